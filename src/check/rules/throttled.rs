@@ -1,0 +1,8 @@
+use super::Explanation;
+
+pub const EXPLANATION: Explanation = Explanation {
+    summary: "rate limited",
+    detail: "",
+    example: "",
+    next_step: "",
+};

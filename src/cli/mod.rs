@@ -1,0 +1,84 @@
+//! The command line: one file a subcommand, and the parts that they share.
+
+mod analysis;
+mod ca;
+mod check;
+mod demo;
+mod diff;
+mod explain;
+mod export;
+mod infer;
+mod listen;
+mod replay;
+mod run;
+mod show;
+mod view;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Find out which field went wrong in a Terraform apply, and whose fault it is
+#[derive(Parser)]
+#[command(name = "tfwire", version)]
+enum Command {
+    Run(run::Args),
+    Listen(listen::Args),
+    View(view::Args),
+    Show(show::Args),
+    Check(check::Args),
+    Replay(replay::Args),
+    Diff(diff::Args),
+    Export(export::Args),
+    Infer(infer::Args),
+    Ca(ca::Args),
+    Explain(explain::Args),
+    Demo(demo::Args),
+}
+
+/// The exit status for a usage error or an unreadable input.
+const USAGE: u8 = 2;
+
+/// Runs the `tfwire` command with this process's arguments.
+pub fn main() -> ExitCode {
+    if let Some(status) = crate::tap::run_if_wrapper() {
+        return status;
+    }
+    let outcome = match Command::parse() {
+        Command::Run(args) => run::run(args),
+        Command::Listen(args) => listen::run(args),
+        Command::View(args) => view::run(args),
+        Command::Show(args) => show::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Export(args) => export::run(args),
+        Command::Infer(args) => infer::run(args),
+        Command::Ca(args) => ca::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Demo(args) => demo::run(args),
+    };
+    outcome.unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        say(format_args!("{error:#}"));
+        ExitCode::from(USAGE)
+    })
+}
+
+/// Prints a remark of tfwire's own on stderr.
+fn say(message: impl std::fmt::Display) {
+    let text = message.to_string();
+    let lines: Vec<_> = text.lines().map(crate::report::printable).collect();
+    let _ = writeln!(io::stderr(), "tfwire: {}", lines.join("\n"));
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| {
+        let direct = cause.downcast_ref().map(io::Error::kind);
+        let in_json = || cause.downcast_ref::<serde_json::Error>()?.io_error_kind();
+        direct.or_else(in_json) == Some(io::ErrorKind::BrokenPipe)
+    })
+}

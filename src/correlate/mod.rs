@@ -1,0 +1,1 @@
+//! Which exchanges belong to a resource, and which field to an attribute.

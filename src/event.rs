@@ -1,0 +1,32 @@
+//! What the proxy, the plugin tap and the importers emit, and a recording holds one to a line.
+
+use serde::{Deserialize, Serialize};
+
+use crate::exchange::{Failure, Request, Response, Timestamp};
+use crate::resource::{Provider, ResourceChange};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Event {
+    Request(Request),
+    Response(Response),
+    Failure(Failure),
+    Provider(Provider),
+    Resource(Box<ResourceChange>),
+    Notice(Notice),
+}
+
+/// Something tfwire has to say about the run itself, such as a host that it did not decrypt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub time: Timestamp,
+    pub message: String,
+}
+
+/// Where live events go. Emitting cannot fail, so that nothing downstream reaches the traffic.
+pub trait EventSink: Send + Sync {
+    fn emit(&self, event: Event);
+
+    /// Masks this value wherever it shows up.
+    fn learn_secret(&self, secret: &str);
+}

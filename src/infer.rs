@@ -1,0 +1,1 @@
+//! Learns an OpenAPI document from known-good traffic.

@@ -1,0 +1,7 @@
+//! Requests as shell commands.
+
+use crate::exchange::Request;
+
+pub fn command(request: &Request) -> String {
+    format!("curl {}", request.method)
+}

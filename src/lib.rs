@@ -1,0 +1,57 @@
+//! A debugging proxy for Terraform provider traffic.
+//!
+//! The command line is the interface; this library exports its entry point alone.
+//!
+//! An *exchange* is one HTTP request and how it ended. The proxy, the plugin tap and the importers
+//! emit *events*, which are masked and appended to a *recording*. *Checks* read a recording and
+//! produce *findings*, which reports and the TUI present.
+//!
+//! A module uses only its own group and those above it. Groups 1 to 4 do no I/O.
+
+#![allow(dead_code, unused_imports)]
+
+// 1. Values
+mod event;
+mod exchange;
+mod finding;
+mod resource;
+mod traffic;
+
+// 2. Pure building blocks
+mod body;
+mod route;
+mod schema;
+
+// 3. Pure knowledge about traffic
+mod api;
+mod diff;
+mod filter;
+mod operation;
+mod redact;
+
+// 4. Pure features
+mod check;
+mod correlate;
+mod infer;
+mod interchange;
+mod replay;
+
+// 5. Files and keys
+mod config;
+mod recording;
+mod scenario;
+mod tls;
+
+// 6. Sockets and processes
+mod proxy;
+mod tap;
+mod terraform;
+
+// 7. Presentation
+mod report;
+mod tui;
+
+// 8. Wiring
+mod cli;
+
+pub use cli::main;

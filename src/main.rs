@@ -1,0 +1,5 @@
+//! The `tfwire` command.
+
+fn main() -> std::process::ExitCode {
+    tfwire::main()
+}

@@ -1,0 +1,170 @@
+//! Opens any FILE argument. What is not a plain recording is converted into an unnamed temporary
+//! one, so that there is one reader and memory holds only its index.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+use parking_lot::Mutex;
+
+use super::index::{LINE_LIMIT, Recording, damaged};
+use super::line::{self, FORMAT_VERSION, Header};
+use crate::event::Event;
+use crate::exchange::Timestamp;
+use crate::interchange::{har, log};
+use crate::operation;
+use crate::redact::Redactor;
+
+/// A HAR file or log is read whole, so a larger one is refused.
+const IMPORT_LIMIT: u64 = 1 << 30;
+
+/// Opens a recording, a HAR file or a Terraform log, gzipped or not. Imported traffic is masked
+/// by `redactor`; a recording is masked again only if `redactor` already knows secrets.
+pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Recording> {
+    let name = path.display().to_string();
+    let unreadable = || format!("cannot read {name}");
+    let file = File::open(path).with_context(unreadable)?;
+    let seekable = file.metadata().with_context(unreadable)?.is_file();
+    let mut raw = BufReader::new(&file);
+    let start = raw.fill_buf().with_context(unreadable)?;
+    let plain = seekable && start.starts_with(b"{\"");
+    let bytes: Box<dyn Read> = if start.starts_with(&[0x1f, 0x8b]) {
+        Box::new(MultiGzDecoder::new(raw))
+    } else {
+        Box::new(raw)
+    };
+    let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes);
+    let mut text = BufReader::new(decoder);
+
+    let mut first = Vec::new();
+    while first.trim_ascii().is_empty() && first.len() < 4096 {
+        let read = (&mut text).take(4096).read_until(b'\n', &mut first);
+        ensure!(read.with_context(unreadable)? > 0, "{name} is empty");
+    }
+    let (header, file) = match serde_json::from_slice::<Header>(&first) {
+        Ok(header) => {
+            ensure!(
+                header.format_version <= FORMAT_VERSION,
+                "{name} is in recording format {}, and this tfwire reads up to {FORMAT_VERSION}. Upgrade tfwire",
+                header.format_version
+            );
+            let redactor = redactor.filter(|redactor| redactor.knows_secrets());
+            if plain && redactor.is_none() {
+                drop(text);
+                (header, file)
+            } else {
+                let copy = convert(&header, recorded_events(&name, text), redactor)?;
+                (header, copy)
+            }
+        }
+        Err(_) => {
+            text.take(IMPORT_LIMIT)
+                .read_to_end(&mut first)
+                .with_context(unreadable)?;
+            ensure!(
+                first.len() as u64 <= IMPORT_LIMIT,
+                "{name} holds more than 1 GiB of text. Cut it down to the part that matters"
+            );
+            let mut events = imported_events(&name, &String::from_utf8_lossy(&first))?;
+            drop(first);
+            let mut redactor = redactor;
+            // Masking twice also covers a secret that shows up before the field that gives it away.
+            if let Some(redactor) = &mut redactor {
+                events.iter_mut().for_each(|event| redactor.mask(event));
+            }
+            let header = Header::new(Timestamp::default(), redactor.is_some());
+            let copy = convert(&header, events.into_iter().map(Ok), redactor)?;
+            (header, copy)
+        }
+    };
+    let mut recording = Recording::new(name, header, Arc::new(Mutex::new(file)));
+    recording.refresh()?;
+    Ok(recording)
+}
+
+fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
+    let mut events = match har::read(text) {
+        Ok(events) => events,
+        Err(error) => match log::read(text) {
+            Some(events) if events.iter().any(|e| matches!(e, Event::Request(_))) => events,
+            Some(_) => bail!(
+                "{name} is a Terraform log with no HTTP calls in it: many providers log none, and the rest need TF_LOG=DEBUG. Record the calls instead: tfwire run -- terraform apply"
+            ),
+            None if text.trim_start().starts_with('{') => {
+                bail!("{name} is not a tfwire recording, and not valid as HAR: {error}")
+            }
+            None => bail!("{name} is not a tfwire recording, a HAR file or a TF_LOG log"),
+        },
+    };
+    for event in &mut events {
+        if let Event::Request(request) = event {
+            request.operation = request
+                .operation
+                .take()
+                .or_else(|| operation::name(request));
+        }
+    }
+    Ok(events)
+}
+
+/// The events after a recording's first line.
+pub(super) fn recorded_events(
+    name: &str,
+    mut text: impl BufRead,
+) -> impl Iterator<Item = anyhow::Result<Event>> {
+    let (mut line, mut number) = (Vec::new(), 1);
+    std::iter::from_fn(move || {
+        loop {
+            line.clear();
+            number += 1;
+            match (&mut text).take(LINE_LIMIT).read_until(b'\n', &mut line) {
+                Ok(0) => return None,
+                Ok(_) if line.trim_ascii().is_empty() => continue,
+                Ok(_) => {}
+                Err(error) => return Some(Err(error).context(format!("cannot read {name}"))),
+            }
+            match line::parse_event(&line) {
+                Ok(None) => {}
+                Ok(Some(event)) => return Some(Ok(event)),
+                Err(_) if !line.ends_with(b"\n") && (line.len() as u64) < LINE_LIMIT => {
+                    return None;
+                }
+                Err(error) => return Some(Err(damaged(name, number, &error))),
+            }
+        }
+    })
+}
+
+fn convert(
+    header: &Header,
+    events: impl Iterator<Item = anyhow::Result<Event>>,
+    redactor: Option<&mut Redactor>,
+) -> anyhow::Result<File> {
+    let mut file = tempfile::tempfile().context("cannot create a temporary file; set TMPDIR")?;
+    write_all(&file, header, events, redactor)?;
+    file.rewind()?;
+    Ok(file)
+}
+
+pub(super) fn write_all(
+    file: &File,
+    header: &Header,
+    events: impl Iterator<Item = anyhow::Result<Event>>,
+    mut redactor: Option<&mut Redactor>,
+) -> anyhow::Result<()> {
+    let unwritable = |error: io::Error| anyhow::anyhow!("cannot write a temporary file: {error}");
+    let mut out = BufWriter::new(file);
+    line::write_header(&mut out, header).map_err(unwritable)?;
+    for event in events {
+        let mut event = event?;
+        if let Some(redactor) = &mut redactor {
+            redactor.mask(&mut event);
+        }
+        line::write_event(&mut out, &event).map_err(unwritable)?;
+    }
+    out.flush().map_err(unwritable)
+}

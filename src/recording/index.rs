@@ -1,0 +1,281 @@
+//! A recording opened for reading: summaries in memory, bodies left in the file.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::line::{self, Header};
+use crate::event::{Event, Notice};
+use crate::exchange::{Exchange, ExchangeId, Failure, Flaw, Timestamp, Url};
+use crate::resource::{Provider, ResourceChange};
+use crate::traffic::{Summary, Traffic};
+
+/// A longer line is refused. Two bodies at the capture limit, escaped, stay below it.
+pub(super) const LINE_LIMIT: u64 = 256 << 20;
+
+pub struct Recording {
+    name: String,
+    header: Header,
+    file: Arc<Mutex<File>>,
+    /// Where the next unread line starts, and how many came before it.
+    position: u64,
+    lines: u64,
+    summaries: Vec<Summary>,
+    /// One for each summary.
+    locations: Vec<Locations>,
+    resources: Vec<ResourceChange>,
+    providers: Vec<Provider>,
+    notices: Vec<Notice>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Locations {
+    request: Span,
+    response: Span,
+    failure: Span,
+}
+
+/// A line of the file; empty where there is none.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: u64,
+    length: usize,
+}
+
+impl Recording {
+    /// Nothing is indexed until the first `refresh`.
+    pub(super) fn new(name: String, header: Header, file: Arc<Mutex<File>>) -> Self {
+        Self {
+            name,
+            header,
+            file,
+            position: 0,
+            lines: 0,
+            summaries: Vec::new(),
+            locations: Vec::new(),
+            resources: Vec::new(),
+            providers: Vec::new(),
+            notices: Vec::new(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// A second reader of the same file, for another thread. It is empty until its own `refresh`.
+    pub fn reopen(&self) -> Self {
+        Self::new(self.name.clone(), self.header.clone(), self.file.clone())
+    }
+
+    /// Indexes what was appended since the last call. Returns `None` if nothing was, and
+    /// otherwise the exchanges that appeared or changed.
+    pub fn refresh(&mut self) -> anyhow::Result<Option<Vec<ExchangeId>>> {
+        let start = self.position;
+        let cursor = Cursor {
+            file: self.file.clone(),
+            position: start,
+        };
+        let mut reader = BufReader::with_capacity(128 << 10, cursor);
+        let (mut line, mut changed) = (Vec::new(), Vec::new());
+        loop {
+            line.clear();
+            let length = (&mut reader)
+                .take(LINE_LIMIT)
+                .read_until(b'\n', &mut line)
+                .with_context(|| format!("cannot read {}", self.name))?;
+            if length == 0 {
+                break;
+            }
+            let whole = line.ends_with(b"\n");
+            if self.lines > 0 && !line.trim_ascii().is_empty() {
+                let span = Span {
+                    start: self.position,
+                    length,
+                };
+                match self.index(&line, span) {
+                    Ok(id) => changed.extend(id),
+                    // A torn last line: the writer is not done with it, or never will be.
+                    Err(_) if !whole && (length as u64) < LINE_LIMIT => break,
+                    Err(error) => return Err(damaged(&self.name, self.lines + 1, &error)),
+                }
+            }
+            self.position += length as u64;
+            self.lines += u64::from(whole);
+        }
+        changed.sort_unstable();
+        changed.dedup();
+        Ok((self.position > start).then_some(changed))
+    }
+
+    fn index(&mut self, line: &[u8], span: Span) -> serde_json::Result<Option<ExchangeId>> {
+        Ok(match &*line::kind(line)? {
+            "request" => Some(self.index_request(serde_json::from_slice(line)?, span)),
+            "response" => self.index_response(&serde_json::from_slice(line)?, span),
+            _ => match line::parse_event(line)? {
+                Some(Event::Failure(failure)) => self.index_failure(&failure, span),
+                Some(event) => {
+                    self.keep(event);
+                    None
+                }
+                None => None,
+            },
+        })
+    }
+
+    fn index_request(&mut self, request: RequestOutline, span: Span) -> ExchangeId {
+        let id = request.id;
+        // Ids are given on arrival and written a moment later, so they may be slightly out of order.
+        let at = self.find(id).unwrap_or_else(|at| {
+            self.summaries.insert(at, Summary::default());
+            self.locations.insert(at, Locations::default());
+            at
+        });
+        self.locations[at].request = span;
+        let summary = &mut self.summaries[at];
+        summary.id = id;
+        summary.method = request.method;
+        summary.url = request.url;
+        summary.operation = request.operation;
+        summary.started = request.time;
+        summary.request_size = request.body.size;
+        id
+    }
+
+    fn index_response(&mut self, response: &ResponseOutline, span: Span) -> Option<ExchangeId> {
+        let at = self.find(response.id).ok()?;
+        self.locations[at].response = span;
+        let summary = &mut self.summaries[at];
+        summary.status = Some(response.status);
+        summary.response_size = response.body.size;
+        if response.body.flaw != Some(Flaw::Pending) {
+            summary.ended = Some(response.time);
+        }
+        Some(response.id)
+    }
+
+    fn index_failure(&mut self, failure: &Failure, span: Span) -> Option<ExchangeId> {
+        let at = self.find(failure.id).ok()?;
+        self.locations[at].failure = span;
+        self.summaries[at].failed = true;
+        self.summaries[at].ended = Some(failure.time);
+        Some(failure.id)
+    }
+
+    fn keep(&mut self, event: Event) {
+        match event {
+            Event::Resource(change) => self.resources.push(*change),
+            Event::Provider(provider) if !self.providers.contains(&provider) => {
+                self.providers.push(provider);
+            }
+            Event::Notice(notice) => self.notices.push(notice),
+            _ => {}
+        }
+    }
+
+    fn find(&self, id: ExchangeId) -> Result<usize, usize> {
+        self.summaries
+            .binary_search_by_key(&id, |summary| summary.id)
+    }
+
+    fn load<T: DeserializeOwned>(&self, span: Span) -> Option<T> {
+        if span.length == 0 {
+            return None;
+        }
+        let mut line = vec![0; span.length];
+        let mut cursor = Cursor {
+            file: self.file.clone(),
+            position: span.start,
+        };
+        cursor.read_exact(&mut line).ok()?;
+        serde_json::from_slice(&line).ok()
+    }
+}
+
+impl Traffic for Recording {
+    fn summaries(&self) -> &[Summary] {
+        &self.summaries
+    }
+
+    fn exchange(&self, id: ExchangeId) -> Option<Exchange> {
+        let locations = self.locations[self.find(id).ok()?];
+        Some(Exchange {
+            request: self.load(locations.request)?,
+            response: self.load(locations.response),
+            failure: self.load(locations.failure),
+        })
+    }
+
+    fn resources(&self) -> &[ResourceChange] {
+        &self.resources
+    }
+
+    fn providers(&self) -> &[Provider] {
+        &self.providers
+    }
+
+    fn notices(&self) -> &[Notice] {
+        &self.notices
+    }
+}
+
+pub(super) fn damaged(name: &str, line: u64, error: &serde_json::Error) -> anyhow::Error {
+    let cause = error.to_string();
+    let cause = cause.split(" at line ").next().unwrap_or_default();
+    anyhow!(
+        "{name}:{line}:{}: damaged record: {cause}. Delete that line to open the rest",
+        error.column()
+    )
+}
+
+/// Reads at a position of its own in a file that other readers share.
+struct Cursor {
+    file: Arc<Mutex<File>>,
+    position: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.file.lock();
+        file.seek(SeekFrom::Start(self.position))?;
+        let count = file.read(buffer)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+#[derive(Deserialize)]
+struct RequestOutline {
+    id: ExchangeId,
+    time: Timestamp,
+    method: Box<str>,
+    url: Url,
+    operation: Option<Box<str>>,
+    #[serde(default)]
+    body: BodyOutline,
+}
+
+#[derive(Deserialize)]
+struct ResponseOutline {
+    id: ExchangeId,
+    time: Timestamp,
+    status: u16,
+    #[serde(default)]
+    body: BodyOutline,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct BodyOutline {
+    size: u64,
+    flaw: Option<Flaw>,
+}

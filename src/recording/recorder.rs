@@ -1,0 +1,3 @@
+//! Masks live events and appends them to a recording.
+
+pub struct Recorder;

@@ -1,0 +1,1 @@
+//! Chooses the recorded answer to a live request.

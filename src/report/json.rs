@@ -1,0 +1,28 @@
+//! Findings for scripts.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use crate::check::Report;
+use crate::finding::Severity;
+
+pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let unchecked = report.coverage.unchecked.iter();
+    let unchecked: Vec<_> = unchecked
+        .map(|(reason, count)| json!({"reason": reason, "exchanges": count}))
+        .collect();
+    let document = json!({
+        "version": 1,
+        "summary": {
+            "exchanges": report.exchanges,
+            "checked": report.coverage.checked,
+            "errors": report.count(Severity::Error),
+            "warnings": report.count(Severity::Warning),
+            "notes": report.count(Severity::Note),
+        },
+        "unchecked": unchecked,
+        "findings": report.findings,
+    });
+    writeln!(out, "{document:#}")
+}

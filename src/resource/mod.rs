@@ -1,0 +1,179 @@
+//! What Terraform configured, planned and stored for one resource, whether that came from a plan
+//! file or from the plugin protocol.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::exchange::Timestamp;
+
+/// One resource's change in a plan, or one call from Terraform to the provider about it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ResourceChange {
+    /// Exact, or absent: never a guess.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub mode: Mode,
+    /// The provider's source address, such as `registry.terraform.io/hashicorp/vault`.
+    pub provider: String,
+    pub phase: Phase,
+    pub action: Action,
+    /// What the user wrote. An attribute that is null or absent here was not set.
+    #[serde(skip_serializing_if = "Values::is_absent")]
+    pub configured: Values,
+    #[serde(skip_serializing_if = "Values::is_absent")]
+    pub prior: Values,
+    /// The configuration with the provider's defaults filled in.
+    #[serde(skip_serializing_if = "Values::is_absent")]
+    pub planned: Values,
+    /// The state afterwards.
+    #[serde(skip_serializing_if = "Values::is_absent")]
+    pub new: Values,
+    /// The provider's schema for the attributes that matter here; empty from a plan file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub schema: Vec<Attribute>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diagnostics: Vec<Diagnostic>,
+    /// Known only to the plugin tap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<ProviderCall>,
+}
+
+impl ResourceChange {
+    /// The address, or else the type and id.
+    pub fn label(&self) -> String {
+        if let Some(address) = &self.address {
+            return address.clone();
+        }
+        let id = [&self.new, &self.prior]
+            .into_iter()
+            .find_map(|values| values.value.get("id")?.as_str());
+        match id {
+            Some(id) => format!("{} (id {id})", self.type_name),
+            None => self.type_name.clone(),
+        }
+    }
+}
+
+/// A resource's attributes at one step. Marks are JSON Pointers and cover all that is below them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Values {
+    /// An object, or null where the step does not exist. Unknown values are null.
+    pub value: Value,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unknown: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub sensitive: BTreeSet<String>,
+}
+
+impl Values {
+    pub fn is_absent(&self) -> bool {
+        self.value.is_null() && self.unknown.is_empty()
+    }
+
+    pub fn is_unknown(&self, pointer: &str) -> bool {
+        covers(&self.unknown, pointer)
+    }
+
+    pub fn is_sensitive(&self, pointer: &str) -> bool {
+        covers(&self.sensitive, pointer)
+    }
+}
+
+fn covers(marks: &BTreeSet<String>, pointer: &str) -> bool {
+    let mut ancestors = pointer.match_indices('/').map(|(end, _)| &pointer[..end]);
+    marks.contains(pointer) || ancestors.any(|ancestor| marks.contains(ancestor))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    #[default]
+    Managed,
+    Data,
+    /// The provider block itself.
+    Provider,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    Validate,
+    Configure,
+    Import,
+    Read,
+    Plan,
+    #[default]
+    Apply,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Create,
+    Read,
+    Update,
+    Replace,
+    Delete,
+    #[default]
+    #[serde(other)]
+    NoOp,
+}
+
+/// While it lasted, requests from `instance` may have been made for this resource.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProviderCall {
+    pub instance: String,
+    pub started: Timestamp,
+    pub ended: Timestamp,
+}
+
+/// What a provider's schema says of an attribute.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attribute {
+    /// Names from the resource's root joined by dots, without indexes or keys.
+    pub path: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub required: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub computed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sensitive: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub write_only: bool,
+}
+
+/// An error or warning that the provider returned to Terraform.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Diagnostic {
+    pub error: bool,
+    pub summary: String,
+    pub detail: String,
+    /// A JSON Pointer into the resource's values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<String>,
+}
+
+/// A provider that took part in the run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provider {
+    pub source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terraform_version: Option<String>,
+}

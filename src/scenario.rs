@@ -1,0 +1,1 @@
+//! Scenarios: example traffic with the findings expected of it.

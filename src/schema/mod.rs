@@ -1,0 +1,1 @@
+//! Validation of a value against a schema.
