@@ -1,6 +1,8 @@
 //! Output that is not interactive.
 
+pub mod diff;
 pub mod json;
+pub mod replay;
 
 use std::borrow::Cow;
 

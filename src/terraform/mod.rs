@@ -1,1 +1,3 @@
 //! The child process.
+
+pub mod pty;

@@ -1,0 +1,1 @@
+//! A command on a pseudo-terminal.
