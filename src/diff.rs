@@ -1,1 +1,0 @@
-//! Structural comparison of two values.
