@@ -1,5 +1,6 @@
 //! A run as checks, reports and replay see it: an index in memory, and bodies on request.
 
+use std::hash::BuildHasher;
 use std::time::Duration;
 
 use crate::event::Notice;
@@ -45,12 +46,19 @@ pub struct Summary {
     pub failed: bool,
     pub request_size: u64,
     pub response_size: u64,
+    /// Equal for equal request bodies, within one process.
+    pub request_digest: u64,
 }
 
 impl Summary {
     pub fn duration(&self) -> Option<Duration> {
         self.ended.map(|ended| ended.since(self.started))
     }
+}
+
+/// A `request_digest`.
+pub fn digest(body: &[u8]) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(body)
 }
 
 /// Traffic written out by hand, for tests.
@@ -108,6 +116,7 @@ impl Transcript {
             failed: failed_at.is_some(),
             request_size: request.body.size,
             response_size: response.map_or(0, |r| r.body.size),
+            request_digest: digest(&request.body.content),
         });
         self.exchanges.push(exchange);
         self

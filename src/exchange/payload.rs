@@ -77,7 +77,13 @@ struct Stored<'a> {
 
 impl Serialize for Payload {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let text = std::str::from_utf8(&self.content).ok();
+        // Escaped, a control character takes six bytes.
+        let is_control = |byte: &u8| *byte < b' ' && !matches!(byte, b'\t' | b'\n' | b'\r');
+        let binary = self
+            .content
+            .iter()
+            .fold(false, |seen, byte| seen | is_control(byte));
+        let text = std::str::from_utf8(&self.content).ok().filter(|_| !binary);
         let stored = Stored {
             size: self.size,
             flaw: self.flaw,

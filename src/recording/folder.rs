@@ -9,7 +9,7 @@ use time::macros::format_description;
 
 use crate::exchange::Timestamp;
 
-const FOLDER: &str = ".tfwire";
+pub const FOLDER: &str = ".tfwire";
 
 /// The recording that a command reads when it is given none.
 pub fn newest() -> anyhow::Result<PathBuf> {
@@ -28,34 +28,57 @@ pub fn newest() -> anyhow::Result<PathBuf> {
         )
 }
 
-/// Creates `path`, or a file in the default folder that is named after the time.
-pub(super) fn create(path: Option<&Path>, now: Timestamp) -> anyhow::Result<(PathBuf, File)> {
-    if let Some(path) = path {
-        return match create_private(path) {
-            Ok(file) => Ok((path.to_owned(), file)),
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => bail!(
-                "{} already exists. Choose another name, or pass --overwrite",
-                path.display()
-            ),
-            Err(error) => Err(error).context(format!("cannot create {}", path.display())),
-        };
-    }
+/// Creates `path`, or a file in the default folder that is named after the time. There is no file
+/// if the disk is full, which must not keep an apply from starting.
+pub(super) fn create(
+    path: Option<&Path>,
+    overwrite: bool,
+    now: Timestamp,
+) -> anyhow::Result<(PathBuf, Option<File>)> {
+    use io::ErrorKind::{AlreadyExists, QuotaExceeded, StorageFull};
 
-    let advice = "cannot write to .tfwire/ (use --record FILE to record elsewhere)";
-    let folder = Path::new(FOLDER);
-    fs::create_dir_all(folder).context(advice)?;
-    let ignore = folder.join(".gitignore");
-    if !ignore.exists() {
-        fs::write(ignore, "*\n").context(advice)?;
+    let (path, created) = match path {
+        Some(path) => {
+            if overwrite && fs::metadata(path).is_ok_and(|old| old.is_file()) {
+                fs::remove_file(path)
+                    .with_context(|| format!("cannot replace {}", path.display()))?;
+            }
+            (path.to_owned(), create_private(path))
+        }
+        None => create_default(now)?,
+    };
+    let name = path.display();
+    match created {
+        Ok(file) => Ok((path, Some(file))),
+        Err(error) => match error.kind() {
+            StorageFull | QuotaExceeded => Ok((path, None)),
+            AlreadyExists if path.is_file() => {
+                bail!("{name} already exists. Choose another name, or pass --overwrite")
+            }
+            AlreadyExists => bail!("cannot record to {name}: it is not a regular file"),
+            _ => bail!("cannot create {name}: {error}. Choose another place with --record FILE"),
+        },
     }
+}
+
+fn create_default(now: Timestamp) -> anyhow::Result<(PathBuf, io::Result<File>)> {
+    let folder = Path::new(FOLDER);
+    let ignore = folder.join(".gitignore");
+    let prepared = fs::create_dir_all(folder).and_then(|()| match fs::metadata(&ignore) {
+        Ok(existing) if existing.len() > 0 => Ok(()),
+        _ => fs::write(&ignore, "*\n"),
+    });
     let format = format_description!("[year][month][day]-[hour][minute][second]");
     let stamp = now.calendar().format(format)?;
     let mut path = folder.join(format!("{stamp}.jsonl"));
+    if let Err(error) = prepared {
+        return Ok((path, Err(error)));
+    }
     let mut attempt = 1;
     loop {
         match create_private(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
-            created => return Ok((path, created.context(advice)?)),
+            created => return Ok((path, created)),
         }
         path = folder.join(format!("{stamp}_{attempt}.jsonl"));
     }

@@ -8,12 +8,13 @@ use anyhow::{Context, anyhow};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use super::line::{self, Header};
 use crate::event::{Event, Notice};
 use crate::exchange::{Exchange, ExchangeId, Failure, Flaw, Timestamp, Url};
 use crate::resource::{Provider, ResourceChange};
-use crate::traffic::{Summary, Traffic};
+use crate::traffic::{Summary, Traffic, digest};
 
 /// A longer line is refused. Two bodies at the capture limit, escaped, stay below it.
 pub(super) const LINE_LIMIT: u64 = 256 << 20;
@@ -148,6 +149,7 @@ impl Recording {
         summary.operation = request.operation;
         summary.started = request.time;
         summary.request_size = request.body.size;
+        summary.request_digest = digest(request.body.text.map_or("", RawValue::get).as_bytes());
         id
     }
 
@@ -254,28 +256,30 @@ impl Read for Cursor {
 }
 
 #[derive(Deserialize)]
-struct RequestOutline {
+struct RequestOutline<'a> {
     id: ExchangeId,
     time: Timestamp,
     method: Box<str>,
     url: Url,
     operation: Option<Box<str>>,
-    #[serde(default)]
-    body: BodyOutline,
+    #[serde(default, borrow)]
+    body: BodyOutline<'a>,
 }
 
 #[derive(Deserialize)]
-struct ResponseOutline {
+struct ResponseOutline<'a> {
     id: ExchangeId,
     time: Timestamp,
     status: u16,
-    #[serde(default)]
-    body: BodyOutline,
+    #[serde(default, borrow)]
+    body: BodyOutline<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct BodyOutline {
+struct BodyOutline<'a> {
+    #[serde(borrow, alias = "base64")]
+    text: Option<&'a RawValue>,
     size: u64,
     flaw: Option<Flaw>,
 }

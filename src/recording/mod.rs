@@ -6,8 +6,8 @@ mod index;
 mod line;
 mod recorder;
 
-pub use folder::newest;
+pub use folder::{FOLDER, newest};
 pub use import::open;
 pub use index::Recording;
 pub use line::{Header, write_event, write_header};
-pub use recorder::Recorder;
+pub use recorder::{Loss, Recorder};

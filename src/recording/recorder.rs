@@ -1,3 +1,193 @@
-//! Masks live events and appends them to a recording.
+//! Masks live events and appends them to a recording, each with a single write.
 
-pub struct Recorder;
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Context;
+use parking_lot::Mutex;
+
+use super::folder;
+use super::import::{recorded_events, write_all};
+use super::line::{self, Header};
+use crate::event::{Event, EventSink};
+use crate::redact::Redactor;
+
+/// A line buffer that grew beyond this is given back.
+const KEPT_BUFFER: usize = 256 << 10;
+
+pub struct Recorder {
+    path: PathBuf,
+    header: Header,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// `None` if the disk had no room even for an empty file.
+    file: Option<File>,
+    /// The length of the whole lines in the file.
+    length: u64,
+    redactor: Option<Redactor>,
+    line: Vec<u8>,
+    notices: HashSet<String>,
+    loss: Option<Loss>,
+    /// Called at the first loss.
+    alarm: Option<Box<dyn FnOnce(&str) + Send>>,
+}
+
+/// Records that could not be written.
+#[derive(Clone, Debug)]
+pub struct Loss {
+    pub records: usize,
+    pub cause: String,
+}
+
+impl Recorder {
+    /// Records to `path`, or to a new file in `.tfwire/`. A full disk is a `loss`, not an error.
+    pub fn create(
+        path: Option<&Path>,
+        overwrite: bool,
+        redactor: Option<Redactor>,
+    ) -> anyhow::Result<Self> {
+        let header = Header::new(SystemTime::now().into(), redactor.is_some());
+        let (path, file) = folder::create(path, overwrite, header.time)?;
+        let mut state = State {
+            file,
+            length: 0,
+            redactor,
+            line: Vec::new(),
+            notices: HashSet::new(),
+            loss: None,
+            alarm: None,
+        };
+        line::write_header(&mut state.line, &header)?;
+        if let Err(error) = state.append() {
+            state.file = None;
+            state.lose(&error);
+        }
+        Ok(Self {
+            path,
+            header,
+            state: Mutex::new(state),
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn loss(&self) -> Option<Loss> {
+        self.state.lock().loss.clone()
+    }
+
+    /// Has `alarm` called with the cause as soon as a record is lost.
+    pub fn on_loss(&self, alarm: impl FnOnce(&str) + Send + 'static) {
+        let mut state = self.state.lock();
+        match &state.loss {
+            Some(loss) => alarm(&loss.cause),
+            None => state.alarm = Some(Box::new(alarm)),
+        }
+    }
+
+    /// Ends the recording. A secret can show up before the field that gives it away; if one did,
+    /// the file is replaced by a copy that is masked throughout.
+    pub fn close(&self) -> anyhow::Result<()> {
+        let mut state = self.state.lock();
+        let (Some(_), Some(redactor)) = (state.file.take(), &mut state.redactor) else {
+            return Ok(());
+        };
+        if !redactor.knows_secrets() {
+            return Ok(());
+        }
+        self.sweep(redactor).with_context(|| {
+            format!(
+                "{} may hold a secret that was recognised late",
+                self.path.display()
+            )
+        })
+    }
+
+    fn sweep(&self, redactor: &mut Redactor) -> anyhow::Result<()> {
+        let name = self.path.display().to_string();
+        let events = || {
+            let mut text = BufReader::with_capacity(128 << 10, File::open(&self.path)?);
+            text.skip_until(b'\n')?;
+            io::Result::Ok(text)
+        };
+        let mut lines = events()?.split(b'\n').map_while(Result::ok);
+        if !lines.any(|line| redactor.finds_known(&line)) {
+            return Ok(());
+        }
+        let path = fs::canonicalize(&self.path)?;
+        let copy = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+        write_all(
+            copy.as_file(),
+            &self.header,
+            recorded_events(&name, events()?),
+            Some(redactor),
+        )?;
+        copy.persist(path)?;
+        Ok(())
+    }
+}
+
+impl EventSink for Recorder {
+    fn emit(&self, mut event: Event) {
+        let state = &mut *self.state.lock();
+        if matches!(&event, Event::Notice(notice) if !state.notices.insert(notice.message.clone()))
+        {
+            return;
+        }
+        // Even a bug in masking must neither reach the traffic nor let a secret through.
+        let masked = catch_unwind(AssertUnwindSafe(|| {
+            if let Some(redactor) = &mut state.redactor {
+                redactor.mask(&mut event);
+            }
+        }));
+        let written = masked
+            .map_err(|_| io::Error::other("masking failed"))
+            .and_then(|()| line::write_event(&mut state.line, &event))
+            .and_then(|()| state.append());
+        if let Err(error) = written {
+            state.lose(&error);
+        }
+    }
+
+    fn learn_secret(&self, secret: &str) {
+        if let Some(redactor) = &mut self.state.lock().redactor {
+            redactor.learn(secret);
+        }
+    }
+}
+
+impl State {
+    fn append(&mut self) -> io::Result<()> {
+        let file = self.file.as_mut().ok_or(io::ErrorKind::StorageFull)?;
+        if let Err(error) = file.write_all(&self.line) {
+            // Half a line would damage the next one, should space come free.
+            if file.set_len(self.length).is_err() {
+                self.file = None;
+            }
+            return Err(error);
+        }
+        self.length += self.line.len() as u64;
+        self.line.clear();
+        self.line.shrink_to(KEPT_BUFFER);
+        Ok(())
+    }
+
+    fn lose(&mut self, error: &io::Error) {
+        self.line = Vec::new();
+        let loss = self.loss.get_or_insert_with(|| Loss {
+            records: 0,
+            cause: error.to_string(),
+        });
+        loss.records += 1;
+        if let Some(alarm) = self.alarm.take() {
+            alarm(&loss.cause);
+        }
+    }
+}

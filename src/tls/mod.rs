@@ -1,1 +1,58 @@
-//! Certificates and trust.
+//! Certificates: our own authority, and what we trust and present upstream.
+
+mod authority;
+mod store;
+mod upstream;
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, ensure};
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+pub use authority::Authority;
+pub use store::{CERTIFICATE_FILE, default_folder, write_whole};
+pub use upstream::{CertificateRequest, Identity, Trust, UpstreamTls};
+
+/// X25519 comes first because it makes a new connection much cheaper than the alternatives.
+pub fn provider() -> Arc<CryptoProvider> {
+    use aws_lc_rs::kx_group::{SECP256R1, SECP384R1, X25519};
+
+    static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
+        Arc::new(CryptoProvider {
+            kx_groups: vec![X25519, SECP256R1, SECP384R1],
+            ..aws_lc_rs::default_provider()
+        })
+    });
+    PROVIDER.clone()
+}
+
+/// Every certificate in a PEM file; at least one.
+pub fn read_certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+    let certificates: Vec<_> = CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes())
+        .collect::<Result<_, _>>()
+        .with_context(|| format!("{} is not valid PEM", path.display()))?;
+    ensure!(
+        !certificates.is_empty(),
+        "{} holds no PEM certificate. For a DER file: openssl x509 -inform der -in FILE",
+        path.display()
+    );
+    Ok(certificates)
+}
+
+fn read_pem(path: &Path) -> anyhow::Result<String> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Unpredictable bytes.
+pub fn random<const N: usize>() -> anyhow::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    let filled = provider().secure_random.fill(&mut bytes);
+    filled
+        .ok()
+        .context("the system's random generator failed")?;
+    Ok(bytes)
+}

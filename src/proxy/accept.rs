@@ -1,0 +1,110 @@
+//! Accepts clients, checks their credentials, and tells `CONNECT` from plain HTTP.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Buf;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpListener;
+
+use super::client::Client;
+use super::serve::{self, Route};
+use super::tunnel::Tunnel;
+use super::{Shared, Target, USER};
+
+pub const CHALLENGE: &str = r#"Basic realm="tfwire""#;
+/// A connection that sends no request for this long is closed.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+pub async fn listen(listener: TcpListener, shared: Arc<Shared>) {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => drop(tokio::spawn(greet(Client::new(stream), shared.clone()))),
+            // Out of file descriptors, most likely; other connections will end.
+            Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+        }
+    }
+}
+
+async fn greet(mut client: Client, shared: Arc<Shared>) {
+    let Ok(Some(opening)) = tokio::time::timeout(PATIENCE, read_opening(&mut client)).await else {
+        return;
+    };
+    let Opening::Connect {
+        target,
+        authorization,
+    } = opening
+    else {
+        let hangup = client.hangup.clone();
+        return serve::serve(client, hangup, shared, Route::Plain, None).await;
+    };
+    match (identify(&shared, authorization.as_deref()), target) {
+        (Err(Unauthorized), _) => {
+            let status =
+                format!("407 Proxy Authentication Required\r\nProxy-Authenticate: {CHALLENGE}");
+            refuse(&mut client, &status).await;
+        }
+        (Ok(_), None) => refuse(&mut client, "400 CONNECT needs a host and a port").await,
+        (Ok(instance), Some(target)) => Tunnel::open(client, shared, target, instance).await,
+    }
+}
+
+enum Opening {
+    Plain,
+    Connect {
+        target: Option<Target>,
+        authorization: Option<Vec<u8>>,
+    },
+}
+
+/// `CONNECT` is read here rather than by hyper, which would keep the socket from being reset.
+async fn read_opening(client: &mut Client) -> Option<Opening> {
+    const METHOD: &[u8] = b"CONNECT ";
+    while client.read_ahead().await {
+        if !client.ahead.starts_with(METHOD) && !METHOD.starts_with(&client.ahead) {
+            return Some(Opening::Plain);
+        }
+        let mut headers = [httparse::EMPTY_HEADER; 64];
+        let mut request = httparse::Request::new(&mut headers);
+        if let httparse::Status::Complete(length) = request.parse(&client.ahead).ok()? {
+            let mut headers = request.headers.iter();
+            let header = headers.find(|h| h.name.eq_ignore_ascii_case("proxy-authorization"));
+            let opening = Opening::Connect {
+                target: request.path.and_then(|path| path.parse().ok()),
+                authorization: header.map(|header| header.value.to_vec()),
+            };
+            client.ahead.advance(length);
+            return Some(opening);
+        }
+    }
+    None
+}
+
+/// Answers a `CONNECT` with a failure. Go shows its user the reason phrase alone.
+pub async fn refuse(client: &mut Client, status: &str) {
+    let reply = format!("HTTP/1.1 {status}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+    let _ = client.write_all(reply.as_bytes()).await;
+}
+
+pub struct Unauthorized;
+
+/// Checks `Proxy-Authorization`, and returns the provider instance that it names.
+pub fn identify(shared: &Shared, header: Option<&[u8]>) -> Result<Option<String>, Unauthorized> {
+    let Some(expected) = &shared.settings.password else {
+        return Ok(None);
+    };
+    let (user, password) = header.and_then(basic_credentials).ok_or(Unauthorized)?;
+    verify_slices_are_equal(password.as_bytes(), expected.as_bytes()).map_err(|_| Unauthorized)?;
+    Ok((user != USER).then_some(user))
+}
+
+fn basic_credentials(header: &[u8]) -> Option<(String, String)> {
+    let (scheme, encoded) = std::str::from_utf8(header).ok()?.split_once(' ')?;
+    let decoded = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+    let (user, password) = decoded.split_once(':')?;
+    scheme
+        .eq_ignore_ascii_case("basic")
+        .then(|| (user.to_owned(), password.to_owned()))
+}

@@ -1,0 +1,193 @@
+//! Our side of the handshake with an API.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Context;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{ResolvesClientCert, verify_server_name};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::sign::CertifiedKey;
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
+use rustls_platform_verifier::Verifier;
+
+use super::{provider, read_certificates, read_pem};
+
+/// Which servers are believed.
+#[derive(Debug)]
+pub struct Trust {
+    /// Beside the system's roots; `None` believes everyone.
+    extra_roots: Option<Vec<CertificateDer<'static>>>,
+    /// Built on first use, because reading the system's roots is most of a start-up.
+    verifier: OnceLock<Result<Verifier, Error>>,
+}
+
+impl Trust {
+    pub fn system_and(mut extra_roots: Vec<CertificateDer<'static>>) -> Self {
+        // One odd certificate in a bundle must not cost the rest.
+        extra_roots.retain(|root| RootCertStore::empty().add(root.clone()).is_ok());
+        Self {
+            extra_roots: Some(extra_roots),
+            verifier: OnceLock::new(),
+        }
+    }
+
+    pub fn everyone() -> Self {
+        Self {
+            extra_roots: None,
+            verifier: OnceLock::new(),
+        }
+    }
+
+    fn verifier(&self) -> Result<Option<&Verifier>, Error> {
+        let Some(roots) = &self.extra_roots else {
+            return Ok(None);
+        };
+        let build = || Verifier::new_with_extra_roots(roots.iter().cloned(), provider());
+        self.verifier
+            .get_or_init(build)
+            .as_ref()
+            .map(Some)
+            .map_err(Clone::clone)
+    }
+}
+
+impl ServerCertVerifier for Trust {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let Some(verifier) = self.verifier()? else {
+            return Ok(ServerCertVerified::assertion());
+        };
+        match verifier.verify_server_cert(leaf, intermediates, name, ocsp, now) {
+            // `openssl req -x509` marks a self-signed server certificate as a CA. Go accepts it
+            // when it is itself the trusted root; webpki refuses it, after checking its dates.
+            Err(Error::InvalidCertificate(CertificateError::Other(_)))
+                if self.extra_roots.iter().flatten().any(|root| root == leaf) =>
+            {
+                verify_server_name(&ParsedCertificate::try_from(leaf)?, name)?;
+                Ok(ServerCertVerified::assertion())
+            }
+            verdict => verdict,
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.verifier()?
+            .map_or(Ok(HandshakeSignatureValid::assertion()), |verifier| {
+                verifier.verify_tls12_signature(message, certificate, signature)
+            })
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.verifier()?
+            .map_or(Ok(HandshakeSignatureValid::assertion()), |verifier| {
+                verifier.verify_tls13_signature(message, certificate, signature)
+            })
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        provider()
+            .signature_verification_algorithms
+            .supported_schemes()
+    }
+}
+
+/// A client certificate with its key.
+#[derive(Clone, Debug)]
+pub struct Identity(Arc<CertifiedKey>);
+
+impl Identity {
+    /// Reads one PEM file that holds both.
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let name = path.display();
+        let key = PrivateKeyDer::from_pem_slice(read_pem(path)?.as_bytes()).ok();
+        let key = key.with_context(|| {
+            format!("{name} holds no unencrypted private key. Put the key and the certificate in one file: cat client.key client.pem")
+        })?;
+        // Not `CertifiedKey::from_der`, which refuses the X.509 v1 certificates that servers accept.
+        let key = provider().key_provider.load_private_key(key);
+        let key = key.with_context(|| format!("cannot use the key in {name}"))?;
+        Ok(Self(Arc::new(CertifiedKey::new(
+            read_certificates(path)?,
+            key,
+        ))))
+    }
+}
+
+/// How a server asked for a client certificate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CertificateRequest {
+    /// It named the CAs that it accepts, so it is set up to identify clients that way.
+    FromNamedAuthorities,
+    /// It named none, as servers do that ask just in case.
+    FromAnyone,
+}
+
+/// The TLS settings for one server. Reusing them resumes its sessions.
+pub struct UpstreamTls {
+    pub config: Arc<ClientConfig>,
+    resolver: Arc<Resolver>,
+}
+
+impl UpstreamTls {
+    pub fn new(trust: Arc<Trust>, identity: Option<Identity>) -> Result<Self, Error> {
+        let resolver = Arc::new(Resolver {
+            identity,
+            request: OnceLock::new(),
+        });
+        let config = ClientConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(trust)
+            .with_client_cert_resolver(resolver.clone());
+        Ok(Self {
+            config: Arc::new(config),
+            resolver,
+        })
+    }
+
+    /// Whether the server has asked for a client certificate in any handshake so far.
+    pub fn certificate_request(&self) -> Option<CertificateRequest> {
+        self.resolver.request.get().copied()
+    }
+}
+
+#[derive(Debug)]
+struct Resolver {
+    identity: Option<Identity>,
+    request: OnceLock<CertificateRequest>,
+}
+
+impl ResolvesClientCert for Resolver {
+    fn resolve(&self, authorities: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+        self.request.get_or_init(|| match authorities {
+            [] => CertificateRequest::FromAnyone,
+            _ => CertificateRequest::FromNamedAuthorities,
+        });
+        self.identity.as_ref().map(|identity| identity.0.clone())
+    }
+
+    fn has_certs(&self) -> bool {
+        self.identity.is_some()
+    }
+}
