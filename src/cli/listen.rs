@@ -1,9 +1,28 @@
 use std::process::ExitCode;
 
+use super::analysis::Analysis;
+use super::session::{Clients, Session, SessionArgs};
+use crate::tui;
+
 /// Run the proxy alone, for HTTPS_PROXY
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tfwire listen
+  tfwire listen --no-tui --port 9000 --record session.jsonl")]
+pub struct Args {
+    /// Print a line for each exchange instead of showing the TUI
+    #[arg(long)]
+    no_tui: bool,
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`listen` is not built yet")
+    #[command(flatten)]
+    session: SessionArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let analysis = Analysis::load(&args.session.analysis)?;
+    let session = Session::start(&args.session, analysis, Clients::Anyone, None)?;
+    let ended = session.serve(!args.no_tui && tui::is_available())?;
+    ended.print();
+    Ok(ended.exit_code(false))
 }

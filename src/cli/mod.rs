@@ -9,15 +9,20 @@ mod explain;
 mod export;
 mod infer;
 mod listen;
+mod live;
+mod proxy_args;
 mod replay;
 mod run;
+mod session;
 mod show;
+mod verdict;
 mod view;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
 
 /// Find out which field went wrong in a Terraform apply, and whose fault it is
 #[derive(Parser)]
@@ -45,7 +50,7 @@ pub fn main() -> ExitCode {
     if let Some(status) = crate::tap::run_if_wrapper() {
         return status;
     }
-    let outcome = match Command::parse() {
+    let outcome = match parse() {
         Command::Run(args) => run::run(args),
         Command::Listen(args) => listen::run(args),
         Command::View(args) => view::run(args),
@@ -65,6 +70,25 @@ pub fn main() -> ExitCode {
         }
         say(format_args!("{error:#}"));
         ExitCode::from(USAGE)
+    })
+}
+
+/// Exits on `--help`, and on a mistake after saying in one line what it was.
+fn parse() -> Command {
+    Command::try_parse().unwrap_or_else(|error| {
+        if !error.use_stderr() || error.kind() == DisplayHelpOnMissingArgumentOrSubcommand {
+            error.exit();
+        }
+        let text = error.render().to_string();
+        let lines = text.trim_start_matches("error: ").lines().map(str::trim);
+        let mut lines =
+            lines.take_while(|l| !l.starts_with("Usage:") && !l.starts_with("For more"));
+        let problem: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
+        let tip = lines
+            .find_map(|line| line.strip_prefix("tip: "))
+            .unwrap_or("see --help");
+        say(format_args!("{} ({tip})", problem.join(" ")));
+        std::process::exit(USAGE.into())
     })
 }
 

@@ -1,8 +1,10 @@
 //! Output that is not interactive.
 
 pub mod diff;
+mod excerpt;
 pub mod json;
 pub mod replay;
+pub mod text;
 
 use std::borrow::Cow;
 

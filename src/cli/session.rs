@@ -1,0 +1,349 @@
+//! A recorded proxy, from its start to its findings: what `run`, `listen`, `replay` and `demo` share.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::Write;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::ensure;
+
+use super::analysis::{Analysis, AnalysisArgs};
+use super::proxy_args::ProxyArgs;
+use super::verdict::{self, VerdictArgs};
+use super::{live, say};
+use crate::check::{Checker, Report};
+use crate::event::{Event, EventSink, Notice};
+use crate::finding::Severity;
+use crate::proxy::{self, Proxy, Responder};
+use crate::recording::{self, Recorder, Recording};
+use crate::redact::Redactor;
+use crate::tap::{ProxyAccess, Tap};
+use crate::terraform::trust::Bundles;
+use crate::terraform::{child, environment};
+use crate::tls::{self, Authority};
+use crate::{report, tui};
+
+const STANDING_PORT: u16 = 8080;
+/// The exit status when the command succeeded and we found fault.
+const FOUND_FAULT: u8 = 3;
+
+#[derive(Clone, Default, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct SessionArgs {
+    /// Record to this file [default: a new one in .tfwire/]
+    #[arg(long, value_name = "FILE", help_heading = "Recording")]
+    pub record: Option<PathBuf>,
+
+    /// Let --record replace an existing file
+    #[arg(long, requires = "record", help_heading = "Recording")]
+    pub overwrite: bool,
+
+    /// Keep secrets in the recording
+    #[arg(long, help_heading = "Recording")]
+    pub no_redact: bool,
+
+    /// Leave the plugin protocol alone: diagnose without the configuration
+    #[arg(long, help_heading = "Recording")]
+    pub no_tap: bool,
+
+    #[command(flatten)]
+    pub analysis: AnalysisArgs,
+
+    #[command(flatten)]
+    pub verdict: VerdictArgs,
+
+    #[command(flatten)]
+    pub proxy: ProxyArgs,
+}
+
+/// Whom the proxy serves.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Clients {
+    /// A command that we start: a free port, and always a password.
+    Command,
+    /// Whoever sets `HTTPS_PROXY`: a known port, and a password only where it guards something.
+    Anyone,
+}
+
+pub struct Session {
+    args: SessionArgs,
+    threshold: Option<Severity>,
+    tap: bool,
+    checker: Option<Checker>,
+    recorder: Arc<Recorder>,
+    proxy: Proxy,
+    /// Where a client on this machine reaches the proxy.
+    pub address: SocketAddr,
+    pub password: Option<String>,
+    environment: Vec<(OsString, OsString)>,
+}
+
+impl Session {
+    /// Everything that can be wrong with the options fails here, before any traffic.
+    pub fn start(
+        args: &SessionArgs,
+        analysis: Analysis,
+        clients: Clients,
+        responder: Option<Arc<dyn Responder>>,
+    ) -> anyhow::Result<Self> {
+        #[cfg(unix)]
+        crate::terraform::signals::widen_limits();
+        let settings = &analysis.settings;
+        let default_port = if clients == Clients::Command {
+            0
+        } else {
+            STANDING_PORT
+        };
+        let listener = args
+            .proxy
+            .listen(args.proxy.port.or(settings.port).unwrap_or(default_port))?;
+        let bound = listener.local_addr()?;
+        let network = args.proxy.network(settings, bound)?;
+        let ca_folder = args.proxy.ca_folder()?;
+        let authority = Authority::open(&ca_folder)?;
+
+        let lends_identity = network
+            .identities
+            .iter()
+            .any(|(_, identity)| identity.is_some());
+        let guarded = clients == Clients::Command || !bound.ip().is_loopback() || lends_identity;
+        let password = guarded.then(tls::random).transpose()?;
+        let password = password.map(|bytes| format!("{:032x}", u128::from_be_bytes(bytes)));
+        let address = reachable(bound);
+        let credentials = password.as_ref().map(|p| format!("{}:{p}@", proxy::USER));
+        let url = format!("http://{}{address}", credentials.unwrap_or_default());
+        let environment =
+            environment::variables(&url, &Bundles::new(&ca_folder)?, &|name| env::var_os(name))?;
+
+        let redactor = (!args.no_redact).then(|| with_ambient_secrets(analysis.redactor.clone()));
+        let path = args.record.as_deref().or(settings.record.as_deref());
+        let recorder = Arc::new(Recorder::create(path, args.overwrite, redactor)?);
+        if args.no_redact {
+            say(format_args!(
+                "--no-redact: {} will hold secrets.",
+                recorder.path().display()
+            ));
+        }
+        let proxy_settings = proxy::Settings {
+            authority,
+            password: password.clone(),
+            network,
+            responder,
+        };
+        Ok(Self {
+            proxy: Proxy::start(listener, proxy_settings, recorder.clone())?,
+            args: args.clone(),
+            threshold: args.verdict.threshold(settings, None),
+            tap: !args.no_tap && !settings.no_tap,
+            checker: Some(analysis.into_checker()),
+            recorder,
+            address,
+            password,
+            environment,
+        })
+    }
+
+    /// Fails if the command cannot be run as asked. Called first, it leaves no empty recording.
+    pub fn ensure_runnable(command: &[OsString], tui: bool) -> anyhow::Result<()> {
+        ensure!(
+            !tui || tui::is_available(),
+            "--tui needs a terminal. Leave it out, and use `tfwire view` later"
+        );
+        child::ensure_runnable(command)
+    }
+
+    pub fn sink(&self) -> Arc<dyn EventSink> {
+        self.recorder.clone()
+    }
+
+    /// Runs the command behind the proxy, which serves until the command has gone.
+    pub fn run_command(mut self, mut command: Vec<OsString>, tui: bool) -> anyhow::Result<Ended> {
+        let mut environment = self.environment.clone();
+        let tap = self.start_tap(&mut command, &mut environment);
+        // The TUI reads the recording, which a full disk may have prevented.
+        let status = if tui && self.recorder.loss().is_none() {
+            self.show(tui::Mode::Run {
+                command,
+                environment,
+            })?
+            .unwrap_or(0)
+        } else {
+            self.raise_alarm_on_loss();
+            child::run(&command, &environment)?
+        };
+        drop(tap);
+        Ok(self.finish(status))
+    }
+
+    /// Serves until the user stops it, in the TUI or with a line for each exchange.
+    pub fn serve(mut self, tui: bool) -> anyhow::Result<Ended> {
+        let instructions = live::exports(&self.environment);
+        if tui {
+            self.show(tui::Mode::Listen { instructions })?;
+        } else {
+            self.raise_alarm_on_loss();
+            let conformance = Analysis::load(&self.args.analysis)?.conformance;
+            let recording = recording::open(self.recorder.path(), None).ok();
+            let banner = format!(
+                "listening on {}, recording to {}. Stop with Ctrl-C. In the shell that runs Terraform:",
+                self.address,
+                self.recorder.path().display()
+            );
+            live::print_until_interrupted(&banner, &instructions, recording, conformance)?;
+        }
+        Ok(self.finish(0))
+    }
+
+    /// Runs the TUI on the growing recording, and returns the command's status if it ran one.
+    pub fn show(&mut self, mode: tui::Mode) -> anyhow::Result<Option<u8>> {
+        let recording = recording::open(self.recorder.path(), None)?;
+        let checker = self
+            .checker
+            .take()
+            .ok_or_else(|| anyhow::anyhow!("the TUI ran twice"))?;
+        let outcome = tui::run(recording, checker, mode)?;
+        self.checker = Some(outcome.checker);
+        Ok(outcome.status)
+    }
+
+    /// Stops the proxy and checks the recording. No failure here may replace the command's status.
+    pub fn finish(self, status: u8) -> Ended {
+        drop(self.proxy);
+        if let Err(error) = self.recorder.close() {
+            say(format_args!("WARNING: {error:#}"));
+        }
+        let recording = recording::open(self.recorder.path(), None);
+        let checked = recording.and_then(|recording| {
+            let check = || Some(self.checker?.report(&recording, true));
+            let report = std::panic::catch_unwind(std::panic::AssertUnwindSafe(check));
+            let report = report
+                .ok()
+                .flatten()
+                .ok_or_else(|| anyhow::anyhow!("the checks failed"))?;
+            Ok((recording, report))
+        });
+        Ended {
+            status,
+            checked,
+            loss: self.recorder.loss(),
+            named: self.args.record.is_some()
+                || !self.recorder.path().starts_with(recording::FOLDER),
+            threshold: self.threshold,
+            notes: self.args.verdict.notes,
+        }
+    }
+
+    fn start_tap(
+        &self,
+        command: &mut Vec<OsString>,
+        environment: &mut Vec<(OsString, OsString)>,
+    ) -> Option<Tap> {
+        let access = ProxyAccess {
+            address: self.address,
+            password: self.password.clone().filter(|_| self.tap)?,
+        };
+        let started = Tap::start(command, environment, access, self.sink());
+        let explain = |error: anyhow::Error| {
+            self.recorder.emit(Event::Notice(Notice {
+                time: std::time::SystemTime::now().into(),
+                message: format!("{error:#}"),
+            }));
+        };
+        started.map_err(explain).ok()
+    }
+
+    fn raise_alarm_on_loss(&self) {
+        let path = self.recorder.path().to_owned();
+        self.recorder.on_loss(move |cause| {
+            say(format_args!(
+                "WARNING: cannot write {}: {cause}. Traffic goes on unrecorded.",
+                path.display()
+            ));
+        });
+    }
+}
+
+fn with_ambient_secrets(mut redactor: Redactor) -> Redactor {
+    for (name, value) in env::vars_os() {
+        redactor.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    redactor
+}
+
+fn reachable(bound: SocketAddr) -> SocketAddr {
+    let ip: IpAddr = match bound.ip() {
+        IpAddr::V4(ip) if ip.is_unspecified() => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(ip) if ip.is_unspecified() => Ipv6Addr::LOCALHOST.into(),
+        ip => ip,
+    };
+    SocketAddr::new(ip, bound.port())
+}
+
+/// A session that is over.
+pub struct Ended {
+    status: u8,
+    pub checked: anyhow::Result<(Recording, Report)>,
+    loss: Option<recording::Loss>,
+    /// Whether later commands need to be told the recording's name.
+    named: bool,
+    threshold: Option<Severity>,
+    notes: bool,
+}
+
+impl Ended {
+    /// Prints the findings on stderr, leaving stdout to the command.
+    pub fn print(&self) {
+        match &self.checked {
+            Ok((recording, report)) => {
+                drop(self.write(&mut anstream::stderr().lock(), recording, report))
+            }
+            Err(error) => say(format_args!("WARNING: nothing was checked: {error:#}")),
+        }
+        if let Some(loss) = &self.loss {
+            let records = report::text::count(loss.records, "record");
+            say(format_args!(
+                "WARNING: the recording is incomplete, and so are the findings: {records} lost: {}",
+                loss.cause
+            ));
+        }
+    }
+
+    fn write(
+        &self,
+        out: &mut impl Write,
+        recording: &Recording,
+        report: &Report,
+    ) -> std::io::Result<()> {
+        writeln!(out)?;
+        report::text::write(out, report, recording, self.notes)?;
+        if report.exchanges == 0 && report.findings.is_empty() {
+            return Ok(());
+        }
+        let name = report::printable(recording.name());
+        let file = shlex::try_quote(&name).ok().filter(|_| self.named);
+        let file = file.map(|file| format!(" {file}")).unwrap_or_default();
+        write!(out, "Inspect: tfwire view{file}")?;
+        if verdict::fails(report, Some(Severity::Warning)) {
+            write!(out, "   Report it: tfwire export{file} --format markdown")?;
+        }
+        writeln!(out)
+    }
+
+    /// The command's own status, unless that is 0 and `--fail-on` is met or `also_fail` is set.
+    /// Checks that could not see everything do not pass `--fail-on`.
+    pub fn exit_code(&self, also_fail: bool) -> ExitCode {
+        let met = match &self.checked {
+            Ok((_, report)) if self.loss.is_none() => verdict::fails(report, self.threshold),
+            _ => self.threshold.is_some(),
+        };
+        if self.status == 0 && (met || also_fail) {
+            FOUND_FAULT
+        } else {
+            self.status
+        }
+        .into()
+    }
+}
