@@ -3,7 +3,14 @@
 
 mod aws;
 mod kubernetes;
+mod lab;
 mod replay;
 mod tap;
 mod tui;
 mod vault;
+
+#[path = "../cli/pki.rs"]
+mod pki;
+#[allow(dead_code, reason = "shared with the other suite")]
+#[path = "../cli/support.rs"]
+mod support;
