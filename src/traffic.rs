@@ -51,6 +51,14 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// The operation's name, or else the method and the path.
+    pub fn label(&self) -> String {
+        match &self.operation {
+            Some(name) => name.to_string(),
+            None => format!("{} {}", self.method, self.url.path()),
+        }
+    }
+
     pub fn duration(&self) -> Option<Duration> {
         self.ended.map(|ended| ended.since(self.started))
     }

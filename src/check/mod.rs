@@ -1,54 +1,91 @@
 //! Turns traffic into findings. Live and offline runs use the same checks on the same events.
 
-mod before_request;
-pub mod call;
 pub mod conformance;
+mod diagnosis;
 pub mod rules;
 
-use std::collections::{BTreeMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
+pub use diagnosis::{AttributeRow, ResourceReport};
+
+use crate::correlate::call::Call;
+use crate::correlate::fact::Fact;
 use crate::exchange::ExchangeId;
-use crate::finding::{Finding, Severity, Step};
-use crate::resource::{Action, ResourceChange};
+use crate::finding::{Finding, Severity};
+use crate::resource::{Phase, ResourceChange};
 use crate::traffic::Traffic;
-use call::Call;
 use conformance::{Conformance, Coverage};
 
 pub struct Checker {
     conformance: Conformance,
     planned: Vec<ResourceChange>,
-    observed: HashSet<ExchangeId>,
+    /// One for each exchange that was read, sorted by id.
+    facts: Vec<Fact>,
 }
 
 impl Checker {
-    /// `planned` is what `--plan` and `--state` say, beside the resources in the traffic itself.
+    /// `planned` is what `--plan` and `--state` say. What the plugin tap saw of an apply goes first.
     pub fn new(conformance: Conformance, planned: Vec<ResourceChange>) -> Self {
         Self {
             conformance,
             planned,
-            observed: HashSet::new(),
+            facts: Vec::new(),
         }
     }
 
-    /// Reports on the traffic so far. Called again on more of it, it reads only what is new.
+    /// Reports on the traffic so far. Called again on more of it, it decodes only what is new.
     /// Once the traffic has `ended`, exchanges without an answer are checked too.
     pub fn report(&mut self, traffic: &dyn Traffic, ended: bool) -> Report {
-        for summary in traffic.summaries() {
-            if (ended || summary.ended.is_some())
-                && self.observed.insert(summary.id)
-                && let Some(exchange) = traffic.exchange(summary.id)
+        let tapped = traffic.resources();
+        let changes = if self.planned.is_empty()
+            || tapped.iter().any(|change| change.phase == Phase::Apply)
+        {
+            tapped
+        } else {
+            &self.planned
+        };
+        let known = self.facts.len();
+        self.facts
+            .reserve(traffic.summaries().len().saturating_sub(known));
+        for summary in traffic
+            .summaries()
+            .iter()
+            .filter(|summary| ended || summary.ended.is_some())
+        {
+            if self.facts[..known]
+                .binary_search_by_key(&summary.id, |fact| fact.id)
+                .is_err()
+                && let Some(call) = traffic.exchange(summary.id).map(Call::new)
             {
-                self.conformance.observe(&Call::new(exchange));
+                self.conformance.observe(&call);
+                self.facts.push(Fact::new(&call, !changes.is_empty()));
             }
         }
-        let mut findings = self.conformance.findings();
+        self.facts.sort_unstable_by_key(|fact| fact.id);
+
+        let diagnosis = diagnosis::run(&self.facts, changes, self.conformance.findings(), traffic);
+        let mut findings = diagnosis.findings;
         findings.retain(|finding| !self.conformance.policy().silences(finding));
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        for finding in &mut findings {
+            finding.exchanges.sort_unstable();
+            finding.exchanges.dedup();
+        }
+        findings.sort_by_key(|finding| {
+            (
+                Reverse(finding.severity),
+                finding.rule,
+                finding.exchanges.first().copied(),
+            )
+        });
+        let mut coverage = self.conformance.coverage();
+        coverage.remarks.extend(diagnosis.remarks);
         Report {
             exchanges: traffic.summaries().len(),
-            coverage: self.conformance.coverage(),
+            coverage,
             findings,
-            ..Report::default()
+            resources: diagnosis.resources,
+            owners: diagnosis.owners,
         }
     }
 }
@@ -73,23 +110,4 @@ impl Report {
     pub fn resource_of(&self, exchange: ExchangeId) -> Option<&ResourceReport> {
         self.resources.get(*self.owners.get(&exchange)?)
     }
-}
-
-/// One resource's exchanges, and its attributes across the four steps.
-#[derive(Clone, Debug, Default)]
-pub struct ResourceReport {
-    /// As in a finding's `resource`.
-    pub label: String,
-    pub action: Action,
-    pub exchanges: Vec<ExchangeId>,
-    pub attributes: Vec<AttributeRow>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct AttributeRow {
-    /// A dotted Terraform path.
-    pub attribute: String,
-    /// The value at each of `Step::ALL` as one line of text, with secrets masked.
-    pub values: [Option<String>; 4],
-    pub broken: Option<Step>,
 }

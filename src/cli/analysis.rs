@@ -43,7 +43,7 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn load(args: &AnalysisArgs) -> anyhow::Result<Self> {
-        let mut settings = Settings::load(Path::new("."))?;
+        let mut settings = Settings::load()?;
         let catalog = config::load_catalog(&[&args.schema[..], &settings.schemas[..]].concat())?;
         let policy = std::mem::take(&mut settings.policy);
         let facts = read_facts(args)?;

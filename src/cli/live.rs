@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 
 use super::say;
-use crate::check::call::Call;
 use crate::check::conformance::Conformance;
+use crate::correlate::call::Call;
 use crate::finding::Severity;
 use crate::recording::Recording;
 use crate::report::{self, printable};
@@ -71,7 +71,7 @@ impl Follower {
                 continue;
             };
             writeln!(out, "{}", line(summary))?;
-            if !summary.failed && !self.conformance.has_descriptions() {
+            if !summary.failed && !self.conformance.may_describe(summary.url.host()) {
                 continue;
             }
             let Some(exchange) = self.recording.exchange(id) else {

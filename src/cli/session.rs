@@ -137,7 +137,7 @@ impl Session {
             proxy: Proxy::start(listener, proxy_settings, recorder.clone())?,
             args: args.clone(),
             threshold: args.verdict.threshold(settings, None),
-            tap: !args.no_tap && !settings.no_tap,
+            tap: !args.no_tap,
             checker: Some(analysis.into_checker()),
             recorder,
             address,

@@ -44,15 +44,18 @@ pub struct ResourceChange {
 }
 
 impl ResourceChange {
+    pub fn id(&self) -> Option<&str> {
+        [&self.new, &self.prior]
+            .into_iter()
+            .find_map(|values| values.value.get("id")?.as_str())
+    }
+
     /// The address, or else the type and id.
     pub fn label(&self) -> String {
         if let Some(address) = &self.address {
             return address.clone();
         }
-        let id = [&self.new, &self.prior]
-            .into_iter()
-            .find_map(|values| values.value.get("id")?.as_str());
-        match id {
+        match self.id() {
             Some(id) => format!("{} (id {id})", self.type_name),
             None => self.type_name.clone(),
         }

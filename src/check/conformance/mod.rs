@@ -1,38 +1,45 @@
 //! Checks each exchange alone against the API's description and the user's expectations.
 
-use serde_json::Value;
+mod bodies;
+mod causes;
+mod coverage;
+mod inspection;
+mod parameters;
+mod policy;
 
-use crate::api::Catalog;
-use crate::check::call::Call;
+pub use coverage::Coverage;
+pub use policy::{Ignore, Policy, without_indexes};
+
+use crate::api::{Catalog, Miss};
+use crate::check::rules::malformed_body;
+use crate::correlate::call::Call;
+use crate::exchange::Side;
 use crate::finding::Finding;
-
-/// The user's expectations, and the findings that they silence.
-#[derive(Default)]
-pub struct Policy {}
-
-impl Policy {
-    pub fn silences(&self, _finding: &Finding) -> bool {
-        false
-    }
-}
-
-/// How many exchanges matched an operation, and why the rest did not.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Coverage {
-    pub checked: usize,
-    /// A reason, such as `no schema describes api.test`, and how many exchanges it covers.
-    pub unchecked: Vec<(String, usize)>,
-    /// Sentences about the descriptions used, such as where AWS's models were found.
-    pub remarks: Vec<String>,
-}
+use crate::schema::Validator;
+use causes::Causes;
+use coverage::Tally;
+use inspection::Inspection;
 
 pub struct Conformance {
+    catalog: Catalog,
     policy: Policy,
+    validator: Validator,
+    causes: Causes,
+    tally: Tally,
 }
 
 impl Conformance {
-    pub fn new(_catalog: Catalog, policy: Policy) -> Self {
-        Self { policy }
+    pub fn new(mut catalog: Catalog, mut policy: Policy) -> Self {
+        for expectation in policy.expectations.drain(..) {
+            catalog.add_schema(expectation);
+        }
+        Self {
+            catalog,
+            policy,
+            validator: Validator::default(),
+            causes: Causes::default(),
+            tally: Tally::default(),
+        }
     }
 
     pub fn policy(&self) -> &Policy {
@@ -40,22 +47,85 @@ impl Conformance {
     }
 
     /// Whether `observe` would look at anything but malformed bodies.
-    pub fn has_descriptions(&self) -> bool {
-        false
+    pub fn may_describe(&self, host: &str) -> bool {
+        self.catalog.may_describe(host)
     }
 
     /// Checks one call, and returns the findings whose cause had not been seen before.
-    pub fn observe(&mut self, _call: &Call) -> Vec<Finding> {
-        let _: Option<Value> = None;
-        Vec::new()
+    pub fn observe(&mut self, call: &Call) -> Vec<Finding> {
+        let request = &call.exchange.request;
+        if request.method == "CONNECT" {
+            self.tally.skip("the connection was not decrypted".into());
+            return Vec::new();
+        }
+        let lookup = self.catalog.find(request, call.sent().value.as_ref());
+        let described = lookup.as_ref().ok();
+        let mut inspection = Inspection::new(call, &mut self.validator);
+        if let Some(found) = described {
+            inspection.guess.clone_from(&found.guess);
+            inspection.check_parameters(&found.contract, &found.captures);
+            inspection.check_bodies(&found.contract);
+            inspection.guess = None;
+        }
+        let mut has_schema = false;
+        for contract in self
+            .catalog
+            .schemas()
+            .iter()
+            .filter_map(|s| s.contract(request))
+        {
+            has_schema = true;
+            inspection.check_bodies(contract);
+        }
+        for side in [Side::Request, Side::Response] {
+            let contract = described.map(|found| &*found.contract);
+            if let Some(finding) = malformed_body::detect(call, side, contract) {
+                inspection.keep_for_host(finding, side);
+            }
+            self.tally
+                .note_unread(call, side, inspection.was_unreadable(side));
+        }
+        match &lookup {
+            _ if has_schema => self.tally.count(None, request),
+            Ok(found) => self.tally.count(found.guess.as_ref(), request),
+            Err(miss) => self.tally.skip(reason(miss, &self.catalog, call)),
+        }
+        let found = inspection.found.into_iter();
+        let mut fresh: Vec<_> = found.filter_map(|found| self.causes.add(found)).collect();
+        fresh.retain(|finding| !self.policy.silences(finding));
+        fresh
     }
 
     /// Everything found so far, one finding a cause.
     pub fn findings(&self) -> Vec<Finding> {
-        Vec::new()
+        self.causes.findings()
     }
 
     pub fn coverage(&self) -> Coverage {
-        Coverage::default()
+        let mut coverage = self.tally.coverage();
+        coverage.remarks.extend(self.catalog.remarks());
+        coverage.remarks.extend(self.causes.overflow());
+        coverage
+    }
+}
+
+fn reason(miss: &Miss, catalog: &Catalog, call: &Call) -> String {
+    let request = &call.exchange.request;
+    let host = request.url.host();
+    match miss {
+        Miss::Host if catalog.schemas().iter().any(|s| s.is_for_everything()) => {
+            "the request has no body".to_owned()
+        }
+        Miss::Host if catalog.schemas().is_empty() => coverage::undescribed(host),
+        Miss::Host => format!("no schema's scope covers the request to {host}"),
+        Miss::Operation => match call.operation().name {
+            Some(name) => format!("the schema for {host} lacks {name}"),
+            None => format!(
+                "the schema for {host} lacks {} {}",
+                request.method,
+                request.url.path()
+            ),
+        },
+        Miss::Version(version) => format!("no schema for {host} has api-version {version}"),
     }
 }

@@ -1,8 +1,144 @@
 use super::Explanation;
+use crate::api::{Breach, Dialect};
+use crate::correlate::case::Case;
+use crate::correlate::field::{Field, Origin};
+use crate::correlate::message::Message;
+use crate::correlate::name;
+use crate::exchange::Side;
+use crate::finding::{Blame, Finding, Rule, Severity};
+use crate::schema::spelling;
 
 pub const EXPLANATION: Explanation = Explanation {
-    summary: "an unknown field nearly matches a known name",
-    detail: "",
-    example: "",
-    next_step: "",
+    summary: "a field is unknown and nearly matches a known name",
+    detail: "\
+A field or query parameter differs from a known one by letter case, by separators, or by one \
+mistyped letter, and the known one was not sent. The known name comes from the schema or, without \
+one, from the API's own answers. Most APIs ignore such a field, so the apply succeeds and the value \
+is lost.
+
+It is a warning, and an error if the API refused the call or a later read contradicts the value.",
+    example: "\
+PUT /v1/transit/keys/orders/config   {\"min_encryption_versoin\": 1}
+the provider sent `min_encryption_versoin`; the API knows `min_encryption_version`",
+    next_step: "\
+Report it to the provider, unless the name comes from a map or JSON text in your configuration.",
 };
+
+pub fn judge(breach: &Breach, known: &str, required: bool) -> Finding {
+    let (sent, dialect) = (breach.key(), breach.contract.dialect);
+    let may_be_new = matches!(dialect, Dialect::Aws | Dialect::Google)
+        && !spelling::has_same_letters(sent, known);
+    // Google's APIs take a field's protobuf name as well as its JSON name.
+    let is_alias = dialect == Dialect::Google && sent == heck::AsSnakeCase(known).to_string();
+    let severity = if (may_be_new || is_alias) && !required && breach.was_accepted() {
+        Severity::Note
+    } else {
+        breach.severity()
+    };
+    let knower = match (breach.side(), dialect) {
+        (Side::Response, _) | (_, Dialect::Expectation) => breach.authority(),
+        (Side::Request, _) => "the API",
+    };
+    let (sender, subject) = (breach.sender(), breach.subject());
+    let message = format!("{sender} {subject}; {knower} knows `{known}`");
+    let label = format!("did you mean `{known}`?");
+    let mut finding = breach.finding(Rule::MisspelledField, severity, message, label);
+    finding
+        .notes
+        .extend(required.then(|| format!("`{known}` is required.")));
+    finding
+}
+
+/// Without a schema: the API's own answer has the field under a name that is nearly the one sent.
+pub fn detect(case: &Case) -> Option<Finding> {
+    let sent = case
+        .journey
+        .sent
+        .filter(|sent| sent.field.origin == Origin::Tree)?;
+    let own = &sent.field.name;
+    let answers = || {
+        case.story
+            .reads
+            .iter()
+            .chain(&case.story.echoes)
+            .chain(&case.story.earlier)
+    };
+    let has =
+        |message: &Message, name: &str| message.fields.iter().any(|field| field.name.text == name);
+    let beside = |field: &Field| field.parents.last().map(|parent| parent.key);
+    let is_near = |field: &&Field| {
+        spelling::is_near_miss(&own.text, &field.name.text)
+            && !is_plural(&own.text, &field.name.text)
+    };
+    let known = case
+        .journey
+        .returned
+        .or(case.journey.earlier)
+        .map(|seen| seen.field)
+        .filter(is_near)
+        .or_else(|| {
+            let mut fields = case
+                .journey
+                .omitted_by
+                .into_iter()
+                .flat_map(|read| &read.fields);
+            fields.find(|field| is_near(field) && beside(field) == beside(sent.field))
+        })?;
+    if answers().any(|answer| has(answer, &own.text))
+        || case
+            .story
+            .writes
+            .iter()
+            .any(|write| has(write, &known.name.text))
+    {
+        return None;
+    }
+    let is_lost = !sent.field.survives_in(known) || !sent.message.fact.succeeded();
+    // Some APIs answer in another style than they are asked in, and then most names differ.
+    let others = sent
+        .message
+        .fields
+        .iter()
+        .filter(|field| field.origin == Origin::Tree && field.name.text != own.text);
+    let echoed = others.filter_map(|field| {
+        let mut namesakes = answers()
+            .flat_map(|answer| &answer.fields)
+            .filter(|other| other.name.key == field.name.key)
+            .peekable();
+        namesakes.peek()?;
+        Some(namesakes.any(|other| other.name.text == field.name.text))
+    });
+    let (alike, unlike): (Vec<bool>, Vec<bool>) = echoed.take(100).partition(|is_alike| *is_alike);
+    let is_style = own.key == known.name.key;
+    let severity = match (is_lost, is_style) {
+        (true, false) => Severity::Error,
+        (true, true)
+            if alike.len() > unlike.len() || (unlike.is_empty() && case.kept() == Some(false)) =>
+        {
+            Severity::Error
+        }
+        (false, true) if alike.len() >= 3 && unlike.is_empty() && sent.message.typed => {
+            Severity::Warning
+        }
+        (false, false) if sent.field.is_distinctive() => Severity::Note,
+        _ => return None,
+    };
+    let message = format!(
+        "the provider sent `{}`; the API knows `{}`",
+        own.text, known.name.text
+    );
+    let mut finding = case.finding(Rule::MisspelledField, severity, Blame::Provider, message);
+    finding
+        .marks
+        .iter_mut()
+        .take(1)
+        .for_each(|mark| mark.label = format!("did you mean `{}`?", known.name.text));
+    finding
+        .notes
+        .extend((!is_lost).then(|| "The API has the value all the same.".to_owned()));
+    Some(finding)
+}
+
+fn is_plural(a: &str, b: &str) -> bool {
+    name::key(a) == name::key(b) && name::letters(a) != name::letters(b)
+}

@@ -35,6 +35,17 @@ pub struct Explanation {
     pub next_step: &'static str,
 }
 
+/// The rule that a user named.
+pub fn named(name: &str) -> anyhow::Result<Rule> {
+    let name = name.replace('_', "-");
+    Rule::named(&name).ok_or_else(|| {
+        match crate::schema::spelling::closest(&name, Rule::ALL.iter().map(|rule| rule.name())) {
+            Some(meant) => anyhow::anyhow!("there is no rule `{name}`. Did you mean `{meant}`?"),
+            None => anyhow::anyhow!("there is no rule `{name}`. `tfwire explain` lists them"),
+        }
+    })
+}
+
 pub fn explanation(rule: Rule) -> &'static Explanation {
     match rule {
         Rule::MissingField => &missing_field::EXPLANATION,

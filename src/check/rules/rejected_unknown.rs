@@ -1,8 +1,57 @@
 use super::Explanation;
+use super::never_sent::unsent;
+use crate::body::pointer;
+use crate::correlate::value::contains_word;
+use crate::finding::{Blame, Finding, Rule};
+use crate::resource::{Diagnostic, Phase, ResourceChange};
 
 pub const EXPLANATION: Explanation = Explanation {
     summary: "the provider's validation refused a value that was not yet known",
-    detail: "",
-    example: "",
-    next_step: "",
+    detail: "\
+Terraform validates a resource before it knows `each.value`, variables and other resources' attributes, \
+and a provider must let such values pass. This one reported an error at, or in words that name, a value \
+that was still unknown. The API was never asked. It is an error, and the provider is to blame.",
+    example: "\
+configured   service_class = (not known yet)
+Invalid Attribute Value: service_class must be one of ...",
+    next_step: "Report it to the provider. Until it is fixed, write the value as a literal.",
 };
+
+pub fn detect(change: &ResourceChange, error: &Diagnostic) -> Option<Finding> {
+    let within = |outer: &str, inner: &str| {
+        inner
+            .strip_prefix(outer)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    let at = error.pointer.as_deref().filter(|at| !at.is_empty());
+    let is_pointed_at =
+        |unknown: &&String| at.is_some_and(|at| within(at, unknown) || within(unknown, at));
+    let is_named = |unknown: &&String| {
+        let name = pointer::segments(unknown)
+            .rfind(|key| key.parse::<usize>().is_err())
+            .unwrap_or_default();
+        // An error at a value that is known, and set, is about that value.
+        let is_elsewhere = at
+            .and_then(|at| change.configured.value.pointer(at))
+            .is_some_and(|value| !value.is_null());
+        !is_elsewhere
+            && (contains_word(&error.summary, &name) || contains_word(&error.detail, &name))
+    };
+    let unknowns = || {
+        change
+            .configured
+            .unknown
+            .iter()
+            .filter(|_| matches!(change.phase, Phase::Validate | Phase::Plan))
+    };
+    let unknown = unknowns()
+        .find(is_pointed_at)
+        .or_else(|| unknowns().find(is_named))?;
+    let message = |attribute: &str| {
+        format!("the provider rejected `{attribute}` while its value was not yet known")
+    };
+    let mut finding = unsent(Rule::RejectedUnknown, change, error, Some(unknown), message);
+    finding.blame = Blame::Provider;
+    finding.help = Some("Its validation must let unknown values pass.".into());
+    Some(finding)
+}

@@ -1,8 +1,74 @@
 use super::Explanation;
+use crate::correlate::Fit;
+use crate::correlate::case::Case;
+use crate::correlate::field::Field;
+use crate::finding::{Blame, Finding, Rule, Severity};
 
 pub const EXPLANATION: Explanation = Explanation {
-    summary: "removed from the configuration, left out of the update, still there",
-    detail: "",
-    example: "",
-    next_step: "",
+    summary: "a value is removed from the configuration, left out of the update, and still there",
+    detail: "\
+The plan removes an attribute, a map's key or a list's item. The update does not mention it, and a \
+later read still has it: to this API, a missing field means \"leave as it is\". It is an error. A value \
+that the API merely fills in again with its default, and that the state ignores, is not reported.",
+    example: "\
+configured   description is not set; it was \"old\"
+sent     #2  PATCH /pools/7   (not in the request)
+returned #3  GET /pools/7     \"description\": \"old\"",
+    next_step: "Report it to the provider, which must send a null or an empty value. Until then, set the attribute to an empty value.",
 };
+
+pub fn detect(case: &Case) -> Option<Finding> {
+    let attribute = case
+        .attribute()
+        .filter(|a| case.is_applied() && case.story.whole && a.changes() && !a.unknown)?;
+    let prior = attribute.prior.filter(|prior| !prior.is_zero())?;
+    let removed = prior.beyond(attribute.wanted);
+    let is_shortened = |wanted: &Field| {
+        wanted.beyond(Some(prior)).is_empty()
+            && (prior.is_listed() || prior.leaves.len() > wanted.leaves.len())
+    };
+    let is_removal = attribute.wanted.is_none_or(|wanted| {
+        if wanted.is_zero() {
+            !attribute.configured
+        } else {
+            is_shortened(wanted)
+        }
+    });
+    let is_still_in = |field: &Field| removed.iter().any(|leaf| field.holds(&leaf.value));
+    // Sending the old value again does not clear it either.
+    let resent = case.journey.sent.filter(|sent| sent.fit > Fit::Guess);
+    if !is_removal || case.ended_badly() || resent.is_some_and(|sent| !is_still_in(sent.field)) {
+        return None;
+    }
+    let on_api = case
+        .journey
+        .returned
+        .filter(|seen| seen.fit > Fit::Guess)
+        .map(|seen| {
+            is_still_in(seen.field)
+                || (attribute.wanted.is_none_or(Field::is_zero) && prior.survives_in(seen.field))
+        });
+    let has_state = case
+        .story
+        .change()
+        .is_some_and(|change| !change.new.is_absent());
+    let in_state = has_state.then(|| attribute.stored.is_some_and(is_still_in));
+    let severity = match (on_api, in_state) {
+        (Some(true), Some(true) | None) => Severity::Error,
+        (Some(true), Some(false)) if prior.is_distinctive() && !case.story.writes.is_empty() => {
+            Severity::Warning
+        }
+        (None, Some(true)) if !case.story.writes.is_empty() => Severity::Warning,
+        _ => return None,
+    };
+    let what = if attribute.wanted.is_some_and(|wanted| !wanted.is_zero()) {
+        "an item of "
+    } else {
+        ""
+    };
+    let message = format!(
+        "{what}`{}` was removed from the configuration, but the provider never cleared it",
+        case.subject()
+    );
+    Some(case.finding(Rule::UnclearedValue, severity, Blame::Provider, message))
+}

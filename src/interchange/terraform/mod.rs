@@ -1,6 +1,18 @@
 //! Plans and states, as `terraform show -json` prints them.
 
-use crate::resource::{Provider, ResourceChange};
+mod configuration;
+mod plan;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::{Context, bail};
+use serde_json::Value;
+
+use crate::body::outline::{self, Line, Token};
+use crate::resource::{Mode, Provider, ResourceChange};
 
 /// A file's name, for messages, and its bytes.
 pub struct Source<'a> {
@@ -17,6 +29,124 @@ pub struct Facts {
     pub secrets: Vec<String>,
 }
 
-pub fn read(_plan: Option<Source>, _state: Option<Source>) -> anyhow::Result<Facts> {
-    Ok(Facts::default())
+pub fn read(plan: Option<Source>, state: Option<Source>) -> anyhow::Result<Facts> {
+    let mut facts = Facts::default();
+    if let Some(source) = plan {
+        facts = plan::read(&parse(&source, Kind::Plan)?);
+    }
+    if let Some(source) = state {
+        let document = parse(&source, Kind::State)?;
+        facts.secrets.extend(state::secrets(&document));
+        add_state(&mut facts.changes, state::read(&document));
+    }
+    Ok(facts)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Plan,
+    State,
+}
+
+fn parse(source: &Source, wanted: Kind) -> anyhow::Result<Value> {
+    let name = source.name;
+    let (noun, command) = match wanted {
+        Kind::Plan => ("plan", "terraform show -json PLANFILE > plan.json"),
+        Kind::State => ("state", "terraform show -json > state.json"),
+    };
+    if source.bytes.starts_with(b"PK\x03\x04") {
+        bail!(
+            "{name} is a binary plan. Convert it, and pass the result as --plan: terraform show -json {name} > plan.json"
+        );
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(source.bytes);
+    let mut documents = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
+    let document = documents
+        .next()
+        .with_context(|| format!("{name} is empty. Write the {noun} with: {command}"))?;
+    let document = document.map_err(|error| {
+        anyhow::anyhow!("{name} is not valid JSON ({error}). Write the {noun} with: {command}")
+    })?;
+    let has = |keys: &[&str]| keys.iter().any(|key| document.get(key).is_some());
+    if has(&["@level"]) {
+        bail!(
+            "{name} is the log that -json prints, not a {noun}. Write the {noun} with: {command}"
+        );
+    }
+    if has(&["encrypted_data"]) {
+        bail!(
+            "{name} is encrypted. Write the {noun} with: {}",
+            command.replace("terraform", "tofu")
+        );
+    }
+    if documents.next().is_some() {
+        bail!("{name} has more in it than one {noun}. Write it anew with: {command}");
+    }
+    let found = if has(&["resource_changes", "planned_values"]) {
+        Kind::Plan
+    } else if has(&["format_version"]) || (has(&["resources"]) && has(&["version"])) {
+        Kind::State
+    } else {
+        bail!("{name} is not a Terraform {noun}. Write one with: {command}");
+    };
+    match (wanted, found) {
+        (Kind::Plan, Kind::State) => bail!("{name} is a state, not a plan. Pass it as --state"),
+        (Kind::State, Kind::Plan) => bail!("{name} is a plan, not a state. Pass it as --plan"),
+        _ => Ok(document),
+    }
+}
+
+fn add_state(changes: &mut Vec<ResourceChange>, stored: Vec<ResourceChange>) {
+    let addresses = changes.iter().map(|change| change.address.clone());
+    let planned: HashMap<_, _> = addresses.zip(0..).collect();
+    for resource in stored {
+        match planned.get(&resource.address) {
+            Some(&index) => changes[index].new = resource.new,
+            None => changes.push(resource),
+        }
+    }
+}
+
+/// A resource with nothing but what plans and states alike say of its identity.
+fn identity(resource: &Value) -> ResourceChange {
+    ResourceChange {
+        address: resource["address"].as_str().map(str::to_owned),
+        type_name: text(&resource["type"]).to_owned(),
+        mode: if resource["mode"] == "data" {
+            Mode::Data
+        } else {
+            Mode::Managed
+        },
+        provider: text(&resource["provider_name"]).to_owned(),
+        ..ResourceChange::default()
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// The pointers at which a tree of marks, such as `after_unknown`, says `true`.
+fn marks(tree: &Value) -> BTreeSet<String> {
+    let lines = outline::lines(tree).into_iter();
+    let is_mark = |line: &Line| line.token == Token::Leaf(&Value::Bool(true));
+    lines.filter(is_mark).map(|line| line.pointer).collect()
+}
+
+/// Every string in a value.
+fn strings(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
 }

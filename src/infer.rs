@@ -1,1 +1,0 @@
-//! Learns an OpenAPI document from known-good traffic.

@@ -1,0 +1,95 @@
+//! The changes in a plan.
+
+use serde_json::Value;
+
+use super::configuration::Configuration;
+use super::{Facts, entries, identity, items, marks, strings, text};
+use crate::body::pointer;
+use crate::resource::{Action, Provider, ResourceChange, Values};
+
+pub fn read(plan: &Value) -> Facts {
+    let configuration = Configuration::new(&plan["configuration"]["root_module"]);
+    let current = items(&plan["resource_changes"])
+        .iter()
+        .filter(|resource| resource["deposed"].is_null());
+    Facts {
+        changes: current
+            .map(|resource| change(resource, &configuration))
+            .collect(),
+        providers: providers(plan),
+        secrets: secrets(plan),
+    }
+}
+
+fn change(resource: &Value, configuration: &Configuration) -> ResourceChange {
+    let change = &resource["change"];
+    let mut planned = Values {
+        value: change["after"].clone(),
+        unknown: marks(&change["after_unknown"]),
+        sensitive: marks(&change["after_sensitive"]),
+    };
+    // A plan leaves an unknown attribute out, where the model has a null.
+    for (parent, key) in planned
+        .unknown
+        .iter()
+        .filter_map(|at| pointer::split_last(at))
+    {
+        if let Some(Value::Object(object)) = planned.value.pointer_mut(parent) {
+            object.entry(key).or_insert(Value::Null);
+        }
+    }
+    ResourceChange {
+        action: action(items(&change["actions"])),
+        configured: configuration.configured(text(&resource["address"]), &planned),
+        prior: Values {
+            value: change["before"].clone(),
+            sensitive: marks(&change["before_sensitive"]),
+            ..Values::default()
+        },
+        planned,
+        ..identity(resource)
+    }
+}
+
+fn action(actions: &[Value]) -> Action {
+    let has = |name: &str| actions.iter().any(|action| action == name);
+    match (has("create"), has("delete")) {
+        (true, true) => Action::Replace,
+        (true, false) => Action::Create,
+        (false, true) => Action::Delete,
+        _ if has("update") => Action::Update,
+        _ if has("read") => Action::Read,
+        _ => Action::NoOp,
+    }
+}
+
+fn providers(plan: &Value) -> Vec<Provider> {
+    let mut providers = Vec::new();
+    for (_, block) in entries(&plan["configuration"]["provider_config"]) {
+        // A plan has only the constraint, which is the version when it allows just one.
+        let exact = text(&block["version_constraint"]).trim_start_matches(['=', ' ']);
+        let is_exact = exact.starts_with(|c: char| c.is_ascii_digit()) && !exact.contains(',');
+        let provider = Provider {
+            source: block["full_name"]
+                .as_str()
+                .unwrap_or(text(&block["name"]))
+                .to_owned(),
+            version: is_exact.then(|| exact.to_owned()),
+            terraform_version: plan["terraform_version"].as_str().map(str::to_owned),
+        };
+        if !providers.contains(&provider) {
+            providers.push(provider);
+        }
+    }
+    providers
+}
+
+fn secrets(plan: &Value) -> Vec<String> {
+    let variables = entries(&plan["configuration"]["root_module"]["variables"]);
+    let sensitive = variables.filter(|(_, variable)| variable["sensitive"] == true);
+    let mut secrets: Vec<_> = sensitive
+        .flat_map(|(name, _)| strings(&plan["variables"][name]["value"]))
+        .collect();
+    secrets.extend(super::state::secrets(&plan["prior_state"]));
+    secrets
+}

@@ -1,0 +1,287 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::body;
+use crate::body::tests::seeded;
+use crate::exchange::Request;
+use crate::resource::{ResourceChange, Values};
+
+fn request(url: &str, headers: &[(&str, &str)], body: impl Into<bytes::Bytes>) -> Request {
+    Request {
+        method: "POST".into(),
+        url: url.into(),
+        headers: headers.iter().copied().collect(),
+        body: Payload::whole(body),
+        ..Request::default()
+    }
+}
+
+fn masked(redactor: &mut Redactor, request: Request) -> Request {
+    let mut event = Event::Request(request);
+    redactor.mask(&mut event);
+    let Event::Request(request) = event else {
+        unreachable!()
+    };
+    request
+}
+
+fn masked_body(redactor: &mut Redactor, label: &str, body: &str) -> String {
+    let request = request(
+        "https://api.test/",
+        &[("Content-Type", label)],
+        body.to_owned(),
+    );
+    String::from_utf8(masked(redactor, request).body.content.to_vec()).unwrap()
+}
+
+fn masked_text(body: &str) -> String {
+    masked_body(&mut Redactor::default(), "", body)
+}
+
+#[test]
+fn credentials_in_the_head_are_masked_and_their_frame_stays() {
+    let signed = "AWS4-HMAC-SHA256 Credential=AKIDEXAMPLE1/20260101/eu-west-1/sqs/aws4_request, SignedHeaders=host, Signature=abc123";
+    let headers = [
+        ("Authorization", signed),
+        ("authorization", "Bearer opaque-token"),
+        ("X-Vault-Token", "opaque-token"),
+        ("Cookie", "a=one; b=two"),
+        ("Set-Cookie", "a=one; Path=/"),
+        ("Accept", "text/plain"),
+    ];
+    let url = "https://me:hunter2@api.test/t/opaque-token?page_token=7&api_key=k&sig=s";
+    let request = masked(&mut Redactor::default(), request(url, &headers, ""));
+    let values: Vec<_> = request.headers.iter().map(|(_, value)| value).collect();
+    assert_eq!(
+        values,
+        [
+            "AWS4-HMAC-SHA256 Credential=REDACTED00000001/20260101/eu-west-1/sqs/aws4_request, SignedHeaders=host, Signature=REDACTED00000002",
+            "Bearer REDACTED00000003",
+            "REDACTED00000003",
+            "a=REDACTED00000004; b=REDACTED00000005",
+            "a=REDACTED00000004; Path=/",
+            "text/plain",
+        ]
+    );
+    assert_eq!(
+        request.url.as_str(),
+        "https://me:REDACTED00000006@api.test/t/REDACTED00000003?page_token=7&api_key=REDACTED00000007&sig=REDACTED00000008"
+    );
+}
+
+#[test]
+fn secret_fields_are_masked_in_every_text_format() {
+    for (label, body) in [
+        ("application/json", r#"{"db": {"adminPassword": "S3CRET"}}"#),
+        (
+            "application/json",
+            r#"{"env": [{"value": "S3CRET", "name": "DB_PASSWORD"}]}"#,
+        ),
+        (
+            "application/json",
+            r#"{"Type": "SecureString", "Value": "S3CRET"}"#,
+        ),
+        (
+            "application/json",
+            r#"{"policy": "{\"client_secret\": \"S3CRET\"}"}"#,
+        ),
+        (
+            "application/json",
+            r#"{"dsn": "postgres://app:S3CRET@db/app"}"#,
+        ),
+        (
+            "application/json",
+            r#"{"script": "export API_TOKEN=S3CRET\nrun"}"#,
+        ),
+        ("application/json", r#"{"password": "S3CRET"#),
+        ("application/json", r#"{"password": "S3CRET", oops}"#),
+        (
+            "application/x-www-form-urlencoded",
+            "Action=Create&MasterUserPassword=S3CRET",
+        ),
+        (
+            "text/xml",
+            "<R><SecretAccessKey>S3CRET</SecretAccessKey></R>",
+        ),
+        ("application/yaml", "user: app\npassword: S3CRET\n"),
+        ("text/plain", "user: app\npassword: S3CRET\n"),
+        (
+            "multipart/form-data; boundary=b",
+            "--b\r\nContent-Disposition: form-data; name=\"token\"\r\n\r\nS3CRET\r\n--b--\r\n",
+        ),
+    ] {
+        let masked = masked_body(&mut Redactor::default(), label, body);
+        assert_eq!(
+            masked
+                .replace("REDACTED00000001", "S3CRET")
+                .replace('"', ""),
+            body.replace('"', "")
+        );
+        assert!(!masked.contains("S3CRET"), "{masked}");
+    }
+}
+
+#[test]
+fn cbor_stays_decodable() {
+    let mut content = Vec::new();
+    ciborium::into_writer(&json!({"Password": "x", "Port": 1}), &mut content).unwrap();
+    let sent = request(
+        "https://api.test/",
+        &[("Content-Type", "application/cbor")],
+        content,
+    );
+    let sent = masked(&mut Redactor::default(), sent);
+    let value = body::decode(&sent.headers, &sent.body).value;
+    assert_eq!(
+        value,
+        Some(json!({"Password": "REDACTED00000001", "Port": 1}))
+    );
+}
+
+#[test]
+fn ordinary_fields_stay() {
+    let body = r#"{"token_ttl": 60, "max_tokens": 5, "NextToken": "abcdefgh1", "ClientToken": "abcdefgh2",
+        "SecretId": "orders/db", "secretName": "tls", "require_password": "true", "bypass": "AzureServices",
+        "Key": "env", "Value": "prod", "auth": "ldap", "password": "", "public_key": "ssh-ed25519 AAAA",
+        "arn": "arn:aws:secretsmanager:eu-west-1:1:secret:orders", "error": "bad token: permission denied"}"#;
+    assert_eq!(masked_text(body), body);
+}
+
+#[test]
+fn a_known_secret_is_masked_wherever_and_however_it_shows_up() {
+    let mut redactor = Redactor::default();
+    redactor.learn_variable("DB_PASSWORD", "tr0ub4dor&3/x");
+    redactor.learn_variable("PWD", "/home/me/project");
+    let encoded = BASE64_STANDARD.encode("login tr0ub4dor&3/x");
+    let body = json!({"a": "use tr0ub4dor&3/x!", "b": encoded, "c": "?p=tr0ub4dor%263%2Fx", "d": "/home/me/project"});
+    let masked = masked_body(&mut redactor, "", &body.to_string().replace('&', r"\u0026"));
+    assert_eq!(
+        serde_json::from_str::<Value>(&masked).unwrap(),
+        json!({"a": "use REDACTED00000001!", "b": BASE64_STANDARD.encode("login REDACTED00000001"),
+            "c": "?p=REDACTED00000001", "d": "/home/me/project"})
+    );
+}
+
+#[test]
+fn a_short_secret_is_not_found_inside_other_words() {
+    let body = r#"{"password": "orders", "name": "reorders", "note": "it is orders"}"#;
+    let expected =
+        r#"{"password": "REDACTED00000001", "name": "reorders", "note": "it is REDACTED00000001"}"#;
+    assert_eq!(masked_text(body), expected);
+}
+
+#[test]
+fn keys_and_jwts_keep_their_shape() {
+    let marker = |word| format!("-----{word} EC PRIVATE KEY-----");
+    let key = |inner| format!("{}\n{inner}\n{}\n", marker("BEGIN"), marker("END"));
+    let jwt = |signature| format!("eyJhbGciOiJub25lIn0.eyJzdWIiOiJtZSJ9.{signature}");
+    let body = json!({"pem": key("bm90IGEga2V5\nYXQgYWxs"), "access_token": jwt("c2lnbmF0dXJl")});
+    let expected = json!({"pem": key("REDACTED00000001"), "access_token": jwt("REDACTED00000002")});
+    assert_eq!(masked_text(&body.to_string()), expected.to_string());
+}
+
+#[test]
+fn secret_stores_are_masked_whatever_the_names() {
+    for (url, header) in [
+        ("https://vault.test/v1/kv/data/app", "X-Vault-Request"),
+        (
+            "https://k8s.test/api/v1/namespaces/default/secrets",
+            "Accept",
+        ),
+    ] {
+        let sent = request(
+            url,
+            &[(header, "true")],
+            r#"{"data": {"any": "thing"}, "type": "x"}"#,
+        );
+        let content = masked(&mut Redactor::default(), sent).body.content;
+        assert_eq!(
+            content,
+            r#"{"data": {"any": "REDACTED00000001"}, "type": "x"}"#
+        );
+    }
+}
+
+#[test]
+fn sensitive_attributes_are_masked_in_the_traffic_too() {
+    let mut redactor = Redactor::default();
+    let planned = Values {
+        value: json!({"code": 42, "data_json": r#"{"user": "app"}"#, "name": "app"}),
+        sensitive: ["/code".into(), "/data_json".into()].into(),
+        ..Values::default()
+    };
+    let mut event = Event::Resource(Box::new(ResourceChange {
+        planned,
+        ..ResourceChange::default()
+    }));
+    redactor.mask(&mut event);
+    let Event::Resource(change) = event else {
+        unreachable!()
+    };
+    let expected =
+        json!({"code": "REDACTED00000001", "data_json": "REDACTED00000003", "name": "app"});
+    assert_eq!(change.planned.value, expected);
+    assert_eq!(
+        masked_body(
+            &mut redactor,
+            "",
+            r#"{"Code": 42, "size": 42, "user": "app", "name": "app"}"#
+        ),
+        r#"{"Code": "REDACTED00000001", "size": 42, "user": "REDACTED00000002", "name": "app"}"#
+    );
+}
+
+#[test]
+fn the_users_names_and_patterns_are_masked() {
+    let mut redactor = Redactor::new(Extra {
+        names: vec!["Account-Id".into()],
+        patterns: vec![regex::bytes::Regex::new("cust-([0-9]+)").unwrap()],
+    });
+    assert_eq!(
+        masked_body(&mut redactor, "", r#"{"accountId": 7, "for": "cust-99"}"#),
+        r#"{"accountId": "REDACTED00000001", "for": "cust-REDACTED00000002"}"#
+    );
+}
+
+#[test]
+fn a_masked_bodys_digest_is_masked_and_an_unreadable_body_is_marked() {
+    let sent = request(
+        "https://api.test/",
+        &[("Content-MD5", "abc=")],
+        r#"{"pin": 1234}"#,
+    );
+    let sent = masked(&mut Redactor::default(), sent);
+    assert_eq!(sent.headers.get("content-md5"), Some("REDACTED00000002"));
+    assert!(!sent.body.unvouched);
+    let binary = request("https://api.test/", &[], &b"\x00\xff"[..]);
+    assert!(masked(&mut Redactor::default(), binary).body.unvouched);
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_secret_never_survives_and_masking_twice_changes_nothing(
+        secret in "[a-z]{4}[ -~]{8,20}[0-9]", before in "\\PC{0,9}", after in "\\PC{0,9}"
+    ) {
+        let mut redactor = Redactor::default();
+        let body = json!({"echo": format!("{before}{secret}{after}"), "password": secret});
+        let once = masked_body(&mut redactor, "", &body.to_string());
+        let tree: Value = serde_json::from_str(&once).unwrap();
+        prop_assert_eq!(&tree["password"], "REDACTED00000001");
+        prop_assert!(!tree["echo"].as_str().unwrap().contains(&secret));
+        prop_assert_eq!(masked_body(&mut redactor, "", &once), once);
+    }
+
+    #[test]
+    fn any_request_is_masked_without_a_panic(
+        url in "(https://)?\\PC{0,20}(\\?\\PC{0,20})?", header in "\\PC{0,30}",
+        body in "(token|password|[{}\\[\\]<>/\":=&%,\\\\ ]|\\PC){0,40}"
+    ) {
+        let headers = [("Authorization", &*header), ("Cookie", &*header)];
+        let sent = masked(&mut Redactor::default(), request(&url, &headers, body.clone()));
+        prop_assert_eq!(sent.body.size, body.len() as u64);
+    }
+}

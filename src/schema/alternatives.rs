@@ -1,0 +1,250 @@
+//! Which nodes apply to a value: `allOf`, the closest branch of a union, and conditions.
+
+use std::mem;
+
+use serde_json::Value;
+
+use super::walk::{At, Step, Walk};
+use super::{Condition, Node, NodeId, Problem, Violation};
+
+/// How badly a value fits a branch. Fields are in order of weight.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Misfit {
+    fails: bool,
+    wrong_type: bool,
+    wrong_tag: bool,
+    /// Unknown fields count too: the branch that knows what was sent is the one that was meant.
+    problems: usize,
+}
+
+impl Misfit {
+    pub fn add(&mut self, problem: &Problem, at: &At) {
+        let is_tolerated = matches!(
+            problem,
+            Problem::Unknown { forbidden: false } | Problem::ReadOnly
+        );
+        self.fails |= !is_tolerated;
+        self.wrong_type |= at.level == 0 && matches!(problem, Problem::WrongType(_));
+        self.problems += 1;
+    }
+
+    pub fn add_wrong_tag(&mut self, at: &At) {
+        self.wrong_tag |= at.level == 1;
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Choice {
+    branch: NodeId,
+    misfit: Misfit,
+    /// Another branch is as close.
+    tied: bool,
+}
+
+impl Walk<'_> {
+    /// Adds to the stack what the nodes from `start` bring in. False if there is nothing to judge.
+    pub(super) fn expand(&mut self, start: usize, value: &Value, at: &At) -> bool {
+        let schemas = self.schemas;
+        let (mut included, mut decided) = (start, start);
+        loop {
+            // Every `allOf` first, so that a branch is tried with all that surrounds it.
+            if let Some(&id) = self.scratch.facets.get(included) {
+                included += 1;
+                if value.is_null() && schemas[id].nullable {
+                    return false;
+                }
+                for part in &schemas[id].all_of {
+                    self.include(start, *part);
+                }
+            } else if let Some(&id) = self.scratch.facets.get(decided) {
+                decided += 1;
+                if !self.decide(start, &schemas[id], value, at) {
+                    return false;
+                }
+            } else {
+                return true;
+            }
+        }
+    }
+
+    fn include(&mut self, start: usize, id: NodeId) {
+        if !self.scratch.facets[start..].contains(&id) {
+            self.scratch.facets.push(id);
+        }
+    }
+
+    fn decide(&mut self, start: usize, node: &Node, value: &Value, at: &At) -> bool {
+        if let Some(named) = named_branch(node, value) {
+            self.include(start, named);
+        } else {
+            for branches in &node.unions {
+                let Some(choice) = self.choose(start, branches, value, at) else {
+                    continue;
+                };
+                if choice.tied && choice.misfit.fails && self.trial.is_none() {
+                    self.report_tie(start, branches, choice.misfit, value, at);
+                    return false;
+                }
+                self.include(start, choice.branch);
+            }
+        }
+        for condition in &node.conditions {
+            self.apply(start, condition, value, at);
+        }
+        true
+    }
+
+    /// `None` while this very choice is being made: a branch may include its own union.
+    fn choose(&mut self, start: usize, union: &[NodeId], value: &Value, at: &At) -> Option<Choice> {
+        let key = (&raw const *value as usize, union.as_ptr() as usize);
+        if let Some(known) = self.scratch.choices.get(&key) {
+            return *known;
+        }
+        self.scratch.choices.insert(key, None);
+        let mut best: Option<Choice> = None;
+        for &branch in union {
+            let misfit = self.try_branch(Some(start), branch, value, at);
+            match &mut best {
+                Some(best) if best.misfit <= misfit => best.tied |= best.misfit == misfit,
+                _ => {
+                    best = Some(Choice {
+                        branch,
+                        misfit,
+                        tied: false,
+                    });
+                }
+            }
+            if misfit == Misfit::default() {
+                break;
+            }
+        }
+        self.scratch.choices.insert(key, best);
+        best
+    }
+
+    fn try_branch(&mut self, outer: Option<usize>, id: NodeId, value: &Value, at: &At) -> Misfit {
+        let mut at = *at;
+        (at.level, at.outer) = (0, outer.map(|start| at.outer.unwrap_or(start)));
+        let enclosing = self.trial.replace(Misfit::default());
+        self.visit_with(id, value, &at);
+        mem::replace(&mut self.trial, enclosing).unwrap_or_default()
+    }
+
+    fn fits(&mut self, node: NodeId, value: &Value, at: &At) -> bool {
+        !self.try_branch(None, node, value, at).fails
+    }
+
+    /// Reports one violation for branches that are equally close, with all that they would allow.
+    fn report_tie(&mut self, start: usize, union: &[NodeId], tie: Misfit, value: &Value, at: &At) {
+        let key = (&raw const *value as usize, union.as_ptr() as usize);
+        let choice = self.scratch.choices.insert(key, None);
+        let reported = mem::take(&mut self.violations);
+        let mut merged: Option<Violation> = None;
+        let mut within = *at;
+        within.outer = Some(at.outer.unwrap_or(start));
+        for &branch in union {
+            if self.try_branch(Some(start), branch, value, at) != tie {
+                continue;
+            }
+            self.visit_with(branch, value, &within);
+            let found = mem::take(&mut self.violations).into_iter();
+            let Some(next) = found.min_by_key(|violation| rank(&violation.problem)) else {
+                continue;
+            };
+            match &mut merged {
+                Some(first) => {
+                    let same = first.pointer == next.pointer && first.problem.widen(&next.problem);
+                    first.ambiguous |= !same;
+                }
+                None => merged = Some(next),
+            }
+            // Going on would walk nested ties once for every branch at every level.
+            if merged.as_ref().is_some_and(|first| first.ambiguous) || !is_shallow(tie, value) {
+                break;
+            }
+        }
+        self.violations = reported;
+        self.violations.extend(merged);
+        self.scratch.choices.insert(key, choice.flatten());
+    }
+
+    fn apply(&mut self, start: usize, condition: &Condition, value: &Value, at: &At) {
+        let invalid = |keyword: &str| Problem::Invalid(keyword.to_owned(), Value::Null);
+        match (condition, value) {
+            (Condition::Never, _) => self.report(at, Problem::Unknown { forbidden: true }),
+            (Condition::Present(name, then), Value::Object(fields)) => {
+                if fields.contains_key(name) {
+                    self.include(start, *then);
+                }
+            }
+            (Condition::Names(node), Value::Object(fields)) => {
+                for name in fields.keys() {
+                    // The name is a passing value, so its address must not be remembered.
+                    let choices = mem::take(&mut self.scratch.choices);
+                    let fits = self.fits(*node, &name.as_str().into(), at);
+                    self.scratch.choices = choices;
+                    if !fits {
+                        self.report(&at.child(Step::Key(name)), invalid("propertyNames"));
+                    }
+                }
+            }
+            // The rest depend on what a patch leaves out.
+            _ if self.reading.partial => {}
+            (Condition::Not(node), _) => {
+                if self.surely_fits(*node, value, at) == Some(true) {
+                    self.report(at, invalid("not"));
+                }
+            }
+            (Condition::If(test, then, otherwise), _) => {
+                let fits = self.surely_fits(*test, value, at);
+                if let Some(next) = fits.and_then(|fits| if fits { *then } else { *otherwise }) {
+                    self.include(start, next);
+                }
+            }
+            (Condition::Contains(node, wanted), Value::Array(items)) => {
+                let count = items.iter().filter(|v| self.fits(*node, v, at)).count();
+                if !wanted.contains(&(count as u64)) && !self.hides(value) {
+                    self.report(at, invalid("contains"));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// `None` if the answer depends on a masked value.
+    fn surely_fits(&mut self, node: NodeId, value: &Value, at: &At) -> Option<bool> {
+        if !self.fits(node, value, at) {
+            return Some(false);
+        }
+        let is_masked = mem::replace(&mut self.reading.is_masked, |_| false);
+        let fits_as_written = self.fits(node, value, at);
+        self.reading.is_masked = is_masked;
+        fits_as_written.then_some(true)
+    }
+}
+
+fn named_branch(node: &Node, value: &Value) -> Option<NodeId> {
+    let discriminator = node.discriminator.as_ref()?;
+    let tag = value.get(&discriminator.property)?.as_str()?;
+    let mut mapping = discriminator.mapping.iter();
+    mapping.find_map(|(name, id)| (name == tag).then_some(*id))
+}
+
+/// Whether the branches differ at the value itself or its own fields.
+fn is_shallow(tie: Misfit, value: &Value) -> bool {
+    let is_scalar = |value: &Value| !value.is_object() && !value.is_array();
+    let fields = value.as_object();
+    let is_flat = fields.map_or(is_scalar(value), |fields| fields.values().all(is_scalar));
+    tie.wrong_type || tie.wrong_tag || is_flat
+}
+
+/// Which of a branch's violations says most; lower is better.
+fn rank(problem: &Problem) -> u8 {
+    match problem {
+        Problem::Invalid(keyword, _) if keyword == "enum" => 0,
+        Problem::Misspelled { required: true, .. } => 1,
+        Problem::WrongType(_) | Problem::Invalid(..) | Problem::Missing => 2,
+        Problem::Misspelled { .. } | Problem::Unknown { forbidden: true } => 3,
+        Problem::Unknown { .. } | Problem::ReadOnly => 4,
+    }
+}

@@ -1,0 +1,57 @@
+use serde_json::Value;
+
+use super::Types;
+
+/// One place where a value departs from its schema.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Violation {
+    pub pointer: String,
+    pub problem: Problem,
+    /// The value is a null, in a field that could have been left out.
+    pub optional_null: bool,
+    /// The value fits no branch of a `oneOf`, and others were as close as the one reported.
+    pub ambiguous: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Problem {
+    Missing,
+    WrongType(Types),
+    /// A JSON Schema keyword such as `maximum`, and its value in the schema.
+    Invalid(String, Value),
+    Unknown {
+        forbidden: bool,
+    },
+    Misspelled {
+        known: String,
+        required: bool,
+    },
+    ReadOnly,
+}
+
+impl Violation {
+    pub fn new(pointer: &str, problem: Problem) -> Self {
+        Self {
+            pointer: pointer.to_owned(),
+            problem,
+            optional_null: false,
+            ambiguous: false,
+        }
+    }
+}
+
+impl Problem {
+    /// Takes in what another branch allows at the same place.
+    pub(super) fn widen(&mut self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::WrongType(types), Self::WrongType(more)) => *types = *types | *more,
+            (Self::Invalid(a, Value::Array(values)), Self::Invalid(b, Value::Array(more)))
+                if a == "enum" && b == "enum" =>
+            {
+                values.extend(more.iter().cloned());
+            }
+            (this, other) => return this == other,
+        }
+        true
+    }
+}
