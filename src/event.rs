@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::exchange::{Failure, Request, Response, Timestamp};
+use crate::exchange::{Exchange, Failure, Request, Response, Timestamp};
 use crate::resource::{Provider, ResourceChange};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -14,6 +14,17 @@ pub enum Event {
     Provider(Provider),
     Resource(Box<ResourceChange>),
     Notice(Notice),
+}
+
+impl Event {
+    pub fn of(exchange: Exchange) -> impl Iterator<Item = Self> {
+        let ending = exchange
+            .response
+            .map(Self::Response)
+            .into_iter()
+            .chain(exchange.failure.map(Self::Failure));
+        std::iter::once(Self::Request(exchange.request)).chain(ending)
+    }
 }
 
 /// Something tfwire has to say about the run itself, such as a host that it did not decrypt.

@@ -78,6 +78,16 @@ impl Filter {
         Ok(Self { terms })
     }
 
+    /// The exchanges of exactly this resource, where `resource:` would take longer names too.
+    pub fn resource(label: &str) -> Result<Self, Error> {
+        let pattern = Regex::new(&format!("^{}$", regex::escape(label)));
+        let terms = vec![Term {
+            negated: false,
+            test: Test::Resource(pattern.map_err(|_| Error::TooLong)?),
+        }];
+        Ok(Self { terms })
+    }
+
     /// Whether `matches` looks at its `Context`, which takes a run of the checks to fill in.
     pub fn needs_report(&self) -> bool {
         let mut tests = self.terms.iter().map(|term| &term.test);

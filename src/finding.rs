@@ -19,6 +19,8 @@ pub struct Finding {
     pub resource: Option<String>,
     /// A dotted Terraform path.
     pub attribute: Option<String>,
+    /// Where the configuration sets it, if that is at hand.
+    pub location: Option<Location>,
     /// The value on its way from the configuration to the state.
     pub trail: Vec<TrailEntry>,
     /// Further facts, a sentence each.
@@ -41,12 +43,28 @@ impl Finding {
             pointer: None,
             resource: None,
             attribute: None,
+            location: None,
             trail: Vec::new(),
             notes: Vec::new(),
             help: None,
             marks: Vec::new(),
         }
     }
+
+    /// The resource, with its place in the configuration if that is known.
+    pub fn origin(&self) -> Option<String> {
+        let resource = self.resource.as_ref()?;
+        Some(match &self.location {
+            Some(Location { file, line }) => format!("{resource} at {file}:{line}"),
+            None => resource.clone(),
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
 }
 
 /// A place in one exchange, with a few words to print beside it.
@@ -72,6 +90,15 @@ pub struct TrailEntry {
     pub step: Step,
     pub exchange: Option<ExchangeId>,
     pub text: String,
+}
+
+impl TrailEntry {
+    pub fn heading(&self) -> String {
+        match self.exchange {
+            Some(id) => format!("{:<8} {id}", self.step),
+            None => self.step.to_string(),
+        }
+    }
 }
 
 /// Declares an enum whose variants have the same fixed names in text, JSON and settings.

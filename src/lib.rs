@@ -44,10 +44,12 @@ mod tls;
 
 // 6. Sockets and processes
 mod proxy;
+mod stage;
 mod tap;
 mod terraform;
 
 // 7. Presentation
+mod page;
 mod report;
 mod tui;
 

@@ -52,6 +52,20 @@ pub enum Format {
 }
 
 impl Format {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Empty => "empty",
+            Self::Json => "JSON",
+            Self::Form => "form",
+            Self::Xml => "XML",
+            Self::Cbor => "CBOR",
+            Self::Multipart => "multipart",
+            Self::Yaml => "YAML",
+            Self::Protobuf => "protobuf",
+            Self::Text => "text",
+            Self::Binary => "binary",
+        }
+    }
     /// Whether every scalar is a string, because the format has no types of its own.
     pub fn is_untyped(self) -> bool {
         matches!(self, Self::Form | Self::Xml | Self::Multipart)

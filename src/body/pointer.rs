@@ -19,6 +19,14 @@ pub fn split_last(pointer: &str) -> Option<(&str, Cow<'_, str>)> {
     Some((parent, unescape(key)))
 }
 
+/// As much of the pointer's start as leads to something in the value.
+pub fn longest_present<'p>(value: &serde_json::Value, mut pointer: &'p str) -> &'p str {
+    while value.pointer(pointer).is_none() {
+        pointer = split_last(pointer).map_or("", |(parent, _)| parent);
+    }
+    pointer
+}
+
 fn unescape(segment: &str) -> Cow<'_, str> {
     if segment.contains('~') {
         segment.replace("~1", "/").replace("~0", "~").into()

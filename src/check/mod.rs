@@ -22,6 +22,8 @@ pub struct Checker {
     planned: Vec<ResourceChange>,
     /// One for each exchange that was read, sorted by id.
     facts: Vec<Fact>,
+    /// Whether the facts hold what it takes to tie them to resources.
+    has_clues: bool,
 }
 
 impl Checker {
@@ -31,6 +33,7 @@ impl Checker {
             conformance,
             planned,
             facts: Vec::new(),
+            has_clues: false,
         }
     }
 
@@ -45,6 +48,14 @@ impl Checker {
         } else {
             &self.planned
         };
+        if !changes.is_empty() && !std::mem::replace(&mut self.has_clues, true) {
+            for fact in self.facts.iter_mut().filter(|fact| fact.clues.is_none()) {
+                traffic
+                    .exchange(fact.id)
+                    .into_iter()
+                    .for_each(|exchange| *fact = Fact::new(&Call::new(exchange), true));
+            }
+        }
         let known = self.facts.len();
         self.facts
             .reserve(traffic.summaries().len().saturating_sub(known));
@@ -59,7 +70,7 @@ impl Checker {
                 && let Some(call) = traffic.exchange(summary.id).map(Call::new)
             {
                 self.conformance.observe(&call);
-                self.facts.push(Fact::new(&call, !changes.is_empty()));
+                self.facts.push(Fact::new(&call, self.has_clues));
             }
         }
         self.facts.sort_unstable_by_key(|fact| fact.id);
@@ -70,6 +81,9 @@ impl Checker {
         for finding in &mut findings {
             finding.exchanges.sort_unstable();
             finding.exchanges.dedup();
+            finding
+                .help
+                .get_or_insert_with(|| rules::next_step(finding.rule, finding.blame).to_owned());
         }
         findings.sort_by_key(|finding| {
             (
@@ -105,6 +119,18 @@ impl Report {
     pub fn count(&self, severity: Severity) -> usize {
         let findings = self.findings.iter();
         findings.filter(|f| f.severity == severity).count()
+    }
+
+    /// One sentence on whether the configuration took part in the checks.
+    pub fn basis(&self) -> String {
+        match self.resources.len() {
+            0 => "The configuration is not known, so the calls were compared only with each other."
+                .into(),
+            count => format!(
+                "{} of the exchanges were tied to the {count} known resources, and compared with their configuration and state.",
+                self.owners.len()
+            ),
+        }
     }
 
     pub fn resource_of(&self, exchange: ExchangeId) -> Option<&ResourceReport> {

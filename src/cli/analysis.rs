@@ -5,14 +5,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use crate::check::Checker;
-use crate::check::conformance::Conformance;
+use super::progress;
+use crate::api::Catalog;
+use crate::check::conformance::{Conformance, Policy};
+use crate::check::{Checker, Report};
 use crate::config::{self, Settings};
 use crate::event::Event;
 use crate::interchange::terraform::{self, Facts, Source};
 use crate::recording::{self, Recording};
 use crate::redact::Redactor;
 use crate::resource::{Provider, ResourceChange};
+use crate::traffic::Traffic;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Checks", about = None, long_about = None)]
@@ -39,6 +42,7 @@ pub struct Analysis {
     pub providers: Vec<Provider>,
     /// Knows the plan's secrets.
     pub redactor: Redactor,
+    has_sensitive_values: bool,
 }
 
 impl Analysis {
@@ -61,22 +65,70 @@ impl Analysis {
             conformance: Conformance::new(catalog, policy),
             planned,
             providers: facts.providers,
+            has_sensitive_values: redactor.knows_secrets(),
             redactor,
         })
     }
 
-    /// Opens FILE, masked, or the newest recording if there is none.
+    /// With no settings and no plan.
+    pub fn of_catalog(catalog: Catalog) -> Self {
+        Self {
+            settings: Settings::default(),
+            conformance: Conformance::new(catalog, Policy::default()),
+            planned: Vec::new(),
+            providers: Vec::new(),
+            redactor: Redactor::default(),
+            has_sensitive_values: false,
+        }
+    }
+
+    /// Opens FILE, or the newest recording if there is none. Other tools' files are masked; a
+    /// recording is masked again only to hide what the plan or the state marks sensitive.
     pub fn open(&mut self, file: Option<&Path>) -> anyhow::Result<Recording> {
-        let path = file.map_or_else(recording::newest, |file| Ok(file.to_owned()))?;
-        let recording = recording::open(&path, Some(&mut self.redactor))?;
+        self.open_with(file, self.has_sensitive_values)
+    }
+
+    /// As `open`, for output that leaves this machine: any file is masked.
+    pub fn open_masked(&mut self, file: Option<&Path>) -> anyhow::Result<Recording> {
+        self.open_with(file, true)
+    }
+
+    pub fn open_as_it_is(&self, file: Option<&Path>) -> anyhow::Result<Recording> {
+        progress::during("reading", || recording::open(&or_newest(file)?, None))
+    }
+
+    fn open_with(&mut self, file: Option<&Path>, remask: bool) -> anyhow::Result<Recording> {
+        let recording = progress::during("reading", || {
+            let recording = recording::open(&or_newest(file)?, Some(&mut self.redactor))?;
+            if remask {
+                recording::remask(&recording, &mut self.redactor)
+            } else {
+                Ok(recording)
+            }
+        })?;
         // A secret that only the traffic gives away gets the same placeholder in the plan.
         self.planned = mask_changes(std::mem::take(&mut self.planned), &mut self.redactor);
         Ok(recording)
     }
 
+    pub fn report(self, traffic: &dyn Traffic) -> Report {
+        final_report(&mut self.into_checker(), traffic)
+    }
+
     pub fn into_checker(self) -> Checker {
         Checker::new(self.conformance, self.planned)
     }
+}
+
+/// The findings on traffic that has ended, placed in the configuration in the working directory.
+pub fn final_report(checker: &mut Checker, traffic: &dyn Traffic) -> Report {
+    let mut report = progress::during("checking", || checker.report(traffic, true));
+    config::source::locate(Path::new("."), &mut report.findings);
+    report
+}
+
+fn or_newest(file: Option<&Path>) -> anyhow::Result<PathBuf> {
+    file.map_or_else(recording::newest, |file| Ok(file.to_owned()))
 }
 
 fn read_facts(args: &AnalysisArgs) -> anyhow::Result<Facts> {

@@ -1,4 +1,4 @@
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,6 +9,13 @@ use crate::report;
 
 /// Print the findings in a recording
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tfwire check
+  tfwire check apply.har --schema openapi.yaml --plan plan.json --state state.json
+  tfwire check --format sarif > tfwire.sarif
+
+The exit status is 1 if a finding is at or above --fail-on.")]
 pub struct Args {
     /// A recording, HAR file or TF_LOG log [default: the newest in .tfwire/]
     file: Option<PathBuf>,
@@ -28,6 +35,9 @@ enum Format {
     #[default]
     Text,
     Json,
+    Markdown,
+    Sarif,
+    Junit,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -36,10 +46,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         .verdict
         .threshold(&analysis.settings, Some(Severity::Warning));
     let recording = analysis.open(args.file.as_deref())?;
-    let report = analysis.into_checker().report(&recording, true);
-    let mut out = BufWriter::new(anstream::stdout().lock());
+    let report = analysis.report(&recording);
+    let (mut out, notes) = (super::output::stdout(), args.verdict.notes);
     match args.format {
-        Format::Text => report::text::write(&mut out, &report, &recording, args.verdict.notes)?,
+        Format::Text => report::text::write(&mut out, &report, &recording, notes)?,
+        Format::Markdown => report::markdown::write(&mut out, &report, &recording, notes)?,
+        Format::Sarif => report::sarif::write(&mut out, &report, recording.name(), notes)?,
+        Format::Junit => report::junit::write(&mut out, &report, &recording, threshold, notes)?,
         Format::Json => report::json::write(&mut out, &report)?,
     }
     out.flush()?;

@@ -8,8 +8,9 @@ use super::say;
 use crate::check::conformance::Conformance;
 use crate::correlate::call::Call;
 use crate::finding::Severity;
+use crate::page::text::printable;
 use crate::recording::Recording;
-use crate::report::{self, printable};
+use crate::report;
 use crate::terraform::child;
 use crate::traffic::{Summary, Traffic};
 
@@ -70,7 +71,7 @@ impl Follower {
             let Some(summary) = self.recording.summary(id).filter(|s| s.ended.is_some()) else {
                 continue;
             };
-            writeln!(out, "{}", line(summary))?;
+            report::listing::line(out, summary, None)?;
             if !summary.failed && !self.conformance.may_describe(summary.url.host()) {
                 continue;
             }
@@ -96,22 +97,4 @@ impl Follower {
         self.notices = notices.len();
         Ok(())
     }
-}
-
-fn line(summary: &Summary) -> String {
-    let status = summary
-        .status
-        .filter(|_| !summary.failed)
-        .map_or("failed".into(), |s| s.to_string());
-    let operation = summary
-        .operation
-        .as_ref()
-        .map(|name| format!(" {name}"))
-        .unwrap_or_default();
-    let millis = summary.duration().unwrap_or_default().as_millis();
-    let (id, method, url) = (summary.id, &summary.method, &summary.url);
-    printable(&format!(
-        "{id} {method} {url}{operation} {status} {millis} ms"
-    ))
-    .into_owned()
 }

@@ -3,6 +3,7 @@
 mod analysis;
 mod ca;
 mod check;
+mod completions;
 mod demo;
 mod diff;
 mod explain;
@@ -10,9 +11,12 @@ mod export;
 mod infer;
 mod listen;
 mod live;
+mod output;
+mod progress;
 mod proxy_args;
 mod replay;
 mod run;
+mod selection;
 mod session;
 mod show;
 mod verdict;
@@ -26,7 +30,15 @@ use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
 
 /// Find out which field went wrong in a Terraform apply, and whose fault it is
 #[derive(Parser)]
-#[command(name = "tfwire", version)]
+#[command(
+    name = "tfwire",
+    version,
+    after_help = "\
+Examples:
+  tfwire demo                      see it work, offline
+  tfwire run -- terraform apply    record an apply and diagnose it
+  tfwire view                      browse the newest recording"
+)]
 enum Command {
     Run(run::Args),
     Listen(listen::Args),
@@ -40,6 +52,7 @@ enum Command {
     Ca(ca::Args),
     Explain(explain::Args),
     Demo(demo::Args),
+    Completions(completions::Args),
 }
 
 /// The exit status for a usage error or an unreadable input.
@@ -63,6 +76,9 @@ pub fn main() -> ExitCode {
         Command::Ca(args) => ca::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Demo(args) => demo::run(args),
+        Command::Completions(args) => {
+            completions::run(&args, <Command as clap::CommandFactory>::command())
+        }
     };
     outcome.unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
@@ -95,7 +111,7 @@ fn parse() -> Command {
 /// Prints a remark of tfwire's own on stderr.
 fn say(message: impl std::fmt::Display) {
     let text = message.to_string();
-    let lines: Vec<_> = text.lines().map(crate::report::printable).collect();
+    let lines: Vec<_> = text.lines().map(crate::page::text::printable).collect();
     let _ = writeln!(io::stderr(), "tfwire: {}", lines.join("\n"));
 }
 

@@ -1,9 +1,128 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
 
-/// Answer a command's requests from a recording, offline
+use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+
+use super::analysis::Analysis;
+use super::progress;
+use super::session::{Clients, Session, SessionArgs};
+use crate::exchange::Request;
+use crate::proxy::{Answer, Reply, Responder};
+use crate::recording::Recording;
+use crate::replay::{Options, Player};
+use crate::report::{self, listing};
+use crate::traffic::Traffic;
+use crate::tui;
+
+/// Run a command, or a standing proxy, with answers from a recording instead of the API
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tfwire replay reported.jsonl -- terraform apply -auto-approve
+  tfwire replay apply.har --port 9000
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`replay` is not built yet")
+The exit status is the command's own, or 3 if that was 0 and a request had no answer.")]
+pub struct Args {
+    /// A recording, HAR file or TF_LOG log
+    file: PathBuf,
+    /// The command and its arguments [default: serve until Ctrl-C]
+    #[arg(trailing_var_arg = true)]
+    command: Vec<OsString>,
+    /// Answer a poll with its last answer at once
+    #[arg(long)]
+    skip_polls: bool,
+    /// Take as long over each answer as the API did
+    #[arg(long)]
+    recorded_timing: bool,
+    /// Show the traffic live, with the command in a pane beside it
+    #[arg(long)]
+    tui: bool,
+    /// Without a command, print a line for each exchange instead of showing the TUI
+    #[arg(long, conflicts_with = "tui")]
+    no_tui: bool,
+    #[command(flatten)]
+    session: SessionArgs,
+}
+
+struct Replayer {
+    player: Mutex<Player<Recording>>,
+    recorded_timing: bool,
+}
+
+impl Responder for Replayer {
+    fn answer(&self, request: Request) -> Answer {
+        let served = self.player.lock().answer(&request);
+        Answer {
+            delay: if self.recorded_timing {
+                served.took
+            } else {
+                Duration::ZERO
+            },
+            reply: served.response.map(|response| Reply {
+                status: response.status,
+                reason: response.reason,
+                headers: response.headers,
+                body: response.body.content,
+                trailers: response.trailers,
+                cut_short: served.cut_short,
+            }),
+        }
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut analysis = Analysis::load(&args.session.analysis)?;
+    let recording = analysis.open_as_it_is(Some(&args.file))?;
+    let is_source = |path: &PathBuf| path.canonicalize().ok() == args.file.canonicalize().ok();
+    ensure!(
+        !args.session.record.iter().any(is_source),
+        "--record names the file that is replayed. Choose another name"
+    );
+    let masked = analysis.open_masked(Some(&args.file))?;
+    let options = Options {
+        skip_polls: args.skip_polls,
+        generated: analysis.settings.generated.clone(),
+    };
+    let is_empty = recording.summaries().is_empty() && recording.resources().is_empty();
+    ensure!(
+        !is_empty,
+        "{} holds no exchanges to replay",
+        recording.name()
+    );
+    let player = progress::during("reading", || Player::new(recording, &options))
+        .context("the `generated` patterns are too large")?;
+    let replayer = Arc::new(Replayer {
+        player: Mutex::new(player),
+        recorded_timing: args.recorded_timing,
+    });
+    let ended = if args.command.is_empty() {
+        let session = Session::start(
+            &args.session,
+            analysis,
+            Clients::Anyone,
+            Some(replayer.clone()),
+        )?;
+        session.serve(!args.no_tui && tui::is_available())?
+    } else {
+        Session::ensure_runnable(&args.command, args.tui)?;
+        Session::start(
+            &args.session,
+            analysis,
+            Clients::Command,
+            Some(replayer.clone()),
+        )?
+        .run_command(args.command, args.tui)?
+    };
+    ended.print();
+    let outcome = replayer.player.lock().outcome();
+    let live = ended.checked.as_ref().map_or(&masked, |(live, _)| live);
+    let _ = listing::page(
+        &mut anstream::stderr().lock(),
+        &report::replay::page(&outcome, &masked, live),
+    );
+    Ok(ended.exit_code(outcome.missed > 0))
 }

@@ -20,7 +20,7 @@ use crate::finding::Severity;
 use crate::proxy::{self, Proxy, Responder};
 use crate::recording::{self, Recorder, Recording};
 use crate::redact::Redactor;
-use crate::tap::{ProxyAccess, Tap};
+use crate::tap::Tap;
 use crate::terraform::trust::Bundles;
 use crate::terraform::{child, environment};
 use crate::tls::{self, Authority};
@@ -155,6 +155,14 @@ impl Session {
         child::ensure_runnable(command)
     }
 
+    /// How a client of our own making reaches the proxy.
+    pub fn access(&self) -> proxy::Access {
+        proxy::Access {
+            address: self.address,
+            password: self.password.clone().unwrap_or_default(),
+        }
+    }
+
     pub fn sink(&self) -> Arc<dyn EventSink> {
         self.recorder.clone()
     }
@@ -217,7 +225,12 @@ impl Session {
         }
         let recording = recording::open(self.recorder.path(), None);
         let checked = recording.and_then(|recording| {
-            let check = || Some(self.checker?.report(&recording, true));
+            let check = || {
+                Some(super::analysis::final_report(
+                    &mut self.checker?,
+                    &recording,
+                ))
+            };
             let report = std::panic::catch_unwind(std::panic::AssertUnwindSafe(check));
             let report = report
                 .ok()
@@ -241,11 +254,10 @@ impl Session {
         command: &mut Vec<OsString>,
         environment: &mut Vec<(OsString, OsString)>,
     ) -> Option<Tap> {
-        let access = ProxyAccess {
-            address: self.address,
-            password: self.password.clone().filter(|_| self.tap)?,
-        };
-        let started = Tap::start(command, environment, access, self.sink());
+        if !self.tap {
+            return None;
+        }
+        let started = Tap::start(command, environment, self.access(), self.sink());
         let explain = |error: anyhow::Error| {
             self.recorder.emit(Event::Notice(Notice {
                 time: std::time::SystemTime::now().into(),
@@ -303,7 +315,7 @@ impl Ended {
             Err(error) => say(format_args!("WARNING: nothing was checked: {error:#}")),
         }
         if let Some(loss) = &self.loss {
-            let records = report::text::count(loss.records, "record");
+            let records = crate::page::text::count(loss.records, "record");
             say(format_args!(
                 "WARNING: the recording is incomplete, and so are the findings: {records} lost: {}",
                 loss.cause
@@ -322,7 +334,7 @@ impl Ended {
         if report.exchanges == 0 && report.findings.is_empty() {
             return Ok(());
         }
-        let name = report::printable(recording.name());
+        let name = crate::page::text::printable(recording.name());
         let file = shlex::try_quote(&name).ok().filter(|_| self.named);
         let file = file.map(|file| format!(" {file}")).unwrap_or_default();
         write!(out, "Inspect: tfwire view{file}")?;

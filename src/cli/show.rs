@@ -1,9 +1,141 @@
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
+
+use anyhow::Context;
+use serde_json::Value;
+
+use super::analysis::{Analysis, AnalysisArgs};
+use super::output::{self, Format};
+use super::say;
+use super::selection::SelectionArgs;
+use crate::check::Report;
+use crate::exchange::{ExchangeId, Side};
+use crate::page;
+use crate::report::listing;
+use crate::traffic::Traffic;
+
+/// The width of a resource's table when the output is not a terminal.
+const PIPE_WIDTH: usize = 160;
 
 /// List a recording's exchanges, or print one
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tfwire show
+  tfwire show 7
+  tfwire show apply.har --filter 'status:4xx -method:GET'
+  tfwire show --resource vault_mount.kv")]
+pub struct Args {
+    /// A recording, HAR file or TF_LOG log [default: the newest in .tfwire/]
+    file: Option<PathBuf>,
+    /// The exchange to print
+    #[arg(value_parser = parse_id)]
+    id: Option<ExchangeId>,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// Print bodies as they were sent, instead of decoded
+    #[arg(long)]
+    raw: bool,
+    #[command(flatten)]
+    selection: SelectionArgs,
+    #[command(flatten)]
+    analysis: AnalysisArgs,
+}
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`show` is not built yet")
+fn parse_id(text: &str) -> Result<ExchangeId, std::num::ParseIntError> {
+    text.trim_start_matches('#').parse().map(ExchangeId)
+}
+
+pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+    let lone_id = args
+        .file
+        .as_ref()
+        .filter(|file| args.id.is_none() && !file.exists());
+    if let Some(id) = lone_id.and_then(|file| parse_id(file.to_str()?).ok()) {
+        (args.file, args.id) = (None, Some(id));
+    }
+    let filter = args.selection.parse_filter()?;
+    let mut analysis = Analysis::load(&args.analysis)?;
+    let recording = analysis.open(args.file.as_deref())?;
+    let knows_resources = !analysis.planned.is_empty() || !recording.resources().is_empty();
+    let report = if knows_resources || args.id.is_some() || filter.needs_report() {
+        analysis.report(&recording)
+    } else {
+        Report::default()
+    };
+    let owner = |id| {
+        report
+            .resource_of(id)
+            .map(|resource| resource.label.as_str())
+    };
+    let mut out = output::stdout();
+    if let Some(id) = args.id {
+        let missing = || {
+            format!(
+                "{} has no exchange {id}. `tfwire show` lists them",
+                recording.name()
+            )
+        };
+        let (exchange, summary) = recording
+            .exchange(id)
+            .zip(recording.summary(id))
+            .with_context(missing)?;
+        if args.format == Format::Json {
+            writeln!(
+                out,
+                "{:#}",
+                listing::exchange_json(&exchange, summary, owner(id))
+            )?;
+        } else {
+            let annotations = page::annotations(report.findings.iter(), id);
+            for side in [Side::Request, Side::Response] {
+                listing::page(
+                    &mut out,
+                    &page::message(&exchange, side, &annotations, args.raw),
+                )?;
+                writeln!(out)?;
+            }
+            listing::line(&mut out, summary, owner(id))?;
+        }
+    } else if let Some(resource) = args
+        .selection
+        .find_resource(&report)?
+        .filter(|_| args.selection.filter.is_none())
+    {
+        let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
+        let width = crossterm::terminal::size()
+            .ok()
+            .filter(|_| on_terminal)
+            .map_or(PIPE_WIDTH, |(columns, _)| columns.into());
+        match args.format {
+            Format::Json => writeln!(out, "{:#}", listing::resource_json(resource))?,
+            Format::Text => listing::page(
+                &mut out,
+                &page::resource(resource, &report, &recording, width),
+            )?,
+        }
+    } else {
+        let selected = args.selection.select(&recording, &report)?;
+        match args.format {
+            Format::Json => writeln!(
+                out,
+                "{:#}",
+                Value::from_iter(
+                    selected
+                        .iter()
+                        .map(|s| listing::summary_json(s, owner(s.id)))
+                )
+            )?,
+            Format::Text if selected.is_empty() => say(format_args!(
+                "none of the {} exchanges to show",
+                recording.summaries().len()
+            )),
+            Format::Text => selected
+                .iter()
+                .try_for_each(|summary| listing::line(&mut out, summary, owner(summary.id)))?,
+        }
+    }
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,9 +1,22 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// Browse a recording in the TUI
-#[derive(clap::Args)]
-pub struct Args {}
+use super::analysis::{Analysis, AnalysisArgs};
+use crate::tui;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`view` is not built yet")
+/// Browse a recording in the TUI, following it if it is still growing
+#[derive(clap::Args)]
+pub struct Args {
+    /// A recording, HAR file or TF_LOG log [default: the newest recording in .tfwire/]
+    file: Option<PathBuf>,
+
+    #[command(flatten)]
+    analysis: AnalysisArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut analysis = Analysis::load(&args.analysis)?;
+    let recording = analysis.open(args.file.as_deref())?;
+    tui::view(recording, analysis.into_checker())?;
+    Ok(ExitCode::SUCCESS)
 }

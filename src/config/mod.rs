@@ -3,9 +3,10 @@
 mod botocore;
 mod catalog;
 mod expectation;
-mod file;
+pub mod file;
 mod folder;
 mod settings;
+pub mod source;
 mod yaml;
 
 pub use catalog::{catalog_from, load_catalog};

@@ -7,7 +7,7 @@ use super::fact::{self, Fact};
 use super::field::{Field, Flattener, Origin};
 use super::{Token, value};
 use crate::body::{Decoded, Format, pointer};
-use crate::exchange::{Exchange, Side};
+use crate::exchange::{Exchange, Flaw, Side};
 
 /// Headers that are about the connection or the caller, never about the resource.
 const PLUMBING: &[&str] = &[
@@ -98,7 +98,7 @@ impl<'a> Message<'a> {
         let (fields, complete) = flattener.finish();
         let flawless = exchange
             .message(side)
-            .is_some_and(|(_, body)| body.flaw.is_none());
+            .is_some_and(|(_, body)| matches!(body.flaw, None | Some(Flaw::Altered)));
         let named = body.format == Format::Empty
             || (body.value.is_some() && body.format != Format::Protobuf);
         Self {

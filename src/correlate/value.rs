@@ -60,6 +60,7 @@ pub fn is_masked(value: &Value) -> bool {
     value.as_str().is_some_and(|text| {
         redact::has_placeholder(text)
             || text.contains("***")
+            || text == "** large string **"
             || matches!(
                 name::letters(text).as_str(),
                 "redacted" | "hidden" | "masked" | "sensitive"

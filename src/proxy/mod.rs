@@ -40,6 +40,14 @@ pub use target::{HostPattern, Target};
 /// The proxy user name that stands for no provider instance in particular.
 pub const USER: &str = "tfwire";
 
+/// Where the proxy is. The user name may be anything, and is recorded as a request's `instance`
+/// unless it is `USER`.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Access {
+    pub address: std::net::SocketAddr,
+    pub password: String,
+}
+
 pub struct Settings {
     pub authority: Authority,
     /// Clients must present it, under any user name.

@@ -84,7 +84,7 @@ fn create_default(now: Timestamp) -> anyhow::Result<(PathBuf, io::Result<File>)>
     }
 }
 
-fn create_private(path: &Path) -> io::Result<File> {
+pub fn create_private(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     options.append(true).create_new(true);
     #[cfg(unix)]

@@ -23,7 +23,7 @@ use crate::redact::Redactor;
 const IMPORT_LIMIT: u64 = 1 << 30;
 
 /// Opens a recording, a HAR file or a Terraform log, gzipped or not. Imported traffic is masked
-/// by `redactor`; a recording is masked again only if `redactor` already knows secrets.
+/// by `redactor`, and a recording is left as it is.
 pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Recording> {
     let name = path.display().to_string();
     let unreadable = || format!("cannot read {name}");
@@ -52,12 +52,11 @@ pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Reco
                 "{name} is in recording format {}, and this tfwire reads up to {FORMAT_VERSION}. Upgrade tfwire",
                 header.format_version
             );
-            let redactor = redactor.filter(|redactor| redactor.knows_secrets());
-            if plain && redactor.is_none() {
+            if plain {
                 drop(text);
                 (header, file)
             } else {
-                let copy = convert(&header, recorded_events(&name, text), redactor)?;
+                let copy = convert(&header, recorded_events(&name, text), None)?;
                 (header, copy)
             }
         }
@@ -84,6 +83,32 @@ pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Reco
     let mut recording = Recording::new(name, header, Arc::new(Mutex::new(file)));
     recording.refresh()?;
     Ok(recording)
+}
+
+/// A temporary copy of a recording, masked by `redactor`.
+pub fn remask(recording: &Recording, redactor: &mut Redactor) -> anyhow::Result<Recording> {
+    for line in recording.text().split(b'\n') {
+        redactor.count_past(&line?);
+    }
+    let events = || {
+        let mut text = recording.text();
+        text.skip_until(b'\n')
+            .map(|_| recorded_events(recording.name(), text))
+    };
+    // The first pass learns the secrets that show up before the field that gives them away.
+    events()?.try_for_each(|event| event.map(|mut event| redactor.mask(&mut event)))?;
+    let header = Header {
+        redacted: true,
+        ..recording.header().clone()
+    };
+    let copy = convert(&header, events()?, Some(redactor))?;
+    let mut masked = Recording::new(
+        recording.name().to_owned(),
+        header,
+        Arc::new(Mutex::new(copy)),
+    );
+    masked.refresh()?;
+    Ok(masked)
 }
 
 fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {

@@ -73,6 +73,22 @@ impl Recording {
         &self.header
     }
 
+    /// Whether it was converted from a HAR file or a log, which have no time of their own.
+    pub fn is_imported(&self) -> bool {
+        self.header.time == Timestamp::default()
+    }
+
+    /// The whole file, from its start.
+    pub(super) fn text(&self) -> impl BufRead + use<> {
+        BufReader::with_capacity(
+            128 << 10,
+            Cursor {
+                file: self.file.clone(),
+                position: 0,
+            },
+        )
+    }
+
     /// A second reader of the same file, for another thread. It is empty until its own `refresh`.
     pub fn reopen(&self) -> Self {
         Self::new(self.name.clone(), self.header.clone(), self.file.clone())

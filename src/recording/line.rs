@@ -34,6 +34,16 @@ impl Header {
     }
 }
 
+/// A whole recording.
+pub fn write(
+    out: &mut impl Write,
+    header: &Header,
+    mut events: impl Iterator<Item = Event>,
+) -> io::Result<()> {
+    write_header(out, header)?;
+    events.try_for_each(|event| write_event(out, &event))
+}
+
 pub fn write_header(out: &mut impl Write, header: &Header) -> io::Result<()> {
     write_line(out, header)
 }

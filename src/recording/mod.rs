@@ -6,8 +6,8 @@ mod index;
 mod line;
 mod recorder;
 
-pub use folder::{FOLDER, newest};
-pub use import::open;
+pub use folder::{FOLDER, create_private, newest};
+pub use import::{open, remask};
 pub use index::Recording;
-pub use line::{Header, write_event, write_header};
+pub use line::write;
 pub use recorder::{Loss, Recorder};

@@ -25,6 +25,7 @@ impl Redactor {
         if origin.contains('@') {
             self.scrub_string(&mut origin);
         }
+        self.mask_users_patterns(&mut origin);
         replace(&mut query, |query| {
             Some([b"?", &self.mask_query(query.get(1..)?)?[..]].concat())
         });
@@ -62,7 +63,9 @@ impl Redactor {
                 replace(value, |value| self.hide(value, Reach::Everywhere));
             } else if name.len() > 8 && names::holds_signature(name) {
                 replace(value, |value| self.hide(value, Reach::Nowhere));
-            } else if !is("host") && !is("content-type") {
+            } else if is("host") || is("content-type") {
+                self.mask_users_patterns(value);
+            } else {
                 self.scrub_string(value);
             }
         }

@@ -58,6 +58,12 @@ impl Redactor {
         self.hide(secret.as_bytes(), Reach::Everywhere);
     }
 
+    /// Masks this text everywhere, however short or plain it is, and in host names too.
+    pub fn add_literal(&mut self, text: &str) -> Result<(), regex::Error> {
+        self.extra.patterns.push(regex::escape(text).parse()?);
+        Ok(())
+    }
+
     /// Learns the value of an environment variable whose name says that it is a secret.
     pub fn learn_variable(&mut self, name: &str, value: &str) {
         let is_path = value.starts_with(['/', '~', '.']) || value.contains(":\\");
@@ -115,7 +121,13 @@ impl Redactor {
             }
             Event::Failure(failure) => self.scrub_string(&mut failure.message),
             Event::Notice(notice) => self.scrub_string(&mut notice.message),
-            Event::Resource(change) => self.mask_resource(change),
+            Event::Resource(change) => {
+                self.mask_resource(change);
+                change
+                    .address
+                    .iter_mut()
+                    .for_each(|address| self.mask_users_patterns(address));
+            }
             Event::Provider(_) => {}
         }
     }

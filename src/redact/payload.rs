@@ -163,7 +163,9 @@ impl Redactor {
             || above.iter().any(|step| self.is_users_name(&step.name));
         match leaf.kind {
             _ if is_secret => self.hide(leaf.value, Reach::Everywhere),
-            Kind::Number => self.secrets.replace_in(leaf.value, leaf.value.len()),
+            Kind::Number if self.extra.patterns.is_empty() => {
+                self.secrets.replace_in(leaf.value, leaf.value.len())
+            }
             _ => self.scrub(leaf.value),
         }
     }

@@ -122,6 +122,18 @@ impl Redactor {
         splicer.finish().or(known)
     }
 
+    /// For names that checks rely on, such as hosts, which only the user's own patterns may change.
+    pub(super) fn mask_users_patterns(&mut self, text: &mut String) {
+        if self
+            .extra
+            .patterns
+            .iter()
+            .any(|pattern| pattern.is_match(text.as_bytes()))
+        {
+            self.scrub_string(text);
+        }
+    }
+
     pub(super) fn scrub_string(&mut self, text: &mut String) {
         replace(text, |text| self.scrub(text));
     }

@@ -1,1 +1,165 @@
-//! Chooses the recorded answer to a live request.
+//! Chooses the recorded answer to a live request, and pairs the exchanges of two runs.
+//!
+//! A *call* is a request reduced to its meaning. A *variable* is a piece of recorded text that may
+//! be another in this run: a masked secret, or a value that the client generated. Recorded
+//! requests with one meaning form a *class*, whose answers are served in order.
+
+mod bindings;
+mod call;
+mod catalog;
+mod checksum;
+mod clock;
+mod miss;
+mod order;
+mod reply;
+pub mod runs;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use regex::Regex;
+
+use crate::exchange::{Exchange, ExchangeId, Request, Response};
+use crate::traffic::{Summary, Traffic};
+use bindings::Bindings;
+use call::Call;
+pub use call::locate;
+use catalog::Catalog;
+pub use miss::{Cause, Miss};
+use variables::Lexicon;
+
+/// Finding the nearest request takes a look at the whole recording, so further misses are only
+/// counted.
+const MISSES_EXPLAINED: usize = 100;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Answer a repeated read with the last answer before the next write.
+    pub skip_polls: bool,
+    /// Text that the client makes up anew in each run, beyond the built-in kinds.
+    pub generated: Vec<Regex>,
+}
+
+/// What to do with a live request.
+#[derive(Clone, Debug, Default)]
+pub struct Served {
+    /// Its body is as it goes on the wire. `None` drops the connection.
+    pub response: Option<Response>,
+    /// The connection broke before the response was whole.
+    pub cut_short: bool,
+    /// How long the recorded exchange took.
+    pub took: Duration,
+}
+
+/// How a replay went.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub answered: usize,
+    pub missed: usize,
+    /// One for each distinct request, up to a limit.
+    pub misses: Vec<Miss>,
+    /// Recorded writes that never came.
+    pub unplayed: Vec<ExchangeId>,
+}
+
+pub struct Player<T> {
+    traffic: T,
+    skip_polls: bool,
+    bindings: Bindings,
+    catalog: Catalog,
+    outcome: Outcome,
+    /// Where in `outcome.misses` the call with each fingerprint is.
+    explained: HashMap<u64, usize>,
+}
+
+impl<T: Traffic> Player<T> {
+    pub fn new(traffic: T, options: &Options) -> Result<Self, regex::Error> {
+        let mut bindings = Bindings::new(Lexicon::new(&options.generated, traffic.resources())?);
+        Ok(Self {
+            catalog: Catalog::new(&traffic, &mut bindings),
+            traffic,
+            skip_polls: options.skip_polls,
+            bindings,
+            outcome: Outcome::default(),
+            explained: HashMap::new(),
+        })
+    }
+
+    pub fn traffic(&self) -> &T {
+        &self.traffic
+    }
+
+    pub fn answer(&mut self, request: &Request) -> Served {
+        let live = Call::new(request);
+        let Some(recorded) = self.take(&live) else {
+            return self.miss(request, &live, None);
+        };
+        match reply::replayed(&recorded, request, &self.bindings) {
+            Ok(served) => {
+                self.outcome.answered += 1;
+                served
+            }
+            Err(cause) => self.miss(request, &live, Some((recorded.id(), cause))),
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Outcome {
+            unplayed: self.catalog.unplayed_writes(),
+            ..self.outcome.clone()
+        }
+    }
+
+    /// The exchange whose turn it is, with its variables bound to those of the live call.
+    fn take(&mut self, live: &Call) -> Option<Exchange> {
+        let (class, mut pairs) = self.catalog.find(live, &self.traffic, &self.bindings)?;
+        let id = self.catalog.advance(class, live.time, self.skip_polls)?;
+        let recorded = self.traffic.exchange(id)?;
+        let call = Call::new(&recorded.request);
+        pairs.extend(call.tokens().into_iter().zip(live.tokens()));
+        self.bindings.echo_times(&call, live);
+        self.bind(pairs);
+        Some(recorded)
+    }
+
+    fn bind(&mut self, pairs: Vec<(String, String)>) {
+        let changed = self.bindings.bind(pairs);
+        self.catalog.rekey(&changed, &self.traffic, &self.bindings);
+    }
+
+    fn miss(
+        &mut self,
+        request: &Request,
+        live: &Call,
+        unanswered: Option<(ExchangeId, Cause)>,
+    ) -> Served {
+        self.outcome.missed += 1;
+        let misses = &mut self.outcome.misses;
+        let fingerprint = live.fingerprint();
+        if misses.len() < MISSES_EXPLAINED && !self.explained.contains_key(&fingerprint) {
+            let nearest = unanswered
+                .or_else(|| miss::nearest(live, &self.catalog, &self.traffic, &self.bindings));
+            self.explained.insert(fingerprint, misses.len());
+            misses.push(Miss {
+                request: request.id,
+                times: 0,
+                nearest,
+            });
+        }
+        let at = self.explained.get(&fingerprint);
+        let mut miss = at.and_then(|&at| misses.get_mut(at));
+        miss.iter_mut().for_each(|miss| miss.times += 1);
+        reply::refusal(request, live, &miss::message(miss.as_deref()))
+    }
+}
+
+/// The exchanges in the order that they began, without tunnels that were never opened.
+fn in_order(traffic: &impl Traffic) -> impl Iterator<Item = Exchange> {
+    let requests = traffic.summaries().iter();
+    let mut requests: Vec<&Summary> = requests.filter(|s| &*s.method != "CONNECT").collect();
+    requests.sort_by_key(|summary| summary.started);
+    requests.into_iter().filter_map(|s| traffic.exchange(s.id))
+}

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::printable;
 use crate::body::outline::{self, Line, Token};
 use crate::body::{self, pointer};
 use crate::exchange::Exchange;
 use crate::finding::Place;
+use crate::page::text::printable;
 
 const CONTEXT_LINES: usize = 2;
 const WIDTH: usize = 100;
@@ -54,10 +54,7 @@ fn single(line: &str) -> Excerpt {
 /// drawn first in the object that should have held it.
 fn around(value: &Value, target: &str) -> Excerpt {
     let all = outline::lines(value);
-    let mut present = target;
-    while value.pointer(present).is_none() {
-        present = pointer::split_last(present).map_or("", |(parent, _)| parent);
-    }
+    let present = pointer::longest_present(value, target);
     let at = all
         .iter()
         .position(|line| line.pointer == present)

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::{excerpt, printable};
+use super::excerpt;
 use crate::check::Report;
 use crate::exchange::Side;
 use crate::finding::{Finding, Mark, Place, Severity};
+use crate::page::text::{count, printable};
 use crate::traffic::Traffic;
 
 const BOLD: Style = Style::new().bold();
@@ -28,11 +29,7 @@ pub fn write(
     {
         finding(out, listed, traffic)?;
     }
-    let notices = traffic.notices().iter().map(|notice| &notice.message);
-    for remark in notices.chain(&report.coverage.remarks) {
-        writeln!(out, "tfwire: {}", printable(remark))?;
-    }
-    summary(out, report, notes)
+    summary(out, report, traffic, notes)
 }
 
 pub fn finding(out: &mut impl Write, finding: &Finding, traffic: &dyn Traffic) -> io::Result<()> {
@@ -42,13 +39,11 @@ pub fn finding(out: &mut impl Write, finding: &Finding, traffic: &dyn Traffic) -
         out,
         "{style}{severity}[{rule}]{style:#}{BOLD}: {message}{BOLD:#}"
     )?;
-    if let Some(resource) = &finding.resource {
-        writeln!(out, "  {FRAME}-->{FRAME:#} {}", printable(resource))?;
+    if let Some(origin) = finding.origin() {
+        writeln!(out, "  {FRAME}-->{FRAME:#} {}", printable(&origin))?;
     }
     for entry in &finding.trail {
-        let id = entry.exchange.map(|id| id.to_string()).unwrap_or_default();
-        let step = format!("{:<8} {id}", entry.step);
-        writeln!(out, "   {step:<13}{}", printable(&entry.text))?;
+        writeln!(out, "   {:<13} {}", entry.heading(), printable(&entry.text))?;
     }
     if let (true, Some(mark)) = (finding.trail.is_empty(), finding.marks.first()) {
         marked(out, mark, traffic, style)?;
@@ -116,7 +111,17 @@ fn marked(
     Ok(())
 }
 
-fn summary(out: &mut impl Write, report: &Report, notes: bool) -> io::Result<()> {
+/// The run's notices, what was checked, and the count of findings.
+pub fn summary(
+    out: &mut impl Write,
+    report: &Report,
+    traffic: &dyn Traffic,
+    notes: bool,
+) -> io::Result<()> {
+    let notices = traffic.notices().iter().map(|notice| &notice.message);
+    for remark in notices.chain(&report.coverage.remarks) {
+        writeln!(out, "tfwire: {}", printable(remark))?;
+    }
     for (reason, exchanges) in &report.coverage.unchecked {
         writeln!(
             out,
@@ -147,15 +152,6 @@ fn summary(out: &mut impl Write, report: &Report, notes: bool) -> io::Result<()>
     writeln!(out, "tfwire: {}.", parts.join(", "))
 }
 
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 fn severity_style(severity: Severity) -> Style {
-    let colour = match severity {
-        Severity::Error => AnsiColor::Red,
-        Severity::Warning => AnsiColor::Yellow,
-        Severity::Note => AnsiColor::Cyan,
-    };
-    colour.on_default().bold()
+    super::listing::style(crate::page::Tone::Finding(severity))
 }

@@ -132,6 +132,28 @@ pub enum Action {
     NoOp,
 }
 
+impl Action {
+    /// What takes a resource from one state to the other, either of which may be null.
+    pub fn between(before: &Value, after: &Value) -> Self {
+        match (before.is_null(), after.is_null()) {
+            (true, true) => Self::NoOp,
+            (true, false) => Self::Create,
+            (false, true) => Self::Delete,
+            (false, false) => Self::Update,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Read | Self::NoOp => "read",
+            Self::Update => "update",
+            Self::Replace => "replace",
+            Self::Delete => "delete",
+        }
+    }
+}
+
 /// While it lasted, requests from `instance` may have been made for this resource.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProviderCall {
@@ -179,4 +201,21 @@ pub struct Provider {
     pub version: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub terraform_version: Option<String>,
+}
+
+/// `module.a["x"].b.c[0]` as `module.a.b.c`.
+pub fn without_keys(address: &str) -> String {
+    let (mut in_key, mut quoted, mut escaped) = (false, false, false);
+    let is_outside = |&character: &char| {
+        let was_in_key = in_key;
+        match character {
+            _ if escaped => escaped = false,
+            '\\' => escaped = quoted,
+            '"' => quoted = !quoted,
+            '[' | ']' if !quoted => in_key = character == '[',
+            _ => {}
+        }
+        !was_in_key && !in_key
+    };
+    address.chars().filter(is_outside).collect()
 }

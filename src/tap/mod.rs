@@ -23,7 +23,7 @@ impl Tap {
     pub fn start(
         _command: &mut Vec<OsString>,
         _environment: &mut Vec<(OsString, OsString)>,
-        _proxy: ProxyAccess,
+        _proxy: crate::proxy::Access,
         _sink: Arc<dyn EventSink>,
     ) -> anyhow::Result<Self> {
         Ok(Self {})

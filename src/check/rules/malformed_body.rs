@@ -39,7 +39,7 @@ pub fn detect(call: &Call, side: Side, contract: Option<&Contract>) -> Option<Fi
     let fault = match (payload.flaw, &body.error) {
         (Some(Flaw::Undecodable), _) => "has a damaged or unknown content coding".to_owned(),
         (Some(_), _) => return None,
-        (None, Some(error)) => format!("is not valid {}: {error}", name(body.format)),
+        (None, Some(error)) => format!("is not valid {}: {error}", body.format.name()),
         (None, None) if expects_json(call, side, contract?) => {
             format!(
                 "is not the JSON that the schema expects: {}",
@@ -66,15 +66,6 @@ pub fn detect(call: &Call, side: Side, contract: Option<&Contract>) -> Option<Fi
         label: body.error.clone().unwrap_or(fault),
     });
     Some(finding)
-}
-
-fn name(format: Format) -> String {
-    match format {
-        Format::Json | Format::Xml | Format::Cbor | Format::Yaml => {
-            format!("{format:?}").to_uppercase()
-        }
-        _ => format!("{format:?}").to_lowercase(),
-    }
 }
 
 /// Whether the only bodies that the contract knows are JSON objects or arrays.

@@ -22,7 +22,7 @@ pub mod unrequested_value;
 pub mod unsettable_attribute;
 pub mod wrong_type;
 
-use crate::finding::Rule;
+use crate::finding::{Blame, Rule};
 
 /// A rule's entry in the manual, as Markdown.
 pub struct Explanation {
@@ -33,6 +33,20 @@ pub struct Explanation {
     /// A few lines of preformatted text.
     pub example: &'static str,
     pub next_step: &'static str,
+}
+
+/// What the user can do about a finding that has no advice of its own.
+pub fn next_step(rule: Rule, blame: Blame) -> &'static str {
+    match (rule, blame) {
+        (
+            Rule::WrongType | Rule::MisspelledField | Rule::UnknownField | Rule::InvalidValue,
+            Blame::Config,
+        ) => "Correct it in the configuration.",
+        _ if blame == Blame::Api && rule <= Rule::MalformedBody => {
+            "The API departs from its own description; tell its owner."
+        }
+        _ => explanation(rule).next_step,
+    }
 }
 
 /// The rule that a user named.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{entries, items, text};
-use crate::resource::Values;
+use crate::resource::{Values, without_keys};
 
 /// Each resource block's expressions, by its address without instance keys.
 pub struct Configuration<'a>(HashMap<String, &'a Value>);
@@ -110,21 +110,4 @@ fn within(planned: &Value, constant: &Value) -> Value {
             .collect(),
         _ => planned.clone(),
     }
-}
-
-/// `module.a["x"].b.c[0]` as `module.a.b.c`.
-fn without_keys(address: &str) -> String {
-    let (mut in_key, mut quoted, mut escaped) = (false, false, false);
-    let is_outside = |&character: &char| {
-        let was_in_key = in_key;
-        match character {
-            _ if escaped => escaped = false,
-            '\\' => escaped = quoted,
-            '"' => quoted = !quoted,
-            '[' | ']' if !quoted => in_key = character == '[',
-            _ => {}
-        }
-        !was_in_key && !in_key
-    };
-    address.chars().filter(is_outside).collect()
 }

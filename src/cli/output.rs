@@ -1,0 +1,69 @@
+//! Where a command's result goes, and in which of the two usual forms.
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow};
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct OutputArgs {
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Let --output replace an existing file
+    #[arg(long, requires = "output")]
+    overwrite: bool,
+}
+
+impl OutputArgs {
+    /// A file appears whole or not at all, readable by its owner alone.
+    pub fn write(
+        &self,
+        content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
+        let fill = |target: &mut dyn Write| {
+            let mut out = BufWriter::new(target);
+            content(&mut out).and_then(|()| out.flush())
+        };
+        let Some(path) = self.output.as_ref().filter(|path| path.as_os_str() != "-") else {
+            return Ok(fill(&mut io::stdout().lock())?);
+        };
+        let unwritable = || format!("cannot write {}", path.display());
+        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+            return std::fs::File::create(path)
+                .and_then(|mut device| fill(&mut device))
+                .with_context(unwritable);
+        }
+        let folder = std::path::absolute(path)?.with_file_name("");
+        let mut file = tempfile::NamedTempFile::new_in(folder)
+            .map_err(|error| anyhow!("{}", error.kind()))
+            .with_context(unwritable)?;
+        fill(&mut file).with_context(unwritable)?;
+        let kept = if self.overwrite {
+            file.persist(path)
+        } else {
+            file.persist_noclobber(path)
+        };
+        kept.map(drop)
+            .map_err(|failure| match failure.error.kind() {
+                ErrorKind::AlreadyExists => anyhow!(
+                    "{} already exists. Choose another name, or pass --overwrite",
+                    path.display()
+                ),
+                _ => anyhow!("{}: {}", unwritable(), failure.error),
+            })
+    }
+}
+
+/// Standard output, with styles only where a terminal shows them.
+pub fn stdout() -> impl Write {
+    BufWriter::new(anstream::stdout().lock())
+}

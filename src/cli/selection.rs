@@ -1,0 +1,87 @@
+//! `--filter` and `--resource`: which exchanges a command is about.
+
+use std::collections::HashMap;
+
+use anyhow::{Context as _, bail};
+
+use crate::check::{Report, ResourceReport};
+use crate::filter::{Context, Filter};
+use crate::schema::spelling;
+use crate::traffic::{Summary, Traffic};
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct SelectionArgs {
+    /// Only these exchanges: free text, method:, host:, path:, status:4xx, body:, rule:, resource:; - negates
+    #[arg(long, value_name = "TERMS", allow_hyphen_values = true)]
+    pub filter: Option<String>,
+    /// Only this resource
+    #[arg(long, value_name = "ADDRESS")]
+    pub resource: Option<String>,
+}
+
+impl SelectionArgs {
+    pub fn parse_filter(&self) -> anyhow::Result<Filter> {
+        Filter::parse(self.filter.as_deref().unwrap_or_default()).context("bad --filter")
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.filter.is_none() && self.resource.is_none()
+    }
+
+    pub fn find_resource<'r>(
+        &self,
+        report: &'r Report,
+    ) -> anyhow::Result<Option<&'r ResourceReport>> {
+        let Some(address) = &self.resource else {
+            return Ok(None);
+        };
+        let labels = report
+            .resources
+            .iter()
+            .map(|resource| resource.label.as_str());
+        match (
+            report
+                .resources
+                .iter()
+                .find(|resource| resource.label == *address),
+            spelling::closest(address, labels),
+        ) {
+            (Some(resource), _) => Ok(Some(resource)),
+            (None, Some(meant)) => bail!("there is no resource {address}. Did you mean {meant}?"),
+            _ if report.resources.is_empty() => {
+                bail!("this recording does not know its resources. Pass --plan or --state")
+            }
+            _ => bail!(
+                "there is no resource {address}. `tfwire show` lists each exchange with its resource"
+            ),
+        }
+    }
+
+    pub fn select<'t>(
+        &self,
+        traffic: &'t dyn Traffic,
+        report: &Report,
+    ) -> anyhow::Result<Vec<&'t Summary>> {
+        let (filter, resource) = (self.parse_filter()?, self.find_resource(report)?);
+        let mut rules = HashMap::<_, Vec<_>>::new();
+        for finding in &report.findings {
+            finding
+                .exchanges
+                .iter()
+                .for_each(|id| rules.entry(*id).or_default().push(finding.rule));
+        }
+        let selected = traffic.summaries().iter().filter(|summary| {
+            let owner = report
+                .resource_of(summary.id)
+                .map(|owner| owner.label.as_str());
+            let context = Context {
+                rules: rules.get(&summary.id).map_or(&[], Vec::as_slice),
+                resource: owner,
+            };
+            resource.is_none_or(|resource| owner == Some(&resource.label))
+                && filter.matches(summary, traffic, context)
+        });
+        Ok(selected.collect())
+    }
+}

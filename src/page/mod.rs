@@ -1,0 +1,25 @@
+//! Exchanges, findings and resources laid out for reading. The TUI and `show` present the same pages.
+
+mod comparison;
+mod document;
+mod finding;
+mod message;
+mod resource;
+pub mod text;
+mod timing;
+mod tone;
+mod tree;
+
+pub use comparison::{change, comparison};
+pub use document::Document;
+pub use finding::{coverage, findings};
+pub use message::{Annotation, annotations, message};
+pub use resource::resource;
+pub use timing::timing;
+pub use tone::{Tone, outcome, symbol};
+
+pub fn remark(tone: Tone, text: &str) -> Document {
+    let mut document = Document::default();
+    document.paragraph(tone, text);
+    document
+}

@@ -1,0 +1,321 @@
+//! What each variable of the recording stands for in this run.
+
+use std::collections::{HashMap, HashSet};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+use super::call::{self, Call, locate};
+use super::clock;
+use super::variables::{Kind, Lexicon};
+use crate::diff::{self, Change};
+use crate::exchange::{Exchange, Flaw};
+use crate::operation::Effect;
+use crate::redact;
+
+/// Recorded text, each with the live text that it stands for.
+pub type Pairs = Vec<(String, String)>;
+
+pub struct Bindings {
+    lexicon: Lexicon,
+    /// Every variable in the recording, and whether the client may send another in its place.
+    free: HashMap<String, bool>,
+    bound: HashMap<String, String>,
+    /// Live values that stand for a generated one, and so cannot stand for a second.
+    taken: HashSet<String>,
+    /// Times from requests, which responses repeat.
+    times: HashMap<String, String>,
+}
+
+/// How a live call relates to a recorded one.
+#[derive(Default)]
+pub struct Fit {
+    /// The bindings that it takes to make them equal.
+    pairs: HashMap<String, String>,
+    /// What differs even so.
+    pub differences: Vec<Change>,
+}
+
+impl Fit {
+    pub fn into_pairs(self) -> Option<Pairs> {
+        let fits = self.differences.is_empty();
+        fits.then(|| self.pairs.into_iter().collect())
+    }
+}
+
+impl Bindings {
+    pub fn new(lexicon: Lexicon) -> Self {
+        Self {
+            lexicon,
+            free: HashMap::new(),
+            bound: HashMap::new(),
+            taken: HashSet::new(),
+            times: HashMap::new(),
+        }
+    }
+
+    pub fn lexicon(&self) -> &Lexicon {
+        &self.lexicon
+    }
+
+    /// Takes note of the next recorded exchange, and returns the free variables in its call.
+    pub fn declare(&mut self, call: &Call, exchange: &Exchange) -> HashSet<String> {
+        // What is found or deleted, and what a path leads through, was there before this run.
+        let found = call.is_read() && exchange.status().is_some_and(|status| status < 400);
+        let existed = found || call.effect == Effect::Delete;
+        let parents = call.part("path").rsplit_once('/').unwrap_or_default().0;
+
+        let mut used = HashSet::new();
+        for variable in self.variables_in(&call.meaning()) {
+            let is_id = self.lexicon.kind(&variable) == Kind::Uuid
+                && (existed || parents.contains(&variable));
+            if *self.free.entry(variable.clone()).or_insert(!is_id) {
+                used.insert(variable);
+            }
+        }
+        for token in call.tokens() {
+            self.free.entry(token).or_insert(true);
+        }
+        if let Some(response) = &exchange.response {
+            let headers = response.headers.iter().map(|(_, value)| value.as_bytes());
+            for text in headers.chain([&*response.body.content]) {
+                for (_, issued) in self.lexicon.find_in_bytes(text) {
+                    let is_id = self.lexicon.kind(issued) == Kind::Uuid;
+                    self.free.entry(issued.to_owned()).or_insert(!is_id);
+                }
+            }
+        }
+        used
+    }
+
+    fn variables_in(&self, value: &Value) -> Vec<String> {
+        let mut variables = Vec::new();
+        let mut scan = |text: &str| {
+            let hidden = unwrap_base64(text);
+            let found = self.lexicon.find(hidden.as_deref().unwrap_or(text));
+            variables.extend(found.map(|variable| variable.as_str().to_owned()));
+            variables.extend(self.free.contains_key(text).then(|| text.to_owned()));
+        };
+        diff::each_leaf(value, &mut |name, leaf| {
+            scan(name);
+            leaf.as_str().into_iter().for_each(&mut scan);
+        });
+        variables
+    }
+
+    pub fn live(&self, variable: &str) -> Option<&str> {
+        self.bound.get(variable).map(String::as_str)
+    }
+
+    /// Returns each variable that changed, and whether it was unbound until now.
+    pub fn bind(&mut self, pairs: Pairs) -> Vec<(String, bool)> {
+        let mut changed = Vec::new();
+        for (recorded, live) in pairs {
+            if self.live(&recorded) != Some(&live) {
+                if self.lexicon.kind(&recorded) != Kind::Opaque {
+                    self.taken.insert(live.clone());
+                }
+                let first = self.bound.insert(recorded.clone(), live).is_none();
+                changed.push((recorded, first));
+            }
+        }
+        changed
+    }
+
+    pub fn echo_times(&mut self, recorded: &Call, live: &Call) {
+        let times = |call: &Call| {
+            let mut times = HashMap::new();
+            diff::each_leaf(&call.parts, &mut |name, leaf| {
+                let time = clock::parse(leaf).and(leaf.as_str());
+                times.extend(time.map(|time| (name.to_owned(), time.to_owned())));
+            });
+            times
+        };
+        let mut live = times(live);
+        for (name, then) in times(recorded) {
+            let now = live.remove(&name).filter(|now| *now != then);
+            self.times.extend(now.map(|now| (then, now)));
+        }
+    }
+
+    /// Recorded text of a response as it reads in this run; `None` if it stays as it is.
+    pub fn carry(&self, text: &str) -> Option<String> {
+        let time = self.times.get(text).cloned();
+        time.or_else(|| self.substitute(text))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bound.is_empty() && self.times.is_empty()
+    }
+
+    fn substitute(&self, text: &str) -> Option<String> {
+        if let Some(live) = self.live(text) {
+            return Some(live.to_owned());
+        }
+        if let Some(hidden) = unwrap_base64(text) {
+            return Some(BASE64_STANDARD.encode(self.substitute(&hidden)?));
+        }
+        let found = self.lexicon.find(text);
+        let mut bound = found
+            .filter_map(|variable| Some((variable.range(), self.live(variable.as_str())?)))
+            .peekable();
+        bound.peek()?;
+        let in_json = call::embedded(text).is_some();
+        let (mut result, mut done) = (String::new(), 0);
+        for (range, live) in bound {
+            result.push_str(&text[done..range.start]);
+            if in_json {
+                let quoted = Value::from(live).to_string();
+                result.push_str(&quoted[1..quoted.len() - 1]);
+            } else {
+                result.push_str(live);
+            }
+            done = range.end;
+        }
+        Some(result + &text[done..])
+    }
+
+    /// A recorded call as it would be sent in this run, as far as is known.
+    pub fn resolve(&self, mut call: Call) -> Call {
+        call::rename_keys(&mut call.parts, &|key| self.substitute(key));
+        call::edit_leaves(&mut call.parts, &mut |_, leaf| {
+            if let Some(live) = leaf.as_str().and_then(|text| self.substitute(text)) {
+                *leaf = live.into();
+            }
+        });
+        call
+    }
+
+    pub fn fit(&self, recorded: Call, live: &Call) -> Fit {
+        let recorded = self.resolve(recorded);
+        let meaning = recorded.meaning();
+        let mut fit = Fit::default();
+        for change in diff::compare(&meaning, &live.meaning()) {
+            if !self.excuses(&change, &recorded, live, &mut fit.pairs) {
+                fit.differences.push(change);
+            }
+        }
+        // A generated value that came again as it was cannot stand for another later.
+        for variable in self.variables_in(&meaning) {
+            if self.is_unbound(&variable) && !redact::has_placeholder(&variable) {
+                fit.pairs.entry(variable.clone()).or_insert(variable);
+            }
+        }
+        fit
+    }
+
+    fn excuses(
+        &self,
+        change: &Change,
+        recorded: &Call,
+        live: &Call,
+        pairs: &mut HashMap<String, String>,
+    ) -> bool {
+        let (part, _) = locate(&change.pointer);
+        if part == "body" && recorded.is_partial() {
+            let kept = &recorded.content[..];
+            let masked = self.lexicon.find_in_bytes(kept).next();
+            let comparable = masked.map_or(kept, |(start, _)| &kept[..start]);
+            return live.content.starts_with(comparable);
+        }
+        let (Some(old), Some(new)) = (&change.old, &change.new) else {
+            return false;
+        };
+        let name = call::field_name(&change.pointer);
+        if clock::moved_with_clock(&name, (old, recorded.time), (new, live.time)) {
+            return true;
+        }
+        let Some(template) = old.as_str() else {
+            return false;
+        };
+        if recorded.flaw == Some(Flaw::Altered) && template.starts_with("***") {
+            return true;
+        }
+        // Where JSON in a string was parsed, the string itself is what gets bound.
+        let unparsed = || live.parts.pointer(&change.pointer)?.as_str();
+        match new.as_str().or_else(unparsed) {
+            Some(text) => self.unify(template, text, part == "path", pairs),
+            None => redact::has_placeholder(template) && self.is_unbound(template),
+        }
+    }
+
+    /// Binds the variables in a resource's recorded state to what this run's state holds.
+    pub fn recognise(&self, recorded: &Value, live: &Value) -> Pairs {
+        let [mut recorded, mut parsed] = [recorded.clone(), live.clone()];
+        call::parse_embedded(&mut recorded);
+        call::parse_embedded(&mut parsed);
+        let mut pairs = HashMap::new();
+        for change in diff::compare(&recorded, &parsed) {
+            let new = live.pointer(&change.pointer).or(change.new.as_ref());
+            let texts = change.old.as_ref().and_then(Value::as_str);
+            if let Some((template, text)) = texts.zip(new.and_then(Value::as_str)) {
+                self.unify(template, text, false, &mut pairs);
+            }
+        }
+        pairs.into_iter().collect()
+    }
+
+    fn is_unbound(&self, variable: &str) -> bool {
+        // A placeholder that only shows in base64 is not among those that a response declares.
+        let free = self.free.get(variable).copied();
+        free.unwrap_or_else(|| redact::is_placeholder(variable)) && self.live(variable).is_none()
+    }
+
+    /// Whether `text` is `template` with other values for its unbound variables, which are then
+    /// added to `pairs`.
+    fn unify(
+        &self,
+        template: &str,
+        text: &str,
+        in_path: bool,
+        pairs: &mut HashMap<String, String>,
+    ) -> bool {
+        let found = match unwrap_base64(template) {
+            None => self.capture(template, text),
+            Some(hidden) => match BASE64_STANDARD.decode(text).map(String::from_utf8) {
+                Ok(Ok(text)) => self.capture(&hidden, &text),
+                _ => Some(vec![(template.to_owned(), text.to_owned())]),
+            },
+        };
+        let consistent = |(variable, live): &(String, String)| {
+            pairs.get(variable).is_none_or(|other| other == live)
+                && !(in_path && live.contains('/'))
+        };
+        let found = found.filter(|found| found.iter().all(consistent));
+        found.map(|found| pairs.extend(found)).is_some()
+    }
+
+    fn capture(&self, template: &str, text: &str) -> Option<Pairs> {
+        let found = self.lexicon.find(template);
+        let mut variables = found.filter(|v| self.is_unbound(v.as_str())).peekable();
+        let mut rest = text.strip_prefix(&template[..variables.peek()?.start()])?;
+        let mut pairs = Vec::new();
+        while let Some(variable) = variables.next() {
+            let next = variables.peek().map(regex::Match::start);
+            let after = &template[variable.end()..next.unwrap_or(template.len())];
+            let length = match (self.lexicon.kind(variable.as_str()), next) {
+                (Kind::Opaque, None) => rest.strip_suffix(after)?.len(),
+                (Kind::Opaque, Some(_)) => rest.find(after)?,
+                (kind, _) => self.counterpart(variable.as_str(), kind, rest)?.len(),
+            };
+            let (live, tail) = rest.split_at(length);
+            pairs.push((variable.as_str().to_owned(), live.to_owned()));
+            rest = tail.strip_prefix(after).filter(|_| length > 0)?;
+        }
+        rest.is_empty().then_some(pairs)
+    }
+
+    /// The generated value at the start of `text`, unless it already means something else.
+    fn counterpart<'a>(&self, variable: &str, kind: Kind, text: &'a str) -> Option<&'a str> {
+        let found = self.lexicon.find(text).next();
+        let live = found.filter(|found| found.start() == 0)?.as_str();
+        let new = !self.free.contains_key(live) && !self.taken.contains(live);
+        (live == variable || new && self.lexicon.kind(live) == kind).then_some(live)
+    }
+}
+
+/// The text within base64, if part of it was masked.
+fn unwrap_base64(text: &str) -> Option<String> {
+    let decoded = String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok()?;
+    redact::has_placeholder(&decoded).then_some(decoded)
+}

@@ -1,0 +1,218 @@
+//! What changed on the wire between two runs.
+//!
+//! The new run is followed from its start. Each pair of exchanges shows which of its ids are
+//! which in the old run, and that decides the later pairs.
+
+mod ids;
+mod noise;
+mod run;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use regex::Regex;
+
+use super::call::Call;
+use crate::diff::{self, Change};
+use crate::exchange::{ExchangeId, Side};
+use crate::traffic::Traffic;
+use ids::{Ids, Words};
+use noise::{Sifted, Translation};
+use run::{Group, Run};
+
+/// How many unpaired requests are compared in search of a partner, the earliest first.
+const WINDOW: usize = 64;
+
+/// An operation that only one run has, or the fields that differ in a pair of exchanges.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Difference {
+    pub old: Option<ExchangeId>,
+    pub new: Option<ExchangeId>,
+    pub fields: Vec<(Side, Change)>,
+}
+
+/// `comparable_secrets` says that equal placeholders in the two runs are equal secrets.
+pub fn compare(
+    old: &impl Traffic,
+    new: &impl Traffic,
+    generated: &[Regex],
+    comparable_secrets: bool,
+) -> Result<Vec<Difference>, regex::Error> {
+    let words = Words::new(generated)?;
+    let mut old = Run::new(old, Ids::new(words.clone(), comparable_secrets));
+    let mut new = Run::new(new, Ids::new(words, comparable_secrets));
+    Ids::settle(&mut old.ids, &mut new.ids);
+    Ok(Pairing::new(&old, &new).finish())
+}
+
+struct Pairing<'a> {
+    old: &'a Run<'a>,
+    new: &'a Run<'a>,
+    translation: Translation<'a>,
+    /// The unpaired groups of the old run, under each of their keys.
+    waiting: HashMap<Key, BTreeSet<usize>>,
+    keys: Vec<Vec<Key>>,
+    differences: Vec<Difference>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Exact(u64),
+    /// Equal but for ids.
+    Shape(u64),
+    /// By route, if the new run has nothing of its shape.
+    Altered(u64),
+    Route(u64),
+    Any,
+}
+
+impl<'a> Pairing<'a> {
+    fn new(old: &'a Run, new: &'a Run) -> Self {
+        let shapes: HashSet<_> = new.groups.iter().map(|g| new.shape(&g.call).0).collect();
+        let mut waiting: HashMap<_, BTreeSet<_>> = HashMap::new();
+        let mut all_keys = Vec::new();
+        for (index, Group { call, .. }) in old.groups.iter().enumerate() {
+            let (shape, route) = old.shape(call);
+            let exact = Key::Exact(call.fingerprint());
+            let mut keys = vec![exact, Key::Shape(shape), Key::Route(route), Key::Any];
+            keys.extend((!shapes.contains(&shape)).then_some(Key::Altered(route)));
+            for key in &keys {
+                waiting.entry(*key).or_default().insert(index);
+            }
+            all_keys.push(keys);
+        }
+        Self {
+            old,
+            new,
+            translation: Translation::new(&old.ids, &new.ids),
+            waiting,
+            keys: all_keys,
+            differences: Vec::new(),
+        }
+    }
+
+    fn finish(mut self) -> Vec<Difference> {
+        let (old, new) = (self.old, self.new);
+        let mut unpaired = Vec::new();
+        for group in &new.groups {
+            match self.partner(&group.call) {
+                Some(partner) => self.pair(partner, group),
+                None => unpaired.push(group),
+            }
+        }
+        for group in unpaired {
+            match self.closest(Key::Route(new.shape(&group.call).1), &group.call) {
+                Some(partner) => self.pair(partner, group),
+                None => self.list_unpaired(&[], distinct(group)),
+            }
+        }
+        for index in self.waiting.remove(&Key::Any).unwrap_or_default() {
+            self.list_unpaired(distinct(&old.groups[index]), &[]);
+        }
+        self.differences.sort_by_key(|d| (d.new.or(d.old), d.old));
+        self.differences
+    }
+
+    fn partner(&self, call: &Call) -> Option<(usize, Sifted)> {
+        let translated = Call {
+            parts: self.translation.translate(call.parts.clone()),
+            ..call.clone()
+        };
+        let (shape, route) = self.new.shape(call);
+        let keys = [Key::Exact(translated.fingerprint()), Key::Shape(shape)];
+        let mut alike = keys.into_iter().flat_map(|key| self.candidates(key, call));
+        let equal = alike.find(|(_, sifted)| sifted.changes.is_empty());
+        let is_altered = !self.waiting.contains_key(&Key::Shape(shape));
+        equal.or_else(|| is_altered.then(|| self.closest(Key::Altered(route), call))?)
+    }
+
+    fn closest(&self, key: Key, call: &Call) -> Option<(usize, Sifted)> {
+        let candidates = self.candidates(key, call);
+        candidates.min_by_key(|(_, sifted)| sifted.changes.len())
+    }
+
+    fn candidates(&self, key: Key, call: &Call) -> impl Iterator<Item = (usize, Sifted)> {
+        let waiting = self.waiting.get(&key).into_iter().flatten().take(WINDOW);
+        waiting.map(|&at| {
+            (
+                at,
+                self.translation.requests(&self.old.groups[at].call, call),
+            )
+        })
+    }
+
+    fn pair(&mut self, (index, request): (usize, Sifted), new: &Group) {
+        for key in &self.keys[index] {
+            self.waiting.entry(*key).or_default().remove(&index);
+        }
+        let old = &self.old.groups[index];
+        let sent = self.translation.learn(request).into_iter();
+        let mut fields: Vec<_> = sent.map(|change| (Side::Request, change)).collect();
+        let mut told = HashSet::new();
+        for (was, is) in self.answers_to_compare(old, new) {
+            let sifted = self
+                .translation
+                .answers(&self.old.answer(was), &self.new.answer(is));
+            let returned = self.translation.learn(sifted).into_iter();
+            let untold = returned.filter(|change| told.insert(change.pointer.clone()));
+            fields.extend(untold.map(|change| (Side::Response, change)));
+            if !fields.is_empty() {
+                self.differences.push(Difference {
+                    old: Some(was),
+                    new: Some(is),
+                    fields: std::mem::take(&mut fields),
+                });
+            }
+        }
+        let [old, new] = [old, new].map(distinct);
+        let both = old.len().min(new.len());
+        self.list_unpaired(&old[both..], &new[both..]);
+    }
+
+    /// How often a client polls, and what it sees on the way, depends on timing. So of reads, the
+    /// last answers are compared, and earlier ones if they are as many and one is without a like.
+    fn answers_to_compare(&self, old: &Group, new: &Group) -> Vec<(ExchangeId, ExchangeId)> {
+        let (was, is) = (&old.members, &new.members);
+        let mut pairs: Vec<_> = was.iter().copied().zip(is.iter().copied()).collect();
+        if new.call.is_read() {
+            if was.len() != is.len() {
+                pairs.clear();
+            } else if pairs.pop().is_some() && !pairs.is_empty() {
+                let (before, after) = (states(self.old, was), states(self.new, is));
+                let [seen_before, seen_after] = [&before, &after].map(HashSet::<_>::from_iter);
+                let mut states = before.iter().zip(&after);
+                let known = |(was, is)| seen_after.contains(was) && seen_before.contains(is);
+                pairs.retain(|_| !states.next().is_some_and(known));
+            }
+            pairs.extend(was.last().copied().zip(is.last().copied()));
+        }
+        pairs
+    }
+
+    fn list_unpaired(&mut self, gone: &[ExchangeId], added: &[ExchangeId]) {
+        let gone = gone.iter().map(|id| (Some(*id), None));
+        let sides = gone.chain(added.iter().map(|id| (None, Some(*id))));
+        self.differences.extend(sides.map(|(old, new)| Difference {
+            old,
+            new,
+            fields: Vec::new(),
+        }));
+    }
+}
+
+/// Each write counts; a read counts once.
+fn distinct(group: &Group) -> &[ExchangeId] {
+    let count = if group.call.is_read() { 1 } else { usize::MAX };
+    &group.members[..count.min(group.members.len())]
+}
+
+/// A hash of each answer, without its ids and times.
+fn states(run: &Run, members: &[ExchangeId]) -> Vec<u64> {
+    let state = |id: &ExchangeId| {
+        let mut answer = run.answer(*id);
+        noise::blank(&mut answer, &run.ids);
+        diff::fingerprint(&answer.parts)
+    };
+    members.iter().map(state).collect()
+}

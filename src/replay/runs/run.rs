@@ -1,0 +1,97 @@
+//! One run, as much of it as pairing needs in memory.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::ids::Ids;
+use crate::body;
+use crate::diff;
+use crate::exchange::{Exchange, ExchangeId, Flaw, Timestamp};
+use crate::replay::call::{self, Call};
+use crate::replay::in_order;
+use crate::traffic::Traffic;
+
+pub struct Run<'a> {
+    traffic: &'a dyn Traffic,
+    pub ids: Ids,
+    /// In order of first appearance.
+    pub groups: Vec<Group>,
+}
+
+/// Equal requests: a write and its repeats, or a read and its polls.
+pub struct Group {
+    pub call: Call,
+    pub members: Vec<ExchangeId>,
+}
+
+/// A response as it is compared.
+#[derive(Default)]
+pub struct Answer {
+    /// `status`, `failure` and, if it is whole, `body`.
+    pub parts: Value,
+    pub time: Timestamp,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(traffic: &'a impl Traffic, mut ids: Ids) -> Self {
+        let mut groups: Vec<Group> = Vec::new();
+        let mut known = HashMap::new();
+        for exchange in in_order(traffic) {
+            let call = Call::new(&exchange.request);
+            ids.note_request(&call);
+            ids.note_response(&Answer::new(&exchange).parts);
+            let location = exchange
+                .response
+                .as_ref()
+                .map(|r| r.headers.get("location"));
+            ids.note_response(&json!({"location": location}));
+
+            let at = *known.entry(call.fingerprint()).or_insert(groups.len());
+            if at == groups.len() {
+                let members = Vec::new();
+                groups.push(Group { call, members });
+            }
+            let members = &mut groups[at].members;
+            // An attempt that was retried says nothing about either version.
+            let status = |id: &ExchangeId| traffic.summary(*id)?.status;
+            members.pop_if(|id| matches!(status(id), None | Some(429 | 500..)));
+            members.push(exchange.id());
+        }
+        Self {
+            traffic,
+            ids,
+            groups,
+        }
+    }
+
+    pub fn answer(&self, id: ExchangeId) -> Answer {
+        let exchange = self.traffic.exchange(id);
+        exchange.as_ref().map(Answer::new).unwrap_or_default()
+    }
+
+    /// A hash of a call without its ids, and one of only where it is aimed.
+    pub fn shape(&self, call: &Call) -> (u64, u64) {
+        let mut call = call.clone();
+        self.ids.rename(&mut call.parts, &|_| Some("0".into()));
+        let route = ["method", "host", "path", "operation"].map(|part| call.part(part));
+        (call.fingerprint(), diff::hash(route))
+    }
+}
+
+impl Answer {
+    fn new(exchange: &Exchange) -> Self {
+        let stage = exchange.failure.as_ref().map(|failure| failure.stage);
+        let mut parts = json!({"status": exchange.status(), "failure": stage});
+        let whole = |flaw| matches!(flaw, None | Some(Flaw::Altered));
+        if let Some(response) = exchange.response.as_ref().filter(|r| whole(r.body.flaw)) {
+            let decoded = body::decode(&response.headers, &response.body);
+            parts["body"] = call::body_value(decoded.value, &response.body);
+            call::parse_embedded(&mut parts);
+        }
+        Self {
+            parts,
+            time: exchange.request.time,
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! What the rules mean: for `explain`, and as the page `docs/rules.md`.
+
+use std::io::{self, Write};
+
+use crate::check::rules::{Explanation, explanation};
+use crate::finding::Rule;
+
+pub fn list(out: &mut impl Write) -> io::Result<()> {
+    for &rule in Rule::ALL {
+        writeln!(out, "{rule:21} {}", explanation(rule).summary)?;
+    }
+    writeln!(out, "\nFor one rule in full: tfwire explain RULE")
+}
+
+/// Markdown that also reads well as plain text.
+pub fn rule(out: &mut impl Write, rule: Rule) -> io::Result<()> {
+    let Explanation {
+        summary,
+        detail,
+        example,
+        next_step,
+    } = explanation(rule);
+    let example: String = example
+        .lines()
+        .map(|line| format!("    {line}\n"))
+        .collect();
+    writeln!(
+        out,
+        "## {rule}\n\nFires when {summary}.\n\n{detail}\n\n{example}\nNext: {next_step}"
+    )
+}
+
+pub fn page(out: &mut impl Write) -> io::Result<()> {
+    writeln!(
+        out,
+        "# Rules\n\n{INTRODUCTION}\n\n| Rule | Fires when |\n|---|---|"
+    )?;
+    for &listed in Rule::ALL {
+        writeln!(
+            out,
+            "| [`{listed}`](#{listed}) | {} |",
+            explanation(listed).summary
+        )?;
+    }
+    Rule::ALL
+        .iter()
+        .try_for_each(|&listed| writeln!(out).and_then(|()| rule(out, listed)))
+}
+
+const INTRODUCTION: &str = "\
+This page is the output of `tfwire explain --all`.
+
+An **error** means that the traffic shows harm: the call was refused, or a later read contradicts what was asked. A \
+**warning** is wrong by the schema or very likely wrong, with no harm shown. A **note** is harmless or unproven; notes \
+are counted, and listed with `--notes`. The blame is `config`, `provider`, `api` or `unknown`.";
