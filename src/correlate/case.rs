@@ -189,7 +189,7 @@ impl<'a> Case<'a> {
             .story
             .refusal()
             .map(|(write, _)| write)
-            .or(self.story.main_write());
+            .or_else(|| self.likeliest_write());
         match (sent, write) {
             (Some(seen), _) => add(Step::Sent, Some(seen.message.fact.id), line(seen)),
             (None, Some(write)) if finding.rule != Rule::MisreadValue => add(
@@ -234,7 +234,18 @@ impl<'a> Case<'a> {
             .extend(returned.and_then(|seen| mark(seen, "as the API has it".into())));
     }
 
-    /// Where in a request a field that is missing would have stood.
+    /// The request that an unsent value belonged in: the one to where it is read, or with its siblings.
+fn likeliest_write(&self) -> Option<&'a super::message::Message<'a>> {
+    let home = self.attribute().map(|attribute| attribute.field.home);
+    let siblings = self.all.iter().filter(|other| other.attribute.map(|attribute| attribute.field.home) == home);
+    let read_at = self.journey.returned.and_then(|seen| seen.message.fact.place);
+    self.story.writes.iter().filter(|write| !write.fact.removes).max_by_key(|write| {
+        let beside = siblings.clone().filter(|other| other.sent.is_some_and(|sent| sent.message.fact.id == write.fact.id));
+        (read_at.is_some() && write.fact.place == read_at, beside.count(), write.fields.len())
+    })
+}
+
+/// Where in a request a field that is missing would have stood.
     fn place_in(&self, write: &super::message::Message, field: &Field) -> String {
         let returned = self.journey.returned.map(|seen| seen.field);
         let parent = returned

@@ -35,7 +35,9 @@ pub struct Fact {
     pub id: ExchangeId,
     pub started: Timestamp,
     pub effect: Effect,
-    /// The API answered with a 2xx status.
+    /// The values in the request are to be taken away, not set.
+pub removes: bool,
+/// The API answered with a 2xx status.
     pub answered: bool,
     /// The response repeats a part of what was sent, but not all of it.
     pub partly_echoed: bool,
@@ -116,6 +118,7 @@ impl Fact {
             id: request.id,
             started: request.time,
             effect: operation.effect,
+removes: operation.effect == Effect::Delete || is_removal(operation.name.as_deref().or(segments.last().map(|last| tail(last)))),
             answered: call
                 .exchange
                 .status()
@@ -201,6 +204,12 @@ pub fn text_token(text: &str) -> Token {
     } else {
         token(text)
     }
+}
+
+fn is_removal(action: Option<&str>) -> bool {
+    const VERBS: [&str; 9] = ["delete", "deregister", "detach", "disable", "disassociate", "remove", "revoke", "unassign", "untag"];
+    let starts_with = |action: &str, verb: &str| action.get(..verb.len()).is_some_and(|start| start.eq_ignore_ascii_case(verb));
+    action.is_some_and(|action| VERBS.iter().any(|verb| starts_with(action, verb) && name::words(action).iter().any(|word| word == verb)))
 }
 
 /// The last part of a path, a URL or an ARN.

@@ -68,7 +68,7 @@ pub fn journeys<'a>(story: &'a Story<'a>) -> Vec<Journey<'a>> {
     let writes = story
         .writes
         .iter()
-        .filter(|write| write.fact.effect != Effect::Delete);
+        .filter(|write| !write.fact.removes);
     let fates: HashMap<_, _> = writes
         .clone()
         .flat_map(|write| fates(story, write, &context))

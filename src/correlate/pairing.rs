@@ -60,15 +60,17 @@ struct Candidate {
 impl Pairing<'_, '_> {
     fn by_name(&mut self, context: &[Token]) {
         let mut candidates = self.candidates(context);
-        candidates.sort_by_key(|candidate| Reverse(candidate.rank));
         let homes = |c: &Candidate| (self.left[c.left].home, self.right[c.right].home);
-        let vouches = |c: &&Candidate| c.agrees && !self.left[c.left].is_blank();
-        let shared_homes: HashSet<_> = candidates.iter().filter(vouches).map(homes).collect();
+let vouches = |c: &&Candidate| c.agrees && !self.left[c.left].is_blank();
+let mut shared_homes = HashMap::<_, i32>::default();
+candidates.iter().filter(vouches).for_each(|c| *shared_homes.entry(homes(c)).or_default() += 1);
+// An envelope may have a field of the same name; the object is where the other fields are.
+candidates.sort_by_key(|c| Reverse(c.rank + shared_homes.get(&homes(c)).map_or(0, |count| *count.min(&3))));
         for candidate in candidates {
             let (a, b) = (self.left[candidate.left], &self.right[candidate.right]);
             // Many things have a `name` or a `status`: alone, such a word proves no difference.
             let credible = candidate.agrees
-                || shared_homes.contains(&(a.home, b.home))
+                || shared_homes.contains_key(&(a.home, b.home))
                 || a.parents.last().map(|p| p.key) == b.parents.last().map(|p| p.key)
                 || (a.name.word_count > 1
                     && candidate.fit == Fit::Name

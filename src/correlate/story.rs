@@ -121,14 +121,7 @@ impl<'a> Story<'a> {
         ))
     }
 
-    /// The request that set the most.
-    pub fn main_write(&self) -> Option<&Message<'a>> {
-        let setting = self
-            .writes
-            .iter()
-            .filter(|write| write.fact.effect != Effect::Delete);
-        setting.max_by_key(|write| write.fields.len())
-    }
+    
 }
 
 /// The last of each kind of read.

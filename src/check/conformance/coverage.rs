@@ -9,6 +9,8 @@ use crate::exchange::{ExchangeId, Flaw, Request, Side};
 
 /// Further reasons are counted together.
 const MAX_REASONS: usize = 12;
+const NAMED_HOSTS: usize = 3;
+const UNDESCRIBED: &str = "no schema describes ";
 
 /// How many exchanges matched an operation, and why the rest did not.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -84,6 +86,13 @@ impl Tally {
             }
         }
         let mut unchecked: Vec<_> = tally.unchecked.into_iter().collect();
+let hosts: Vec<_> = unchecked.extract_if(.., |(reason, _)| reason.starts_with(UNDESCRIBED)).collect();
+let mut names: Vec<_> = hosts.iter().map(|(reason, _)| &reason[UNDESCRIBED.len()..]).collect();
+if names.len() > NAMED_HOSTS {
+    names.splice(NAMED_HOSTS - 1.., ["and other hosts"]);
+}
+let total = hosts.iter().map(|(_, count)| count).sum();
+unchecked.extend((total > 0).then(|| (undescribed(&names.join(", ")), total)));
         unchecked.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         let remarks = self
             .unread
@@ -101,5 +110,5 @@ impl Tally {
 }
 
 pub fn undescribed(host: &str) -> String {
-    format!("no schema describes {host}")
+    format!("{UNDESCRIBED}{host}")
 }

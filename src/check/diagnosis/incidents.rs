@@ -42,7 +42,8 @@ impl Incidents {
                     .remove(&incident.fact.id)
                     .filter(|_| finding.rule == Rule::ApiError)
                 {
-                    finding.notes.extend(context.notes);
+                    finding.severity = finding.severity.min(context.severity);
+finding.notes.extend(context.notes);
                     finding.marks.extend(context.marks);
                     finding.exchanges.extend(context.exchanges);
                     if context.blame != Blame::Unknown {

@@ -101,15 +101,15 @@ pub fn run(
                     &journeys,
                     &references.unwrap_or_default(),
                 );
-                let mut causes = own_breaches
-                    .iter()
-                    .map(|&at| &breaches[at])
-                    .chain(found.iter().map(|(_, finding)| finding));
-                let cause = causes.find(|cause| {
-                    cause.severity == Severity::Error && cause.exchanges.contains(&failure.id)
-                });
-                context.blame = cause.map_or(Blame::Unknown, |cause| cause.blame);
-                explained.insert(failure.id, context);
+                let is_cause = |cause: &Finding| cause.severity == Severity::Error && cause.exchanges.contains(&failure.id);
+let cause = match own_breaches.iter().find(|&&at| is_cause(&breaches[at])) {
+    Some(&at) => Some(&mut breaches[at]),
+    None => found.iter_mut().map(|(_, finding)| finding).find(|finding| is_cause(finding)),
+};
+if let Some(cause) = cause {
+    api_error::fold_into(cause, &mut context, failure);
+}
+explained.insert(failure.id, context);
             }
             findings.extend(found.into_iter().map(|(_, finding)| Finding {
                 resource: label.cloned(),

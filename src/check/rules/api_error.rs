@@ -6,7 +6,8 @@ use crate::correlate::references::{Reference, spoken_of};
 use crate::correlate::story::Story;
 use crate::correlate::triage::Incident;
 use crate::exchange::Side;
-use crate::finding::{Blame, Finding, Mark, Place, Rule};
+use crate::correlate::fact::Fact;
+use crate::finding::{Blame, Finding, Mark, Place, Rule, Severity};
 
 pub const EXPLANATION: Explanation = Explanation {
     summary: "a call failed and it mattered, also inside a 200 or at the end of polling",
@@ -17,7 +18,7 @@ earlier exchanges described the things that the call refers to.
 
 It is an error if the provider did not get past it, and a warning if that cannot be told. Probes for \
 things that may not exist, polling until something is gone, and calls that were retried with success are \
-notes. The blame is that of another finding that explains the refusal, the API's for a server error, and \
+notes. So is a refusal that another finding explains. The blame is the API's for a server error, and \
 otherwise unknown.",
     example: "\
 POST /instances was refused: 400 MLS.10002: The MRS cluster version is not supported!
@@ -41,6 +42,16 @@ pub fn judge(incident: &Incident, call: &str) -> Finding {
         Blame::Unknown
     };
     incident.finding(Rule::ApiError, blame, message)
+}
+
+/// A refusal that another finding explains is only its symptom, and becomes a note.
+pub fn fold_into(cause: &mut Finding, symptom: &mut Finding, failure: &Fact) {
+    symptom.blame = cause.blame;
+    if let Some(problem) = failure.problem.as_ref().filter(|problem| matches!(problem.source, Source::Status(_))) {
+        cause.notes.extend(cause.trail.is_empty().then(|| format!("The API answered {problem}")));
+        symptom.severity = Severity::Note;
+        symptom.notes = vec![format!("The {} finding explains it.", cause.rule)];
+    }
 }
 
 /// Adds what the refused request, the configuration and earlier exchanges say.

@@ -78,11 +78,10 @@ pub fn detect(case: &Case) -> Option<Finding> {
                 && attribute.changes()
                 && is_comparable(wanted, returned.field));
         let is_asked = attribute.configured || attribute.kept == Some(false);
-        let severity = if is_sure && is_asked {
-            Severity::Error
-        } else {
-            Severity::Note
-        };
+if !is_asked {
+    return None;
+}
+let severity = if is_sure { Severity::Error } else { Severity::Note };
         return finding(
             severity,
             format!(
@@ -117,6 +116,7 @@ pub fn detect(case: &Case) -> Option<Finding> {
         let mut note = finding(Severity::Note, message)
             .filter(|_| !wanted.is_zero() && !case.story.writes.is_empty())?;
         note.blame = Blame::Unknown;
+note.help = Some("If it has no effect, tell the provider.".into());
         Some(note)
     }
 }
