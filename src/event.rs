@@ -34,10 +34,19 @@ pub struct Notice {
     pub message: String,
 }
 
+impl Notice {
+    pub fn now(message: String) -> Self {
+        Self {
+            time: std::time::SystemTime::now().into(),
+            message,
+        }
+    }
+}
+
 /// Where live events go. Emitting cannot fail, so that nothing downstream reaches the traffic.
 pub trait EventSink: Send + Sync {
     fn emit(&self, event: Event);
 
-    /// Masks this value wherever it shows up.
-    fn learn_secret(&self, secret: &str);
+    /// Masks the event's secrets wherever they show up, without recording the event.
+    fn learn_secrets(&self, event: Event);
 }

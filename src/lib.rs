@@ -8,8 +8,6 @@
 //!
 //! A module uses only its own group and those above it. Groups 1 to 4 do no I/O.
 
-#![allow(dead_code, unused_imports)]
-
 // 1. Values
 mod event;
 mod exchange;
@@ -45,6 +43,7 @@ mod tls;
 // 6. Sockets and processes
 mod proxy;
 mod stage;
+#[cfg(unix)]
 mod tap;
 mod terraform;
 

@@ -58,7 +58,8 @@ pub fn perform(
     let mut trusted = RootCertStore::empty();
     trusted.add_parsable_certificates(roots);
     let config = Arc::new(
-        ClientConfig::builder()
+        ClientConfig::builder_with_provider(crate::tls::provider())
+            .with_safe_default_protocol_versions()?
             .with_root_certificates(trusted)
             .with_no_client_auth(),
     );

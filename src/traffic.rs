@@ -55,6 +55,9 @@ impl Summary {
     pub fn label(&self) -> String {
         match &self.operation {
             Some(name) => name.to_string(),
+            None if self.url.path() == "/" => {
+                format!("{} {}{}", self.method, self.url.host(), self.url.target())
+            }
             None => format!("{} {}", self.method, self.url.path()),
         }
     }

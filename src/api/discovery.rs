@@ -239,7 +239,9 @@ impl Api {
                     .get("annotations")
                     .into_iter()
                     .flat_map(|notes| notes.texts("required"));
-                methods.any(|method| method == id) && method.value["parameters"].get(name).is_none()
+                route.verb != "PATCH"
+                    && methods.any(|method| method == id)
+                    && method.value["parameters"].get(name).is_none()
             });
             let node = Node {
                 required: needed.map(|(name, _)| name.to_owned()).collect(),

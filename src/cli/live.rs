@@ -12,7 +12,7 @@ use crate::page::text::printable;
 use crate::recording::Recording;
 use crate::report;
 use crate::terraform::child;
-use crate::traffic::{Summary, Traffic};
+use crate::traffic::Traffic;
 
 /// The variables as commands for this system's usual shell.
 pub fn exports(environment: &[(OsString, OsString)]) -> Vec<String> {

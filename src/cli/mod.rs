@@ -60,6 +60,7 @@ const USAGE: u8 = 2;
 
 /// Runs the `tfwire` command with this process's arguments.
 pub fn main() -> ExitCode {
+    #[cfg(unix)]
     if let Some(status) = crate::tap::run_if_wrapper() {
         return status;
     }

@@ -20,7 +20,7 @@ use crate::finding::Severity;
 use crate::proxy::{self, Proxy, Responder};
 use crate::recording::{self, Recorder, Recording};
 use crate::redact::Redactor;
-use crate::tap::Tap;
+
 use crate::terraform::trust::Bundles;
 use crate::terraform::{child, environment};
 use crate::tls::{self, Authority};
@@ -249,20 +249,28 @@ impl Session {
         }
     }
 
+    /// The tap lasts until what this returns is dropped.
     fn start_tap(
         &self,
-        command: &mut Vec<OsString>,
+        command: &mut [OsString],
         environment: &mut Vec<(OsString, OsString)>,
-    ) -> Option<Tap> {
+    ) -> Option<impl Sized + use<>> {
         if !self.tap {
             return None;
         }
-        let started = Tap::start(command, environment, self.access(), self.sink());
-        let explain = |error: anyhow::Error| {
-            self.recorder.emit(Event::Notice(Notice {
-                time: std::time::SystemTime::now().into(),
-                message: format!("{error:#}"),
-            }));
+        #[cfg(unix)]
+        let started = crate::tap::Tap::start(
+            command,
+            environment,
+            &self.access(),
+            self.proxy.activity(),
+            self.sink(),
+        );
+        #[cfg(not(unix))]
+        let started: anyhow::Result<()> = Err(anyhow::anyhow!("that needs Unix sockets"));
+        let explain = |why: anyhow::Error| {
+            let message = format!("the configuration is not recorded, only the traffic: {why:#}");
+            self.recorder.emit(Event::Notice(Notice::now(message)));
         };
         started.map_err(explain).ok()
     }

@@ -98,13 +98,20 @@ impl<'a> Steps<'a> {
             let (prior, stored) = (at(&prior), at(&stored));
             let wanted = at(&planned).filter(is_set).filter(|_| !unknown);
             let likeliest = wanted.or(stored.filter(|_| unknown || change.planned.is_absent()));
-            let configured = at(&configured).is_some_and(|field| is_set(&field)) || referred.contains(&path);
-// A plan carries over what the API computed, such as a version, which may then move on.
-let may_move = !configured && wanted.zip(prior).is_some_and(|(wanted, prior)| wanted.is_written_like(prior)) && stored.is_some_and(|stored| !stored.is_zero());
-Attribute { field: likeliest.or(at(&planned)).unwrap_or(field),
+            let configured =
+                at(&configured).is_some_and(|field| is_set(&field)) || referred.contains(&path);
+            // A plan carries over what the API computed, such as a version, which may then move on.
+            let may_move = !configured
+                && wanted
+                    .zip(prior)
+                    .is_some_and(|(wanted, prior)| wanted.is_written_like(prior))
+                && stored.is_some_and(|stored| !stored.is_zero());
+            Attribute {
+                field: likeliest.or(at(&planned)).unwrap_or(field),
                 wanted,
                 prior,
-                stored, configured,
+                stored,
+                configured,
                 unknown,
                 sensitive: sensitive.contains(&path),
                 kept: wanted

@@ -235,17 +235,35 @@ impl<'a> Case<'a> {
     }
 
     /// The request that an unsent value belonged in: the one to where it is read, or with its siblings.
-fn likeliest_write(&self) -> Option<&'a super::message::Message<'a>> {
-    let home = self.attribute().map(|attribute| attribute.field.home);
-    let siblings = self.all.iter().filter(|other| other.attribute.map(|attribute| attribute.field.home) == home);
-    let read_at = self.journey.returned.and_then(|seen| seen.message.fact.place);
-    self.story.writes.iter().filter(|write| !write.fact.removes).max_by_key(|write| {
-        let beside = siblings.clone().filter(|other| other.sent.is_some_and(|sent| sent.message.fact.id == write.fact.id));
-        (read_at.is_some() && write.fact.place == read_at, beside.count(), write.fields.len())
-    })
-}
+    fn likeliest_write(&self) -> Option<&'a super::message::Message<'a>> {
+        let home = self.attribute().map(|attribute| attribute.field.home);
+        let siblings = self
+            .all
+            .iter()
+            .filter(|other| other.attribute.map(|attribute| attribute.field.home) == home);
+        let read_at = self
+            .journey
+            .returned
+            .and_then(|seen| seen.message.fact.place);
+        self.story
+            .writes
+            .iter()
+            .filter(|write| !write.fact.removes)
+            .max_by_key(|write| {
+                let beside = siblings.clone().filter(|other| {
+                    other
+                        .sent
+                        .is_some_and(|sent| sent.message.fact.id == write.fact.id)
+                });
+                (
+                    read_at.is_some() && write.fact.place == read_at,
+                    beside.count(),
+                    write.fields.len(),
+                )
+            })
+    }
 
-/// Where in a request a field that is missing would have stood.
+    /// Where in a request a field that is missing would have stood.
     fn place_in(&self, write: &super::message::Message, field: &Field) -> String {
         let returned = self.journey.returned.map(|seen| seen.field);
         let parent = returned

@@ -36,8 +36,8 @@ pub struct Fact {
     pub started: Timestamp,
     pub effect: Effect,
     /// The values in the request are to be taken away, not set.
-pub removes: bool,
-/// The API answered with a 2xx status.
+    pub removes: bool,
+    /// The API answered with a 2xx status.
     pub answered: bool,
     /// The response repeats a part of what was sent, but not all of it.
     pub partly_echoed: bool,
@@ -64,6 +64,7 @@ pub removes: bool,
 #[derive(Debug, Default)]
 pub struct Clues {
     pub instance: Option<Token>,
+
     /// Each value in the request, alone and with its name.
     pub values: Vec<Token>,
     /// The words of the host, the path and the operation.
@@ -118,7 +119,13 @@ impl Fact {
             id: request.id,
             started: request.time,
             effect: operation.effect,
-removes: operation.effect == Effect::Delete || is_removal(operation.name.as_deref().or(segments.last().map(|last| tail(last)))),
+            removes: operation.effect == Effect::Delete
+                || is_removal(
+                    operation
+                        .name
+                        .as_deref()
+                        .or(segments.last().map(|last| tail(last))),
+                ),
             answered: call
                 .exchange
                 .status()
@@ -207,9 +214,27 @@ pub fn text_token(text: &str) -> Token {
 }
 
 fn is_removal(action: Option<&str>) -> bool {
-    const VERBS: [&str; 9] = ["delete", "deregister", "detach", "disable", "disassociate", "remove", "revoke", "unassign", "untag"];
-    let starts_with = |action: &str, verb: &str| action.get(..verb.len()).is_some_and(|start| start.eq_ignore_ascii_case(verb));
-    action.is_some_and(|action| VERBS.iter().any(|verb| starts_with(action, verb) && name::words(action).iter().any(|word| word == verb)))
+    const VERBS: [&str; 9] = [
+        "delete",
+        "deregister",
+        "detach",
+        "disable",
+        "disassociate",
+        "remove",
+        "revoke",
+        "unassign",
+        "untag",
+    ];
+    let starts_with = |action: &str, verb: &str| {
+        action
+            .get(..verb.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(verb))
+    };
+    action.is_some_and(|action| {
+        VERBS.iter().any(|verb| {
+            starts_with(action, verb) && name::words(action).iter().any(|word| word == verb)
+        })
+    })
 }
 
 /// The last part of a path, a URL or an ARN.
@@ -322,6 +347,7 @@ fn clues(request: &Request, operation: Option<&str>, sent: &[Scalar]) -> Clues {
     values.dedup();
     Clues {
         instance: request.instance.as_ref().map(token),
+
         values,
         words: words.iter().take(32).map(token).collect(),
     }

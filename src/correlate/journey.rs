@@ -65,10 +65,7 @@ struct Fate<'a> {
 /// The journey of every attribute, and of every other field that was sent.
 pub fn journeys<'a>(story: &'a Story<'a>) -> Vec<Journey<'a>> {
     let context = story.change().map(kind_words).unwrap_or_default();
-    let writes = story
-        .writes
-        .iter()
-        .filter(|write| !write.fact.removes);
+    let writes = story.writes.iter().filter(|write| !write.fact.removes);
     let fates: HashMap<_, _> = writes
         .clone()
         .flat_map(|write| fates(story, write, &context))

@@ -115,8 +115,16 @@ impl<'a> Message<'a> {
     /// The field that holds this value, also as a part of a longer text or in another encoding.
     pub fn mention(&self, wanted: &Value) -> Option<&Field> {
         let mentions = |held: &Value| !value::is_masked(held) && value::are_alike(wanted, held);
-        let is_key = |field: &Field| field.parents.iter().chain([&field.name]).any(|name| *wanted == name.text);
-self.fields.iter().find(|field| is_key(field) || field.values().take(100).any(mentions))
+        let is_key = |field: &Field| {
+            field
+                .parents
+                .iter()
+                .chain([&field.name])
+                .any(|name| *wanted == name.text)
+        };
+        self.fields
+            .iter()
+            .find(|field| is_key(field) || field.values().take(100).any(mentions))
     }
 }
 

@@ -233,8 +233,11 @@ impl<'a> Search<'a> {
             NAMED * i32::from(named)
         };
         // An id that only this resource was given, such as its job's, outweighs a URL that is unlike its type.
-let follows_up = fact.asked.first().is_some_and(learnt) && fact.effect != Effect::Create;
-let evidence = values + 3 * i32::from(follows_up) + naming + NAMED * (i32::from(minted) + i32::from(at_home));
+        let follows_up = fact.asked.first().is_some_and(learnt) && fact.effect != Effect::Create;
+        let evidence = values
+            + 3 * i32::from(follows_up)
+            + naming
+            + NAMED * (i32::from(minted) + i32::from(at_home));
         let too_early = creates && !begun && fact.is_read();
         let too_late = before(self.finished[change]) && !at_home;
         let untimely = if tapped {

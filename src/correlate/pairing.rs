@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::field::{Field, Origin};
 use super::{Token, value};
@@ -61,11 +61,21 @@ impl Pairing<'_, '_> {
     fn by_name(&mut self, context: &[Token]) {
         let mut candidates = self.candidates(context);
         let homes = |c: &Candidate| (self.left[c.left].home, self.right[c.right].home);
-let vouches = |c: &&Candidate| c.agrees && !self.left[c.left].is_blank();
-let mut shared_homes = HashMap::<_, i32>::default();
-candidates.iter().filter(vouches).for_each(|c| *shared_homes.entry(homes(c)).or_default() += 1);
-// An envelope may have a field of the same name; the object is where the other fields are.
-candidates.sort_by_key(|c| Reverse(c.rank + shared_homes.get(&homes(c)).map_or(0, |count| *count.min(&3))));
+        let vouches = |c: &&Candidate| c.agrees && !self.left[c.left].is_blank();
+        let mut shared_homes = HashMap::<_, i32>::default();
+        candidates
+            .iter()
+            .filter(vouches)
+            .for_each(|c| *shared_homes.entry(homes(c)).or_default() += 1);
+        // An envelope may have a field of the same name; the object is where the other fields are.
+        candidates.sort_by_key(|c| {
+            Reverse(
+                c.rank
+                    + shared_homes
+                        .get(&homes(c))
+                        .map_or(0, |count| *count.min(&3)),
+            )
+        });
         for candidate in candidates {
             let (a, b) = (self.left[candidate.left], &self.right[candidate.right]);
             // Many things have a `name` or a `status`: alone, such a word proves no difference.

@@ -45,11 +45,6 @@ pub fn are_equal(a: &str, b: &str) -> bool {
     }
 }
 
-/// Whether the text is an amount with a unit, or a time.
-pub fn is_quantity(text: &str) -> bool {
-    !readings(text).is_empty()
-}
-
 fn are_close(a: f64, b: f64) -> bool {
     (a - b).abs() <= a.abs() * 1e-12
 }

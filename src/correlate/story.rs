@@ -120,8 +120,6 @@ impl<'a> Story<'a> {
             problem,
         ))
     }
-
-    
 }
 
 /// The last of each kind of read.

@@ -70,9 +70,9 @@ impl Learner {
             }
             operation.bodies += usize::from(add_body(&mut operation.request, call.sent()));
             let responses = operation.responses.entry(status).or_default();
-            call.returned()
-                .into_iter()
-                .for_each(|body| drop(add_body(responses, body)));
+            if let Some(body) = call.returned() {
+                add_body(responses, body);
+            }
             self.ids.learn(&call);
         }
     }

@@ -165,10 +165,9 @@ fn add_body(
         format => format!("{}, {}", format.name(), text::size(payload.size)),
     };
     document.line(0).add(Tone::Faint, heading);
-    cautions
-        .into_iter()
-        .flatten()
-        .for_each(|caution| drop(document.add(Tone::Caution, format!("; {caution}"))));
+    for caution in cautions.into_iter().flatten() {
+        document.add(Tone::Caution, format!("; {caution}"));
+    }
     if let Some(tree) = tree {
         return tree::write(document, tree, annotations);
     }

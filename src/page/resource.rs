@@ -73,9 +73,9 @@ fn add_table(document: &mut Document, rows: &[AttributeRow], width: usize) {
         .gap()
         .line(0)
         .add(Tone::Faint, text::pad("attribute".into(), name_width));
-    Step::ALL
-        .iter()
-        .for_each(|step| drop(document.add(Tone::Faint, cell(step.name()))));
+    for step in Step::ALL {
+        document.add(Tone::Faint, cell(step.name()));
+    }
     let (broken, sound): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.broken.is_some());
     for row in broken.into_iter().chain(sound) {
         document.line(0).add(

@@ -156,9 +156,9 @@ impl EventSink for Recorder {
         }
     }
 
-    fn learn_secret(&self, secret: &str) {
+    fn learn_secrets(&self, mut event: Event) {
         if let Some(redactor) = &mut self.state.lock().redactor {
-            redactor.learn(secret);
+            redactor.mask(&mut event);
         }
     }
 }

@@ -239,22 +239,6 @@ impl Bindings {
         }
     }
 
-    /// Binds the variables in a resource's recorded state to what this run's state holds.
-    pub fn recognise(&self, recorded: &Value, live: &Value) -> Pairs {
-        let [mut recorded, mut parsed] = [recorded.clone(), live.clone()];
-        call::parse_embedded(&mut recorded);
-        call::parse_embedded(&mut parsed);
-        let mut pairs = HashMap::new();
-        for change in diff::compare(&recorded, &parsed) {
-            let new = live.pointer(&change.pointer).or(change.new.as_ref());
-            let texts = change.old.as_ref().and_then(Value::as_str);
-            if let Some((template, text)) = texts.zip(new.and_then(Value::as_str)) {
-                self.unify(template, text, false, &mut pairs);
-            }
-        }
-        pairs.into_iter().collect()
-    }
-
     fn is_unbound(&self, variable: &str) -> bool {
         // A placeholder that only shows in base64 is not among those that a response declares.
         let free = self.free.get(variable).copied();

@@ -88,10 +88,6 @@ impl<T: Traffic> Player<T> {
         })
     }
 
-    pub fn traffic(&self) -> &T {
-        &self.traffic
-    }
-
     pub fn answer(&mut self, request: &Request) -> Served {
         let live = Call::new(request);
         let Some(recorded) = self.take(&live) else {

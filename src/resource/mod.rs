@@ -57,6 +57,7 @@ impl ResourceChange {
         }
         match self.id() {
             Some(id) => format!("{} (id {id})", self.type_name),
+            None if self.mode == Mode::Provider => format!("provider[\"{}\"]", self.provider),
             None => self.type_name.clone(),
         }
     }
@@ -160,6 +161,9 @@ pub struct ProviderCall {
     pub instance: String,
     pub started: Timestamp,
     pub ended: Timestamp,
+    /// The instance had connected to the proxy by then, if only through a tunnel.
+    #[serde(default)]
+    pub used_proxy: bool,
 }
 
 /// What a provider's schema says of an attribute.
@@ -190,6 +194,11 @@ pub struct Diagnostic {
     /// A JSON Pointer into the resource's values.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pointer: Option<String>,
+}
+
+impl Diagnostic {
+    /// The summary of one that tfwire adds, for a call that the provider never answered.
+    pub const UNANSWERED: &str = "The provider did not answer";
 }
 
 /// A provider that took part in the run.

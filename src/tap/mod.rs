@@ -1,36 +1,31 @@
 //! Listens on the plugin protocol between Terraform and its providers.
+//!
+//! ```text
+//! tfwire run (hub) -> command -> `terraform` on PATH (wrapper) -> becomes the real Terraform
+//!        ^                                   |                          | gRPC
+//!        +-------------- link ------------- host <----------------------+
+//!                                            +-> one provider (plugin) for each connection
+//! ```
+//!
+//! The wrapper starts a host with that invocation's own environment, and tells Terraform to
+//! reattach to the host's sockets. `docs/architecture.md` has the reasons.
 
-use std::ffi::OsString;
-use std::net::SocketAddr;
-use std::process::ExitCode;
-use std::sync::Arc;
+mod addresses;
+mod connection;
+mod core_log;
+mod host;
+mod hub;
+mod link;
+mod plugin;
+mod protocol;
+mod provider_log;
+mod survey;
+mod wrapper;
 
-use crate::event::EventSink;
+pub use hub::Tap;
+pub use wrapper::run_if_wrapper;
 
-/// The proxy that tapped providers use. Its user name may be anything, and is recorded as the
-/// request's `instance` unless it is `tfwire`.
-pub struct ProxyAccess {
-    pub address: SocketAddr,
-    pub password: String,
-}
-
-/// A running tap. Dropping it ends every provider that it started.
-pub struct Tap {}
-
-impl Tap {
-    /// Adjusts the command and the variables added to its environment so that it is tapped.
-    /// The error says in one line why this run is a proxy alone.
-    pub fn start(
-        _command: &mut Vec<OsString>,
-        _environment: &mut Vec<(OsString, OsString)>,
-        _proxy: crate::proxy::Access,
-        _sink: Arc<dyn EventSink>,
-    ) -> anyhow::Result<Self> {
-        Ok(Self {})
-    }
-}
-
-/// Acts as the `terraform` wrapper, if that is how this process was started.
-pub fn run_if_wrapper() -> Option<ExitCode> {
-    None
-}
+/// Tells Terraform to connect to running providers instead of starting them.
+const REATTACH: &str = "TF_REATTACH_PROVIDERS";
+/// The programs that are wrapped.
+const PROGRAMS: [&str; 2] = ["terraform", "tofu"];

@@ -197,19 +197,11 @@ fn pump(mut reader: impl Read, output: &Mutex<Output>, wake: impl Fn()) {
 fn wait(child: &mut dyn Child) -> u8 {
     // portable-pty's own status has a signal's name, but not its number.
     match child.downcast_mut::<std::process::Child>() {
-        Some(child) => child.wait().map_or(1, exit_code),
+        Some(child) => child.wait().map_or(1, super::child::shell_status),
         None => child.wait().map_or(1, |status| {
             u8::try_from(status.exit_code()).unwrap_or(u8::MAX)
         }),
     }
-}
-
-fn exit_code(status: std::process::ExitStatus) -> u8 {
-    use std::os::unix::process::ExitStatusExt;
-    status
-        .code()
-        .or(status.signal().map(|s| 128 + s))
-        .unwrap_or(1) as u8
 }
 
 fn usable_size(rows: u16, columns: u16) -> PtySize {

@@ -26,7 +26,6 @@ const CACHED_LEAVES: usize = 4096;
 const COMMON_NAME_LIMIT: usize = 64;
 
 pub struct Authority {
-    certificate_pem: String,
     issuer: Issuer<'static, KeyPair>,
     /// One key serves every leaf and never leaves memory.
     leaf_key: KeyPair,
@@ -34,25 +33,14 @@ pub struct Authority {
 }
 
 impl Authority {
-    /// A CA that lives only in memory.
-    pub fn ephemeral() -> anyhow::Result<Self> {
-        let key = KeyPair::generate()?;
-        Self::new(self_signed(&key)?, key)
-    }
-
     pub(super) fn new(certificate_pem: String, key: KeyPair) -> anyhow::Result<Self> {
         let certificate = CertificateDer::from_pem_slice(certificate_pem.as_bytes())?;
         pair(certificate.clone(), &key).context("the key does not belong to the certificate")?;
         Ok(Self {
             issuer: Issuer::from_ca_cert_der(&certificate, key)?,
-            certificate_pem,
             leaf_key: KeyPair::generate()?,
             leaves: Mutex::default(),
         })
-    }
-
-    pub fn certificate_pem(&self) -> &str {
-        &self.certificate_pem
     }
 
     /// Serves `host`, a name or an IP address, with these ALPN protocols.

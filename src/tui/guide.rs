@@ -59,8 +59,6 @@ pub fn waiting(instructions: &[String]) -> Document {
             "No traffic yet. Run these in the shell that will run Terraform; c copies them.",
         )
         .gap();
-    instructions
-        .iter()
-        .for_each(|line| drop(document.paragraph(Tone::Text, line)));
+    document.paragraph(Tone::Text, &instructions.join("\n"));
     document
 }

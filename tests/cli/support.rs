@@ -31,6 +31,11 @@ impl Sandbox {
         path
     }
 
+    pub fn write_program(&self, name: &str, script: &str) {
+        use std::os::unix::fs::PermissionsExt;
+        fs::set_permissions(self.write(name, script), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }

@@ -5,6 +5,8 @@ use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 
+use serde_json::Value;
+
 use crate::pki::Pki;
 use crate::support::{Ran, Sandbox, TFWIRE, free_port, wait_until};
 
@@ -23,6 +25,36 @@ pub fn lab(path: &str) -> PathBuf {
         path.display()
     );
     path
+}
+
+/// The AWS models that came with moto.
+pub fn botocore() -> String {
+    let python = fs::read_dir(lab("moto/lib"))
+        .unwrap()
+        .flatten()
+        .next()
+        .unwrap();
+    python
+        .path()
+        .join("site-packages/botocore/data")
+        .display()
+        .to_string()
+}
+
+/// Each error and warning in a report: severity, rule, blame, resource and attribute.
+pub fn loud(report: &Value) -> Vec<String> {
+    let findings = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|f| f["severity"] != "note");
+    findings
+        .map(|f| {
+            ["severity", "rule", "blame", "resource", "attribute"]
+                .map(|key| f[key].as_str().unwrap_or("-"))
+                .join(" ")
+        })
+        .collect()
 }
 
 /// A configuration from `tests/e2e/configs`.
@@ -61,10 +93,29 @@ impl Workspace {
 
     /// With this `main.tf`, after `terraform init`.
     pub fn new(main_tf: &str) -> Self {
+        Self::for_program("terraform", main_tf)
+    }
+
+    pub fn for_program(program: &str, main_tf: &str) -> Self {
         let workspace = Self::empty();
-        workspace.write("main.tf", main_tf);
-        Ran::of(workspace.command("terraform").arg("init")).expect(0);
+        workspace.write("main.tf", Self::with_full_sources(main_tf));
+        Ran::of(workspace.command(program).arg("init")).expect(0);
         workspace
+    }
+
+    /// OpenTofu has another default registry than the one that the mirror is laid out for.
+    pub fn with_full_sources(main_tf: &str) -> String {
+        main_tf.replace("\"hashicorp/", "\"registry.terraform.io/hashicorp/")
+    }
+
+    /// The resources in the state; null if there is none.
+    pub fn state(&self) -> Value {
+        let text = fs::read(self.path("terraform.tfstate")).unwrap_or_default();
+        serde_json::from_slice::<Value>(&text).unwrap_or_default()["resources"].clone()
+    }
+
+    pub fn forget_state(&self) {
+        fs::remove_file(self.path("terraform.tfstate")).unwrap();
     }
 
     /// A command with `terraform`, `tofu` and `terragrunt` on its `PATH`.

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod aws;
+mod harmless;
 mod kubernetes;
 mod lab;
 mod replay;

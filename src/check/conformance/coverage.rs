@@ -86,13 +86,18 @@ impl Tally {
             }
         }
         let mut unchecked: Vec<_> = tally.unchecked.into_iter().collect();
-let hosts: Vec<_> = unchecked.extract_if(.., |(reason, _)| reason.starts_with(UNDESCRIBED)).collect();
-let mut names: Vec<_> = hosts.iter().map(|(reason, _)| &reason[UNDESCRIBED.len()..]).collect();
-if names.len() > NAMED_HOSTS {
-    names.splice(NAMED_HOSTS - 1.., ["and other hosts"]);
-}
-let total = hosts.iter().map(|(_, count)| count).sum();
-unchecked.extend((total > 0).then(|| (undescribed(&names.join(", ")), total)));
+        let hosts: Vec<_> = unchecked
+            .extract_if(.., |(reason, _)| reason.starts_with(UNDESCRIBED))
+            .collect();
+        let mut names: Vec<_> = hosts
+            .iter()
+            .map(|(reason, _)| &reason[UNDESCRIBED.len()..])
+            .collect();
+        if names.len() > NAMED_HOSTS {
+            names.splice(NAMED_HOSTS - 1.., ["and other hosts"]);
+        }
+        let total = hosts.iter().map(|(_, count)| count).sum();
+        unchecked.extend((total > 0).then(|| (undescribed(&names.join(", ")), total)));
         unchecked.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         let remarks = self
             .unread

@@ -43,7 +43,7 @@ impl Incidents {
                     .filter(|_| finding.rule == Rule::ApiError)
                 {
                     finding.severity = finding.severity.min(context.severity);
-finding.notes.extend(context.notes);
+                    finding.notes.extend(context.notes);
                     finding.marks.extend(context.marks);
                     finding.exchanges.extend(context.exchanges);
                     if context.blame != Blame::Unknown {

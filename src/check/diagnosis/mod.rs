@@ -101,15 +101,20 @@ pub fn run(
                     &journeys,
                     &references.unwrap_or_default(),
                 );
-                let is_cause = |cause: &Finding| cause.severity == Severity::Error && cause.exchanges.contains(&failure.id);
-let cause = match own_breaches.iter().find(|&&at| is_cause(&breaches[at])) {
-    Some(&at) => Some(&mut breaches[at]),
-    None => found.iter_mut().map(|(_, finding)| finding).find(|finding| is_cause(finding)),
-};
-if let Some(cause) = cause {
-    api_error::fold_into(cause, &mut context, failure);
-}
-explained.insert(failure.id, context);
+                let is_cause = |cause: &Finding| {
+                    cause.severity == Severity::Error && cause.exchanges.contains(&failure.id)
+                };
+                let cause = match own_breaches.iter().find(|&&at| is_cause(&breaches[at])) {
+                    Some(&at) => Some(&mut breaches[at]),
+                    None => found
+                        .iter_mut()
+                        .map(|(_, finding)| finding)
+                        .find(|finding| is_cause(finding)),
+                };
+                if let Some(cause) = cause {
+                    api_error::fold_into(cause, &mut context, failure);
+                }
+                explained.insert(failure.id, context);
             }
             findings.extend(found.into_iter().map(|(_, finding)| Finding {
                 resource: label.cloned(),

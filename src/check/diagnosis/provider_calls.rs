@@ -8,7 +8,7 @@ use crate::correlate::fact::Fact;
 use crate::correlate::owners::{Ownership, is_offline};
 use crate::correlate::token;
 use crate::finding::Finding;
-use crate::resource::{Mode, Phase, ResourceChange};
+use crate::resource::{Diagnostic, Mode, Phase, ResourceChange};
 
 /// Adds the findings, and returns a sentence for each provider whose traffic never came through.
 pub fn check(
@@ -18,7 +18,11 @@ pub fn check(
     facts: &[Fact],
     findings: &mut Vec<Finding>,
 ) -> Vec<String> {
-    let unseen = unseen_providers(changes, facts);
+    let unseen = unseen_providers(changes);
+    let recorded: HashSet<_> = facts
+        .iter()
+        .filter_map(|fact| fact.clues.as_ref()?.instance)
+        .collect();
     let mut told = HashSet::default();
     for (index, change) in changes
         .iter()
@@ -26,12 +30,16 @@ pub fn check(
         .filter(|(index, change)| change.call.is_some() && !ownership.overlapped[*index])
     {
         // Its requests may have gone round the proxy.
-        let may_have_sent =
-            change.phase != Phase::Validate && unseen.contains_key(&*change.provider);
+        let is_tunnelled = change
+            .call
+            .as_ref()
+            .is_some_and(|call| call.used_proxy && !recorded.contains(&token(&call.instance)));
+        let may_have_sent = change.phase != Phase::Validate
+            && (is_tunnelled || unseen.contains_key(&*change.provider));
         for error in change
             .diagnostics
             .iter()
-            .filter(|diagnostic| diagnostic.error)
+            .filter(|d| d.error && d.summary != Diagnostic::UNANSWERED)
         {
             let found = unsettable_attribute::detect(change, error)
                 .or_else(|| rejected_unknown::detect(change, error))
@@ -60,17 +68,9 @@ pub fn check(
 }
 
 /// The providers that changed resources, or failed to connect, and sent nothing through the proxy.
-fn unseen_providers<'a>(changes: &'a [ResourceChange], facts: &[Fact]) -> IndexMap<&'a str, usize> {
-    let instances: HashSet<_> = facts
-        .iter()
-        .filter_map(|fact| fact.clues.as_ref()?.instance)
-        .collect();
-    let was_seen = |change: &&ResourceChange| {
-        change
-            .call
-            .as_ref()
-            .is_some_and(|call| instances.contains(&token(&call.instance)))
-    };
+fn unseen_providers(changes: &[ResourceChange]) -> IndexMap<&str, usize> {
+    let was_seen =
+        |change: &&ResourceChange| change.call.as_ref().is_some_and(|call| call.used_proxy);
     // A provider with nothing to configure, like `random`, has no API to call.
     let has_no_settings = |change: &&ResourceChange| {
         change.mode == Mode::Provider

@@ -1,12 +1,12 @@
 use super::Explanation;
 use crate::correlate::case::{self, attribute_name};
+use crate::correlate::fact::Fact;
 use crate::correlate::journey::Journey;
 use crate::correlate::problem::{Kind, Source};
 use crate::correlate::references::{Reference, spoken_of};
 use crate::correlate::story::Story;
 use crate::correlate::triage::Incident;
 use crate::exchange::Side;
-use crate::correlate::fact::Fact;
 use crate::finding::{Blame, Finding, Mark, Place, Rule, Severity};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -47,8 +47,17 @@ pub fn judge(incident: &Incident, call: &str) -> Finding {
 /// A refusal that another finding explains is only its symptom, and becomes a note.
 pub fn fold_into(cause: &mut Finding, symptom: &mut Finding, failure: &Fact) {
     symptom.blame = cause.blame;
-    if let Some(problem) = failure.problem.as_ref().filter(|problem| matches!(problem.source, Source::Status(_))) {
-        cause.notes.extend(cause.trail.is_empty().then(|| format!("The API answered {problem}")));
+    if let Some(problem) = failure
+        .problem
+        .as_ref()
+        .filter(|problem| matches!(problem.source, Source::Status(_)))
+    {
+        cause.notes.extend(
+            cause
+                .trail
+                .is_empty()
+                .then(|| format!("The API answered {problem}")),
+        );
         symptom.severity = Severity::Note;
         symptom.notes = vec![format!("The {} finding explains it.", cause.rule)];
     }

@@ -78,10 +78,14 @@ pub fn detect(case: &Case) -> Option<Finding> {
                 && attribute.changes()
                 && is_comparable(wanted, returned.field));
         let is_asked = attribute.configured || attribute.kept == Some(false);
-if !is_asked {
-    return None;
-}
-let severity = if is_sure { Severity::Error } else { Severity::Note };
+        if !is_asked {
+            return None;
+        }
+        let severity = if is_sure {
+            Severity::Error
+        } else {
+            Severity::Note
+        };
         return finding(
             severity,
             format!(
@@ -116,7 +120,7 @@ let severity = if is_sure { Severity::Error } else { Severity::Note };
         let mut note = finding(Severity::Note, message)
             .filter(|_| !wanted.is_zero() && !case.story.writes.is_empty())?;
         note.blame = Blame::Unknown;
-note.help = Some("If it has no effect, tell the provider.".into());
+        note.help = Some("If it has no effect, tell the provider.".into());
         Some(note)
     }
 }

@@ -12,8 +12,8 @@ The API accepted a write, and a later read of the same object contradicts it. Th
 Secrets that are never echoed, fields that the server moves on by itself, such as versions and \
 statuses, and other spellings of the same value are not reported.
 
-It is an error if the state then differs from the configuration, or if a flag or a number came back \
-changed. Without the state, a changed text or a flag that alone is missing is a warning, and any other \
+It is an error if the state then differs from the configuration, or if a configured flag or number came back \
+changed. Without the state, any other changed value or a flag that alone is missing is a warning, and any other \
 missing field is a note.",
     example: "\
 sent     #1  PUT /logging   \"videoDeliveryEnabled\": true
@@ -104,7 +104,7 @@ fn of_answer(case: &Case, sent: Sighting, returned: Sighting) -> Option<Severity
         }
         Some(true) => Severity::Note,
         None if case.attribute().is_none() && has_state(case) => Severity::Note,
-        None if is_plain && (is_read || is_configured) => Severity::Error,
+        None if is_plain && is_configured => Severity::Error,
         None if is_configured || (is_read && returned.fit == Fit::Name && a.only().is_some()) => {
             Severity::Warning
         }

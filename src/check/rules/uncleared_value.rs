@@ -42,14 +42,23 @@ pub fn detect(case: &Case) -> Option<Finding> {
         return None;
     }
     let asks_removal = |write: &Message| {
-    let name = prior.name.text.as_str().into();
-    write.fact.removes && removed.iter().map(|leaf| &leaf.value).chain([&name]).any(|value| write.mention(value).is_some())
-};
-if case.story.writes.iter().any(asks_removal) {
-    return None;
-}
-let is_wanted_elsewhere = case.all.iter().filter_map(|other| other.attribute?.wanted).any(|other| other.name.key == prior.name.key && is_still_in(other));
-let on_api = case
+        let name = prior.name.text.as_str().into();
+        write.fact.removes
+            && removed
+                .iter()
+                .map(|leaf| &leaf.value)
+                .chain([&name])
+                .any(|value| write.mention(value).is_some())
+    };
+    if case.story.writes.iter().any(asks_removal) {
+        return None;
+    }
+    let is_wanted_elsewhere = case
+        .all
+        .iter()
+        .filter_map(|other| other.attribute?.wanted)
+        .any(|other| other.name.key == prior.name.key && is_still_in(other));
+    let on_api = case
         .journey
         .returned
         .filter(|seen| seen.fit > Fit::Guess)
@@ -64,7 +73,9 @@ let on_api = case
     let in_state = has_state.then(|| attribute.stored.is_some_and(is_still_in));
     let severity = match (on_api, in_state) {
         (Some(true), Some(true) | None) => Severity::Error,
-        (Some(true), Some(false)) if prior.is_distinctive() && !is_wanted_elsewhere && !case.story.writes.is_empty() => {
+        (Some(true), Some(false))
+            if prior.is_distinctive() && !is_wanted_elsewhere && !case.story.writes.is_empty() =>
+        {
             Severity::Warning
         }
         (None, Some(true)) if !case.story.writes.is_empty() => Severity::Warning,

@@ -182,7 +182,7 @@ fn identifies(field: &str) -> bool {
 }
 
 /// Hexadecimal, or changing between digits and letters, or letter cases, as no name does.
-fn looks_random(word: &str) -> bool {
+pub fn looks_random(word: &str) -> bool {
     let bytes = word.as_bytes();
     let changes = |test: fn(&u8) -> bool| {
         let pairs = bytes.windows(2);

@@ -5,10 +5,10 @@ use std::net::IpAddr;
 
 use serde_json::Value;
 
-use super::ids::{Ids, text_of};
+use super::ids::{Ids, looks_random, text_of};
 use super::run::Answer;
 use crate::diff::{self, Change, Kind};
-use crate::exchange::Timestamp;
+use crate::exchange::{Timestamp, Url};
 use crate::redact;
 use crate::replay::call::{self, Call, field_name, locate};
 use crate::replay::clock;
@@ -146,5 +146,15 @@ fn is_issued(leaf: &Value, now: Timestamp) -> bool {
     let is_time = time.is_some_and(|t| text.contains(':') || t.0.abs_diff(now.0) < ABOUT_A_YEAR);
     let base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
     let is_blob = text.len() >= 40 && text.contains(['+', '=']) && text.bytes().all(base64);
-    is_time || is_blob || text.starts_with("-----BEGIN") || text.parse::<IpAddr>().is_ok()
+    let url = Url::from(text);
+    let is_endpoint = url
+        .host()
+        .split_once('.')
+        .is_some_and(|(label, _)| looks_random(label))
+        && !text.contains(' ');
+    is_time
+        || is_blob
+        || is_endpoint
+        || text.starts_with("-----BEGIN")
+        || text.parse::<IpAddr>().is_ok()
 }

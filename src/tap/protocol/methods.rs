@@ -1,0 +1,161 @@
+//! The provider calls worth reading, and where each keeps its values.
+
+use std::collections::BTreeMap;
+
+use super::message::Message;
+use super::schema::{Schemas, Shape};
+use super::values;
+use crate::body::pointer;
+use crate::resource::{Action, Diagnostic, Mode, Phase, ResourceChange};
+
+/// Field numbers of one call's request and response. Protocols 5 and 6 agree on them.
+#[derive(Clone, Copy, Default)]
+pub struct Method {
+    mode: Mode,
+    phase: Phase,
+    configured: Option<u32>,
+    prior: Option<u32>,
+    planned: Option<u32>,
+    result: Option<u32>,
+    diagnostics: u32,
+}
+
+impl Method {
+    pub fn named(name: &str) -> Option<Self> {
+        use {Mode::*, Phase::*};
+
+        let method = |mode, phase, [configured, prior, planned, result, diagnostics]: [u32; 5]| {
+            let field = |number| (number != 0).then_some(number);
+            Some(Self {
+                mode,
+                phase,
+                configured: field(configured),
+                prior: field(prior),
+                planned: field(planned),
+                result: field(result),
+                diagnostics,
+            })
+        };
+        // The columns are those of the closure above; 0 where the call has no such value.
+        match name {
+            "PrepareProviderConfig" | "ValidateProviderConfig" => {
+                method(Provider, Validate, [1, 0, 0, 0, 2])
+            }
+            "Configure" | "ConfigureProvider" => method(Provider, Configure, [2, 0, 0, 0, 1]),
+            "ValidateResourceTypeConfig" | "ValidateResourceConfig" => {
+                method(Managed, Validate, [2, 0, 0, 0, 1])
+            }
+            "ValidateDataSourceConfig" | "ValidateDataResourceConfig" => {
+                method(Data, Validate, [2, 0, 0, 0, 1])
+            }
+            "ImportResourceState" => method(Managed, Import, [0, 0, 0, 1, 2]),
+            "ReadResource" => method(Managed, Read, [0, 2, 0, 1, 2]),
+            "ReadDataSource" => method(Data, Read, [2, 0, 0, 1, 2]),
+            "PlanResourceChange" => method(Managed, Plan, [4, 2, 0, 1, 4]),
+            "ApplyResourceChange" => method(Managed, Apply, [4, 2, 3, 1, 3]),
+            "OpenEphemeralResource" => method(Mode::Other, Read, [2, 0, 0, 3, 1]),
+            _ => None,
+        }
+    }
+}
+
+/// One call from Terraform to a provider, as far as it has come.
+pub struct Call {
+    method: Method,
+    /// Its values are absent unless the schema is known, which alone says what to mask.
+    pub change: ResourceChange,
+}
+
+impl Call {
+    pub fn new(method: Method, request: Message, schemas: Option<&Schemas>) -> Self {
+        let mut change = ResourceChange {
+            mode: method.mode,
+            phase: method.phase,
+            ..ResourceChange::default()
+        };
+        if method.mode != Mode::Provider {
+            change.type_name = request.text(1);
+        }
+        let field = |number: Option<u32>| request.find(number?);
+        change.action = action(method, field(method.prior), field(method.planned));
+        if let Some(shape) = shape_of(&change, schemas) {
+            let mut used = BTreeMap::new();
+            let mut read = |number| {
+                let mut values = field(number).map(values::decode).unwrap_or_default();
+                shape.annotate(&mut values, &mut used);
+                values
+            };
+            change.configured = read(method.configured);
+            change.prior = read(method.prior);
+            change.planned = read(method.planned);
+            if method.configured.is_some() {
+                change.schema = used.into_values().collect();
+            }
+        }
+        Self { method, change }
+    }
+
+    pub fn answer(&mut self, response: Message, schemas: Option<&Schemas>) {
+        let change = &mut self.change;
+        let diagnostics = response.all(self.method.diagnostics);
+        change.diagnostics = diagnostics.map(diagnostic).collect();
+        let result = self.method.result.and_then(|number| response.find(number));
+        let (Some(mut result), Some(shape)) = (result, shape_of(change, schemas)) else {
+            return;
+        };
+        if change.phase == Phase::Import {
+            // An import may bring further resources of other types, which this shape does not fit.
+            if result.text(1) != change.type_name {
+                return;
+            }
+            result = result.child(2);
+        }
+        let mut values = values::decode(result);
+        shape.annotate(&mut values, &mut BTreeMap::new());
+        match change.phase {
+            Phase::Plan => change.planned = values,
+            _ => change.new = values,
+        }
+    }
+
+    /// Records that the call ended without the provider's answer.
+    pub fn fail(&mut self, detail: String) {
+        self.change.diagnostics.push(Diagnostic {
+            error: true,
+            summary: Diagnostic::UNANSWERED.into(),
+            detail,
+            pointer: None,
+        });
+    }
+}
+
+fn shape_of<'a>(change: &ResourceChange, schemas: Option<&'a Schemas>) -> Option<&'a Shape> {
+    schemas?.shape(change.mode, &change.type_name)
+}
+
+/// A replacement reaches the provider as a delete and a create.
+fn action(method: Method, prior: Option<Message>, planned: Option<Message>) -> Action {
+    let exists = |value: Option<Message>| value.is_some_and(|value| !values::is_null(value));
+    match method.phase {
+        Phase::Apply if !exists(planned) => Action::Delete,
+        Phase::Apply if exists(prior) => Action::Update,
+        Phase::Apply => Action::Create,
+        Phase::Read | Phase::Import => Action::Read,
+        _ => Action::NoOp,
+    }
+}
+
+fn diagnostic(encoded: Message) -> Diagnostic {
+    const ERROR: u64 = 1;
+    let steps = encoded.child(4).all(1);
+    let path = steps.map(|step| match step.find(1).or(step.find(2)) {
+        Some(name) => pointer::child("", &name.to_text()),
+        None => format!("/{}", step.number(3)),
+    });
+    Diagnostic {
+        error: encoded.number(1) == ERROR,
+        summary: encoded.text(2),
+        detail: encoded.text(3),
+        pointer: Some(path.collect::<String>()).filter(|path| !path.is_empty()),
+    }
+}

@@ -1,0 +1,206 @@
+//! A provider's schemas, and what they say of a value.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+use super::Version;
+use super::message::Message;
+use crate::body::pointer;
+use crate::resource::{Attribute, Mode, Values};
+
+const MAX_DEPTH: usize = 64;
+
+/// The answer to `GetProviderSchema`. A type's schema is decoded when it is first used.
+pub struct Schemas {
+    version: Version,
+    by_type: HashMap<(Mode, String), Encoded>,
+}
+
+struct Encoded {
+    schema: Box<[u8]>,
+    shape: OnceLock<Shape>,
+}
+
+impl Schemas {
+    pub fn new(response: Message, version: Version) -> Self {
+        let listed = [(Mode::Managed, 2), (Mode::Data, 3), (Mode::Other, 8)]
+            .into_iter()
+            .flat_map(|(mode, number)| {
+                let entries = response.all(number);
+                entries.map(move |entry| ((mode, entry.text(1)), entry.child(2)))
+            });
+        let provider = ((Mode::Provider, String::new()), response.child(1));
+        let by_type = listed.chain([provider]).map(|(key, schema)| {
+            let (schema, shape) = (schema.0.into(), OnceLock::new());
+            (key, Encoded { schema, shape })
+        });
+        Self {
+            version,
+            by_type: by_type.collect(),
+        }
+    }
+
+    /// The provider block's type name is empty.
+    pub fn shape(&self, mode: Mode, type_name: &str) -> Option<&Shape> {
+        let Encoded { schema, shape } = self.by_type.get(&(mode, type_name.to_owned()))?;
+        Some(shape.get_or_init(|| Shape::of_block(Message(schema).child(2), self.version, 0)))
+    }
+}
+
+pub enum Shape {
+    Number,
+    /// A list, set or map.
+    Collection(Box<Shape>),
+    Object(BTreeMap<String, Member>),
+    Other,
+}
+
+pub struct Member {
+    /// Without its path. Blocks and the members of an object type have no flags of their own.
+    flags: Option<Attribute>,
+    shape: Shape,
+}
+
+impl Shape {
+    fn of_block(block: Message, version: Version, depth: usize) -> Self {
+        if depth > MAX_DEPTH {
+            return Self::Other;
+        }
+        let mut members = attributes(block.all(2), version, depth);
+        members.extend(block.all(3).map(|nested| {
+            let shape = Self::of_block(nested.child(2), version, depth + 1);
+            let shape = shape.nested(nested.number(3));
+            (nested.text(1), Member { flags: None, shape })
+        }));
+        Self::Object(members)
+    }
+
+    fn of_attribute(attribute: Message, version: Version, depth: usize) -> Self {
+        match attribute.find(10) {
+            Some(object) if version == Version::Six && depth <= MAX_DEPTH => {
+                Self::Object(attributes(object.all(1), version, depth + 1)).nested(object.number(3))
+            }
+            _ => Self::of_type(&serde_json::from_slice(attribute.child(2).0).unwrap_or_default()),
+        }
+    }
+
+    /// From a type as JSON, such as `["list", ["object", {"port": "number"}]]`.
+    fn of_type(written: &Value) -> Self {
+        match (written[0].as_str(), &written[1]) {
+            (Some("list" | "set" | "map"), item) => Self::Collection(Self::of_type(item).into()),
+            (Some("object"), Value::Object(members)) => {
+                let members = members.iter().map(|(name, member)| {
+                    let shape = Self::of_type(member);
+                    (name.clone(), Member { flags: None, shape })
+                });
+                Self::Object(members.collect())
+            }
+            _ if written == "number" => Self::Number,
+            _ => Self::Other,
+        }
+    }
+
+    fn nested(self, nesting_mode: u64) -> Self {
+        const LIST_SET_AND_MAP: [u64; 3] = [2, 3, 4];
+        if LIST_SET_AND_MAP.contains(&nesting_mode) {
+            Self::Collection(self.into())
+        } else {
+            self
+        }
+    }
+
+    /// Marks what is sensitive, and adds the attributes that have a value to `used`.
+    pub fn annotate(&self, values: &mut Values, used: &mut BTreeMap<String, Attribute>) {
+        let mut value = values.value.take();
+        Annotator { values, used }.visit(self, &mut value, "", "");
+        values.value = value;
+    }
+}
+
+fn attributes<'a>(
+    encoded: impl Iterator<Item = Message<'a>>,
+    version: Version,
+    depth: usize,
+) -> BTreeMap<String, Member> {
+    let members = encoded.map(|attribute| {
+        let flags = Some(Attribute {
+            path: String::new(),
+            required: attribute.flag(4),
+            optional: attribute.flag(5),
+            computed: attribute.flag(6),
+            sensitive: attribute.flag(7),
+            write_only: attribute.flag(match version {
+                Version::Five => 10,
+                Version::Six => 11,
+            }),
+        });
+        let shape = Shape::of_attribute(attribute, version, depth);
+        (attribute.text(1), Member { flags, shape })
+    });
+    members.collect()
+}
+
+fn dotted(parent: &str, name: &str) -> String {
+    match parent {
+        "" => name.to_owned(),
+        _ => format!("{parent}.{name}"),
+    }
+}
+
+struct Annotator<'a> {
+    values: &'a mut Values,
+    used: &'a mut BTreeMap<String, Attribute>,
+}
+
+impl Annotator<'_> {
+    fn visit(&mut self, shape: &Shape, value: &mut Value, at: &str, path: &str) {
+        match (shape, &mut *value) {
+            // A number that a float cannot hold exactly, such as 0.1, travels as text.
+            (Shape::Number, Value::String(text)) if text.contains('.') => {
+                if let Ok(number) = text.parse() {
+                    *value = Value::Number(number);
+                }
+            }
+            (Shape::Collection(shape), Value::Array(items)) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.visit(shape, item, &format!("{at}/{index}"), path);
+                }
+            }
+            (Shape::Collection(shape), Value::Object(items)) => {
+                for (key, item) in items {
+                    self.visit(shape, item, &pointer::child(at, key), path);
+                }
+            }
+            (Shape::Object(members), Value::Object(values)) => {
+                for (name, value) in values {
+                    if let Some(member) = members.get(name) {
+                        self.visit_member(
+                            member,
+                            value,
+                            pointer::child(at, name),
+                            dotted(path, name),
+                        );
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn visit_member(&mut self, member: &Member, value: &mut Value, at: String, path: String) {
+        if value.is_null() && !self.values.unknown.contains(&at) {
+            return;
+        }
+        self.visit(&member.shape, value, &at, &path);
+        let Some(flags) = &member.flags else { return };
+        if flags.sensitive || flags.write_only {
+            self.values.sensitive.insert(at);
+        }
+        self.used.entry(path).or_insert_with_key(|path| Attribute {
+            path: path.clone(),
+            ..flags.clone()
+        });
+    }
+}

@@ -1,0 +1,130 @@
+//! Passes a provider's log and its panic trace on, as Terraform does for one that it started itself.
+
+use std::env;
+use std::fs::OpenOptions;
+use std::io::{self, BufRead, Write};
+use std::time::SystemTime;
+
+use serde_json::{Map, Value, json};
+use time::macros::format_description;
+
+use crate::exchange::Timestamp;
+
+const LEVELS: [&str; 6] = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "OFF"];
+/// Terraform keeps as many lines of a panic.
+const TRACE_LINES: usize = 100;
+
+pub fn relay(name: &str, log: impl BufRead) {
+    let setting = ["TF_LOG_PROVIDER", "TF_LOG"]
+        .iter()
+        .find_map(|name| env::var(name).ok().filter(|level| !level.is_empty()));
+    let least = setting.map_or(LEVELS.len(), |level| rank(&level).unwrap_or(0));
+    let as_json = env::var("TF_LOG").is_ok_and(|level| level.eq_ignore_ascii_case("json"));
+    let file = env::var_os("TF_LOG_PATH").and_then(|path| {
+        OpenOptions::new()
+            .append(true)
+            .create(least < LEVELS.len())
+            .open(path)
+            .ok()
+    });
+    let mut out: Box<dyn Write> = file.map_or(Box::new(io::stderr()), |file| Box::new(file));
+    let mut trace = Vec::new();
+    for line in log.split(b'\n').map_while(Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        if (!trace.is_empty() || line.starts_with("panic: ") || line.starts_with("fatal error: "))
+            && trace.len() < TRACE_LINES
+        {
+            trace.push(line.to_string());
+        }
+        if least < LEVELS.len() {
+            let record = Record::parse(&line);
+            if record.level >= least {
+                let (now, module) = (SystemTime::now().into(), format!("provider.{name}"));
+                let text = if as_json {
+                    record.json(now, &module)
+                } else {
+                    record.text(now, &module)
+                };
+                let _ = out.write_all(text.as_bytes());
+            }
+        }
+    }
+    if !trace.is_empty() {
+        let report = format!(
+            "\nStack trace from the {name} plugin:\n\n{}\n\nError: The {name} plugin crashed!\n\n",
+            trace.join("\n")
+        );
+        let _ = io::stderr().write_all(report.as_bytes());
+    }
+}
+
+fn rank(level: &str) -> Option<usize> {
+    LEVELS
+        .iter()
+        .position(|known| known.eq_ignore_ascii_case(level))
+}
+
+struct Record {
+    level: usize,
+    message: String,
+    fields: Map<String, Value>,
+}
+
+impl Record {
+    /// Providers write hclog's JSON, or plain lines.
+    fn parse(line: &str) -> Self {
+        let mut fields: Map<_, _> = serde_json::from_str(line).unwrap_or_default();
+        let mut take = |key| {
+            fields
+                .shift_remove(key)
+                .and_then(|value| value.as_str().map(str::to_owned))
+        };
+        let tagged = line
+            .strip_prefix('[')
+            .and_then(|rest| rest.split(']').next());
+        let (level, message, time) = (take("@level"), take("@message"), take("@timestamp"));
+        fields.extend(time.map(|time| ("timestamp".to_owned(), time.into())));
+        Self {
+            level: level.as_deref().or(tagged).and_then(rank).unwrap_or(1),
+            message: message.unwrap_or_else(|| line.to_owned()),
+            fields,
+        }
+    }
+
+    fn json(self, now: Timestamp, module: &str) -> String {
+        let mut record = json!({"@level": LEVELS[self.level].to_lowercase(), "@message": self.message, "@module": module, "@timestamp": now});
+        self.fields
+            .into_iter()
+            .for_each(|(key, value)| record[key] = value);
+        format!("{record}\n")
+    }
+
+    fn text(&self, now: Timestamp, module: &str) -> String {
+        let time = now.calendar().format(format_description!(
+            "[year]-[month]-[day]T[hour]:[minute]:[second].[subsecond digits:3]Z"
+        ));
+        let level = format!("[{}]", LEVELS[self.level]);
+        let mut text = format!(
+            "{} {level:7} {module}: {}",
+            time.unwrap_or_default(),
+            self.message
+        );
+        text.extend((!self.fields.is_empty()).then_some(':'));
+        for (key, value) in &self.fields {
+            let value = value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned);
+            text += &if value.contains('\n') {
+                format!(
+                    "\n  {key}=\n  | {}\n  ",
+                    value.trim_end().replace('\n', "\n  | ")
+                )
+            } else if !value.is_empty() && value.chars().all(|c| ('-'..='~').contains(&c)) {
+                format!(" {key}={value}")
+            } else {
+                format!(" {key}=\"{}\"", value.replace('"', "\\\""))
+            };
+        }
+        text + "\n"
+    }
+}

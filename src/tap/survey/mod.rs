@@ -1,0 +1,126 @@
+//! Decides which providers of one Terraform invocation can be tapped.
+//!
+//! Terraform checks nothing about a provider that it is told to reattach to. So whatever it would
+//! have checked is checked here, and a provider in any doubt is left for Terraform to start, or
+//! to refuse in its own words.
+
+mod arguments;
+mod constraints;
+mod overrides;
+mod package;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, bail, ensure};
+use hcl_edit::structure::{Block, Body};
+use serde_json::Value;
+
+pub use arguments::Arguments;
+use constraints::Constraints;
+use overrides::Overrides;
+
+const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+/// A provider's entry in the lock file.
+#[derive(Clone, Debug)]
+pub struct Locked {
+    /// Such as `registry.terraform.io/hashicorp/vault`.
+    pub source: String,
+    pub version: String,
+    hashes: Vec<String>,
+}
+
+impl Locked {
+    fn from_block(block: &Block) -> Option<Self> {
+        let attribute = |name| Some(&block.body.get_attribute(name)?.value);
+        let hashes = match attribute("hashes") {
+            Some(hashes) => (hashes.as_array()?.iter())
+                .map(|hash| hash.as_str().map(str::to_owned))
+                .collect::<Option<_>>()?,
+            None => Vec::new(),
+        };
+        Some(Self {
+            source: block.labels.first()?.as_str().to_owned(),
+            version: attribute("version")?.as_str()?.to_owned(),
+            hashes,
+        })
+    }
+
+    pub fn type_name(&self) -> &str {
+        type_name(&self.source)
+    }
+}
+
+fn type_name(source: &str) -> &str {
+    source.rsplit('/').next().unwrap_or(source)
+}
+
+/// An initialised working directory.
+pub struct Survey {
+    pub providers: Vec<Locked>,
+    data_dir: PathBuf,
+    constraints: Constraints,
+    overrides: Overrides,
+}
+
+impl Survey {
+    /// The error says why no provider can be tapped.
+    pub fn of(directory: &Path) -> anyhow::Result<Self> {
+        let data_dir = env::var_os("TF_DATA_DIR").filter(|name| !name.is_empty());
+        let data_dir = directory.join(data_dir.unwrap_or(".terraform".into()));
+        ensure_local_execution(&data_dir)?;
+        let lock = read_hcl(&directory.join(LOCK_FILE))?;
+        let providers = lock.get_blocks("provider").map(Locked::from_block);
+        let providers = providers.collect::<Option<_>>();
+        Ok(Self {
+            providers: providers.with_context(|| format!("cannot understand {LOCK_FILE}"))?,
+            constraints: Constraints::read(directory, &data_dir)?,
+            overrides: Overrides::read()?,
+            data_dir,
+        })
+    }
+
+    /// The program that Terraform would have started, if it certainly would have.
+    pub fn executable(&self, provider: &Locked) -> anyhow::Result<PathBuf> {
+        self.overrides.ensure_absent(provider.type_name())?;
+        self.constraints.ensure_met(provider)?;
+        package::verified_executable(&self.data_dir, provider)
+    }
+}
+
+fn ensure_local_execution(data_dir: &Path) -> anyhow::Result<()> {
+    let path = data_dir.join("terraform.tfstate");
+    if !path.exists() {
+        return Ok(());
+    }
+    let settings = read_json(&path)?;
+    if let Some(backend @ ("cloud" | "remote")) = settings["backend"]["type"].as_str() {
+        bail!("the {backend} backend may run providers on another machine");
+    }
+    ensure!(
+        settings["state_store"].is_null(),
+        "a provider keeps the state"
+    );
+    Ok(())
+}
+
+fn read_text(path: &Path) -> anyhow::Result<String> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+fn read_json(path: &Path) -> anyhow::Result<Value> {
+    serde_json::from_str(&read_text(path)?)
+        .with_context(|| format!("cannot parse {}", path.display()))
+}
+
+fn read_hcl(path: &Path) -> anyhow::Result<Body> {
+    parse_hcl(&read_text(path)?, path)
+}
+
+/// The parser's own message spans several lines, and Terraform will give a better one.
+fn parse_hcl(text: &str, path: &Path) -> anyhow::Result<Body> {
+    let body = text.parse().ok();
+    body.with_context(|| format!("cannot parse {}", path.display()))
+}
