@@ -160,16 +160,21 @@ impl Attribute<'_> {
         let Some((wanted, stored)) = self.wanted.zip(self.stored) else {
             return false;
         };
-        let text = |field: &Field| {
-            field
-                .only()?
-                .as_str()
-                .map(str::to_owned)
+        let texts = |field: &'_ Field, other| -> Vec<String> {
+            let differing = field
+                .beyond(Some(other))
+                .into_iter()
+                .filter_map(|leaf| leaf.value.as_str());
+            differing
                 .filter(|text| value::document(text).is_none())
+                .take(100)
+                .map(str::to_owned)
+                .collect()
         };
-        let restyled = text(wanted)
-            .zip(text(stored))
-            .is_some_and(|(a, b)| value::are_restyled(&a, &b));
+        let (gone, new) = (texts(wanted, stored), texts(stored, wanted));
+        let restyled = gone
+            .iter()
+            .any(|a| new.iter().any(|b| value::are_restyled(a, b)));
         let in_one_list = |field: &Field| {
             let mut lists = field.leaves.iter().map(|leaf| {
                 leaf.pointer

@@ -206,7 +206,9 @@ impl<'a> Case<'a> {
                 format!("{}   (not in the response)", read.label),
             ),
             (Some(seen), ..) => add(Step::Returned, Some(seen.message.fact.id), line(seen)),
-            (.., Some((write, problem))) => {
+            (.., Some((write, problem)))
+                if sent.is_none_or(|seen| seen.message.fact.id == write.fact.id) =>
+            {
                 add(Step::Returned, Some(write.fact.id), problem.to_string())
             }
             _ => {}

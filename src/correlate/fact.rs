@@ -139,7 +139,7 @@ impl Fact {
                 .map(|(_, above)| token((host, above, &parts))),
             route: token((&request.method, place, &operation.name)),
             noun: noun.filter(|_| shared_url),
-            subject: subject(&asked, &sent, request),
+            subject: token((subject(&asked, &sent, request), &request.instance)),
             given: given(call, &returned, &sent, &asked).into(),
             asked: asked.into(),
             problem: Problem::of(call, operation.effect).map(Box::new),

@@ -307,7 +307,8 @@ impl Flattener {
             let value = object.get("value").unwrap_or(&Value::Null);
             return self.below(names, |this| this.walk_child(value, "value", inner));
         }
-        let entry = entry(object, spot.listed);
+        // A whole resource or body with just a `key` and a `value` is a thing in its own right.
+        let entry = entry(object, spot.listed).filter(|_| spot.listed || !self.path.is_empty());
         for (key, child) in object {
             let label = match entry {
                 Some((label_key, ..)) if key == label_key => continue,

@@ -34,13 +34,19 @@ fn compare(
         let vault = Vault::start();
         let workspace = Workspace::new(&format!("provider \"vault\" {{}}\n{resources}"));
         prepare(&workspace);
+        // Go never proxies the first, and without a proxy would look the second up in DNS.
+        let host = if with_tfwire {
+            "localhost."
+        } else {
+            "127.0.0.1"
+        };
         let mut process = match with_tfwire {
             true => workspace.through(&["run", "--record", "r.jsonl"], &[], command),
             false => workspace.command(command[0]),
         };
         process.args(&command[if with_tfwire { command.len() } else { 1 }..]);
         process
-            .env("VAULT_ADDR", format!("https://localhost.:{}", vault.port))
+            .env("VAULT_ADDR", format!("https://{host}:{}", vault.port))
             .env("VAULT_CACERT", vault.ca());
         let ran = drive(
             &workspace,
@@ -72,7 +78,8 @@ fn ending(ran: &Ran, workspace: &Workspace) -> Ending {
         .stderr
         .lines()
         .filter(|line| line.starts_with("Error: "))
-        .map(str::to_owned)
+        // Terraform has two wordings for a dead provider, by whether it is the one that started it.
+        .map(|line| line.replace("Request cancelled", "Plugin did not respond"))
         .collect();
     let state = workspace.state();
     let resources = state
@@ -169,14 +176,7 @@ fn an_apply_that_the_api_refuses() {
         &POLICY.replace("# a", "not a policy {"),
         &APPLY,
         |_| {},
-        |workspace, command| {
-            let mut ran = to_the_end(workspace, command);
-            ran.stderr = ran.stderr.replace(
-                "Error: error writing to Vault: Error making API request.",
-                "Error: refused",
-            );
-            ran
-        },
+        to_the_end,
     );
     assert!(
         ran.expect(1)
@@ -262,7 +262,7 @@ fn a_providers_panic_trace_and_log_reach_the_user() {
 fn two_aliases_keep_their_own_credentials() {
     let second = "provider \"vault\" {\n alias = \"other\"\n token = \"wrong-token\"\n}\nresource \"vault_policy\" \"b\" {\n provider = vault.other\n name = \"b\"\n policy = \"# b\"\n}\n";
     let (ran, workspace) = compare(&format!("{POLICY}{second}"), &APPLY, |_| {}, to_the_end);
-    ran.expect(1);
+    assert!(ran.expect(1).stderr.contains("was refused: 403"));
     let names: Vec<_> = workspace
         .state()
         .as_array()
@@ -292,10 +292,12 @@ fn a_script_that_exports_its_token_installs_providers_and_applies_a_saved_plan()
 fn terragrunt() {
     let command = [
         "terragrunt",
+        "run",
         "--log-disable",
         "--tf-forward-stdout",
         "--tf-path",
         "terraform",
+        "--",
         "apply",
         "-auto-approve",
         "-no-color",

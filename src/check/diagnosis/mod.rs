@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 
 pub use table::{AttributeRow, ResourceReport};
 
-use super::rules::api_error;
+use super::rules::{api_error, read_after_write};
 use crate::correlate::fact::Fact;
 use crate::correlate::profile::Profile;
 use crate::correlate::references::Directory;
@@ -116,7 +116,11 @@ pub fn run(
                 }
                 explained.insert(failure.id, context);
             }
-            findings.extend(found.into_iter().map(|(_, finding)| Finding {
+            let found = found
+                .into_iter()
+                .map(|(_, finding)| finding)
+                .chain(read_after_write::detect_in_list(&story));
+            findings.extend(found.map(|finding| Finding {
                 resource: label.cloned(),
                 ..finding
             }));

@@ -6,6 +6,7 @@ use crate::correlate::problem::{Kind, Source};
 use crate::correlate::references::{Reference, spoken_of};
 use crate::correlate::story::Story;
 use crate::correlate::triage::Incident;
+use crate::correlate::value;
 use crate::exchange::Side;
 use crate::finding::{Blame, Finding, Mark, Place, Rule, Severity};
 
@@ -76,7 +77,23 @@ pub fn explain(
                 .is_some_and(|a| a.configured && a.wanted.is_some_and(|w| !w.is_blank()))
         })
     };
-    let unseen = configured().filter(|journey| journey.sent.is_none_or(|sent| !sent.agrees));
+    let is_mentioned = |journey: &Journey| {
+        let wanted = journey
+            .attribute
+            .and_then(|attribute| attribute.wanted?.only())
+            .filter(|wanted| value::is_distinctive(wanted));
+        wanted.is_some_and(|wanted| {
+            story
+                .writes
+                .iter()
+                .any(|write| write.mention(wanted).is_some())
+        })
+    };
+    let unseen = configured().filter(|journey| {
+        journey
+            .sent
+            .map_or_else(|| !is_mentioned(journey), |sent| !sent.agrees)
+    });
     let unseen: Vec<_> = unseen
         .filter_map(|journey| Some(format!("`{}`", attribute_name(&journey.attribute?))))
         .take(6)

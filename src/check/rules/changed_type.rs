@@ -30,12 +30,23 @@ pub fn detect(case: &Case) -> Option<Finding> {
         seen.message.typed && seen.field.origin == Origin::Tree && seen.fit >= Fit::Words
     })?;
     let (before, after) = (type_of(sent.field)?, type_of(returned.field)?);
-    if before == after || !returned.agrees || sent.field.name.key != returned.field.name.key {
+    // To most APIs, an empty value of one type is as good as one of another.
+    let is_container = |field: &Field| {
+        field
+            .only()
+            .is_some_and(|only| only.is_array() || only.is_object())
+    };
+    if before == after
+        || is_container(sent.field) != is_container(returned.field)
+        || !returned.agrees
+        || sent.field.name.key != returned.field.name.key
+    {
         return None;
     }
     let (a, b) = (sent.field.only()?, returned.field.only()?);
     let is_same_text = value::text(a) == value::text(b);
-    let is_conversion = !is_same_text && !value::contains_word(&value::text(b), &value::text(a));
+    let is_conversion =
+        !is_same_text && a.is_number() && !value::contains_word(&value::text(b), &value::text(a));
     // Protobuf's JSON writes every 64-bit integer as a string.
     let is_by_design = a.is_string() && !returned.field.is_listed()
         || is_conversion
@@ -77,8 +88,10 @@ pub fn detect(case: &Case) -> Option<Finding> {
 fn type_of(field: &Field) -> Option<&'static str> {
     match field
         .only()
-        .filter(|only| !value::is_blank(only) && !value::is_masked(only))?
+        .filter(|only| !only.is_null() && *only != "" && !value::is_masked(only))?
     {
+        Value::Array(_) => Some("list"),
+        Value::Object(_) => Some("object"),
         _ if field.is_listed() => Some("list"),
         Value::Bool(_) => Some("boolean"),
         Value::Number(_) => Some("number"),

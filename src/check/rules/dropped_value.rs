@@ -138,7 +138,16 @@ fn is_comparable(wanted: &Field, returned: &Field) -> bool {
     let is_alike = length(wanted)
         .zip(length(returned))
         .is_some_and(|(a, b)| a.abs_diff(b) <= a.min(b) / 2);
-    differ_plainly(wanted, returned) || returned.is_blank() || is_alike
+    let is_word = |field: &Field| {
+        field
+            .only()
+            .and_then(|only| only.as_str())
+            .is_some_and(|text| text.chars().all(|c| c.is_alphabetic() || "_- ".contains(c)))
+    };
+    differ_plainly(wanted, returned)
+        || (is_word(wanted) && is_word(returned))
+        || returned.is_blank()
+        || is_alike
 }
 
 /// Whether the refused request holds the attribute's block with nothing in it.

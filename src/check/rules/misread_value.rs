@@ -39,7 +39,7 @@ pub fn detect(case: &Case) -> Option<Finding> {
             .is_some_and(|wanted| wanted.is_written_like(returned.field));
     let severity = if has_wanted
         && attribute.kept == Some(false)
-        && (returned.fit >= Fit::Words || attribute.configured)
+        && (attribute.configured || (returned.fit >= Fit::Words && attribute.changes()))
     {
         Severity::Error
     } else if is_restyled {

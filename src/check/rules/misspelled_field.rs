@@ -68,7 +68,8 @@ pub fn detect(case: &Case) -> Option<Finding> {
     let beside = |field: &Field| field.parents.last().map(|parent| parent.key);
     let is_near = |field: &&Field| {
         spelling::is_near_miss(&own.text, &field.name.text)
-            && !is_plural(&own.text, &field.name.text)
+            && !(is_plural(&own.text, &field.name.text)
+                && (!sent.message.typed || sent.field.survives_in(field)))
     };
     let known = case
         .journey

@@ -42,6 +42,19 @@ pub fn detect(case: &Case) -> Option<Finding> {
     if attribute.is_some_and(|a| a.changes() && a.prior.is_some_and(|prior| !prior.is_zero())) {
         return None;
     }
+    // A provider may log in or look things up in the middle of a resource's calls.
+    let is_own_call = case.all.iter().any(|other| {
+        other.attribute.is_some()
+            && other.sent.is_some_and(|seen| {
+                seen.agrees
+                    && seen.fit >= Fit::Words
+                    && seen.message.fact.id == sent.message.fact.id
+                    && !seen.field.is_zero()
+            })
+    });
+    if attribute.is_none() && !is_own_call {
+        return None;
+    }
     let on_api = earlier
         .filter(|seen| seen.fit >= Fit::Words)
         .map(|seen| seen.field);
