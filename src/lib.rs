@@ -54,5 +54,7 @@ mod tui;
 
 // 8. Wiring
 mod cli;
+#[cfg(fuzzing)]
+pub mod fuzz;
 
 pub use cli::main;

@@ -12,6 +12,8 @@ pub struct Line<'a> {
     /// `None` at the root, for an array's element and for a closing bracket.
     pub key: Option<&'a str>,
     pub token: Token<'a>,
+    /// It ends a value that another follows.
+    pub comma: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +27,10 @@ pub enum Token<'a> {
 pub fn lines(value: &Value) -> Vec<Line<'_>> {
     let mut lines = Vec::new();
     push(&mut lines, String::new(), 0, None, value);
+    for at in 1..lines.len() {
+        lines[at - 1].comma = !matches!(lines[at - 1].token, Token::Open(_))
+            && !matches!(lines[at].token, Token::Close(_));
+    }
     lines
 }
 
@@ -40,6 +46,7 @@ fn push<'a>(
         depth,
         key,
         token,
+        comma: false,
     };
     match value {
         Value::Object(fields) if !fields.is_empty() => {

@@ -54,12 +54,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let analysis = Analysis::of_catalog(scenario.catalog()?);
     let shows_tui = !args.no_tui && tui::is_available();
     let scratch = tempfile::tempdir()?;
-    let mut options = SessionArgs::default();
-    options.record = Some(
-        args.record
-            .clone()
-            .unwrap_or_else(|| scratch.path().join("demo.jsonl")),
-    );
+    let record = args
+        .record
+        .clone()
+        .unwrap_or_else(|| scratch.path().join("demo.jsonl"));
+    let mut options = SessionArgs {
+        record: Some(record),
+        ..SessionArgs::default()
+    };
     options.proxy.ca_dir = Some(scratch.path().to_owned());
     let script = Script::new(&scenario, if shows_tui { PACE } else { Duration::ZERO });
     let mut session = Session::start(&options, analysis, Clients::Command, Some(Arc::new(script)))?;

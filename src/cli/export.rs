@@ -118,6 +118,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             });
             let events = (providers.iter().cloned().map(Event::Provider))
                 .chain(kept.map(|change| Event::Resource(change.into())))
+                .chain(recording.notices().iter().cloned().map(Event::Notice))
                 .chain(exchanges().flat_map(Event::of));
             recording::write(&mut out, recording.header(), events)
         }

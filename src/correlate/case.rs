@@ -121,10 +121,21 @@ impl<'a> Case<'a> {
         if blames_answer {
             finding.marks.reverse();
         }
-        let main = self.journey.sent.or(self.journey.returned);
-        finding.pointer = main
-            .filter(|seen| is_in_body(seen.field))
-            .and_then(|seen| leaf_pointer(seen.field));
+        let seen = self
+            .journey
+            .sent
+            .or(self.journey.returned.filter(|_| blames_answer));
+        finding.pointer = match (seen, finding.marks.first()) {
+            (Some(seen), _) => leaf_pointer(seen.field).filter(|_| is_in_body(seen.field)),
+            (
+                None,
+                Some(Mark {
+                    place: Place::Body(_, at),
+                    ..
+                }),
+            ) => Some(at.clone()),
+            _ => None,
+        };
         finding.exchanges = finding
             .trail
             .iter()

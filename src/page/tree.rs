@@ -31,17 +31,21 @@ pub fn write(document: &mut Document, tree: &Value, annotations: &[&Annotation])
                 .hang();
         }
         match line.token {
-            Token::Leaf(value) => drop(document.add(tone(value), value.to_string())),
-            Token::Open(bracket) => {
-                open.push(document.add(Tone::Plain, bracket.to_string()).last_line())
+            Token::Leaf(value) => document.add(tone(value), value.to_string()),
+            Token::Open(bracket) | Token::Close(bracket) => {
+                document.add(Tone::Plain, bracket.to_string())
             }
-            Token::Close(bracket) => {
-                document.add(Tone::Plain, bracket.to_string());
-                open.pop()
-                    .into_iter()
-                    .for_each(|parent| document.nest_under(parent));
-                continue;
-            }
+        };
+        if line.comma {
+            document.add(Tone::Plain, ",");
+        }
+        match line.token {
+            Token::Open(_) => open.push(document.last_line()),
+            Token::Close(_) => open
+                .pop()
+                .into_iter()
+                .for_each(|parent| document.nest_under(parent)),
+            Token::Leaf(_) => {}
         }
         let mut here = marks.remove(line.pointer.as_str()).unwrap_or_default();
         here.sort_by_key(|(missing, _)| !missing.is_empty());

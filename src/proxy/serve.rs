@@ -42,6 +42,8 @@ struct Connection {
     hangup: Arc<Hangup>,
 }
 
+/// Where a request goes, and which provider instance sent it.
+type Admitted = (Arc<Destination>, Option<String>);
 type Served = Response<Either<ResponseTap, Full<Bytes>>>;
 
 pub async fn serve(
@@ -157,7 +159,7 @@ impl Connection {
     fn admit(
         &self,
         request: &mut Request<Incoming>,
-    ) -> Result<(Arc<Destination>, Option<String>), (StatusCode, &'static str)> {
+    ) -> Result<Admitted, (StatusCode, &'static str)> {
         let uri = request.uri();
         let secure = uri.scheme_str() == Some("https");
         let authority = uri

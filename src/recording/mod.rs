@@ -5,9 +5,13 @@ mod import;
 mod index;
 mod line;
 mod recorder;
+#[cfg(test)]
+mod tests;
 
 pub use folder::{FOLDER, create_private, newest};
 pub use import::{open, remask};
 pub use index::Recording;
+#[cfg(test)]
+pub use line::Header;
 pub use line::write;
 pub use recorder::{Loss, Recorder};

@@ -35,8 +35,10 @@ struct State {
     notices: HashSet<String>,
     loss: Option<Loss>,
     /// Called at the first loss.
-    alarm: Option<Box<dyn FnOnce(&str) + Send>>,
+    alarm: Option<Alarm>,
 }
+
+type Alarm = Box<dyn FnOnce(&str) + Send>;
 
 /// Records that could not be written.
 #[derive(Clone, Debug)]

@@ -13,8 +13,7 @@ mod miss;
 mod order;
 mod reply;
 pub mod runs;
-#[cfg(test)]
-mod tests;
+
 mod variables;
 
 use std::collections::HashMap;

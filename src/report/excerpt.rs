@@ -104,7 +104,8 @@ fn render(line: &Line) -> String {
         Token::Leaf(value) => value.to_string(),
         Token::Open(bracket) | Token::Close(bracket) => bracket.to_string(),
     };
-    clip(&format!("{}{key}{token}", "  ".repeat(line.depth)))
+    let comma = if line.comma { "," } else { "" };
+    clip(&format!("{}{key}{token}{comma}", "  ".repeat(line.depth)))
 }
 
 fn clip(line: &str) -> String {

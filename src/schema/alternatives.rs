@@ -172,10 +172,10 @@ impl Walk<'_> {
         let invalid = |keyword: &str| Problem::Invalid(keyword.to_owned(), Value::Null);
         match (condition, value) {
             (Condition::Never, _) => self.report(at, Problem::Unknown { forbidden: true }),
-            (Condition::Present(name, then), Value::Object(fields)) => {
-                if fields.contains_key(name) {
-                    self.include(start, *then);
-                }
+            (Condition::Present(name, then), Value::Object(fields))
+                if fields.contains_key(name) =>
+            {
+                self.include(start, *then);
             }
             (Condition::Names(node), Value::Object(fields)) => {
                 for name in fields.keys() {
@@ -190,10 +190,8 @@ impl Walk<'_> {
             }
             // The rest depend on what a patch leaves out.
             _ if self.reading.partial => {}
-            (Condition::Not(node), _) => {
-                if self.surely_fits(*node, value, at) == Some(true) {
-                    self.report(at, invalid("not"));
-                }
+            (Condition::Not(node), _) if self.surely_fits(*node, value, at) == Some(true) => {
+                self.report(at, invalid("not"));
             }
             (Condition::If(test, then, otherwise), _) => {
                 let fits = self.surely_fits(*test, value, at);

@@ -86,19 +86,21 @@ impl CoreLog {
             .flatten();
         drop(addresses);
         release()?;
+        if candidates <= 1 {
+            return Ok(only);
+        }
         let started = Instant::now();
-        while candidates > 1 {
+        loop {
             match self.current().written(type_name)[..] {
                 [address] => return Ok(Some(address.clone())),
                 [] if started.elapsed() < PATIENCE => {}
                 _ => {
                     lost.insert(type_name.to_owned());
-                    break;
+                    return Ok(None);
                 }
             }
             std::thread::sleep(Duration::from_micros(500));
         }
-        Ok(only)
     }
 
     /// Keeps a failed call until the log has said which resources failed.

@@ -17,7 +17,7 @@ mod host;
 mod hub;
 mod link;
 mod plugin;
-mod protocol;
+pub mod protocol;
 mod provider_log;
 mod survey;
 mod wrapper;

@@ -222,7 +222,8 @@ fn emulator(size: PtySize) -> vt100::Parser {
     vt100::Parser::new(rows, columns, SCROLLBACK_ROWS)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
 

@@ -86,7 +86,7 @@ impl Rows {
             self.rebuild(traffic);
         }
         self.cursor.index = self.position(id).unwrap_or_default();
-        self.chosen = Some(id);
+        self.hold();
         true
     }
 

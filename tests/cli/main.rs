@@ -1,15 +1,24 @@
 //! The built binary against files and servers on loopback.
+
+#![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-mod bodies;
-mod demo;
+mod ca;
+mod descriptions;
 mod diagnosis;
+mod faults;
+mod files;
+mod har;
 mod logs;
+mod network;
+mod peers;
 mod pki;
 mod proxy;
 mod recording;
 mod replay;
 mod reports;
 mod run;
+mod scenarios;
 mod schemas;
+mod settings;
 mod support;

@@ -1,1 +1,120 @@
+use std::os::unix::fs::PermissionsExt;
 
+use crate::har::findings;
+use crate::peers::{Api, exchange, post};
+use crate::support::Sandbox;
+
+const VERSION_1: &str = include_str!("../formats/recording-v1.jsonl");
+
+#[test]
+fn secrets_never_reach_the_file_even_if_they_show_before_their_name() {
+    let api = Api::answering(
+        "HTTP/1.1 200 OK\r\nSet-Cookie: s=cookie-value\r\nContent-Length: 30\r\n\r\n{\"password\": \"seen-early-123\"}",
+    );
+    let request = post(
+        "/t/seen-early-123",
+        "Authorization: Bearer bearer-value\r\n",
+        r#"{"note": "bearer-value"}"#,
+    );
+    for (args, is_masked) in [(&[][..], true), (&["--no-redact"], false)] {
+        let sandbox = Sandbox::new();
+        let proxy = api.behind_proxy(&sandbox, args);
+        assert!(
+            exchange(&mut proxy.connect(), &request)
+                .unwrap()
+                .contains("seen-early-123")
+        );
+        proxy.stop().expect(0);
+        let exported = sandbox
+            .run(&["export", "r.jsonl", "--format", "har"])
+            .expect(0)
+            .stdout;
+        for secret in ["seen-early-123", "bearer-value", "cookie-value"] {
+            assert_eq!(
+                sandbox.read("r.jsonl").contains(secret),
+                !is_masked,
+                "{secret}"
+            );
+            assert!(!exported.contains(secret), "{secret}");
+        }
+        assert_eq!(
+            sandbox
+                .path("r.jsonl")
+                .metadata()
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o777,
+            0o600
+        );
+    }
+}
+
+#[test]
+fn the_frozen_version_1_recording_opens_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".tfwire/old.jsonl", VERSION_1);
+    let report = sandbox.run(&["check", "--format", "json"]).expect(1).json();
+    assert_eq!(
+        findings(&report),
+        [
+            "error misspelled-field /sizr_limit",
+            "error connection-failed -"
+        ]
+    );
+    assert_eq!(report["findings"][0]["resource"], "acme_disk.data");
+    let copy = sandbox
+        .run(&["export", "--format", "jsonl", "--no-redact"])
+        .expect(0)
+        .stdout;
+    let records = |text: &str| {
+        let mut records: Vec<serde_json::Value> = text
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect();
+        records.sort_by_key(|record| (record["kind"].to_string(), record["id"].as_u64()));
+        records
+    };
+    assert_eq!(records(&copy), records(VERSION_1));
+}
+
+#[test]
+fn unknown_records_are_skipped_and_damage_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "later.jsonl",
+        format!("{VERSION_1}{{\"kind\": \"later\"}}\n{{\"kind\":\"request\",\"id\""),
+    );
+    assert_eq!(
+        sandbox
+            .run(&["show", "later.jsonl"])
+            .expect(0)
+            .stdout
+            .lines()
+            .count(),
+        3
+    );
+    for (content, expected) in [
+        (
+            VERSION_1.replacen("\"method\"", "method", 1),
+            "bad.jsonl:3:",
+        ),
+        (
+            VERSION_1.replacen("\"tfwire\":1", "\"tfwire\":2", 1),
+            "Upgrade tfwire",
+        ),
+        ("hello".into(), "not a tfwire recording"),
+        (String::new(), "is empty"),
+    ] {
+        sandbox.write("bad.jsonl", content);
+        let ran = sandbox.run(&["check", "bad.jsonl"]).expect(2);
+        assert!(ran.stderr.contains(expected), "{ran:?}");
+    }
+    assert!(
+        sandbox
+            .run(&["check"])
+            .expect(2)
+            .stderr
+            .contains("tfwire run -- terraform apply")
+    );
+}

@@ -1,1 +1,219 @@
+//! OpenAPI and JSON Schema.
 
+use serde_json::{Value, json};
+
+use crate::har::{Har, NONE, findings};
+use crate::support::Sandbox;
+
+fn against(schema: Value, body: Value) -> Vec<String> {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", schema.to_string());
+    findings(&sandbox.check(
+        &Har::default().call("POST https://api.test/a", body, 200, ""),
+        &["--schema", "s.json"],
+    ))
+}
+
+#[test]
+fn each_rule_fires_and_stays_silent() {
+    let schema = json!({"required": ["name", "id"], "properties": {
+        "id": {"readOnly": true}, "name": {"type": "string"}, "size": {"type": "integer", "maximum": 9},
+        "zone_name": {"type": "string", "nullable": true}, "code": {"pattern": "(", "type": "string"},
+    }});
+    for (body, expected) in [
+        (
+            json!({"name": "a", "size": 9, "zone_name": null, "code": "x"}),
+            &[][..],
+        ),
+        (json!({}), &["warning missing-field /name"]),
+        (
+            json!({"name": "a", "size": "1", "code": 1}),
+            &["warning wrong-type /size", "warning wrong-type /code"],
+        ),
+        (
+            json!({"name": "a", "size": null}),
+            &["note wrong-type /size"],
+        ),
+        (
+            json!({"name": "a", "size": 10}),
+            &["warning invalid-value /size"],
+        ),
+        (
+            json!({"name": "a", "colour": 1}),
+            &["note unknown-field /colour"],
+        ),
+        (
+            json!({"name": "a", "zoneName": "x"}),
+            &["warning misspelled-field /zoneName"],
+        ),
+        (json!({"nmae": "a"}), &["warning misspelled-field /nmae"]),
+        (
+            json!({"name": "a", "id": 4}),
+            &["warning read-only-field /id"],
+        ),
+    ] {
+        assert_eq!(against(schema.clone(), body.clone()), expected, "{body}");
+    }
+}
+
+#[test]
+fn all_of_is_one_object_and_a_failed_one_of_is_one_finding() {
+    let branch = |kind, field: &str| json!({"required": ["kind", field], "properties": {"kind": {"const": kind}, field: {"type": "integer"}}});
+    let schema = json!({"allOf": [{"properties": {"name": {}}}, {"oneOf": [branch("disk", "size"), branch("port", "number")]}]});
+    assert_eq!(
+        against(
+            schema.clone(),
+            json!({"name": "a", "kind": "port", "number": 1})
+        ),
+        NONE
+    );
+    assert_eq!(
+        against(schema, json!({"kind": "port", "number": "1"})),
+        ["warning wrong-type /number"]
+    );
+}
+
+const DOCUMENT: &str = r#"
+openapi: 3.0.3
+servers: [{url: "https://api.test/client/v4"}]
+paths:
+  /nodes/{id}:
+    parameters: [{name: id, in: path, required: true, schema: {type: integer}}]
+    put:
+      parameters: [{name: zone, in: query, required: true, schema: {type: string}}]
+      requestBody: {content: {application/json: {schema: {$ref: "parts/node.yaml"}}}}
+      responses: {"200": {content: {application/json: {schema: {$ref: "parts/node.yaml"}}}}}
+"#;
+
+#[test]
+fn a_document_is_followed_across_files_and_cycles_below_its_base_path() {
+    let sandbox = Sandbox::new();
+    sandbox.write("api/main.yaml", DOCUMENT);
+    sandbox.write(
+        "api/parts/node.yaml",
+        "properties: {size: {type: integer}, next: {$ref: node.yaml}}",
+    );
+    let har = Har::default()
+        .call(
+            "PUT https://api.test/client/v4/nodes/1?zone=a",
+            r#"{"next": {"next": {"size": "x"}}}"#,
+            400,
+            "",
+        )
+        .call(
+            "PUT https://api.test/client/v4/nodes/one",
+            "{}",
+            200,
+            r#"{"size": true}"#,
+        )
+        .call("GET https://api.test/client/v4/other", "", 200, "")
+        .call("GET https://else.test/", "", 200, "");
+    for path in ["api/main.yaml", "api"] {
+        let report = sandbox.check(&har, &["--schema", path]);
+        let expected = [
+            "error wrong-type /next/next/size",
+            "warning missing-field -",
+            "warning wrong-type -",
+            "warning wrong-type /size",
+            "note api-error -",
+        ];
+        assert_eq!(findings(&report), expected);
+        assert_eq!(
+            (
+                &report["findings"][3]["blame"],
+                &report["summary"]["checked"]
+            ),
+            (&"api".into(), &2.into())
+        );
+        assert_eq!(report["unchecked"].as_array().unwrap().len(), 2);
+    }
+}
+
+#[test]
+fn a_swagger_form_is_judged_by_what_its_text_can_be_and_a_retry_is_one_finding() {
+    let sandbox = Sandbox::new();
+    let field = |name, kind| json!({"name": name, "in": "formData", "type": kind});
+    let operation = json!({"parameters": [field("cores", "integer"), field("boot", "boolean")]});
+    sandbox.write(
+        "s.json",
+        json!({"swagger": "2.0", "paths": {"/vms": {"post": operation}}}).to_string(),
+    );
+    let call = |har: Har, body| har.call("POST https://api.test/v1/vms", body, 200, "");
+    let report = sandbox.check(
+        &[
+            "cores=4&boot=true",
+            "cores=many&boot=0",
+            "cores=many&boot=0",
+        ]
+        .into_iter()
+        .fold(Har::default(), call),
+        &["--schema", "s.json"],
+    );
+    assert_eq!(findings(&report), ["warning wrong-type /cores"]);
+    assert_eq!(report["findings"][0]["exchanges"], json!([2, 3]));
+}
+
+#[test]
+fn a_scope_limits_a_bare_schema_and_fail_on_sets_the_status() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", r#"{"required": ["name"]}"#);
+    let har = Har::default()
+        .call("POST https://api.test/a", "{}", 200, "")
+        .call("POST https://api.test/b", "{}", 200, "");
+    let report = sandbox.check(&har, &["--schema", "POST *.test/b=s.json"]);
+    assert_eq!(report["findings"][0]["exchanges"], json!([2]));
+    sandbox
+        .run(&["check", "t.har", "--schema", "s.json"])
+        .expect(1);
+    sandbox
+        .run(&["check", "t.har", "--schema", "s.json", "--fail-on", "error"])
+        .expect(0);
+}
+
+#[test]
+fn an_inferred_document_has_no_values_and_catches_what_an_upgrade_changed() {
+    let run = |id: &str, body: Value| {
+        let created =
+            Har::default().call("POST https://api.test/disks", body, 201, json!({"id": id}));
+        created.call(&format!("DELETE https://api.test/disks/{id}"), "", 204, "")
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "good.har",
+        run(
+            "first",
+            json!({"name": "private-name", "size": 1, "zone": "a"}),
+        )
+        .text(),
+    );
+    sandbox
+        .run(&["infer", "good.har", "--output", "api.yaml"])
+        .expect(0);
+    assert!(
+        sandbox.read("api.yaml").contains("/disks/{id}")
+            && !sandbox.read("api.yaml").contains("private-name")
+    );
+    let same = sandbox.check(
+        &run("second", json!({"name": "b", "size": 2, "zone": "b"})),
+        &["--schema", "api.yaml"],
+    );
+    assert_eq!(
+        (findings(&same).len(), &same["summary"]["checked"]),
+        (0, &2.into())
+    );
+    let upgraded = sandbox.check(
+        &run("third", json!({"name": "b", "size": "2"})),
+        &["--schema", "api.yaml"],
+    );
+    assert_eq!(
+        findings(&upgraded),
+        ["warning missing-field /zone", "warning wrong-type /size"]
+    );
+    assert!(
+        sandbox
+            .run(&["infer", "good.har", "--output", "api.yaml"])
+            .expect(2)
+            .stderr
+            .contains("--overwrite")
+    );
+}

@@ -58,7 +58,9 @@ impl Sandbox {
             .stdin(Stdio::null());
         command
             .env("HOME", self.0.path())
-            .env("PATH", "/usr/bin:/bin");
+            .env("PATH", "/usr/bin:/bin")
+            // Whatever AWS models this machine has must not change a result.
+            .env("TFWIRE_BOTOCORE", "");
         command
     }
 

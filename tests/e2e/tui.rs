@@ -76,7 +76,7 @@ fn an_apply_is_approved_in_the_pane_and_its_fault_is_on_screen() {
         tmux.press(&["3"]);
         tmux.await_text("vault_transit_secret_backend_key.orders");
         tmux.press(&["2", "Enter"]);
-        tmux.await_text("\"min_encryption_versoin\": 1  ← did you mean");
+        tmux.await_text("← did you mean `min_encryption_version`?");
 
         tmux.press(&["q"]);
         tmux.await_text("status=0");

@@ -6,8 +6,6 @@
 mod ids;
 mod noise;
 mod run;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 

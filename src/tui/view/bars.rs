@@ -77,7 +77,7 @@ pub fn banner(frame: &mut Frame, area: Rect, app: &mut App) {
             (
                 Tone::Faint,
                 format!(
-                    " No errors or warnings. {checked} of {all} checked against a schema; 2 tells more."
+                    " No errors or warnings. {checked} of {all} checked against a schema. Details: key 2"
                 ),
             )
         }

@@ -34,7 +34,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         _ => return,
     };
     let height = u16::try_from(pager.rows.len() + 2).unwrap_or(u16::MAX);
-    let area = frame.area().centered(Max(76), Max(height));
+    let area = frame.area().centered(Max(80), Max(height));
     frame.render_widget(Clear, area);
     reader::draw(frame, inside(area), pager, false);
     frame.render_widget(

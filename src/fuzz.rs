@@ -1,0 +1,129 @@
+//! What the targets in `fuzz/` call. Each takes any bytes, and must not panic.
+
+use std::sync::Arc;
+
+use crate::body;
+use crate::check::Checker;
+use crate::check::conformance::Conformance;
+use crate::config::{Settings, catalog_from};
+use crate::correlate::call::Call;
+use crate::event::Event;
+use crate::exchange::{Exchange, Payload, Request, Side};
+use crate::filter::Filter;
+use crate::interchange::terraform::{self, Source};
+use crate::redact::Redactor;
+use crate::replay::{Options, Player, runs};
+use crate::tap::protocol::Conversation;
+use crate::traffic::Traffic;
+use crate::{page, recording, report};
+
+const LABELS: [&str; 8] = [
+    "application/json",
+    "application/x-www-form-urlencoded",
+    "text/xml",
+    "application/cbor",
+    "application/yaml",
+    "application/grpc",
+    "multipart/form-data; boundary=b",
+    "application/x-protobuf",
+];
+const CODINGS: [&str; 6] = ["identity", "gzip", "deflate", "br", "zstd", "aws-chunked"];
+
+/// The first byte chooses a format and a coding; the rest is decoded and masked.
+pub fn body(input: &[u8]) {
+    let Some((&choice, content)) = input.split_first() else {
+        return;
+    };
+    let (label, coding) = (
+        LABELS[usize::from(choice) % 8],
+        CODINGS[usize::from(choice) / 8 % 6],
+    );
+    let headers = [("Content-Type", label), ("Content-Encoding", coding)]
+        .into_iter()
+        .collect();
+    let body = body::capture(&headers, content.to_vec().into(), content.len() as u64);
+    body::decode(&headers, &body);
+    Redactor::default().mask(&mut Event::Request(Request {
+        headers,
+        body,
+        ..Request::default()
+    }));
+}
+
+/// A recording, a HAR file or a log, and after a zero byte a plan: checked, shown, replayed and compared.
+pub fn file(input: &[u8]) {
+    let (traffic, plan) = halves(input);
+    let facts = terraform::read(
+        Some(Source {
+            name: "plan",
+            bytes: plan,
+        }),
+        None,
+    )
+    .unwrap_or_default();
+    let Ok(file) = tempfile::NamedTempFile::new() else {
+        return;
+    };
+    let opened = std::fs::write(file.path(), traffic)
+        .map(|()| recording::open(file.path(), Some(&mut Redactor::default())));
+    let Ok(Ok(recording)) = opened else { return };
+    let found = Checker::new(
+        Conformance::new(Default::default(), Default::default()),
+        facts.changes,
+    )
+    .report(&recording, true);
+    let _ = report::text::write(&mut std::io::sink(), &found, &recording, true);
+    report::bug_report::write(&found, &recording, &facts.providers);
+    let _ = runs::compare(&recording, &recording, &[], true);
+    let exchanges: Vec<_> = recording.exchanges().collect();
+    if let Ok(mut player) = Player::new(recording, &Options::default()) {
+        for exchange in exchanges {
+            page::timing(&exchange);
+            player.answer(&exchange.request);
+        }
+    }
+}
+
+/// A schema, and after a zero byte a body to hold against it. The first is also tried as settings and as a filter.
+pub fn schema(input: &[u8]) {
+    let (schema, content) = halves(input);
+    let text = String::from_utf8_lossy(schema);
+    let _ = (Settings::parse(&text), Filter::parse(&text));
+    if let Ok(catalog) = catalog_from("schema", schema) {
+        let body = Payload::whole(content.to_vec());
+        let request = Request {
+            method: "POST".into(),
+            url: "https://api.test/a".into(),
+            body,
+            ..Request::default()
+        };
+        Conformance::new(catalog, Default::default()).observe(&Call::new(Exchange {
+            request,
+            ..Exchange::default()
+        }));
+    }
+}
+
+/// The plugin protocol: pieces that each start with their side and their length.
+pub fn plugin(mut input: &[u8]) {
+    let mut conversation = Conversation::new(Arc::default());
+    while let Some((&[side, length], rest)) = input.split_first_chunk() {
+        let (mut piece, after) = rest.split_at(rest.len().min(length.into()));
+        while !piece.is_empty() {
+            conversation.read(
+                if side % 2 == 0 {
+                    Side::Request
+                } else {
+                    Side::Response
+                },
+                &mut piece,
+            );
+        }
+        input = after;
+    }
+    conversation.hang_up();
+}
+
+fn halves(input: &[u8]) -> (&[u8], &[u8]) {
+    memchr::memchr(0, input).map_or((input, &[]), |at| (&input[..at], &input[at + 1..]))
+}

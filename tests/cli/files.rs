@@ -1,0 +1,57 @@
+//! Files as users really save them.
+
+use std::io::Write;
+
+use crate::diagnosis::{FACTS, dropped_flag};
+use crate::support::Sandbox;
+
+type Variant = fn(&str) -> Vec<u8>;
+
+#[test]
+fn a_bom_utf_16_and_crlf_give_the_same_result() {
+    let variants: [Variant; 4] = [
+        |text| format!("\u{feff}{text}").into(),
+        |text| {
+            format!("\u{feff}{}", text.replace('\n', "\r\n"))
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\n\n{text}\n\n").into(),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.write("t.har", dropped_flag(&sandbox).text());
+    sandbox.write("s.yaml", "type: object\nrequired:\n  - size\n");
+    sandbox.write("tfwire.toml", "[[expect]]\nrequired = ['zone']\n");
+    sandbox.write("t.log", crate::logs::HUAWEI);
+    sandbox.write("t.jsonl", include_str!("../formats/recording-v1.jsonl"));
+    for (traffic, files) in [
+        (
+            "t.har",
+            &["t.har", "plan.json", "state.json", "s.yaml", "tfwire.toml"][..],
+        ),
+        ("t.log", &["t.log"]),
+        ("t.jsonl", &["t.jsonl"]),
+    ] {
+        let check = || {
+            sandbox
+                .run(&[&["check", traffic, "--schema", "s.yaml"], &FACTS[..]].concat())
+                .expect(1)
+                .stdout
+        };
+        let expected = check();
+        for file in files {
+            let clean = sandbox.read(file);
+            for variant in variants {
+                sandbox.write(file, variant(&clean));
+                assert_eq!(check(), expected, "{file}");
+            }
+            sandbox.write(file, clean);
+        }
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        gzip.write_all(sandbox.read(traffic).as_bytes()).unwrap();
+        sandbox.write(traffic, gzip.finish().unwrap());
+        assert_eq!(check(), expected);
+    }
+}
