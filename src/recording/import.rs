@@ -9,7 +9,6 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
-use parking_lot::Mutex;
 
 use super::index::{LINE_LIMIT, Recording, damaged};
 use super::line::{self, FORMAT_VERSION, Header};
@@ -80,7 +79,7 @@ pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Reco
             (header, copy)
         }
     };
-    let mut recording = Recording::new(name, header, Arc::new(Mutex::new(file)));
+    let mut recording = Recording::new(name, header, Arc::new(file));
     recording.refresh()?;
     Ok(recording)
 }
@@ -102,11 +101,7 @@ pub fn remask(recording: &Recording, redactor: &mut Redactor) -> anyhow::Result<
         ..recording.header().clone()
     };
     let copy = convert(&header, events()?, Some(redactor))?;
-    let mut masked = Recording::new(
-        recording.name().to_owned(),
-        header,
-        Arc::new(Mutex::new(copy)),
-    );
+    let mut masked = Recording::new(recording.name().to_owned(), header, Arc::new(copy));
     masked.refresh()?;
     Ok(masked)
 }

@@ -1,11 +1,11 @@
 //! A recording opened for reading: summaries in memory, bodies left in the file.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
-use parking_lot::Mutex;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -22,7 +22,7 @@ pub(super) const LINE_LIMIT: u64 = 256 << 20;
 pub struct Recording {
     name: String,
     header: Header,
-    file: Arc<Mutex<File>>,
+    file: Arc<File>,
     /// Where the next unread line starts, and how many came before it.
     position: u64,
     lines: u64,
@@ -50,7 +50,7 @@ struct Span {
 
 impl Recording {
     /// Nothing is indexed until the first `refresh`.
-    pub(super) fn new(name: String, header: Header, file: Arc<Mutex<File>>) -> Self {
+    pub(super) fn new(name: String, header: Header, file: Arc<File>) -> Self {
         Self {
             name,
             header,
@@ -257,15 +257,16 @@ pub(super) fn damaged(name: &str, line: u64, error: &serde_json::Error) -> anyho
 
 /// Reads at a position of its own in a file that other readers share.
 struct Cursor {
-    file: Arc<Mutex<File>>,
+    file: Arc<File>,
     position: u64,
 }
 
 impl Read for Cursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.file.lock();
-        file.seek(SeekFrom::Start(self.position))?;
-        let count = file.read(buffer)?;
+        #[cfg(unix)]
+        let count = std::os::unix::fs::FileExt::read_at(&*self.file, buffer, self.position)?;
+        #[cfg(windows)]
+        let count = std::os::windows::fs::FileExt::seek_read(&*self.file, buffer, self.position)?;
         self.position += count as u64;
         Ok(count)
     }

@@ -17,6 +17,7 @@ const SEARCH_BUDGET: usize = 32 << 20;
 /// Default passwords that are also ordinary words of API traffic.
 const COMMON: &str = "password secret default terraform example postgres kubernetes enabled \
     disabled required optional private public bearer";
+const FEW: usize = 16;
 const FILTER_BITS: u32 = 18;
 
 /// Where else a secret is looked for.
@@ -93,7 +94,13 @@ impl Secrets {
     }
 
     pub fn occur_in(&self, bytes: &[u8]) -> bool {
-        self.find(bytes, 0, SHORTEST).is_some()
+        // While secrets are few, a vectorised search for each is quicker than a look at every byte.
+        let is_ruled_out = self.needles.len() <= FEW
+            && self
+                .needles
+                .keys()
+                .all(|start| memchr::memmem::find(bytes, start).is_none());
+        !is_ruled_out && self.find(bytes, 0, SHORTEST).is_some()
     }
 
     /// The bytes with each secret of at least `shortest` bytes replaced; `None` if there is none.

@@ -30,8 +30,8 @@ const ASSIGNMENTS: [&str; 4] = [
     r"<([\w:.-]{3,64})>([^<\s]+)<",
 ];
 
-/// Part of every match of `SHAPES`, or else an escape that may hide one.
-const SHAPE_HINTS: &str = r"-----BEGIN|LS0tLS1CRUdJTi|eyJ|@|Bearer |hooks\.slack|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hv[sbr]\.|ya29\.|AIza|k_live_|k_test_|dop_v1_|\.atlasv1\.|AKIA|ASIA";
+/// Every match of `SHAPES` has one of these or an `@`. The second is the first in base64.
+const SHAPE_HINTS: &str = r"-----BEGIN|LS0tLS1CRUdJTi|eyJ|Bearer |hooks\.slack|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hv[sbr]\.|ya29\.|AIza|k_live_|k_test_|dop_v1_|\.atlasv1\.|AKIA|ASIA";
 
 fn compile<const N: usize>(patterns: [&str; N]) -> Vec<Regex> {
     let compiled = patterns.map(|pattern| Regex::new(&format!("(?-u){pattern}")));
@@ -40,16 +40,21 @@ fn compile<const N: usize>(patterns: [&str; N]) -> Vec<Regex> {
 
 /// Whether the bytes have a telling name or shape anywhere. Most do not, and need no closer look.
 pub fn may_hold_secret(bytes: &[u8]) -> bool {
-    static HINT: LazyLock<Vec<Regex>> =
-        LazyLock::new(|| compile([&format!("{SHAPE_HINTS}|(?i:{})", names::HINTS)]));
-    HINT.iter().any(|hint| hint.is_match(bytes))
+    // Case-insensitive matching would rule out the regex crate's vectorised search.
+    static NAME: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([names::HINTS]));
+    let lower = bytes.to_ascii_lowercase();
+    NAME.iter().any(|hint| hint.is_match(&lower)) || may_have_shape(bytes)
+}
+
+fn may_have_shape(bytes: &[u8]) -> bool {
+    static HINT: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([SHAPE_HINTS]));
+    bytes.contains(&b'@') || HINT.iter().any(|hint| hint.is_match(bytes))
 }
 
 /// Where the secrets of a known shape are.
 pub fn shaped(text: &[u8]) -> Vec<(Range<usize>, Reach)> {
-    static HINT: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([SHAPE_HINTS]));
     static ALL: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(SHAPES));
-    if !HINT.iter().any(|hint| hint.is_match(text)) {
+    if !may_have_shape(text) {
         return Vec::new();
     }
     let found = ALL.iter().flat_map(|shape| shape.captures_iter(text));
