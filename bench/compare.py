@@ -5,16 +5,19 @@ Needs nginx, hey and openssl on PATH. Builds or installs the three proxies itsel
 """
 
 import json
+import statistics
 import subprocess
 import sys
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
+# The proxies take turns, so that a machine whose speed drifts treats them alike.
+ROUNDS = 3
 # Each row: its name, the rig's options, the figure, and its unit.
 ROWS = [
-    ("CPU per request, keep-alive", "-s 8", "cpu_us_per_request", "µs"),
-    ("CPU per request, new connections", "-s 8 --no-keepalive", "cpu_us_per_request", "µs"),
+    ("CPU per request, keep-alive", "-s 5", "cpu_us_per_request", "µs"),
+    ("CPU per request, new connections", "-s 5 --no-keepalive", "cpu_us_per_request", "µs"),
     ("Added latency, one client, median", "-c 1", "p50_ms", "ms"),
     ("Peak memory, a 500 MB body", "-n 100 --big-mb 500", "big_peak_rss_mb", "MB"),
     ("Ready to accept", "-n 100", "startup_ms", "ms"),
@@ -47,9 +50,11 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name, options, figure, unit in ROWS:
         direct = measure(["--direct"], options, figure) if figure == "p50_ms" else 0
-        own, floor, mitm = (
-            measure(["--proxy", c], options, figure) - direct for c in commands.values()
-        )
+        rounds = [
+            [measure(["--proxy", c], options, figure) for c in commands.values()]
+            for _ in range(ROUNDS)
+        ]
+        own, floor, mitm = (statistics.median(column) - direct for column in zip(*rounds))
         values = " | ".join(f"{v:,.{2 if v < 1 else 0}f} {unit}" for v in (own, floor, mitm))
         print(f"| {name} | {values} | {own / floor:.1f} | {mitm / own:.1f} |", flush=True)
     name, options, figure, unit = MANY
