@@ -85,7 +85,7 @@ def shapes(screen: str) -> Iterator[str]:
 
 def main() -> None:
     size = f'width="{(COLUMNS + 2) * CELL_WIDTH:.0f}" height="{(ROWS + 1) * CELL_HEIGHT}"'
-    font = 'font-family="Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="14"'
+    font = 'font-family="monospace" font-size="14"'
     head = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
         f'<rect {size} rx="6" fill="{BACKGROUND}"/>',

@@ -99,7 +99,11 @@ impl Rig {
         terminal
             .draw(|frame| view::draw(frame, &mut self.app))
             .unwrap();
-        terminal.backend().to_string()
+        match self.size {
+            // The test backend cannot print a screen of no width.
+            (0, _) => String::new(),
+            _ => terminal.backend().to_string(),
+        }
     }
 }
 
