@@ -75,7 +75,7 @@ fn an_apply_is_approved_in_the_pane_and_its_fault_is_on_screen() {
         tmux.press(&["n", "e", "e"]);
         tmux.press(&["3"]);
         tmux.await_text("vault_transit_secret_backend_key.orders");
-        tmux.press(&["2", "Enter"]);
+        tmux.press(&["2", "g", "Enter"]);
         tmux.await_text("← did you mean `min_encryption_version`?");
 
         tmux.press(&["q"]);
