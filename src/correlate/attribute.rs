@@ -2,7 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::field::{Field, Flattener, Leaf, Origin};
+use super::field::{Field, Leaf, Origin};
+use super::flatten::Flattener;
 use super::{Token, value};
 use crate::body::pointer;
 use crate::resource::{Action, Phase, ResourceChange, Values};

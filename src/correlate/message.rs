@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::fact::{self, Fact};
-use super::field::{Field, Flattener, Origin};
+use super::field::{Field, Origin};
+use super::flatten::Flattener;
 use super::{Token, value};
 use crate::body::{Decoded, Format, pointer};
 use crate::exchange::{Exchange, Flaw, Side};
@@ -69,15 +70,14 @@ impl<'a> Message<'a> {
         Self::new(fact, Side::Request, &call.exchange, call.sent(), flattener)
     }
 
-    /// Of a list of objects, only the one that is called by one of `keys` is kept.
+    /// Of a list of objects, only the one that is called by one of the keys is kept.
     pub fn response(fact: &'a Fact, call: &Call, is_key: &dyn Fn(Token) -> bool) -> Option<Self> {
         let body = call.returned()?;
         let mut flattener = Flattener::default();
         if let Some(tree) = &body.value {
-            match find_item(tree, String::new(), is_key) {
-                Item::One(item, pointer) => flattener.add_tree(item, &pointer),
-                Item::Whole => flattener.add_tree(tree, ""),
-            }
+            let (item, pointer) =
+                find_item(tree, String::new(), 2, is_key).unwrap_or((tree, String::new()));
+            flattener.add_tree(item, &pointer);
         }
         Some(Self::new(
             fact,
@@ -86,6 +86,19 @@ impl<'a> Message<'a> {
             body,
             flattener,
         ))
+    }
+
+    /// The same of a collection, which need not hold the object, and may leave out its fields.
+    pub fn item(fact: &'a Fact, call: &Call, is_key: &dyn Fn(Token) -> bool) -> Option<Self> {
+        let body = call.returned()?;
+        let (item, pointer) = find_item(body.value.as_ref()?, String::new(), 1, is_key)?;
+        let mut flattener = Flattener::default();
+        flattener.add_tree(item, &pointer);
+        let message = Self::new(fact, Side::Response, &call.exchange, body, flattener);
+        Some(Self {
+            whole: false,
+            ..message
+        })
     }
 
     fn new(
@@ -137,36 +150,33 @@ pub fn label(exchange: &Exchange) -> String {
         .unwrap_or_else(|| format!("{} {}", request.method, request.url.path()))
 }
 
-enum Item<'v> {
-    Whole,
-    One(&'v Value, String),
-}
-
-fn find_item<'v>(tree: &'v Value, at: String, is_key: &dyn Fn(Token) -> bool) -> Item<'v> {
+/// The one item that is called by a key, in a list of at least `fewest`, and its pointer.
+fn find_item<'v>(
+    tree: &'v Value,
+    at: String,
+    fewest: usize,
+    is_key: &dyn Fn(Token) -> bool,
+) -> Option<(&'v Value, String)> {
     let is_called = |object: &Value| {
         let scalars = fact::scalars(Some(object));
         let mut near = scalars.iter().take_while(|scalar| scalar.depth <= 1);
         near.any(|scalar| fact::is_id(scalar.key) && is_key(scalar.token()))
     };
     match tree {
-        Value::Array(items) if items.len() > 1 => {
+        Value::Array(items) if items.len() >= fewest => {
             let mut called = items
                 .iter()
                 .enumerate()
                 .filter(|(_, item)| item.is_object() && is_called(item));
-            match (called.next(), called.next()) {
-                (Some((index, item)), None) => Item::One(item, format!("{at}/{index}")),
-                _ => Item::Whole,
-            }
+            let (index, item) = called.next()?;
+            called
+                .next()
+                .is_none()
+                .then(|| (item, format!("{at}/{index}")))
         }
-        Value::Object(fields) if at.matches('/').count() < 4 && !is_called(tree) => {
-            let mut items = fields
-                .iter()
-                .map(|(key, child)| find_item(child, pointer::child(&at, key), is_key));
-            items
-                .find(|item| matches!(item, Item::One(..)))
-                .unwrap_or(Item::Whole)
-        }
-        _ => Item::Whole,
+        Value::Object(fields) if at.matches('/').count() < 4 && !is_called(tree) => fields
+            .iter()
+            .find_map(|(key, child)| find_item(child, pointer::child(&at, key), fewest, is_key)),
+        _ => None,
     }
 }

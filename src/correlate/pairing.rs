@@ -293,7 +293,7 @@ fn resemblance(a: &Field, b: &Field) -> Option<(Fit, usize)> {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::super::field::Flattener;
+    use super::super::flatten::Flattener;
     use super::super::token;
     use super::*;
 

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::call::Call;
 use super::fact::{self, Fact, text_token};
-use super::field::{Field, Flattener};
+use super::field::Field;
+use super::flatten::Flattener;
 use super::message::{self, Message};
 use super::problem::Problem;
 use super::{Token, case, name, token, value};

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::attribute::Steps;
 use super::call::Call;
 use super::fact::{self, Fact, text_token};
+use super::listings::Listings;
 use super::message::Message;
 use super::problem::{Problem, Source};
 use super::profile::Profile;
@@ -39,6 +40,7 @@ impl<'a> Story<'a> {
         facts: &[&'a Fact],
         resource: Option<(&'a ResourceChange, &Profile)>,
         failure: Option<&'a Fact>,
+        listings: &mut Listings<'a>,
         traffic: &dyn Traffic,
     ) -> Self {
         let facts = match resource {
@@ -91,6 +93,21 @@ impl<'a> Story<'a> {
                 story
                     .echoes
                     .extend(response(fact, &call).filter(|_| fact.succeeded()));
+            }
+        }
+        if resource.is_some() {
+            let item = |list| Message::item(list, &load(list)?, &|id| keys.contains(&id));
+            let update = writes
+                .first()
+                .filter(|write| write.effect == Effect::Update);
+            if let Some(write) = update.filter(|_| story.earlier.is_empty()) {
+                story.earlier.extend(listings.before(write).and_then(item));
+            }
+            if let Some(write) = writes
+                .last()
+                .filter(|write| !write.removes && write.succeeded() && story.reads.is_empty())
+            {
+                story.reads.extend(listings.after(write).and_then(item));
             }
         }
         let unanswered = facts

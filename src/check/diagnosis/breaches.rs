@@ -115,14 +115,19 @@ fn is_users_own(rule: Rule, attribute: &Attribute, journey: &Journey) -> bool {
         // Terraform has fixed an attribute's type and name, except within JSON text and a map's keys.
         Rule::WrongType => is_in_json,
         Rule::MisspelledField | Rule::UnknownField => {
-            let parent = attribute
-                .field
-                .leaves
-                .first()
-                .and_then(|leaf| pointer::split_last(pointer::split_last(&leaf.pointer)?.0));
+            let (own, leaves) = (&attribute.field.name.text, &attribute.field.leaves);
+            let is_data = |(above, key): (&str, _)| {
+                // In a `key` and `value` block, the name is the value of `key`.
+                key != *own
+                    || pointer::split_last(above)
+                        .is_some_and(|(_, parent)| parent.parse::<usize>().is_err())
+            };
             let is_map_key = !attribute.field.is_listed()
-                && parent.is_some_and(|(_, key)| key.parse::<usize>().is_err());
-            sent.field.name.text == attribute.field.name.text && (is_in_json || is_map_key)
+                && leaves
+                    .first()
+                    .and_then(|leaf| pointer::split_last(&leaf.pointer))
+                    .is_some_and(is_data);
+            sent.field.name.text == *own && (is_in_json || is_map_key)
         }
         _ => false,
     }

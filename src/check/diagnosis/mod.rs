@@ -15,6 +15,7 @@ pub use table::{AttributeRow, ResourceReport};
 
 use super::rules::{api_error, read_after_write};
 use crate::correlate::fact::Fact;
+use crate::correlate::listings::Listings;
 use crate::correlate::profile::Profile;
 use crate::correlate::references::Directory;
 use crate::correlate::story::Story;
@@ -62,6 +63,7 @@ pub fn run(
         Hindsight::new(facts),
         LazyCell::new(|| Directory::new(facts)),
     );
+    let mut listings = Listings::new(facts);
     let breaches_in = breaches::by_exchange(&breaches);
     let (mut table, mut incidents) = (Table::new(changes, &labels), Incidents::default());
     let (mut findings, mut sent_attributes) = (Vec::new(), HashSet::default());
@@ -76,7 +78,13 @@ pub fn run(
             .map(|incident| incident.fact);
         let mut explained = HashMap::default();
         if change.is_some() || is_worth_loading(&facts, failure) {
-            let story = Story::load(&facts, change.zip(profiles.get(index)), failure, traffic);
+            let story = Story::load(
+                &facts,
+                change.zip(profiles.get(index)),
+                failure,
+                &mut listings,
+                traffic,
+            );
             let journeys = journey::journeys(&story);
             let own_breaches: Vec<_> = facts
                 .iter()

@@ -1,0 +1,3 @@
+properties:
+  name: {type: string}
+  parameters: {additionalProperties: false, properties: {maxRetries: {type: string}}}
