@@ -9,6 +9,8 @@ use crate::schema::{Compiler, Documents, Flavor, Site};
 pub struct BareSchema {
     scope: Scope,
     contract: Contract,
+    /// The first keyword that checks nothing, and why.
+    pub slip: Option<String>,
 }
 
 impl BareSchema {
@@ -22,7 +24,12 @@ impl BareSchema {
             schemas: compiler.schemas,
             ..Contract::default()
         };
-        Self { scope, contract }
+        let slip = compiler.slips.into_iter().next();
+        Self {
+            scope,
+            contract,
+            slip,
+        }
     }
 
     /// Tells a schema from JSON that is something else, such as a plan given by mistake.

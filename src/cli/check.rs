@@ -45,7 +45,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let threshold = args
         .verdict
         .threshold(&analysis.settings, Some(Severity::Warning));
-    let recording = analysis.open(args.file.as_deref())?;
+    let recording = match args.format {
+        Format::Text | Format::Json => analysis.open(args.file.as_deref())?,
+        _ => analysis.open_masked(args.file.as_deref())?,
+    };
     let report = analysis.report(&recording);
     let (mut out, notes) = (super::output::stdout(), args.verdict.notes);
     match args.format {

@@ -8,8 +8,8 @@ use super::analysis::{Analysis, AnalysisArgs};
 use super::output::OutputArgs;
 use super::say;
 use super::selection::SelectionArgs;
-use crate::check::Report;
-use crate::event::Event;
+use crate::check::{Report, ResourceReport};
+use crate::event::{Event, Notice};
 use crate::finding::Finding;
 use crate::interchange::{curl, har};
 use crate::page::text;
@@ -89,10 +89,22 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             .filter_map(|summary| recording.exchange(summary.id))
     };
     let requests = || exchanges().filter(|exchange| exchange.request.method != "CONNECT");
-    let owners = ids
-        .iter()
-        .filter_map(|id| Some(report.resource_of(*id)?.label.clone()));
-    let labels: HashSet<_> = owners.chain(args.selection.resource.clone()).collect();
+    // Beside only some of its exchanges, a resource would seem to have dropped its values.
+    let is_whole = |resource: &&ResourceReport| {
+        let is_named = args.selection.resource.as_ref() == Some(&resource.label);
+        (is_named || !resource.exchanges.is_empty())
+            && resource.exchanges.iter().all(|id| ids.contains(id))
+    };
+    let whole = report.resources.iter().filter(is_whole);
+    let labels: HashSet<_> = whole.map(|resource| resource.label.clone()).collect();
+    let total = recording.summaries().len();
+    let cut = (ids.len() < total).then(|| Notice {
+        time: recording.header().time,
+        message: format!(
+            "this recording was cut down to {} of {total} exchanges",
+            ids.len()
+        ),
+    });
     args.output.write(|mut out| match args.format {
         Format::Har => har::write(&mut out, exchanges()),
         Format::Curl => requests()
@@ -118,7 +130,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             });
             let events = (providers.iter().cloned().map(Event::Provider))
                 .chain(kept.map(|change| Event::Resource(change.into())))
-                .chain(recording.notices().iter().cloned().map(Event::Notice))
+                .chain(
+                    recording
+                        .notices()
+                        .iter()
+                        .cloned()
+                        .chain(cut)
+                        .map(Event::Notice),
+                )
                 .chain(exchanges().flat_map(Event::of));
             recording::write(&mut out, recording.header(), events)
         }

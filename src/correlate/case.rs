@@ -314,6 +314,13 @@ pub fn attribute_name(attribute: &Attribute) -> String {
 pub fn show(field: &Field, sensitive: bool) -> String {
     match field.only() {
         _ if sensitive && !field.is_blank() => "(sensitive)".into(),
+        // A string with JSON in it is followed by what that holds.
+        None if let [first, .., last] = &field.leaves[..]
+            && field.origin == Origin::Tree
+            && first.pointer == last.pointer =>
+        {
+            quote(&first.value)
+        }
         Some(only) if !field.is_listed() => quote(only),
         _ => {
             let more = if field.leaves.len() > SHOWN {

@@ -213,6 +213,11 @@ pub fn text_token(text: &str) -> Token {
     }
 }
 
+/// Stands for the end of a URL's path.
+pub fn path_token(path: &str) -> Token {
+    token(("path", text_token(path.trim_matches('/'))))
+}
+
 fn is_removal(action: Option<&str>) -> bool {
     const VERBS: [&str; 9] = [
         "delete",
@@ -323,10 +328,11 @@ fn is_partly_echoed(sent: &[Scalar], returned: &[Scalar]) -> bool {
 
 fn clues(request: &Request, operation: Option<&str>, sent: &[Scalar]) -> Clues {
     let url = &request.url;
-    let mut values: Vec<_> = segments(request)
-        .iter()
-        .map(|segment| text_token(segment))
-        .collect();
+    let segments = segments(request);
+    let mut values: Vec<_> = segments.iter().map(|segment| text_token(segment)).collect();
+    let endings =
+        (2..=segments.len().min(KEY_LIMIT)).map(|count| &segments[segments.len() - count..]);
+    values.extend(endings.map(|ending| path_token(&ending.join("/"))));
     values.extend(url.host().split('.').next().map(text_token));
     let mut words = name::words(&[url.host(), url.path(), operation.unwrap_or_default()].join(" "));
     for (key, text) in url.query_pairs() {

@@ -179,7 +179,10 @@ impl Flattener {
         if let Some(&index) = self.by_path.get(&path) {
             self.fields[index].leaves.push(leaf);
         } else if self.fields.len() < FIELD_LIMIT {
-            self.by_path.insert(path, self.fields.len());
+            // The parts of a URL share a name, and are no list.
+            if spot.origin != Origin::Nameless {
+                self.by_path.insert(path, self.fields.len());
+            }
             self.fields.push(Field {
                 parents: parents.to_vec(),
                 name: Rc::clone(name),
@@ -221,7 +224,7 @@ fn entry(object: &Map<String, Value>, listed: bool) -> Option<(&str, &str, &str)
 
 /// A level that adds no meaning, such as `member`, or `value` in `{"type": "int", "value": 1}`.
 fn is_wrapper(key: &str, object: &Map<String, Value>) -> bool {
-    let typed = object.len() == 2 && object.contains_key("type");
+    let typed = object.len() == 2 && object.keys().any(|key| name::letters(key) == "type");
     key == "#text"
         || (object.len() == 1 && LIST_WRAPPERS.contains(&key))
         || (key.eq_ignore_ascii_case("value") && (object.len() == 1 || typed))

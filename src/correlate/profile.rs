@@ -18,6 +18,9 @@ const OWN_KEYS: &[&str] = &[
     "slug",
 ];
 
+/// Outweighs a namesake whose type fits the URL.
+const WHOLE_PATH: i32 = 16;
+
 pub struct Profile {
     /// What it is called by.
     pub keys: HashSet<Token>,
@@ -50,6 +53,10 @@ impl Profile {
                     profile
                         .keys
                         .extend([scalar.token(), text_token(fact::tail(&text))]);
+                }
+                // A resource for any endpoint is called by its path, which its type says nothing of.
+                if scalar.depth == 1 && scalar.key == "path" {
+                    profile.weigh(fact::path_token(&text), WHOLE_PATH);
                 }
                 if scalar.key == "id" {
                     let parts = text.split(['/', ':', '|', ',']).take(16);

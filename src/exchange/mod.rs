@@ -101,6 +101,11 @@ pub struct Response {
     pub trailers: Headers,
 }
 
+impl Response {
+    /// The header on tfwire's own answer to a request that a replay cannot serve.
+    pub const REPLAY_MISS: &str = "X-Tfwire-Replay";
+}
+
 /// Microseconds spent in each phase. A reused connection has no `connect_us` or `tls_us`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timing {

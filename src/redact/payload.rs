@@ -68,7 +68,9 @@ impl Redactor {
             Some(Flaw::Undecodable) => Format::Binary,
             _ => body::sniff(headers, content),
         };
-        let is_opaque = matches!(format, Format::Binary | Format::Protobuf | Format::Text);
+        // UTF-16 starts like JSON or XML, and hides every name and known secret.
+        let is_opaque = matches!(format, Format::Binary | Format::Protobuf | Format::Text)
+            || (format != Format::Cbor && content.get(1) == Some(&0));
         body.unvouched |= is_opaque && !content.is_empty();
         if store == Store::None && !self.needs_look(content) {
             return false;
@@ -116,13 +118,15 @@ impl Redactor {
     fn mask_fields(&mut self, store: Store, walk: impl Fn(&mut Editor) -> Outcome) -> Outcome {
         let mut labelled = HashSet::default();
         let mut pass = |labelled: &mut HashSet<usize>| {
+            let mut announced = None;
             walk(&mut |leaf| {
-                labelled.extend(
-                    leaf.path
-                        .last()
-                        .filter(|_| is_label(leaf))
-                        .map(|step| step.owner),
-                );
+                let label = leaf.path.last().filter(|_| is_label(leaf));
+                labelled.extend(label.map(|step| step.owner));
+                let is_announced = announced == Some(depth(leaf));
+                announced = announces(leaf, label.is_some());
+                if is_announced && !leaf.value.starts_with(b"-") && !leaf.value.starts_with(b"$") {
+                    return self.hide(leaf.value, Reach::IfRandom);
+                }
                 self.mask_leaf(leaf, store, labelled)
             })
         };
@@ -160,6 +164,9 @@ impl Redactor {
         let is_secret = is_named(&own.name)
             || (is_value && labelled.contains(&own.owner))
             || (is_value && above.last().is_some_and(|parent| is_named(&parent.name)))
+            || above
+                .last()
+                .is_some_and(|parent| names::is_credential_under(&parent.name, leaf.value))
             || above.iter().any(|step| self.is_users_name(&step.name));
         match leaf.kind {
             _ if is_secret => self.hide(leaf.value, Reach::Everywhere),
@@ -168,6 +175,26 @@ impl Redactor {
             }
             _ => self.scrub(leaf.value),
         }
+    }
+}
+
+/// How deep a value stands, and in which object.
+type Depth = (usize, Option<usize>);
+
+fn depth(leaf: &Leaf) -> Depth {
+    (leaf.path.len(), leaf.path.last().map(|step| step.owner))
+}
+
+/// Where the next value is a secret: after `--password` in a list, or in `<p name="password">`.
+fn announces(leaf: &Leaf, is_label: bool) -> Option<Depth> {
+    match leaf.path {
+        [.., element, attribute] if is_label && attribute.name.starts_with('@') => {
+            Some((leaf.path.len() - 1, Some(element.owner)))
+        }
+        _ if leaf.value.starts_with(b"--") => {
+            names::is_secret_option(str::from_utf8(leaf.value).ok()?).then(|| depth(leaf))
+        }
+        _ => None,
     }
 }
 

@@ -9,11 +9,13 @@ use super::names;
 use super::secrets::Reach;
 
 /// In each, the group is the secret. What is around it stays, so that a replayed value still parses.
-const SHAPES: [&str; 6] = [
+const SHAPES: [&str; 7] = [
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[rn])*((?:[^-]|-[^-])*?[^-\s])(?:\s|\\[rn])*(?:-----|\z)",
     // Providers read a JWT's claims; only its signature makes it a credential.
     r"eyJ[\w-]{8,}\.eyJ[\w-]{2,}\.([\w-]{8,})",
     r#"://[^/\s:@"]*:([^/\s@"]+)@"#,
+    // A data source name of Go's MySQL driver.
+    r#"\b\w+:([^\s@"{]+)@(?:tcp|unix)\("#,
     r"Bearer ([\w.~+/-]{16,}=*)",
     r"hooks\.slack\.com/services/([\w/]{20,})",
     concat!(
@@ -22,16 +24,19 @@ const SHAPES: [&str; 6] = [
     ),
 ];
 
-/// A name, and the value after `=`, in quotes after `:`, or alone on its line as in YAML.
-const ASSIGNMENTS: [&str; 4] = [
+/// A name and its value: in quotes, after `=`, in YAML, in XML, after an option, and in SQL.
+const ASSIGNMENTS: [&str; 6] = [
     r#"([\w.-]{3,64})\\?["']?[ \t]*[:=][ \t]*\\?["']([^"'\\\n]+)"#,
     r#"([\w.-]{3,64})=([^\s&;,"'<>\\]+)"#,
     r"(?m)^[ \t-]*([\w.-]{3,64})(?::| =) +([^\s\x22'{\[|>]+)[ \t\r]*$",
     r"<([\w:.-]{3,64})>([^<\s]+)<",
+    r#"--([\w-]*(?:password|token|secret|key)) +["']?([^\s"'\\;|&<>-][^\s"'\\;|&<>]*)"#,
+    r"\b(PASSWORD|IDENTIFIED BY) +'([^'\n]+)'",
 ];
 
-/// Every match of `SHAPES` has one of these or an `@`. The second is the first in base64.
-const SHAPE_HINTS: &str = r"-----BEGIN|LS0tLS1CRUdJTi|eyJ|Bearer |hooks\.slack|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hv[sbr]\.|ya29\.|AIza|k_live_|k_test_|dop_v1_|\.atlasv1\.|AKIA|ASIA";
+/// Every match of `SHAPES` has one of these or an `@`. The second is the first in base64, and the
+/// third starts gzip in base64.
+const SHAPE_HINTS: &str = r"-----BEGIN|LS0tLS1CRUdJTi|H4sI|IDENTIFIED|eyJ|Bearer |hooks\.slack|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hv[sbr]\.|ya29\.|AIza|k_live_|k_test_|dop_v1_|\.atlasv1\.|AKIA|ASIA";
 
 fn compile<const N: usize>(patterns: [&str; N]) -> Vec<Regex> {
     let compiled = patterns.map(|pattern| Regex::new(&format!("(?-u){pattern}")));
@@ -66,7 +71,7 @@ pub fn shaped(text: &[u8]) -> Vec<(Range<usize>, Reach)> {
 /// Where the values are that the text assigns to a telling name.
 pub fn assigned(text: &[u8]) -> Vec<(Range<usize>, Reach)> {
     static ALL: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(ASSIGNMENTS));
-    if memchr::memchr3(b'=', b':', b'<', text).is_none() {
+    if memchr::memchr3(b'=', b':', b'<', text).is_none() && !text.contains(&b' ') {
         return Vec::new();
     }
     let found = ALL
@@ -84,7 +89,8 @@ pub fn assigned(text: &[u8]) -> Vec<(Range<usize>, Reach)> {
         if names::holds_signature(name) {
             Some((value.range(), Reach::Nowhere))
         } else {
-            names::holds_secret(name, text).then(|| (value.range(), Reach::IfRandom))
+            let is_secret = name == "IDENTIFIED BY" || names::holds_secret(name, text);
+            is_secret.then(|| (value.range(), Reach::IfRandom))
         }
     });
     secrets.collect()

@@ -105,6 +105,35 @@ fn secret_fields_are_masked_in_every_text_format() {
             "text/xml",
             "<R><SecretAccessKey>S3CRET</SecretAccessKey></R>",
         ),
+        ("application/json", r#"{"passwords": ["S3CRET"]}"#),
+        ("application/json", r#"{"new_password2": "S3CRET"}"#),
+        ("application/json", r#"{"password_confirmation": "S3CRET"}"#),
+        ("application/json", r#"{"tokenValue": "S3CRET"}"#),
+        ("application/json", r#"{"bindpass": "S3CRET"}"#),
+        (
+            "application/json",
+            r#"{"dsn": "app:S3CRET@tcp(db:3306)/app"}"#,
+        ),
+        (
+            "application/json",
+            r#"{"args": ["--password", "S3CRET", "--user", "me"]}"#,
+        ),
+        (
+            "application/json",
+            r#"{"run": "login --api-token S3CRET --user me"}"#,
+        ),
+        (
+            "application/json",
+            r#"{"sql": "CREATE ROLE a PASSWORD 'S3CRET'"}"#,
+        ),
+        (
+            "application/json",
+            r#"{"sql": "CREATE USER a IDENTIFIED BY 'S3CRET'"}"#,
+        ),
+        (
+            "text/xml",
+            r#"<R><p name="password">S3CRET</p><p name="user">me</p></R>"#,
+        ),
         ("application/yaml", "user: app\npassword: S3CRET\n"),
         ("text/plain", "user: app\npassword: S3CRET\n"),
         (
@@ -121,6 +150,36 @@ fn secret_fields_are_masked_in_every_text_format() {
         );
         assert!(!masked.contains("S3CRET"), "{masked}");
     }
+}
+
+#[test]
+fn a_random_word_among_credentials_is_masked() {
+    assert_eq!(
+        masked_text(r#"{"credentials":{"x":"Zk3pQ9vTb27LmXw8RcYd","region":"eu-west-1"}}"#),
+        r#"{"credentials":{"x":"REDACTED00000001","region":"eu-west-1"}}"#
+    );
+}
+
+#[test]
+fn gzipped_user_data_is_masked_only_if_it_holds_a_secret() {
+    let body = |script: &str| {
+        let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        std::io::Write::write_all(&mut packer, script.as_bytes()).unwrap();
+        json!({"data": BASE64_STANDARD.encode(packer.finish().unwrap())}).to_string()
+    };
+    assert_eq!(
+        masked_text(&body("export API_TOKEN=S3CRET\n")),
+        r#"{"data":"REDACTED00000002"}"#
+    );
+    assert_eq!(masked_text(&body("echo hello\n")), body("echo hello\n"));
+}
+
+#[test]
+fn a_body_in_utf16_is_not_vouched_for() {
+    let units = r#"{"password": "x"}"#.encode_utf16();
+    let content: Vec<u8> = units.flat_map(u16::to_le_bytes).collect();
+    let sent = request("https://api.test/", &[], content);
+    assert!(masked(&mut Redactor::default(), sent).body.unvouched);
 }
 
 #[test]
@@ -144,6 +203,8 @@ fn cbor_stays_decodable() {
 fn ordinary_fields_stay() {
     let body = r#"{"token_ttl": 60, "max_tokens": 5, "NextToken": "abcdefgh1", "ClientToken": "abcdefgh2",
         "SecretId": "orders/db", "secretName": "tls", "require_password": "true", "bypass": "AzureServices",
+        "args": ["--password", "--verbose", "--token-ttl", "60"], "oauth2": "on", "key_value": "a",
+        "sql": "CREATE ROLE a PASSWORD '{{password}}'", "run": "login --password $PASSWORD",
         "Key": "env", "Value": "prod", "auth": "ldap", "password": "", "public_key": "ssh-ed25519 AAAA",
         "arn": "arn:aws:secretsmanager:eu-west-1:1:secret:orders", "error": "bad token: permission denied"}"#;
     assert_eq!(masked_text(body), body);

@@ -1,6 +1,9 @@
 //! Masking of single values and of free text.
 
+use std::io::Read;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::bufread::GzDecoder;
 
 use super::secrets::Reach;
 use super::{Redactor, has_placeholder, names, shapes};
@@ -9,6 +12,8 @@ use crate::body::json;
 
 /// JSON in a string in base64 in a string, and no deeper.
 const MAX_NESTING: usize = 4;
+/// Scripts compress far less than this, and it keeps the work in proportion to the body.
+const UNPACKED_RATIO: u64 = 20;
 
 impl Redactor {
     /// Whether the name, built in or the user's, says that this value is a secret.
@@ -81,10 +86,17 @@ impl Redactor {
         self.scrub_flat(text)
     }
 
-    /// `None` unless the text is JSON or base64.
+    /// `None` unless the text is JSON or base64, gzipped or not.
     fn scrub_within(&mut self, text: &[u8]) -> Option<Option<Vec<u8>>> {
         if is_document(text) {
             return self.mask_embedded(text);
+        }
+        if let Some(plain) = from_gzipped_base64(text) {
+            // As a whole, since replay could not match bytes that were compressed anew.
+            self.scrub_flat(&plain)?;
+            return Some(Some(
+                self.secrets.placeholder(text, Reach::Everywhere).into(),
+            ));
         }
         let scrubbed = self.scrub(&from_base64(text)?)?;
         Some(Some(BASE64_STANDARD.encode(scrubbed).into()))
@@ -147,6 +159,21 @@ pub fn replace(text: &mut String, edit: impl FnOnce(&[u8]) -> Option<Vec<u8>>) {
 
 fn is_document(text: &[u8]) -> bool {
     matches!(text.trim_ascii_start(), [b'{' | b'[', ..])
+}
+
+/// The start of what was packed, as cloud-init's user data is.
+fn from_gzipped_base64(text: &[u8]) -> Option<Vec<u8>> {
+    let packed = text
+        .starts_with(b"H4sI")
+        .then(|| BASE64_STANDARD.decode(text));
+    let packed = packed?.ok()?;
+    let mut plain = Vec::new();
+    let limit = UNPACKED_RATIO * packed.len() as u64;
+    GzDecoder::new(&packed[..])
+        .take(limit)
+        .read_to_end(&mut plain)
+        .ok()?;
+    Some(plain)
 }
 
 /// The text that base64 stands for.

@@ -117,7 +117,10 @@ pub fn refusal(request: &Request, call: &Call, message: &str) -> Served {
         "__type": MISS_CODE, "message": message, "errors": [message], "error": error,
         "kind": "Status", "apiVersion": "v1", "status": "Failure",
     });
-    let mut headers = vec![("X-Tfwire-Replay", "miss"), ("X-Amzn-Errortype", MISS_CODE)];
+    let mut headers = vec![
+        (Response::REPLAY_MISS, "miss"),
+        ("X-Amzn-Errortype", MISS_CODE),
+    ];
     let mut content = Vec::new();
     if call.format == Format::Cbor && ciborium::into_writer(&document, &mut content).is_ok() {
         headers.push(("Content-Type", "application/cbor"));

@@ -45,6 +45,8 @@ pub enum Flavor {
 pub struct Compiler<'d> {
     documents: &'d Documents,
     pub schemas: Schemas,
+    /// Keywords that say nothing, because of how they are written.
+    pub slips: Vec<String>,
     flavor: Flavor,
     known: HashMap<(*const Value, Flavor), NodeId>,
     /// A queue in place of recursion, since chains of references have no bound.
@@ -56,6 +58,7 @@ impl<'d> Compiler<'d> {
         Self {
             documents,
             schemas: Schemas::default(),
+            slips: Vec::new(),
             flavor: Flavor::Plain,
             known: HashMap::new(),
             pending: Vec::new(),
@@ -105,6 +108,7 @@ impl<'d> Compiler<'d> {
         if is_quantity(site) {
             return Node::of(Types::STRING | Types::NUMBER);
         }
+        self.slips.extend(slip(site));
         let types = self.types(site);
         let mutability = || site.texts("x-ms-mutability");
         let is_mutable_only_by =
@@ -339,6 +343,15 @@ impl<'d> Compiler<'d> {
         }
         found
     }
+}
+
+fn slip(site: Site<'_>) -> Option<String> {
+    let unknown = site
+        .text("type")
+        .filter(|name| Types::named(name).is_none() && *name != "any");
+    let unlisted = site.text("required");
+    (unknown.map(|name| format!("`{name}` is no JSON type")))
+        .or(unlisted.map(|name| format!("`required` takes a list, as in [\"{name}\"]")))
 }
 
 /// The named schemas in the same file.

@@ -225,7 +225,8 @@ impl App {
     pub(super) fn step_finding(&mut self, forward: bool) {
         let count = self.findings.all().len();
         let current = self.featured().unwrap_or(0);
-        let index = match self.evidence {
+        // In the command's pane, the user has yet to look at the evidence.
+        let index = match self.evidence.filter(|_| self.focus != Pane::Source) {
             Some(_) if forward => current + 1,
             None if forward => current,
             _ => current + count.saturating_sub(1),

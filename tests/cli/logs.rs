@@ -49,6 +49,24 @@ fn first_exchange(log: &str) -> Value {
 }
 
 #[test]
+fn of_two_requests_in_flight_the_read_gets_the_404() {
+    let log = [
+        (
+            "REQUEST",
+            "POST /things HTTP/1.1\r\nHost: api.test\r\n\r\n{}",
+        ),
+        (
+            "REQUEST",
+            "GET /others/1 HTTP/1.1\r\nHost: api.test\r\n\r\n",
+        ),
+        ("RESPONSE", "HTTP/1.1 404 Not Found\r\n\r\n{}"),
+        ("RESPONSE", "HTTP/1.1 200 OK\r\n\r\n{}"),
+    ]
+    .map(|(side, dump)| format!("{PREFIX} Details:\n---[ {side} ]---\n{dump}\n{RULE}\n"));
+    assert_eq!(first_exchange(&log.concat())[3], 200);
+}
+
+#[test]
 fn every_dialect_gives_the_same_exchange() {
     let request = "POST /things HTTP/1.1\r\nHost: api.test\r\n\r\n{\n \"name\": \"a \\\"b\\\"\"\n}";
     let response =

@@ -68,6 +68,11 @@ fn order_and_tokens_do_not_matter_but_a_real_value_does() {
         stderr.contains("body /size  1 → 2") && stderr.contains("#3 POST /never"),
         "{stderr}"
     );
+    assert_eq!(
+        stderr.matches("[api-error]").count(),
+        1,
+        "a miss is no refusal: {stderr}"
+    );
 }
 
 #[test]

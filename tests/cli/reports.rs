@@ -42,6 +42,25 @@ fn a_bug_report_fits_a_comment_however_much_went_wrong() {
 }
 
 #[test]
+fn a_filter_that_cuts_into_a_resource_invents_no_finding() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.har", dropped_flag(&sandbox).text());
+    let export = [
+        "export",
+        "t.har",
+        "--format",
+        "jsonl",
+        "--filter",
+        "method:GET",
+        "--output",
+        "cut.jsonl",
+    ];
+    sandbox.run(&[&export[..], &FACTS].concat()).expect(0);
+    let stdout = sandbox.run(&["check", "cut.jsonl"]).expect(0).stdout;
+    assert!(stdout.contains("cut down to"), "{stdout}");
+}
+
+#[test]
 fn a_recording_cut_down_to_one_resource_keeps_its_finding_and_can_hide_more() {
     let sandbox = Sandbox::new();
     sandbox.write("t.har", dropped_flag(&sandbox).text());

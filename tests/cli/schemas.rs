@@ -15,6 +15,27 @@ fn against(schema: Value, body: Value) -> Vec<String> {
 }
 
 #[test]
+fn a_keyword_that_checks_nothing_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    let har = Har::default().call("POST https://api.test/a", "{}", 200, "");
+    sandbox.write("t.har", har.text());
+    for (schema, remark) in [
+        (json!({"required": "name"}), "`required` takes a list"),
+        (
+            json!({"properties": {"a": {"type": "strng"}}}),
+            "`strng` is no JSON type",
+        ),
+    ] {
+        sandbox.write("s.json", schema.to_string());
+        let stdout = sandbox
+            .run(&["check", "t.har", "--schema", "s.json"])
+            .expect(0)
+            .stdout;
+        assert!(stdout.contains(remark), "{stdout}");
+    }
+}
+
+#[test]
 fn each_rule_fires_and_stays_silent() {
     let schema = json!({"required": ["name", "id"], "properties": {
         "id": {"readOnly": true}, "name": {"type": "string"}, "size": {"type": "integer", "maximum": 9},

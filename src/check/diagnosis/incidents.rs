@@ -99,7 +99,13 @@ fn identity(incident: &Incident) -> Token {
     let is_hosts =
         problem.kind == Kind::Throttled || matches!(problem.source, Source::Connection(_));
     let call = (incident.matters() && !is_hosts).then_some((fact.route, fact.subject));
+    // Sizes and times aside, the message tells a reset from a stall.
+    let symptom = matches!(problem.source, Source::Connection(_)).then(|| {
+        let words = problem.message.split(' ');
+        Vec::from_iter(words.filter(|word| !word.contains(char::is_numeric)))
+    });
     token((
+        symptom,
         fact.host,
         problem.source,
         &problem.code,

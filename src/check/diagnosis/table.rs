@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use crate::correlate::Fit;
 use crate::correlate::case::{attribute_name, show};
 use crate::correlate::fact::Fact;
-use crate::correlate::journey::Journey;
+use crate::correlate::journey::{Journey, Sighting};
 use crate::exchange::ExchangeId;
 use crate::finding::{Finding, Rule, Severity, Step};
 use crate::resource::{Action, Mode, Phase, ResourceChange};
@@ -133,7 +134,10 @@ impl<'a> Table<'a> {
 
 fn row(journey: &Journey, broken: Option<Step>) -> Option<AttributeRow> {
     let attribute = journey.attribute?;
-    let [sent, returned] = [journey.sent, journey.returned].map(|seen| seen.map(|seen| seen.field));
+    // Any two zeros look alike.
+    let is_credible = |seen: &Sighting| seen.fit > Fit::Guess || !seen.field.is_zero();
+    let [sent, returned] =
+        [journey.sent, journey.returned].map(|seen| Some(seen.filter(is_credible)?.field));
     let fields = [
         attribute.wanted.filter(|_| attribute.configured),
         sent,

@@ -29,7 +29,10 @@ pub fn detect(case: &Case) -> Option<Finding> {
     let returned = case.journey.returned.filter(|seen| {
         seen.message.typed && seen.field.origin == Origin::Tree && seen.fit >= Fit::Words
     })?;
-    let (before, after) = (type_of(sent.field)?, type_of(returned.field)?);
+    let (before, mut after) = (type_of(sent.field)?, type_of(returned.field)?);
+    if case.kept() == Some(false) && is_wrapped(returned.field) && !is_wrapped(sent.field) {
+        after = "object around";
+    }
     // To most APIs, an empty value of one type is as good as one of another.
     let is_container = |field: &Field| {
         field
@@ -83,6 +86,13 @@ pub fn detect(case: &Case) -> Option<Finding> {
         case.show(returned.field)
     );
     Some(case.finding(Rule::ChangedType, severity, Blame::Api, message))
+}
+
+/// As in `{"type": "Domain", "value": "a.test"}`, which is often by design.
+fn is_wrapped(field: &Field) -> bool {
+    let ends_in_value = |pointer: &str| pointer.to_lowercase().ends_with("/value");
+    !field.name.text.eq_ignore_ascii_case("value")
+        && field.leaves.iter().all(|leaf| ends_in_value(&leaf.pointer))
 }
 
 fn type_of(field: &Field) -> Option<&'static str> {

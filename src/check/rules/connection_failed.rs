@@ -19,5 +19,9 @@ pub fn judge(incident: &Incident, call: &str, host: &str) -> Finding {
         "{call} on {host} got no whole answer: {}",
         incident.problem.message
     );
-    incident.finding(Rule::ConnectionFailed, Blame::Unknown, message)
+    Finding {
+        // What came of the body gives no reason.
+        marks: Vec::new(),
+        ..incident.finding(Rule::ConnectionFailed, Blame::Unknown, message)
+    }
 }

@@ -1,6 +1,6 @@
 use super::Explanation;
 use crate::correlate::case::{Case, differ_plainly};
-use crate::correlate::field::Origin;
+use crate::correlate::field::{Field, Origin};
 use crate::correlate::{Fit, value};
 use crate::finding::{Blame, Finding, Rule, Severity};
 use crate::resource::Action;
@@ -59,7 +59,8 @@ pub fn detect(case: &Case) -> Option<Finding> {
             && stored.name.word_count > 1;
         let differs = (differ_plainly(stored, returned.field) || is_lost)
             && !stored.survives_in(returned.field);
-        (is_last_word && is_read_only && differs).then_some(Severity::Warning)?
+        (is_last_word && is_read_only && differs && !has_source(case, stored))
+            .then_some(Severity::Warning)?
     };
     let stored = attribute
         .stored
@@ -70,4 +71,12 @@ pub fn detect(case: &Case) -> Option<Finding> {
         case.show(returned.field)
     );
     Some(case.finding(Rule::MisreadValue, severity, Blame::Provider, message))
+}
+
+/// Another answer has the stored value under that name. Unless that is a zero, it is no accident.
+fn has_source(case: &Case, stored: &Field) -> bool {
+    let answers = case.story.echoes.iter().chain(&case.story.reads);
+    let mut fields = answers.flat_map(|answer| &answer.fields);
+    !stored.is_zero()
+        && fields.any(|field| field.name.key == stored.name.key && stored.survives_in(field))
 }

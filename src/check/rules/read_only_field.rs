@@ -3,7 +3,9 @@ use serde_json::Value;
 use super::Explanation;
 use crate::api::{Breach, Dialect};
 use crate::correlate::call::Call;
+use crate::correlate::problem::Problem;
 use crate::finding::{Finding, Place, Rule, Severity};
+use crate::operation::Effect;
 
 pub const EXPLANATION: Explanation = Explanation {
     summary: "a request sets what only the server may",
@@ -26,7 +28,11 @@ pub fn judge(breach: &Breach, call: &Call) -> Finding {
         || is_sent_back(breach, call)
         // Google's "output only" fields are ignored by definition.
         || breach.contract.dialect == Dialect::Google;
-    let severity = if is_idle && !breach.was_refused_by_name() {
+    let is_objected_to = || {
+        let problem = Problem::of(call, Effect::Update);
+        problem.is_some_and(|problem| problem.says(&["readonly"])) || breach.was_refused_by_name()
+    };
+    let severity = if is_idle && !is_objected_to() {
         Severity::Note
     } else {
         breach.severity()

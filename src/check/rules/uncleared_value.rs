@@ -58,10 +58,20 @@ pub fn detect(case: &Case) -> Option<Finding> {
         .iter()
         .filter_map(|other| other.attribute?.wanted)
         .any(|other| other.name.key == prior.name.key && is_still_in(other));
+    // The answer to an update may show the object as it still was.
+    let is_outdated = |answer: &Message| {
+        let mut reads = case.story.reads.iter();
+        reads.any(|read| {
+            read.whole
+                && read.fact.id > answer.fact.id
+                && read.fact.place.is_some()
+                && read.fact.place == answer.fact.place
+        })
+    };
     let on_api = case
         .journey
         .returned
-        .filter(|seen| seen.fit > Fit::Guess)
+        .filter(|seen| seen.fit > Fit::Guess && !is_outdated(seen.message))
         .map(|seen| {
             is_still_in(seen.field)
                 || (attribute.wanted.is_none_or(Field::is_zero) && prior.survives_in(seen.field))

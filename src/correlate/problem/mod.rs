@@ -62,7 +62,8 @@ impl Problem {
                 None,
             ));
         }
-        let response = response?;
+        // The API never saw a request that a replay missed.
+        let response = response.filter(|r| r.headers.get(Response::REPLAY_MISS).is_none())?;
         let tree = call.returned().and_then(|body| body.value.as_ref());
         if response.status >= 400 {
             return Some(refusal(response, tree));

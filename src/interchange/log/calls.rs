@@ -108,8 +108,12 @@ impl Calls {
         let recent = waiting.iter().enumerate().rev().take(WINDOW);
         let mut ranked: Vec<_> = recent
             .map(|(at, &index)| {
+                let request = &self.exchanges[index].request;
                 (
-                    likeness(&self.exchanges[index].request, &half, &text),
+                    (
+                        likeness(request, &half, &text),
+                        is_usual(&request.method, status),
+                    ),
                     std::cmp::Reverse(at),
                 )
             })
@@ -201,12 +205,21 @@ fn likeness(request: &Request, response: &Half, text: &str) -> (bool, usize) {
         .path()
         .split(['/', ':'])
         .chain(quoted)
-        .filter(|name| name.len() >= 4)
+        // The service's own name may be in any of its answers.
+        .filter(|name| name.len() >= 4 && !request.url.host().contains(name))
         .take(40)
         .collect();
     let start = &text[..text.floor_char_boundary(8192)];
     let repeated = names.iter().filter(|name| start.contains(**name)).count();
     (is_same_url, 100 * repeated / names.len().max(1))
+}
+
+fn is_usual(method: &str, status: u16) -> bool {
+    match status {
+        404 => method != "POST",
+        201 | 202 | 204 | 409 | 422 => method != "GET",
+        _ => true,
+    }
 }
 
 /// `Name: value` lines, up to the first that is not one.

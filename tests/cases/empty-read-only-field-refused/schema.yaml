@@ -1,0 +1,1 @@
+properties: {name: {type: string}, verified: {type: boolean, readOnly: true}}
