@@ -51,6 +51,23 @@ pub struct Summary {
 }
 
 impl Summary {
+    pub fn of(exchange: &Exchange) -> Self {
+        let (request, response) = (&exchange.request, exchange.response.as_ref());
+        let failed_at = exchange.failure.as_ref().map(|failure| failure.time);
+        Self {
+            id: request.id,
+            method: request.method.as_str().into(),
+            url: request.url.clone(),
+            operation: request.operation.as_deref().map(Into::into),
+            started: request.time,
+            ended: failed_at.or(response.map(|r| r.time)),
+            status: exchange.status(),
+            failed: failed_at.is_some(),
+            request_size: request.body.size,
+            response_size: response.map_or(0, |r| r.body.size),
+            request_digest: digest(&request.body.content),
+        }
+    }
     /// The operation's name, or else the method and the path.
     pub fn label(&self) -> String {
         match &self.operation {
@@ -114,21 +131,7 @@ impl Transcript {
     }
 
     pub fn with(mut self, exchange: Exchange) -> Self {
-        let (request, response) = (&exchange.request, exchange.response.as_ref());
-        let failed_at = exchange.failure.as_ref().map(|failure| failure.time);
-        self.summaries.push(Summary {
-            id: request.id,
-            method: request.method.as_str().into(),
-            url: request.url.clone(),
-            operation: request.operation.as_deref().map(Into::into),
-            started: request.time,
-            ended: failed_at.or(response.map(|r| r.time)),
-            status: exchange.status(),
-            failed: failed_at.is_some(),
-            request_size: request.body.size,
-            response_size: response.map_or(0, |r| r.body.size),
-            request_digest: digest(&request.body.content),
-        });
+        self.summaries.push(Summary::of(&exchange));
         self.exchanges.push(exchange);
         self
     }

@@ -11,7 +11,10 @@ use super::{DEPTH_LIMIT, Unreadable, limit_values, without_bom};
 pub(super) fn decode(content: &[u8]) -> Result<Value, Unreadable> {
     let content = without_bom(content);
     limit_values(content, b",[{")?;
-    serde_json::from_slice(content).map_err(|error| {
+    // One check of the whole is quicker than one of each string.
+    let text = str::from_utf8(content);
+    let parsed = text.map_or_else(|_| serde_json::from_slice(content), serde_json::from_str);
+    parsed.map_err(|error| {
         let mut documents = Deserializer::from_slice(content).into_iter::<IgnoredAny>();
         let is_stream = matches!(content.trim_ascii_start().first(), Some(b'{' | b'['));
         match documents.try_fold(0_usize, |count, document| document.map(|_| count + 1)) {

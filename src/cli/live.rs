@@ -3,16 +3,25 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
 
 use super::say;
 use crate::check::conformance::Conformance;
 use crate::correlate::call::Call;
+use crate::event::Event;
+use crate::exchange::{Exchange, ExchangeId, Flaw};
 use crate::finding::Severity;
 use crate::page::text::printable;
-use crate::recording::Recording;
+use crate::recording::Tail;
 use crate::report;
 use crate::terraform::child;
-use crate::traffic::Traffic;
+use crate::traffic::Summary;
+
+const IDLE_PAUSE: Duration = Duration::from_millis(50);
+/// Short enough for the events to be still in the processor's cache.
+const BUSY_PAUSE: Duration = Duration::from_millis(5);
 
 /// The variables as commands for this system's usual shell.
 pub fn exports(environment: &[(OsString, OsString)]) -> Vec<String> {
@@ -35,66 +44,96 @@ pub fn exports(environment: &[(OsString, OsString)]) -> Vec<String> {
 pub fn print_until_interrupted(
     banner: &str,
     exports: &[String],
-    recording: Option<Recording>,
+    mut tail: Option<Tail>,
     conformance: Conformance,
 ) -> io::Result<()> {
-    let mut out = BufWriter::new(anstream::stdout().lock());
-    let mut follower = recording.map(|recording| Follower {
-        recording,
+    let mut printer = Printer {
+        out: BufWriter::new(anstream::stdout().lock()),
         conformance,
-        notices: 0,
-    });
+        open: HashMap::default(),
+        answered: None,
+        overtaken: HashSet::default(),
+    };
     let mut banner = Some(banner);
     child::until_interrupted(|| {
         // Only now, since whoever reads this may interrupt us at once.
         if let Some(banner) = banner.take() {
             say(banner);
-            let _ = writeln!(out, "{}", exports.join("\n"));
+            let _ = writeln!(printer.out, "{}", exports.join("\n"));
         }
-        if let Some(follower) = &mut follower {
-            let _ = follower.print_news(&mut out);
+        let mut pause = IDLE_PAUSE;
+        if let Some(tail) = &mut tail {
+            let _ = tail.read(&mut |event| {
+                pause = BUSY_PAUSE;
+                printer.take(event);
+            });
         }
-        let _ = out.flush();
+        printer.print_answered();
+        let _ = printer.out.flush();
+        pause
     })
 }
 
-struct Follower {
-    recording: Recording,
+struct Printer<W> {
+    out: W,
     conformance: Conformance,
-    /// How many have been printed.
-    notices: usize,
+    open: HashMap<ExchangeId, Exchange>,
+    /// Held back for one event, since half an answer is followed by its failure.
+    answered: Option<ExchangeId>,
+    /// Printed before the end of their request's body, whose record is still to come.
+    overtaken: HashSet<ExchangeId>,
 }
 
-impl Follower {
-    fn print_news(&mut self, out: &mut impl Write) -> anyhow::Result<()> {
-        for id in self.recording.refresh()?.unwrap_or_default() {
-            let Some(summary) = self.recording.summary(id).filter(|s| s.ended.is_some()) else {
-                continue;
-            };
-            report::listing::line(out, summary, None)?;
-            if !summary.failed && !self.conformance.may_describe(summary.url.host()) {
-                continue;
+impl<W: Write> Printer<W> {
+    fn take(&mut self, event: Event) {
+        if !matches!(&event, Event::Failure(failure) if Some(failure.id) == self.answered) {
+            self.print_answered();
+        }
+        match event {
+            Event::Request(request) if self.overtaken.remove(&request.id) => {}
+            Event::Request(request) => {
+                let exchange = self.open.entry(request.id).or_default();
+                exchange.request = request;
             }
-            let Some(exchange) = self.recording.exchange(id) else {
-                continue;
-            };
-            if let Some(failure) = &exchange.failure {
-                writeln!(out, "      {}", printable(&failure.message))?;
-            }
-            for finding in self.conformance.observe(&Call::new(exchange)) {
-                if finding.severity > Severity::Note
-                    && !self.conformance.policy().silences(&finding)
-                {
-                    report::text::finding(out, &finding, &self.recording)?;
+            Event::Response(response) => {
+                if let Some(exchange) = self.open.get_mut(&response.id) {
+                    self.answered =
+                        (response.body.flaw != Some(Flaw::Pending)).then_some(response.id);
+                    exchange.response = Some(response);
                 }
             }
+            Event::Failure(failure) => {
+                if let Some(exchange) = self.open.get_mut(&failure.id) {
+                    self.answered = Some(failure.id);
+                    exchange.failure = Some(failure);
+                }
+            }
+            Event::Notice(notice) => say(&notice.message),
+            Event::Provider(_) | Event::Resource(_) => {}
         }
-        let notices = self.recording.notices();
-        notices
-            .iter()
-            .skip(self.notices)
-            .for_each(|notice| say(&notice.message));
-        self.notices = notices.len();
+    }
+
+    fn print_answered(&mut self) {
+        if let Some(exchange) = self.answered.take().and_then(|id| self.open.remove(&id)) {
+            if exchange.request.body.flaw == Some(Flaw::Pending) {
+                self.overtaken.insert(exchange.id());
+            }
+            let _ = self.print(exchange);
+        }
+    }
+
+    fn print(&mut self, exchange: Exchange) -> io::Result<()> {
+        report::listing::line(&mut self.out, &Summary::of(&exchange), None)?;
+        if let Some(failure) = &exchange.failure {
+            writeln!(self.out, "      {}", printable(&failure.message))?;
+        } else if !self.conformance.may_describe(exchange.request.url.host()) {
+            return Ok(());
+        }
+        let call = Call::new(exchange);
+        let findings = self.conformance.observe(&call);
+        for finding in findings.iter().filter(|f| f.severity > Severity::Note) {
+            report::text::finding(&mut self.out, finding, &|_| Some(call.exchange.clone()))?;
+        }
         Ok(())
     }
 }

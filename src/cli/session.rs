@@ -194,13 +194,13 @@ impl Session {
         } else {
             self.raise_alarm_on_loss();
             let conformance = Analysis::load(&self.args.analysis)?.conformance;
-            let recording = recording::open(self.recorder.path(), None).ok();
+            let tail = self.recorder.tail().ok();
             let banner = format!(
                 "listening on {}, recording to {}. Stop with Ctrl-C. In the shell that runs Terraform:",
                 self.address,
                 self.recorder.path().display()
             );
-            live::print_until_interrupted(&banner, &instructions, recording, conformance)?;
+            live::print_until_interrupted(&banner, &instructions, tail, conformance)?;
         }
         Ok(self.finish(0))
     }

@@ -129,15 +129,11 @@ fn by_path(fields: &[Field]) -> HashMap<Token, &Field> {
 }
 
 fn is_kept(wanted: &Field, stored: Option<&Field>) -> bool {
-    let is_document = |field: &Field| {
-        field
-            .values()
-            .take(1)
-            .any(|first| first.as_str().and_then(value::document).is_some())
-    };
     match stored {
         // JSON that merely has the value somewhere in it.
-        Some(stored) if is_document(stored) && !is_document(wanted) && wanted.is_distinctive() => {
+        Some(stored)
+            if stored.is_document() && !wanted.is_document() && wanted.is_distinctive() =>
+        {
             false
         }
         Some(stored) => wanted.survives_in(stored) || stored.values().any(value::is_digest),

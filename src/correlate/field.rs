@@ -74,6 +74,12 @@ impl Field {
         self.values().any(value::is_distinctive)
     }
 
+    /// A string with JSON in it, whose own fields are compared one by one.
+    pub fn is_document(&self) -> bool {
+        let first = self.values().next().and_then(Value::as_str);
+        first.and_then(value::document).is_some()
+    }
+
     pub fn is_flag(&self) -> bool {
         self.values()
             .all(|v| v.is_boolean() || matches!(v.as_str(), Some("true" | "false")))

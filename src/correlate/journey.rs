@@ -200,6 +200,7 @@ fn fates<'a>(
     let fields: Vec<_> = body_fields(write).collect();
     let mut returned = vec![Vec::new(); fields.len()];
     let mut fates = vec![Fate::default(); fields.len()];
+    let mut most_beside = vec![0; fields.len()];
     let id = write.fact.id;
     let echo = story.echoes.iter().filter(|echo| echo.fact.id == id);
     let later = story
@@ -217,6 +218,10 @@ fn fates<'a>(
         if !describes(answer, write, &fields, &pairs) {
             continue;
         }
+        let mut siblings = HashMap::<_, usize>::default();
+        for (field, _) in fields.iter().zip(&pairs).filter(|(_, pair)| pair.is_some()) {
+            *siblings.entry(field.home).or_default() += 1;
+        }
         for (index, pair) in pairs.into_iter().enumerate() {
             let seen = pair
                 .filter(|pair| pair.fit > Fit::Guess)
@@ -224,7 +229,12 @@ fn fates<'a>(
             if answer.fact.id < id {
                 fates[index].earlier = seen.or(fates[index].earlier);
             } else if pair.is_none() && answer.fact.is_read() && answer.whole {
-                fates[index].omitted_by = Some(answer);
+                // It belongs in the read that has the most of what was sent beside it.
+                let beside = siblings.get(&fields[index].home).copied().unwrap_or(0);
+                if beside >= most_beside[index] {
+                    most_beside[index] = beside;
+                    fates[index].omitted_by = Some(answer);
+                }
             } else {
                 returned[index].extend(seen);
             }

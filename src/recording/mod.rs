@@ -5,6 +5,7 @@ mod import;
 mod index;
 mod line;
 mod recorder;
+mod tail;
 #[cfg(test)]
 mod tests;
 
@@ -15,3 +16,4 @@ pub use index::Recording;
 pub use line::Header;
 pub use line::write;
 pub use recorder::{Loss, Recorder};
+pub use tail::Tail;

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Context;
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use super::folder;
 use super::import::{recorded_events, write_all};
 use super::line::{self, Header};
+use super::tail::{Backlog, Tail};
 use crate::event::{Event, EventSink};
 use crate::redact::Redactor;
 
@@ -22,6 +24,7 @@ const KEPT_BUFFER: usize = 256 << 10;
 pub struct Recorder {
     path: PathBuf,
     header: Header,
+    header_length: u64,
     state: Mutex<State>,
 }
 
@@ -33,6 +36,7 @@ struct State {
     redactor: Option<Redactor>,
     line: Vec<u8>,
     notices: HashSet<String>,
+    backlog: Option<Arc<Mutex<Backlog>>>,
     loss: Option<Loss>,
     /// Called at the first loss.
     alarm: Option<Alarm>,
@@ -62,6 +66,7 @@ impl Recorder {
             redactor,
             line: Vec::new(),
             notices: HashSet::new(),
+            backlog: None,
             loss: None,
             alarm: None,
         };
@@ -73,12 +78,22 @@ impl Recorder {
         Ok(Self {
             path,
             header,
+            header_length: state.length,
             state: Mutex::new(state),
         })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Follows the recording from its start. There is one tail at a time.
+    pub fn tail(&self) -> io::Result<Tail> {
+        let file = File::open(&self.path)?;
+        let mut state = self.state.lock();
+        let tail = Tail::new(file, self.header_length..state.length);
+        state.backlog = Some(tail.backlog.clone());
+        Ok(tail)
     }
 
     pub fn loss(&self) -> Option<Loss> {
@@ -149,12 +164,15 @@ impl EventSink for Recorder {
                 redactor.mask(&mut event);
             }
         }));
+        let start = state.length;
         let written = masked
             .map_err(|_| io::Error::other("masking failed"))
             .and_then(|()| line::write_event(&mut state.line, &event))
             .and_then(|()| state.append());
         if let Err(error) = written {
             state.lose(&error);
+        } else if let Some(backlog) = &state.backlog {
+            backlog.lock().push(start..state.length, event);
         }
     }
 

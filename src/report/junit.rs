@@ -37,7 +37,9 @@ pub fn write(
     for finding in listed {
         let message = escape(&printable(&finding.message));
         let class = escape(&printable(finding.resource.as_deref().unwrap_or("traffic")));
-        let detail = escape(&plain(|out| text::finding(out, finding, traffic)));
+        let detail = escape(&plain(|out| {
+            text::finding(out, finding, &|id| traffic.exchange(id))
+        }));
         let body = match fails(finding.severity) {
             true => format!(
                 r#"<failure type="{}" message="{message}">{detail}</failure>"#,

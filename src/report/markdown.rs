@@ -29,7 +29,9 @@ pub fn write(
 }
 
 pub fn finding(finding: &Finding, traffic: &dyn Traffic) -> String {
-    let shown = code(&plain(|out| text::finding(out, finding, traffic)));
+    let shown = code(&plain(|out| {
+        text::finding(out, finding, &|id| traffic.exchange(id))
+    }));
     format!(
         "### {}: `{}` (blame: {})\n\n{shown}",
         finding.severity, finding.rule, finding.blame

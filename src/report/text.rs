@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::excerpt;
 use crate::check::Report;
 use crate::exchange::Side;
+use crate::exchange::{Exchange, ExchangeId};
 use crate::finding::{Finding, Mark, Place, Severity};
 use crate::page::text::{count, printable};
 use crate::traffic::Traffic;
@@ -27,12 +28,15 @@ pub fn write(
         .iter()
         .filter(|f| notes || f.severity > Severity::Note)
     {
-        finding(out, listed, traffic)?;
+        finding(out, listed, &|id| traffic.exchange(id))?;
     }
     summary(out, report, traffic, notes)
 }
 
-pub fn finding(out: &mut impl Write, finding: &Finding, traffic: &dyn Traffic) -> io::Result<()> {
+/// Loads an exchange that a finding marks.
+type Load<'a> = &'a dyn Fn(ExchangeId) -> Option<Exchange>;
+
+pub fn finding(out: &mut impl Write, finding: &Finding, load: Load) -> io::Result<()> {
     let style = severity_style(finding.severity);
     let (severity, rule, message) = (finding.severity, finding.rule, printable(&finding.message));
     writeln!(
@@ -46,7 +50,7 @@ pub fn finding(out: &mut impl Write, finding: &Finding, traffic: &dyn Traffic) -
         writeln!(out, "   {:<13} {}", entry.heading(), printable(&entry.text))?;
     }
     if let (true, Some(mark)) = (finding.trail.is_empty(), finding.marks.first()) {
-        marked(out, mark, traffic, style)?;
+        marked(out, mark, load, style)?;
     }
     for note in &finding.notes {
         writeln!(out, "   {FRAME}={FRAME:#} {}", printable(note))?;
@@ -63,13 +67,8 @@ pub fn finding(out: &mut impl Write, finding: &Finding, traffic: &dyn Traffic) -
     )
 }
 
-fn marked(
-    out: &mut impl Write,
-    mark: &Mark,
-    traffic: &dyn Traffic,
-    style: Style,
-) -> io::Result<()> {
-    let Some(exchange) = traffic.exchange(mark.exchange) else {
+fn marked(out: &mut impl Write, mark: &Mark, load: Load, style: Style) -> io::Result<()> {
+    let Some(exchange) = load(mark.exchange) else {
         return Ok(());
     };
     let request = &exchange.request;

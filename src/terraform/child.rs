@@ -57,8 +57,8 @@ pub fn shell_status(status: ExitStatus) -> u8 {
         .map_or(1, |code| u8::try_from(code).unwrap_or(u8::MAX))
 }
 
-/// Blocks until we are asked to stop, calling `tick` now and then.
-pub fn until_interrupted(mut tick: impl FnMut()) -> std::io::Result<()> {
+/// Blocks until we are asked to stop. `tick` returns how long to wait before its next call.
+pub fn until_interrupted(mut tick: impl FnMut() -> std::time::Duration) -> std::io::Result<()> {
     use signal_hook::consts::TERM_SIGNALS;
     use std::sync::Arc;
     use std::sync::atomic::{AtomicBool, Ordering};
@@ -70,8 +70,7 @@ pub fn until_interrupted(mut tick: impl FnMut()) -> std::io::Result<()> {
         signal_hook::flag::register(signal, stop.clone())?;
     }
     while !stop.load(Ordering::Relaxed) {
-        tick();
-        std::thread::sleep(std::time::Duration::from_millis(50));
+        std::thread::sleep(tick());
     }
     tick();
     Ok(())

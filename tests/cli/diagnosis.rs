@@ -116,6 +116,27 @@ fn show_prints_a_resources_table_and_never_a_sensitive_value() {
 }
 
 #[test]
+fn a_failure_that_the_traffic_does_not_explain_is_not_passed_over() {
+    let sample = include_str!("../formats/recording-v1.jsonl");
+    let lines = sample.lines().filter(|line| !line.contains(r#""id":3"#));
+    let healthy = Vec::from_iter(lines)
+        .join("\n")
+        .replace("sizr_", "size_")
+        .replace(r#"limit\":0"#, r#"limit\":5"#)
+        .replace(r#"limit":0"#, r#"limit":5"#);
+    let sandbox = Sandbox::new();
+    let is_mentioned = |recording: &str| {
+        sandbox.write("t.jsonl", recording);
+        let stdout = sandbox.run(&["check", "t.jsonl"]).expect(0).stdout;
+        stdout.contains("acme_disk.data failed, and its traffic does not show why")
+    };
+    assert!(!is_mentioned(&healthy));
+    assert!(is_mentioned(
+        &healthy.replace(r#""error":false"#, r#""error":true"#)
+    ));
+}
+
+#[test]
 fn a_binary_plan_gets_the_command_that_converts_it() {
     let sandbox = Sandbox::new();
     sandbox.write("saved", b"PK\x03\x04");

@@ -1,4 +1,4 @@
-//! What the plugin tap shows of calls to a provider that made no request.
+//! What the plugin tap shows of calls to a provider that the traffic does not explain.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -7,7 +7,7 @@ use crate::check::rules::{never_sent, rejected_unknown, unsettable_attribute};
 use crate::correlate::fact::Fact;
 use crate::correlate::owners::{Ownership, is_offline};
 use crate::correlate::token;
-use crate::finding::Finding;
+use crate::finding::{Finding, Severity};
 use crate::resource::{Diagnostic, Mode, Phase, ResourceChange};
 
 /// Adds the findings, and returns a sentence for each provider whose traffic never came through.
@@ -64,7 +64,36 @@ pub fn check(
             if count == 1 { "" } else { "s" }
         )
     });
-    remarks.collect()
+    remarks
+        .chain(unexplained(changes, labels, ownership, findings))
+        .collect()
+}
+
+/// A sentence on the resources that failed after making requests, and that no finding is about.
+fn unexplained(
+    changes: &[ResourceChange],
+    labels: &[String],
+    ownership: &Ownership,
+    findings: &[Finding],
+) -> Option<String> {
+    let loud = findings.iter().filter(|f| f.severity > Severity::Note);
+    let explained: HashSet<_> = loud.map(|finding| finding.resource.as_ref()).collect();
+    let mut failed = changes
+        .iter()
+        .zip(labels)
+        .zip(&ownership.overlapped)
+        .filter_map(|((change, label), overlapped)| {
+            let has_failed = *overlapped && change.diagnostics.iter().any(|d| d.error);
+            (has_failed && !explained.contains(&Some(label))).then_some(label)
+        });
+    let first = failed.next().filter(|_| !explained.contains(&None))?;
+    let more = match failed.count() {
+        0 => String::new(),
+        count => format!(" (and {count} more)"),
+    };
+    Some(format!(
+        "{first}{more} failed, and its traffic does not show why. The provider may have been unable to use an answer, or was interrupted"
+    ))
 }
 
 /// The providers that changed resources, or failed to connect, and sent nothing through the proxy.

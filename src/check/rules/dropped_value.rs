@@ -117,8 +117,9 @@ pub fn detect(case: &Case) -> Option<Finding> {
         let message = format!(
             "`{subject} = {shown}` was not seen on the wire; it may only steer the provider"
         );
-        let mut note = finding(Severity::Note, message)
-            .filter(|_| !wanted.is_zero() && !case.story.writes.is_empty())?;
+        let mut note = finding(Severity::Note, message).filter(|_| {
+            !wanted.is_zero() && !wanted.is_document() && !case.story.writes.is_empty()
+        })?;
         note.blame = Blame::Unknown;
         note.help = Some("If it has no effect, tell the provider.".into());
         Some(note)

@@ -70,7 +70,21 @@ pub fn detect(case: &Case) -> Option<Finding> {
         case.subject(),
         case.show(returned.field)
     );
-    Some(case.finding(Rule::MisreadValue, severity, Blame::Provider, message))
+    // The API returned both, as it does for two objects of one name.
+    let is_ambiguous = returned.field.leaves.len() > 1
+        && attribute
+            .stored
+            .and_then(Field::only)
+            .is_some_and(|stored| returned.field.holds(stored))
+        && attribute
+            .wanted
+            .is_some_and(|wanted| wanted.only().is_some());
+    let blame = if is_ambiguous {
+        Blame::Unknown
+    } else {
+        Blame::Provider
+    };
+    Some(case.finding(Rule::MisreadValue, severity, blame, message))
 }
 
 /// Another answer has the stored value under that name. Unless that is a zero, it is no accident.
