@@ -2,7 +2,7 @@
 //! stalled pipe never holds up traffic.
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
@@ -48,7 +48,7 @@ pub fn print_until_interrupted(
     conformance: Conformance,
 ) -> io::Result<()> {
     let mut printer = Printer {
-        out: BufWriter::new(anstream::stdout().lock()),
+        out: super::output::stdout(),
         conformance,
         open: HashMap::default(),
         answered: None,

@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::PathBuf;
 
+use anstream::AutoStream;
 use anyhow::{Context, anyhow};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -65,5 +66,8 @@ impl OutputArgs {
 
 /// Standard output, with styles only where a terminal shows them.
 pub fn stdout() -> impl Write {
-    BufWriter::new(anstream::stdout().lock())
+    // Taking out the styles cuts the text into pieces, so there is a buffer on both sides of it.
+    let styles = AutoStream::choice(&io::stdout());
+    let buffered: Box<dyn Write> = Box::new(BufWriter::new(io::stdout().lock()));
+    BufWriter::new(AutoStream::new(buffered, styles))
 }

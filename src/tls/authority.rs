@@ -38,7 +38,7 @@ impl Authority {
         pair(certificate.clone(), &key).context("the key does not belong to the certificate")?;
         Ok(Self {
             issuer: Issuer::from_ca_cert_der(&certificate, key)?,
-            leaf_key: KeyPair::generate()?,
+            leaf_key: super::new_key()?,
             leaves: Mutex::default(),
         })
     }
@@ -59,7 +59,7 @@ impl Authority {
         alpn: &[&[u8]],
         clients: Arc<dyn ClientCertVerifier>,
     ) -> anyhow::Result<Arc<ServerConfig>> {
-        let mut config = ServerConfig::builder_with_provider(provider())
+        let mut config = ServerConfig::builder_with_provider(super::serving_provider())
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(clients)
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(self.leaf(host)?)));

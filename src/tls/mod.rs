@@ -29,6 +29,21 @@ pub fn provider() -> Arc<CryptoProvider> {
     PROVIDER.clone()
 }
 
+/// For our side of a client's handshake. A rustls server that has P-384 insists on it, at the price
+/// of a second round trip. Every client has P-256.
+fn serving_provider() -> Arc<CryptoProvider> {
+    let mut serving = Arc::unwrap_or_clone(provider());
+    serving
+        .kx_groups
+        .retain(|group| group.name() != rustls::NamedGroup::secp384r1);
+    serving.into()
+}
+
+/// Not rcgen's default, P-384, with which a signature costs as much as the rest of a handshake.
+fn new_key() -> Result<rcgen::KeyPair, rcgen::Error> {
+    rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 /// Every certificate in a PEM file; at least one.
 pub fn read_certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
     let certificates: Vec<_> = CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes())

@@ -52,7 +52,7 @@ fn create(folder: &Path) -> anyhow::Result<()> {
     }
     let key_path = folder.join(KEY_FILE);
     if !key_path.exists() {
-        write_whole(&key_path, &KeyPair::generate()?.serialize_pem(), 0o600)?;
+        write_whole(&key_path, &super::new_key()?.serialize_pem(), 0o600)?;
     }
     let key = KeyPair::from_pem(&read_pem(&key_path)?)?;
     write_whole(&folder.join(CERTIFICATE_FILE), &self_signed(&key)?, 0o644)
