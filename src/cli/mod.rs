@@ -6,6 +6,7 @@ mod check;
 mod completions;
 mod demo;
 mod diff;
+mod ended;
 mod explain;
 mod export;
 mod infer;

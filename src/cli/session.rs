@@ -2,33 +2,29 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::ensure;
 
 use super::analysis::{Analysis, AnalysisArgs};
+use super::ended::Ended;
 use super::proxy_args::ProxyArgs;
-use super::verdict::{self, VerdictArgs};
+use super::verdict::VerdictArgs;
 use super::{live, say};
-use crate::check::{Checker, Report};
+use crate::check::Checker;
 use crate::event::{Event, EventSink, Notice};
 use crate::finding::Severity;
 use crate::proxy::{self, Proxy, Responder};
-use crate::recording::{self, Recorder, Recording};
+use crate::recording::{self, Recorder};
 use crate::redact::Redactor;
-
 use crate::terraform::trust::Bundles;
 use crate::terraform::{child, environment};
 use crate::tls::{self, Authority};
-use crate::{report, tui};
+use crate::tui;
 
 const STANDING_PORT: u16 = 8080;
-/// The exit status when the command succeeded and we found fault.
-const FOUND_FAULT: u8 = 3;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -300,70 +296,4 @@ fn reachable(bound: SocketAddr) -> SocketAddr {
         ip => ip,
     };
     SocketAddr::new(ip, bound.port())
-}
-
-/// A session that is over.
-pub struct Ended {
-    status: u8,
-    pub checked: anyhow::Result<(Recording, Report)>,
-    loss: Option<recording::Loss>,
-    /// Whether later commands need to be told the recording's name.
-    named: bool,
-    threshold: Option<Severity>,
-    notes: bool,
-}
-
-impl Ended {
-    /// Prints the findings on stderr, leaving stdout to the command.
-    pub fn print(&self) {
-        match &self.checked {
-            Ok((recording, report)) => {
-                drop(self.write(&mut anstream::stderr().lock(), recording, report))
-            }
-            Err(error) => say(format_args!("WARNING: nothing was checked: {error:#}")),
-        }
-        if let Some(loss) = &self.loss {
-            let records = crate::page::text::count(loss.records, "record");
-            say(format_args!(
-                "WARNING: the recording is incomplete, and so are the findings: {records} lost: {}",
-                loss.cause
-            ));
-        }
-    }
-
-    fn write(
-        &self,
-        out: &mut impl Write,
-        recording: &Recording,
-        report: &Report,
-    ) -> std::io::Result<()> {
-        writeln!(out)?;
-        report::text::write(out, report, recording, self.notes)?;
-        if report.exchanges == 0 && report.findings.is_empty() {
-            return Ok(());
-        }
-        let name = crate::page::text::printable(recording.name());
-        let file = shlex::try_quote(&name).ok().filter(|_| self.named);
-        let file = file.map(|file| format!(" {file}")).unwrap_or_default();
-        write!(out, "Inspect: tfwire view{file}")?;
-        if verdict::fails(report, Some(Severity::Warning)) {
-            write!(out, "   Report it: tfwire export{file} --format markdown")?;
-        }
-        writeln!(out)
-    }
-
-    /// The command's own status, unless that is 0 and `--fail-on` is met or `also_fail` is set.
-    /// Checks that could not see everything do not pass `--fail-on`.
-    pub fn exit_code(&self, also_fail: bool) -> ExitCode {
-        let met = match &self.checked {
-            Ok((_, report)) if self.loss.is_none() => verdict::fails(report, self.threshold),
-            _ => self.threshold.is_some(),
-        };
-        if self.status == 0 && (met || also_fail) {
-            FOUND_FAULT
-        } else {
-            self.status
-        }
-        .into()
-    }
 }

@@ -10,6 +10,8 @@ mod capture;
 mod client;
 mod dial;
 mod failure;
+mod greeting;
+mod handshake;
 mod hosts;
 mod own_traffic;
 mod parent;

@@ -8,15 +8,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rustls::CertificateError;
-use rustls::server::{Accepted, Acceptor};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_rustls::server::StartHandshake;
 
 use super::accept::refuse;
 use super::client::Client;
 use super::dial::{Dialled, dial};
 use super::failure::{Fault, Symptom, tls_error};
+use super::greeting::{HTTP1, HTTP2, TLS_HANDSHAKE, cleartext_http, read_hello, speaks_http};
+use super::handshake::{Obstacle, handshake};
 use super::hosts::{Host, Reason};
 use super::relay::{relay, relay_handshake};
 use super::serve::{Route, serve};
@@ -24,11 +24,7 @@ use super::upstream::Destination;
 use super::{Shared, Target, now};
 use crate::event::Event;
 use crate::exchange::{Failure, Request, Stage, Timestamp, Url};
-use crate::tls::CertificateRequest;
 
-const HTTP2: &[u8] = b"h2";
-const HTTP1: &[u8] = b"http/1.1";
-const TLS_HANDSHAKE: u8 = 0x16;
 /// Go drops spare connections half made, so only a longer wait counts as a stall.
 const STALL: Duration = Duration::from_millis(500);
 
@@ -319,85 +315,6 @@ impl Tunnel {
     }
 }
 
-/// Why we cannot stand in for the client.
-struct Obstacle {
-    reason: Reason,
-    /// Whether the next connection would meet it too.
-    lasting: bool,
-}
-
-impl From<io::Error> for Obstacle {
-    fn from(error: io::Error) -> Self {
-        use rustls::Error::InvalidCertificate;
-
-        let reason = match tls_error(&error) {
-            Some(InvalidCertificate(
-                CertificateError::UnknownIssuer | CertificateError::Other(_),
-            )) => Reason::Unverified("no trusted CA signed it".into()),
-            Some(InvalidCertificate(cause)) => Reason::Unverified(cause.to_string()),
-            _ => Reason::Incompatible(error.to_string()),
-        };
-        Self {
-            reason,
-            lasting: tls_error(&error).is_some(),
-        }
-    }
-}
-
-/// Our handshake with the API, and the HTTP version that it chose.
-async fn handshake(
-    dialled: Dialled,
-    host: &Host,
-    name: &str,
-    offered: Vec<Vec<u8>>,
-) -> Result<(Dialled, Option<&'static [u8]>), Obstacle> {
-    let lasting = |reason| Obstacle {
-        reason,
-        lasting: true,
-    };
-    let secured = dialled.secure(&host.tls, name, offered).await;
-    let request = host
-        .tls
-        .certificate_request()
-        .filter(|_| !host.has_identity);
-    let mut secured = match (secured, request) {
-        (Err(error), None) => return Err(error.into()),
-        (Err(error), _)
-            if matches!(
-                tls_error(&error),
-                Some(rustls::Error::InvalidCertificate(_))
-            ) =>
-        {
-            return Err(error.into());
-        }
-        (Err(_), Some(_)) | (_, Some(CertificateRequest::FromNamedAuthorities)) => {
-            return Err(lasting(Reason::ClientCertificate));
-        }
-        (Ok(secured), _) => secured,
-    };
-    if request.is_some() && !host.certificate_optional.load(Relaxed) {
-        // In TLS 1.3 the server refuses a missing certificate only after our side is done.
-        let handshake_time = Duration::from_micros(secured.timing.tls_us.unwrap_or(0));
-        let patience = handshake_time * 2 + Duration::from_millis(150);
-        if let Ok(Err(_) | Ok([])) = tokio::time::timeout(patience, secured.stream.fill_buf()).await
-        {
-            return Err(lasting(Reason::ClientCertificate));
-        }
-        host.certificate_optional.store(true, Relaxed);
-    }
-    let agreed = match secured.stream.get_ref().1.alpn_protocol() {
-        None => None,
-        Some(HTTP1) => Some(HTTP1),
-        Some(HTTP2) => Some(HTTP2),
-        Some(_) => {
-            return Err(lasting(Reason::Incompatible(
-                "it speaks no HTTP/1.1 or HTTP/2".into(),
-            )));
-        }
-    };
-    Ok((secured.boxed(), agreed))
-}
-
 /// Waits for either side's first bytes. A server's, as in SSH, are passed on at once.
 async fn client_speaks_first(client: &mut Client, upstream: &mut Upstream) -> Option<bool> {
     if !client.ahead.is_empty() {
@@ -414,31 +331,4 @@ async fn client_speaks_first(client: &mut Client, upstream: &mut Upstream) -> Op
         }
     }
     client.read_ahead().await.then_some(true)
-}
-
-/// Parses the ClientHello and says how many bytes of `client.ahead` it took, leaving them there.
-async fn read_hello(client: &mut Client) -> Option<(Accepted, usize)> {
-    let mut acceptor = Acceptor::default();
-    let mut length = 0;
-    loop {
-        if length == client.ahead.len() && !client.read_ahead().await {
-            return None;
-        }
-        length += acceptor.read_tls(&mut &client.ahead[length..]).ok()?;
-        if let Some(hello) = acceptor.accept().ok()? {
-            return Some((hello, length));
-        }
-    }
-}
-
-fn speaks_http(hello: &Accepted) -> bool {
-    let offered = hello.client_hello().alpn();
-    offered.is_none_or(|mut protocols| protocols.any(|p| p == HTTP1 || p == HTTP2))
-}
-
-/// Whether these first bytes are HTTP/2 or HTTP/1; `None` if neither.
-fn cleartext_http(bytes: &[u8]) -> Option<bool> {
-    let line = bytes.split(|byte| *byte == b'\r').next()?;
-    let http2 = line == b"PRI * HTTP/2.0";
-    (http2 || line.ends_with(b" HTTP/1.1") || line.ends_with(b" HTTP/1.0")).then_some(http2)
 }
