@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::shelf::{Shelf, peek};
 use super::{
-    Content, Contract, Description, Dialect, Found, Location, Lookup, Miss, Parameter, Scope,
-    Statuses, closer,
+    Content, Contract, Description, Dialect, Found, LazyBody, Location, Lookup, Miss, Parameter,
+    Scope, Statuses, closer,
 };
 use crate::body::pointer;
 use crate::exchange::{Request, Url};
@@ -77,7 +77,7 @@ impl Discovery {
 }
 
 impl Description for Discovery {
-    fn find<'r>(&mut self, request: &'r Request, _: Option<&Value>, scope: &Scope) -> Lookup<'r> {
+    fn find<'r>(&mut self, request: &'r Request, _: LazyBody, scope: &Scope) -> Lookup<'r> {
         let is_alone = self.entries.len() == 1;
         let mut best = Err(Miss::Host);
         for entry in self

@@ -38,15 +38,17 @@ pub struct Catalog {
 
 /// Operations that are compiled when a request first calls them.
 pub trait Description: Send {
-    /// The request is within `scope`; `body` is its decoded body.
-    fn find<'r>(&mut self, request: &'r Request, body: Option<&Value>, scope: &Scope)
-    -> Lookup<'r>;
+    /// The request is within `scope`.
+    fn find<'r>(&mut self, request: &'r Request, body: LazyBody, scope: &Scope) -> Lookup<'r>;
 
     /// Sentences for the summary about how the description was used.
     fn remarks(&self) -> Vec<String> {
         Vec::new()
     }
 }
+
+/// A request's body, decoded only if it is asked for.
+pub type LazyBody<'b> = &'b dyn Fn() -> Option<&'b Value>;
 
 pub type Lookup<'r> = Result<Found<'r>, Miss>;
 
@@ -95,7 +97,7 @@ impl Catalog {
     }
 
     /// The closest operation in any description; of equals, the one given first.
-    pub fn find<'r>(&mut self, request: &'r Request, body: Option<&Value>) -> Lookup<'r> {
+    pub fn find<'r>(&mut self, request: &'r Request, body: LazyBody) -> Lookup<'r> {
         let within = self.descriptions.iter_mut();
         let within = within.filter(|(scope, _)| scope.contains(request));
         let lookups = within.map(|(scope, description)| description.find(request, body, scope));

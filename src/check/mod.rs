@@ -69,8 +69,9 @@ impl Checker {
                 .is_err()
                 && let Some(call) = traffic.exchange(summary.id).map(Call::new)
             {
-                self.conformance.observe(&call);
+                // In this order, since bodies that must be decoded anyway are not worth skimming.
                 self.facts.push(Fact::new(&call, self.has_clues));
+                self.conformance.observe(&call);
             }
         }
         self.facts.sort_unstable_by_key(|fact| fact.id);

@@ -50,11 +50,11 @@ impl Url {
     }
 
     fn split(&self) -> (&str, &str) {
-        let rest = match self.0.split_once("://") {
-            Some((scheme, rest)) if !scheme.contains(['/', '?']) => rest,
-            _ => &self.0,
-        };
-        rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()))
+        let end = |text: &str| memchr::memchr2(b'/', b'?', text.as_bytes()).unwrap_or(text.len());
+        let (scheme, rest) = self.0.split_at(end(&self.0));
+        let rest = rest.strip_prefix("//").filter(|_| scheme.ends_with(':'));
+        let rest = rest.unwrap_or(&self.0);
+        rest.split_at(end(rest))
     }
 }
 

@@ -1,7 +1,9 @@
 //! Terraform's own traffic, whose bodies are not kept: provider downloads are large, and a state
 //! holds every secret that Terraform knows.
 
-use memchr::memmem;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::exchange::{Headers, Url};
 
@@ -31,12 +33,21 @@ fn is_provider_archive(name: &str) -> bool {
 
 /// Whether the content is a state, whatever backend carries it.
 pub fn is_state(content: &[u8]) -> bool {
+    // The last two are base64 of `{\n  "version": 4,\n  "ter` and `{"version":4,"terraform_`, as in Consul.
+    const MARKS: [&str; 6] = [
+        "lineage",
+        "serial",
+        "terraform_version",
+        "resources",
+        "ewogICJ2ZXJzaW9uIjogNCwKICAidGVy",
+        "eyJ2ZXJzaW9uIjo0LCJ0ZXJyYWZvcm1f",
+    ];
+    static FINDERS: LazyLock<[Finder; 6]> = LazyLock::new(|| MARKS.map(Finder::new));
+
+    let [lineage, serial, version, resources, indented, compact] = &*FINDERS;
     let start = content.get(..ENVELOPE).unwrap_or(content);
-    let has = |needle: &str| memmem::find(start, needle.as_bytes()).is_some();
-    // Base64 of `{\n  "version": 4,\n  "ter` and of `{"version":4,"terraform_`, as in Consul.
-    has("lineage") && has("serial") && (has("terraform_version") || has("resources"))
-        || has("ewogICJ2ZXJzaW9uIjogNCwKICAidGVy")
-        || has("eyJ2ZXJzaW9uIjo0LCJ0ZXJyYWZvcm1f")
+    let has = |mark: &Finder| mark.find(start).is_some();
+    has(lineage) && has(serial) && (has(version) || has(resources)) || has(indented) || has(compact)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use anyhow::{Context, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use super::index::{LINE_LIMIT, Recording, damaged};
+use super::index::{LINE_LIMIT, Recording, cause, damaged};
 use super::line::{self, FORMAT_VERSION, Header};
 use crate::event::Event;
 use crate::exchange::Timestamp;
@@ -58,6 +58,12 @@ pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Reco
                 let copy = convert(&header, recorded_events(&name, text), None)?;
                 (header, copy)
             }
+        }
+        Err(error) if first.trim_ascii_start().starts_with(br#"{"tfwire""#) => {
+            let cause = cause(&error);
+            bail!(
+                r#"{name}:1: damaged first line: {cause}. It must be a line of its own, such as {{"tfwire":{FORMAT_VERSION}}}"#
+            )
         }
         Err(_) => {
             text.take(IMPORT_LIMIT)

@@ -32,6 +32,7 @@ pub struct Recording {
     resources: Vec<ResourceChange>,
     providers: Vec<Provider>,
     notices: Vec<Notice>,
+    has_unknown_kind: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,6 +63,7 @@ impl Recording {
             resources: Vec::new(),
             providers: Vec::new(),
             notices: Vec::new(),
+            has_unknown_kind: false,
         }
     }
 
@@ -144,7 +146,10 @@ impl Recording {
                     self.keep(event);
                     None
                 }
-                None => None,
+                None => {
+                    self.note_unknown_kind();
+                    None
+                }
             },
         })
     }
@@ -200,6 +205,16 @@ impl Recording {
         }
     }
 
+    fn note_unknown_kind(&mut self) {
+        if !std::mem::replace(&mut self.has_unknown_kind, true) {
+            let line = self.lines + 1;
+            self.notices.push(Notice {
+                time: self.header.time,
+                message: format!("records of an unknown kind were skipped, the first on line {line}. A newer tfwire may read them."),
+            });
+        }
+    }
+
     fn find(&self, id: ExchangeId) -> Result<usize, usize> {
         self.summaries
             .binary_search_by_key(&id, |summary| summary.id)
@@ -247,12 +262,14 @@ impl Traffic for Recording {
 }
 
 pub(super) fn damaged(name: &str, line: u64, error: &serde_json::Error) -> anyhow::Error {
-    let cause = error.to_string();
-    let cause = cause.split(" at line ").next().unwrap_or_default();
-    anyhow!(
-        "{name}:{line}:{}: damaged record: {cause}. Delete that line to open the rest",
-        error.column()
-    )
+    let (column, cause) = (error.column(), cause(error));
+    anyhow!("{name}:{line}:{column}: damaged record: {cause}. Delete that line to open the rest")
+}
+
+/// The error without its place, which counts from the start of the record.
+pub(super) fn cause(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    text.split(" at line ").next().unwrap_or_default().into()
 }
 
 /// Reads at a position of its own in a file that other readers share.

@@ -12,8 +12,8 @@ mod documents;
 mod fields;
 mod node;
 mod patch;
+mod skim;
 pub mod spelling;
-
 mod types;
 mod violation;
 mod walk;
@@ -22,6 +22,7 @@ pub use compile::{Compiler, Flavor};
 pub use constraints::Constraints;
 pub use documents::{Documents, Site};
 pub use node::{Condition, Node, NodeId, Others, Schemas};
+pub use skim::plainly_conforms;
 pub use types::Types;
 pub use violation::{Problem, Violation};
 pub use walk::{Reading, Validator};

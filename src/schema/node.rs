@@ -104,8 +104,14 @@ impl Node {
     pub fn takes_any_text(&self) -> bool {
         (self.types == Types::ANY || self.types == Types::STRING)
             && self.constraints.is_none()
-            && self.all_of.is_empty()
+            && self.stands_alone()
+    }
+
+    /// Whether it brings in no other node to describe the same value.
+    pub(super) fn stands_alone(&self) -> bool {
+        self.all_of.is_empty()
             && self.unions.is_empty()
+            && self.discriminator.is_none()
             && self.conditions.is_empty()
     }
 

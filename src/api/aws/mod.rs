@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::shelf::{Shelf, peek};
-use super::{Description, Found, Lookup, Miss, Scope};
+use super::{Description, Found, LazyBody, Lookup, Miss, Scope};
 use crate::exchange::Request;
 use service::Service;
 
@@ -94,12 +94,7 @@ impl Aws {
 }
 
 impl Description for Aws {
-    fn find<'r>(
-        &mut self,
-        request: &'r Request,
-        body: Option<&Value>,
-        scope: &Scope,
-    ) -> Lookup<'r> {
+    fn find<'r>(&mut self, request: &'r Request, body: LazyBody, scope: &Scope) -> Lookup<'r> {
         let signed_for = signing_name(request);
         if signed_for.is_none() && !Self::is_own_host(request.url.host()) && !scope.names_host() {
             return Err(Miss::Host);
@@ -108,8 +103,8 @@ impl Description for Aws {
             self.models = Some(self.index());
         }
         let models = self.models.iter_mut().flatten();
-        let ranked =
-            models.filter_map(|model| Some((model.rank(request, body, signed_for, scope)?, model)));
+        let ranked = models
+            .filter_map(|model| Some((model.rank(request, body(), signed_for, scope)?, model)));
         let mut ranked: Vec<_> = ranked.collect();
         ranked.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
         let miss = if ranked.is_empty() {

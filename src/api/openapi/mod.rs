@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, ensure};
 use serde_json::Value;
 
-use super::{Contract, Description, Found, Guess, Lookup, Miss, Scope};
+use super::{Contract, Description, Found, Guess, LazyBody, Lookup, Miss, Scope};
 use crate::exchange::Request;
 use crate::route::{Captures, Router};
 use crate::schema::{Documents, Site};
@@ -174,7 +174,7 @@ struct Hit<'a, 'r> {
 }
 
 impl Description for OpenApi {
-    fn find<'r>(&mut self, request: &'r Request, _: Option<&Value>, scope: &Scope) -> Lookup<'r> {
+    fn find<'r>(&mut self, request: &'r Request, _: LazyBody, scope: &Scope) -> Lookup<'r> {
         let host = request.url.host();
         let is_own_host = scope.names_host() || self.servers.has_host(host);
         let guess = match &self.guess {

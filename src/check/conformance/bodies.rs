@@ -4,11 +4,11 @@ use serde_json::{Map, Value};
 
 use super::inspection::{Inspection, reading};
 use crate::api::{Breach, Content, Contract, Dialect};
-use crate::body::{Decoded, Format, pointer};
+use crate::body::{self, Decoded, Format, pointer};
 use crate::correlate::call::Call;
 use crate::exchange::{Flaw, Side};
 use crate::finding::Place;
-use crate::schema::{Problem, Types, Violation};
+use crate::schema::{self, Problem, Types, Violation};
 
 impl Inspection<'_> {
     pub(super) fn check_bodies(&mut self, contract: &Contract) {
@@ -60,6 +60,17 @@ impl Inspection<'_> {
         let Some((headers, payload)) = self.call.exchange.message(side) else {
             return;
         };
+        let label = headers.get("content-type").unwrap_or_default();
+        let is_patch = side == Side::Request && label.contains("-patch");
+        if !is_patch
+            && !self.call.is_decoded(side)
+            && let Some(text) = body::json_text(headers, payload)
+            && let Some(content) = choose(contents, label, Format::Json)
+            && schema::plainly_conforms(&contract.schemas, content.schema, text, side)
+        {
+            self.skimmed[side as usize] = true;
+            return;
+        }
         let Some(body) = decoded(self.call, side).filter(|_| !contents.is_empty()) else {
             return;
         };
@@ -71,7 +82,6 @@ impl Inspection<'_> {
             self.unreadable[side as usize] |= payload.flaw.is_some() || body.value.is_some();
             return;
         };
-        let label = headers.get("content-type").unwrap_or_default();
         // Kubernetes marks another view of the object, such as a table, in this way.
         if label.contains(";as=") {
             return;
@@ -84,7 +94,6 @@ impl Inspection<'_> {
         };
         let schemas = &contract.schemas;
         let mut reading = reading(contract, side, body.format.is_untyped());
-        let is_patch = side == Side::Request && label.contains("-patch");
         let is_list = || schemas.any_part(content.schema, |node| node.types.has(Types::ARRAY));
         let violations = match value {
             Value::Array(operations) if is_patch && !is_list() => {

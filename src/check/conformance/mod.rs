@@ -58,7 +58,7 @@ impl Conformance {
             self.tally.skip("the connection was not decrypted".into());
             return Vec::new();
         }
-        let lookup = self.catalog.find(request, call.sent().value.as_ref());
+        let lookup = self.catalog.find(request, &|| call.sent().value.as_ref());
         let described = lookup.as_ref().ok();
         let mut inspection = Inspection::new(call, &mut self.validator);
         if let Some(found) = described {
@@ -78,6 +78,9 @@ impl Conformance {
             inspection.check_bodies(contract);
         }
         for side in [Side::Request, Side::Response] {
+            if inspection.skimmed[side as usize] {
+                continue;
+            }
             let contract = described.map(|found| &*found.contract);
             if let Some(finding) = malformed_body::detect(call, side, contract) {
                 inspection.keep_for_host(finding, side);
