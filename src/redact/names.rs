@@ -1,5 +1,7 @@
 //! Which names of fields, headers, parameters and variables promise a secret.
 
+use std::sync::LazyLock;
+
 use heck::ToSnakeCase;
 
 /// A name that ends in one of these, separators and letter case aside, holds a secret.
@@ -33,15 +35,16 @@ pub fn holds_secret(name: &str, value: &str) -> bool {
         let is_idempotency = name.eq_ignore_ascii_case("clientToken");
         return !is_idempotency && !HARMLESS_TOKENS.split(' ').any(|w| before.ends_with(w));
     }
-    if ends_in(SECRET_WORDS) && !ends_in(SECRET_ENDINGS) {
+    let is_telling = has_secret_ending(squeezed);
+    if !is_telling && ends_in(SECRET_WORDS) {
         let snake = name.to_snake_case();
         let last = snake.rsplit('_').next().unwrap_or_default();
         // `auth` also names a method, as in `"auth": "ldap"`.
         let is_long_enough = last != "auth" || value.len() >= 12;
         return SECRET_WORDS.split(' ').any(|word| word == last) && is_long_enough;
     }
-    ends_in(SECRET_ENDINGS)
-        || (ends_in(MAYBE_KEYS) && value.len() >= KEY_LENGTH)
+    is_telling
+        || (value.len() >= KEY_LENGTH && ends_in(MAYBE_KEYS))
         // Vault's AppRole credential. Elsewhere a `secret_id` is a name.
         || (name == "secret_id" && value.len() == 36 && value.matches('-').count() == 4)
 }
@@ -50,8 +53,19 @@ pub fn holds_secret(name: &str, value: &str) -> bool {
 fn stem(squeezed: &str) -> &str {
     let formless = FORMS.split(' ').find_map(|end| squeezed.strip_suffix(end));
     let stem = formless.unwrap_or(squeezed.trim_end_matches(['1', '2']));
-    let is_telling = SECRET_ENDINGS.split(' ').any(|end| stem.ends_with(end));
-    if is_telling { stem } else { squeezed }
+    if stem != squeezed && has_secret_ending(stem) {
+        stem
+    } else {
+        squeezed
+    }
+}
+
+fn has_secret_ending(squeezed: &str) -> bool {
+    static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| SECRET_ENDINGS.split(' ').collect());
+    let last = squeezed.as_bytes().last();
+    ENDINGS
+        .iter()
+        .any(|end| end.as_bytes().last() == last && squeezed.ends_with(end))
 }
 
 /// Whether an argument such as `--password` makes the next one a secret.

@@ -79,7 +79,8 @@ impl Secrets {
     }
 
     pub fn is_known_under(&self, name: &str, value: &[u8]) -> bool {
-        self.numbers.contains_key(&self.hasher.hash_one(value))
+        self.has_named()
+            && self.numbers.contains_key(&self.hasher.hash_one(value))
             && self
                 .named
                 .contains(&self.hasher.hash_one((names::squeezed(name), value)))
