@@ -1,19 +1,17 @@
 //! What the targets in `fuzz/` call. Each takes any bytes, and must not panic.
 
-use std::sync::Arc;
-
 use crate::body;
 use crate::check::Checker;
 use crate::check::conformance::Conformance;
 use crate::config::{Settings, catalog_from};
 use crate::correlate::call::Call;
 use crate::event::Event;
-use crate::exchange::{Exchange, Payload, Request, Side};
+use crate::exchange::{Exchange, Payload, Request};
 use crate::filter::Filter;
 use crate::interchange::terraform::{self, Source};
 use crate::redact::Redactor;
 use crate::replay::{Options, Player, runs};
-use crate::tap::protocol::Conversation;
+use crate::tap::protocol;
 use crate::traffic::Traffic;
 use crate::{page, recording, report};
 
@@ -104,24 +102,12 @@ pub fn schema(input: &[u8]) {
     }
 }
 
-/// The plugin protocol: pieces that each start with their side and their length.
-pub fn plugin(mut input: &[u8]) {
-    let mut conversation = Conversation::new(Arc::default());
-    while let Some((&[side, length], rest)) = input.split_first_chunk() {
-        let (mut piece, after) = rest.split_at(rest.len().min(length.into()));
-        while !piece.is_empty() {
-            conversation.read(
-                if side % 2 == 0 {
-                    Side::Request
-                } else {
-                    Side::Response
-                },
-                &mut piece,
-            );
-        }
-        input = after;
+/// The plugin protocol, as frames and as the messages of a call, which is then masked.
+pub fn plugin(input: &[u8]) {
+    protocol::fuzz::frames(input);
+    if let Some(call) = protocol::fuzz::messages(input) {
+        Redactor::default().mask(&mut Event::Resource(call.change.into()));
     }
-    conversation.hang_up();
 }
 
 fn halves(input: &[u8]) -> (&[u8], &[u8]) {

@@ -2,6 +2,8 @@
 //! MessagePack in turn. It only listens, does no I/O, and passes over what it cannot read.
 
 mod frames;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod message;
 mod methods;
 mod schema;
