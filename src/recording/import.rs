@@ -10,7 +10,7 @@ use anyhow::{Context, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use super::index::{LINE_LIMIT, Recording, cause, damaged};
+use super::index::{LINE_LIMIT, Recording, cause, damaged, unknown_kind};
 use super::line::{self, FORMAT_VERSION, Header};
 use crate::event::Event;
 use crate::exchange::Timestamp;
@@ -143,6 +143,7 @@ pub(super) fn recorded_events(
     mut text: impl BufRead,
 ) -> impl Iterator<Item = anyhow::Result<Event>> {
     let (mut line, mut number) = (Vec::new(), 1);
+    let mut has_unknown_kind = false;
     std::iter::from_fn(move || {
         loop {
             line.clear();
@@ -154,7 +155,11 @@ pub(super) fn recorded_events(
                 Err(error) => return Some(Err(error).context(format!("cannot read {name}"))),
             }
             match line::parse_event(&line) {
-                Ok(None) => {}
+                Ok(None) if has_unknown_kind => {}
+                Ok(None) => {
+                    has_unknown_kind = true;
+                    return Some(Ok(Event::Notice(unknown_kind(number))));
+                }
                 Ok(Some(event)) => return Some(Ok(event)),
                 Err(_) if !line.ends_with(b"\n") && (line.len() as u64) < LINE_LIMIT => {
                     return None;

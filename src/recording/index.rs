@@ -207,11 +207,7 @@ impl Recording {
 
     fn note_unknown_kind(&mut self) {
         if !std::mem::replace(&mut self.has_unknown_kind, true) {
-            let line = self.lines + 1;
-            self.notices.push(Notice {
-                time: self.header.time,
-                message: format!("records of an unknown kind were skipped, the first on line {line}. A newer tfwire may read them."),
-            });
+            self.notices.push(unknown_kind(self.lines + 1));
         }
     }
 
@@ -264,6 +260,13 @@ impl Traffic for Recording {
 pub(super) fn damaged(name: &str, line: u64, error: &serde_json::Error) -> anyhow::Error {
     let (column, cause) = (error.column(), cause(error));
     anyhow!("{name}:{line}:{column}: damaged record: {cause}. Delete that line to open the rest")
+}
+
+/// Given once a file, for the first such record.
+pub(super) fn unknown_kind(line: u64) -> Notice {
+    Notice::now(format!(
+        "records of an unknown kind were skipped, the first on line {line}. A newer tfwire may read them."
+    ))
 }
 
 /// The error without its place, which counts from the start of the record.

@@ -94,15 +94,21 @@ fn unknown_records_are_skipped_and_damage_is_named() {
             .count(),
         3
     );
-    let ran = sandbox
-        .run(&["check", "later.jsonl", "--fail-on", "never"])
-        .expect(0);
-    let line = VERSION_1.lines().count() + 1;
-    assert!(
-        ran.stdout
-            .contains(&format!("skipped, the first on line {line}.")),
-        "{ran:?}"
+    sandbox.write(
+        "bom.jsonl",
+        format!("\u{feff}{}", sandbox.read("later.jsonl")),
     );
+    for file in ["later.jsonl", "bom.jsonl"] {
+        let ran = sandbox
+            .run(&["check", file, "--fail-on", "never"])
+            .expect(0);
+        let line = VERSION_1.lines().count() + 1;
+        assert!(
+            ran.stdout
+                .contains(&format!("skipped, the first on line {line}.")),
+            "{ran:?}"
+        );
+    }
     for (content, expected) in [
         (
             VERSION_1.replace('\n', "\r"),
