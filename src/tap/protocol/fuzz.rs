@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::message::Message;
+use super::message::{Message, field};
 use super::{Call, Conversation, Method, Schemas, Version, frames};
 use crate::exchange::Side;
 
@@ -51,17 +51,11 @@ pub fn messages(input: &[u8]) -> Option<Call> {
     let [block, packed, answer] = std::array::from_fn(|_| parts.next().unwrap_or_default());
 
     let (name, value) = (field(1, b"t"), field(1, packed));
-    let entry = [&name[..], &field(2, &field(2, block))].concat();
+    let entry = [&name[..], &field(2, field(2, block))].concat();
     let schemas = Schemas::new(Message(&field(2, &entry)), version);
     let request = [name, field(2, &value), field(3, &value), field(4, &value)].concat();
     let mut call = Call::new(method, Message(&request), Some(&schemas));
     let response = [answer, &field(1, &value)].concat();
     call.answer(Message(&response), Some(&schemas));
     Some(call)
-}
-
-fn field(number: u32, content: &[u8]) -> Vec<u8> {
-    let mut encoded = Vec::new();
-    prost::encoding::bytes::encode(number, &content.to_vec(), &mut encoded);
-    encoded
 }

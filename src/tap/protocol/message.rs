@@ -6,6 +6,14 @@ use prost::encoding::{WireType, decode_key, decode_varint};
 #[derive(Clone, Copy, Default)]
 pub struct Message<'a>(pub &'a [u8]);
 
+/// Encodes one length-delimited field.
+#[cfg(any(test, fuzzing))]
+pub fn field(number: u32, content: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoded = Vec::new();
+    prost::encoding::bytes::encode(number, &content.as_ref().to_vec(), &mut encoded);
+    encoded
+}
+
 enum Field<'a> {
     Number(u64),
     Bytes(&'a [u8]),

@@ -3,15 +3,10 @@ use prost::encoding::{WireType, encode_key, encode_varint};
 use rmpv::Value as Packed;
 use serde_json::json;
 
+use super::message::field;
 use super::*;
 use crate::body::tests::seeded;
 use crate::resource::{Action, ResourceChange};
-
-fn field(number: u32, content: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut encoded = Vec::new();
-    prost::encoding::bytes::encode(number, &content.as_ref().to_vec(), &mut encoded);
-    encoded
-}
 
 fn flag(number: u32) -> Vec<u8> {
     let mut encoded = Vec::new();
