@@ -17,7 +17,7 @@ Examples:
 
 The exit status is 1 if a finding is at or above --fail-on.")]
 pub struct Args {
-    /// A recording, HAR file or TF_LOG log [default: the newest in .tfwire/]
+    /// A recording, HAR file, cassette or TF_LOG log [default: the newest in .tfwire/]
     file: Option<PathBuf>,
 
     #[arg(long, value_enum, default_value_t, ignore_case = true)]

@@ -17,7 +17,7 @@ Example:
 
 The exit status is 1 if they differ.")]
 pub struct Args {
-    /// A recording, HAR file or TF_LOG log
+    /// A recording, HAR file, cassette or TF_LOG log
     old: PathBuf,
     /// Another one
     new: PathBuf,

@@ -15,7 +15,7 @@ Examples:
   tfwire infer good.jsonl --output api.yaml
   tfwire run --schema api.yaml -- terraform apply")]
 pub struct Args {
-    /// Recordings, HAR files or TF_LOG logs of runs that went well
+    /// Recordings, HAR files, cassettes or TF_LOG logs of runs that went well
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// [default: yaml for an --output named so, otherwise json]

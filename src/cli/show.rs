@@ -27,7 +27,7 @@ Examples:
   tfwire show apply.har --filter 'status:4xx -method:GET'
   tfwire show --resource vault_mount.kv")]
 pub struct Args {
-    /// A recording, HAR file or TF_LOG log [default: the newest in .tfwire/]
+    /// A recording, HAR file, cassette or TF_LOG log [default: the newest in .tfwire/]
     file: Option<PathBuf>,
     /// The exchange to print
     #[arg(value_parser = parse_id)]

@@ -7,7 +7,7 @@ use crate::tui;
 /// Browse a recording in the TUI, following it if it is still growing
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording, HAR file or TF_LOG log [default: the newest recording in .tfwire/]
+    /// A recording, HAR file, cassette or TF_LOG log [default: the newest recording in .tfwire/]
     file: Option<PathBuf>,
 
     #[command(flatten)]

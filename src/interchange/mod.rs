@@ -1,6 +1,30 @@
 //! Other tools' formats, in and out.
 
+pub mod cassette;
 pub mod curl;
 pub mod har;
 pub mod log;
 pub mod terraform;
+
+use crate::body;
+use crate::exchange::{Flaw, Headers, Payload};
+
+/// Writers remove most content codings but keep the header that names them.
+fn without_codings(headers: &Headers, bytes: Vec<u8>) -> Payload {
+    let plain = Payload::whole(bytes);
+    let decoded = body::capture(headers, plain.content.clone(), plain.size);
+    match decoded.flaw {
+        Some(Flaw::Truncated) if plain.content.len() > body::CAPTURE_LIMIT => decoded,
+        Some(_) => plain,
+        None => decoded,
+    }
+}
+
+fn usual_reason(status: u16) -> &'static str {
+    let known = http::StatusCode::from_u16(status).ok();
+    known.and_then(|s| s.canonical_reason()).unwrap_or_default()
+}
+
+fn unusual_reason(status: u16, reason: &str) -> Option<String> {
+    (!reason.is_empty() && reason != usual_reason(status)).then(|| reason.to_owned())
+}

@@ -14,14 +14,14 @@ use super::index::{LINE_LIMIT, Recording, cause, damaged, unknown_kind};
 use super::line::{self, FORMAT_VERSION, Header};
 use crate::event::Event;
 use crate::exchange::Timestamp;
-use crate::interchange::{har, log};
+use crate::interchange::{cassette, har, log};
 use crate::operation;
 use crate::redact::Redactor;
 
-/// A HAR file or log is read whole, so a larger one is refused.
+/// A HAR file, cassette or log is read whole, so a larger one is refused.
 const IMPORT_LIMIT: u64 = 1 << 30;
 
-/// Opens a recording, a HAR file or a Terraform log, gzipped or not. Imported traffic is masked
+/// Opens a recording, a HAR file, a cassette or a Terraform log, gzipped or not. Imported traffic is masked
 /// by `redactor`, and a recording is left as it is.
 pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Recording> {
     let name = path.display().to_string();
@@ -115,6 +115,8 @@ pub fn remask(recording: &Recording, redactor: &mut Redactor) -> anyhow::Result<
 fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
     let mut events = match har::read(text) {
         Ok(events) => events,
+        Err(_) if cassette::is_cassette(text) => cassette::read(text)
+            .with_context(|| format!("cannot read {name} as a go-vcr cassette"))?,
         Err(error) => match log::read(text) {
             Some(events) if events.iter().any(|e| matches!(e, Event::Request(_))) => events,
             Some(_) => bail!(
@@ -123,7 +125,9 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
             None if text.trim_start().starts_with('{') => {
                 bail!("{name} is not a tfwire recording, and not valid as HAR: {error}")
             }
-            None => bail!("{name} is not a tfwire recording, a HAR file or a TF_LOG log"),
+            None => bail!(
+                "{name} is not a tfwire recording, a HAR file, a go-vcr cassette or a TF_LOG log"
+            ),
         },
     };
     for event in &mut events {

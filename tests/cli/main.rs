@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod ca;
+mod cassettes;
 mod descriptions;
 mod diagnosis;
 mod faults;

@@ -8,6 +8,7 @@ mod write;
 
 use serde::{Deserialize, Serialize};
 
+use super::usual_reason;
 use crate::exchange::{ExchangeId, Failure, Flaw, Headers, Payload, Timing};
 
 pub use read::read;
@@ -66,8 +67,3 @@ impl MessageExtension {
 
 /// `postData` has no `encoding` of its own; mitmproxy reads a binary one as Latin-1.
 const LATIN_1: &str = "latin1";
-
-fn usual_reason(status: u16) -> &'static str {
-    let known = http::StatusCode::from_u16(status).ok();
-    known.and_then(|s| s.canonical_reason()).unwrap_or_default()
-}

@@ -4,12 +4,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
 use super::text::Text;
-use super::{Extension, LATIN_1, MessageExtension, usual_reason};
-use crate::body;
+use super::{Extension, LATIN_1, MessageExtension};
 use crate::event::Event;
 use crate::exchange::{
     ExchangeId, Failure, Flaw, Headers, Payload, Request, Response, Stage, Timestamp, Timing, Url,
 };
+use crate::interchange::{unusual_reason, without_codings};
 
 /// The events in a HAR file. Exchanges are numbered in order of arrival, which need not be the
 /// file's order; those that tfwire exported keep their numbers.
@@ -244,10 +244,9 @@ impl HarResponse {
         if own.is_none() && body.content.is_empty() && (method == "HEAD" || status == 204) {
             body = Payload::default();
         }
-        let unusual = |text: &String| !text.is_empty() && text != usual_reason(status);
         Some(Response {
             status,
-            reason: self.status_text.filter(unusual),
+            reason: unusual_reason(status, &self.status_text.unwrap_or_default()),
             headers,
             body,
             trailers: own.map(|own| own.trailers.clone()).unwrap_or_default(),
@@ -301,17 +300,6 @@ fn pairs(fields: Option<Vec<Field>>) -> impl Iterator<Item = (String, String)> {
 fn encode_form(params: Vec<Field>) -> String {
     let mut form = form_urlencoded::Serializer::new(String::new());
     form.extend_pairs(pairs(Some(params))).finish()
-}
-
-/// Writers remove most content codings but keep the header that names them.
-fn without_codings(headers: &Headers, bytes: Vec<u8>) -> Payload {
-    let plain = Payload::whole(bytes);
-    let decoded = body::capture(headers, plain.content.clone(), plain.size);
-    match decoded.flaw {
-        Some(Flaw::Truncated) if plain.content.len() > body::CAPTURE_LIMIT => decoded,
-        Some(_) => plain,
-        None => decoded,
-    }
 }
 
 impl Content {
