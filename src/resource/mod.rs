@@ -1,7 +1,7 @@
 //! What Terraform configured, planned and stored for one resource, whether that came from a plan
 //! file or from the plugin protocol.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,6 +38,18 @@ pub struct ResourceChange {
     pub schema: Vec<Attribute>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
+    /// For the placeholder of a masked JSON document, those of the values in it, in the order of their paths.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parts: BTreeMap<String, Vec<String>>,
+    /// JSON Pointers to the attributes whose change replaces the resource.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub forces_replacement: BTreeSet<String>,
+    /// Terraform refuses a result that differs from the plan. It lets providers on the old SDK off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
+    /// A state was given beside the plan, and lacks this resource.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub missing_from_state: bool,
     /// Known only to the plugin tap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<ProviderCall>,
