@@ -66,6 +66,12 @@ impl Format {
             Self::Binary => "binary",
         }
     }
+
+    /// Whether it counts its bytes, so that it can be neither shown nor edited as text.
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Cbor | Self::Protobuf | Self::Binary)
+    }
+
     /// Whether every scalar is a string, because the format has no types of its own.
     pub fn is_untyped(self) -> bool {
         matches!(self, Self::Form | Self::Xml | Self::Multipart)

@@ -237,10 +237,7 @@ pub fn body(headers: &Headers, logged: &str, length: Option<u64>) -> Payload {
     let text = marked.unwrap_or(logged).trim_end();
     let mut payload = Payload::whole(text.to_owned());
     let decoded = body::decode(headers, &payload);
-    let is_binary = matches!(
-        decoded.format,
-        Format::Cbor | Format::Protobuf | Format::Binary
-    ) || text.contains('\u{fffd}');
+    let is_binary = decoded.format.is_binary() || text.contains('\u{fffd}');
     let is_short = length.is_some_and(|length| length > payload.size + 2);
     if (text.is_empty() && length.is_some_and(|length| length > 0))
         || is_binary
