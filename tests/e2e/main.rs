@@ -1,10 +1,13 @@
 //! Real Terraform, providers and servers, as installed by `scripts/install-lab`.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod acme;
 mod aws;
+mod consul;
 mod harmless;
 mod kubernetes;
 mod lab;
+mod planted;
 mod replay;
 mod tap;
 mod tui;
