@@ -13,7 +13,7 @@ use crate::redact::Redactor;
 use crate::replay::{Options, Player, runs};
 use crate::tap::protocol;
 use crate::traffic::Traffic;
-use crate::{page, recording, report};
+use crate::{document, recording, report};
 
 const LABELS: [&str; 8] = [
     "application/json",
@@ -76,7 +76,7 @@ pub fn file(input: &[u8]) {
     let exchanges: Vec<_> = recording.exchanges().collect();
     if let Ok(mut player) = Player::new(recording, &Options::default()) {
         for exchange in exchanges {
-            page::timing(&exchange);
+            document::timing(&exchange);
             player.answer(&exchange.request);
         }
     }

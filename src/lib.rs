@@ -48,7 +48,7 @@ mod tap;
 mod terraform;
 
 // 7. Presentation
-mod page;
+mod document;
 mod report;
 mod tui;
 

@@ -10,7 +10,7 @@ use anyhow::anyhow;
 use super::analysis::Analysis;
 use super::say;
 use super::session::{Clients, Session, SessionArgs};
-use crate::page::text::printable;
+use crate::document::text::printable;
 use crate::scenario::{self, Scenario};
 use crate::stage::{Script, perform};
 use crate::{tls, tui};

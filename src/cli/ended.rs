@@ -32,7 +32,7 @@ impl Ended {
             Err(error) => say(format_args!("WARNING: nothing was checked: {error:#}")),
         }
         if let Some(loss) = &self.loss {
-            let records = crate::page::text::count(loss.records, "record");
+            let records = crate::document::text::count(loss.records, "record");
             say(format_args!(
                 "WARNING: the recording is incomplete, and so are the findings: {records} lost: {}",
                 loss.cause
@@ -51,7 +51,7 @@ impl Ended {
         if report.exchanges == 0 && report.findings.is_empty() {
             return Ok(());
         }
-        let name = crate::page::text::printable(recording.name());
+        let name = crate::document::text::printable(recording.name());
         let file = shlex::try_quote(&name).ok().filter(|_| self.named);
         let file = file.map(|file| format!(" {file}")).unwrap_or_default();
         write!(out, "Inspect: tfwire view{file}")?;

@@ -113,7 +113,7 @@ fn parse() -> Command {
 /// Prints a remark of tfwire's own on stderr.
 fn say(message: impl std::fmt::Display) {
     let text = message.to_string();
-    let lines: Vec<_> = text.lines().map(crate::page::text::printable).collect();
+    let lines: Vec<_> = text.lines().map(crate::document::text::printable).collect();
     let _ = writeln!(io::stderr(), "tfwire: {}", lines.join("\n"));
 }
 

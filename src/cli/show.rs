@@ -10,8 +10,8 @@ use super::output::{self, Format};
 use super::say;
 use super::selection::SelectionArgs;
 use crate::check::Report;
+use crate::document;
 use crate::exchange::{ExchangeId, Side};
-use crate::page;
 use crate::report::listing;
 use crate::traffic::Traffic;
 
@@ -88,11 +88,11 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
                 listing::exchange_json(&exchange, summary, owner(id))
             )?;
         } else {
-            let annotations = page::annotations(report.findings.iter(), id);
+            let annotations = document::annotations(report.findings.iter(), id);
             for side in [Side::Request, Side::Response] {
                 listing::page(
                     &mut out,
-                    &page::message(&exchange, side, &annotations, args.raw),
+                    &document::message(&exchange, side, &annotations, args.raw),
                 )?;
                 writeln!(out)?;
             }
@@ -112,7 +112,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             Format::Json => writeln!(out, "{:#}", listing::resource_json(resource))?,
             Format::Text => listing::page(
                 &mut out,
-                &page::resource(resource, &report, &recording, width),
+                &document::resource(resource, &report, &recording, width),
             )?,
         }
     } else {

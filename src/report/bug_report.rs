@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::listing;
 use super::markdown::{self, code, plain};
 use crate::check::Report;
+use crate::document::{self, text};
 use crate::exchange::{Exchange, Side};
 use crate::finding::{Finding, Severity};
-use crate::page::{self, text};
 use crate::resource::Provider;
 use crate::traffic::Traffic;
 
@@ -111,9 +111,9 @@ fn configuration(label: &str, report: &Report) -> String {
 }
 
 fn evidence(exchange: &Exchange, findings: &[&Finding]) -> String {
-    let annotations = page::annotations(findings.iter().copied(), exchange.id());
+    let annotations = document::annotations(findings.iter().copied(), exchange.id());
     let sides = [Side::Request, Side::Response].map(|side| {
-        let document = page::message(exchange, side, &annotations, false);
+        let document = document::message(exchange, side, &annotations, false);
         code(&clip(
             &plain(|out| listing::page(out, &document)),
             document.anchors.first().map(|(_, line)| *line),

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::diff::Change;
+use crate::document::{self, Document, Tone, text};
 use crate::exchange::{ExchangeId, Side};
-use crate::page::{self, Document, Tone, text};
 use crate::replay::locate;
 use crate::replay::runs::Difference;
 use crate::traffic::{Summary, Traffic};
@@ -34,7 +34,7 @@ impl Runs<'_> {
                 .add(Tone::Strong, call)
                 .add(Tone::Faint, format!("  ({})", ids.join(", ")));
             for (side, change) in &difference.fields {
-                page::change(
+                document::change(
                     document.line(2),
                     change.kind(),
                     &format!("{} {}", side_name(*side), place(change)),

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use crate::body::outline::{self, Line, Token};
 use crate::body::{self, pointer};
+use crate::document::text::printable;
 use crate::exchange::Exchange;
 use crate::finding::Place;
-use crate::page::text::printable;
 
 const CONTEXT_LINES: usize = 2;
 const WIDTH: usize = 100;

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use super::markdown::plain;
 use super::text;
 use crate::check::Report;
+use crate::document::text::printable;
 use crate::finding::Severity;
-use crate::page::text::printable;
 use crate::traffic::Traffic;
 
 pub fn write(

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use crate::body;
 use crate::check::ResourceReport;
+use crate::document::text::{self, printable};
+use crate::document::{Document, Tone, outcome};
 use crate::exchange::{Exchange, Side};
 use crate::finding::{Severity, Step};
-use crate::page::text::{self, printable};
-use crate::page::{Document, Tone, outcome};
 use crate::traffic::Summary;
 
 pub fn style(tone: Tone) -> Style {

@@ -1,8 +1,8 @@
 //! How a replay went: its misses, and the recorded writes that never came.
 
 use super::diff::place;
+use crate::document::{self, Document, Tone, text};
 use crate::finding::Severity;
-use crate::page::{self, Document, Tone, text};
 use crate::replay::{Cause, Miss, Outcome};
 use crate::traffic::Traffic;
 
@@ -96,7 +96,7 @@ fn add_miss(document: &mut Document, miss: &Miss, recorded: &dyn Traffic, live: 
             .iter()
             .take(MAX_LISTED)
         {
-            page::change(document.line(4), *kind, &place(change), change);
+            document::change(document.line(4), *kind, &place(change), change);
         }
     }
 }

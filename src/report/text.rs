@@ -7,10 +7,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::excerpt;
 use crate::check::Report;
+use crate::document::text::{count, printable};
 use crate::exchange::Side;
 use crate::exchange::{Exchange, ExchangeId};
 use crate::finding::{Finding, Mark, Place, Severity};
-use crate::page::text::{count, printable};
 use crate::traffic::Traffic;
 
 const BOLD: Style = Style::new().bold();
@@ -152,5 +152,5 @@ pub fn summary(
 }
 
 fn severity_style(severity: Severity) -> Style {
-    super::listing::style(crate::page::Tone::Finding(severity))
+    super::listing::style(crate::document::Tone::Finding(severity))
 }

@@ -13,8 +13,8 @@ use super::findings::Findings;
 use super::pager::Pager;
 use super::prompt::Prompt;
 use super::rows::Rows;
+use crate::document::Tone;
 use crate::exchange::{ExchangeId, Timestamp};
-use crate::page::Tone;
 use crate::recording::Recording;
 use crate::traffic::Traffic;
 

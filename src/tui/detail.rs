@@ -4,11 +4,11 @@ use std::thread::{self, JoinHandle};
 
 use super::findings::Findings;
 use super::pager::Pager;
+use crate::document::Document;
+use crate::document::Tone;
+use crate::document::{self, Annotation};
 use crate::exchange::{ExchangeId, Side};
 use crate::finding::Place;
-use crate::page::Document;
-use crate::page::Tone;
-use crate::page::{self, Annotation};
 use crate::traffic::{Summary, Traffic};
 
 /// Larger bodies are laid out on another thread.
@@ -98,7 +98,7 @@ impl Detail {
         if let Some((drafted, thread)) = self.draft.take_if(|(_, thread)| thread.is_finished())
             && drafted == edition
         {
-            let failed = || Pager::new(page::remark(Tone::Bad, "This could not be shown."));
+            let failed = || Pager::new(document::remark(Tone::Bad, "This could not be shown."));
             self.install(drafted, thread.join().unwrap_or_else(|_| failed()));
         }
         if edition != self.edition {
@@ -121,7 +121,7 @@ impl Detail {
         match subject {
             Subject::Exchange(id, tab, _) if tab != Tab::Findings => {
                 edition.summaries.extend(summary(&id));
-                edition.annotations = page::annotations(found.citing(id), id);
+                edition.annotations = document::annotations(found.citing(id), id);
                 let annotations = &mut edition.annotations;
                 annotations.retain(|annotation| Tab::showing(&annotation.place) == tab);
             }
@@ -134,13 +134,15 @@ impl Detail {
     fn write(&mut self, edition: Edition, traffic: &dyn Traffic, found: &Findings) {
         let document = match edition.subject {
             Subject::Nothing => Document::default(),
-            Subject::Exchange(id, Tab::Findings, _) => page::findings(found.citing(id)),
-            Subject::Finding(index) => page::findings(found.all().get(index)),
-            Subject::Coverage => page::coverage(&found.report, traffic.notices()),
+            Subject::Exchange(id, Tab::Findings, _) => document::findings(found.citing(id)),
+            Subject::Finding(index) => document::findings(found.all().get(index)),
+            Subject::Coverage => document::coverage(&found.report, traffic.notices()),
             Subject::Resource(index) => {
                 let resource = found.report.resources.get(index);
                 resource
-                    .map(|resource| page::resource(resource, &found.report, traffic, edition.width))
+                    .map(|resource| {
+                        document::resource(resource, &found.report, traffic, edition.width)
+                    })
                     .unwrap_or_default()
             }
             Subject::Exchange(..) | Subject::Comparison(_) => {
@@ -167,11 +169,11 @@ impl Detail {
         let write = move || {
             let document = match (subject, &exchanges[..]) {
                 (Subject::Exchange(_, tab, raw), [exchange]) => match tab.side() {
-                    Some(side) => page::message(exchange, side, &annotations, raw),
-                    None => page::timing(exchange),
+                    Some(side) => document::message(exchange, side, &annotations, raw),
+                    None => document::timing(exchange),
                 },
-                (_, [old, new]) => page::comparison(old, new),
-                _ => page::remark(Tone::Bad, "The recording no longer holds this exchange."),
+                (_, [old, new]) => document::comparison(old, new),
+                _ => document::remark(Tone::Bad, "The recording no longer holds this exchange."),
             };
             Pager::sized(document, size)
         };
@@ -185,7 +187,7 @@ impl Detail {
 
     fn await_draft(&mut self, subject: Subject) {
         if self.edition.subject != subject {
-            let waiting = page::remark(Tone::Faint, "Decoding…");
+            let waiting = document::remark(Tone::Faint, "Decoding…");
             self.install(Edition::default(), Pager::new(waiting));
         }
     }

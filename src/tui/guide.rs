@@ -1,7 +1,7 @@
 //! Pages that explain the TUI itself.
 
 use super::keymap::SECTIONS;
-use crate::page::{Document, Tone};
+use crate::document::{Document, Tone};
 
 const FILTERS: [(&str, &str); 4] = [
     ("text", "in the method, URL, operation or status"),

@@ -2,7 +2,7 @@
 //!
 //! It reads the recording like any other consumer, so the proxy never waits for it. `app` holds
 //! the state, `keymap` turns keys into actions, `update` applies them and `view` draws. Whatever
-//! is read rather than picked from is a `Document`, written by `page` and shown by a `Pager`.
+//! is read rather than picked from is a `Document`, written by `document` and shown by a `Pager`.
 
 mod app;
 mod console;

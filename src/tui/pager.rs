@@ -5,9 +5,9 @@ use std::ops::Range;
 use regex::{Regex, RegexBuilder};
 
 use super::cursor::Cursor;
+use crate::document::Document;
+use crate::document::text;
 use crate::finding::Place;
-use crate::page::Document;
-use crate::page::text;
 
 #[derive(Default)]
 pub struct Pager {

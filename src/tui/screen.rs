@@ -83,7 +83,7 @@ impl Drop for HeldPanics {
             panic::set_hook(previous);
         }
         for message in self.messages.lock().iter() {
-            let message = crate::page::text::printable(message);
+            let message = crate::document::text::printable(message);
             let _ = writeln!(io::stderr(), "tfwire: a bug, please report it: {message}");
         }
     }

@@ -4,8 +4,8 @@
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Style};
 
+use crate::document::Tone;
 use crate::finding::Severity;
-use crate::page::Tone;
 
 impl From<Tone> for Style {
     fn from(tone: Tone) -> Self {

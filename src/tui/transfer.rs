@@ -6,9 +6,9 @@ use std::path::Path;
 use super::app::{App, Effect, Overlay, Source};
 use super::keymap::Action;
 use super::prompt::{Prompt, Purpose};
+use crate::document::text;
 use crate::exchange::{Exchange, Side};
 use crate::interchange::curl;
-use crate::page::text;
 use crate::recording;
 use crate::traffic::Traffic;
 

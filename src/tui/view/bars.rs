@@ -9,8 +9,8 @@ use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use super::span;
+use crate::document::{Tone, symbol, text};
 use crate::finding::Severity;
-use crate::page::{Tone, symbol, text};
 use crate::traffic::Traffic;
 use crate::tui::app::{App, Overlay, Pane, Source, Target, View};
 use crate::tui::prompt::Purpose;

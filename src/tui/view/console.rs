@@ -6,7 +6,7 @@ use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Line;
 
 use super::{border, inside, reader, span};
-use crate::page::Tone;
+use crate::document::Tone;
 use crate::tui::app::{App, Pane, Source};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::{border, draw_rows, inside, reader, span};
-use crate::page::{self, Tone, outcome, symbol, text};
+use crate::document::{self, Tone, outcome, symbol, text};
 use crate::traffic::Traffic;
 use crate::tui::app::{App, Pane, Source};
 use crate::tui::guide;
@@ -62,7 +62,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     );
 }
 
-fn explain_emptiness(app: &App) -> page::Document {
+fn explain_emptiness(app: &App) -> document::Document {
     let remark = match &app.source {
         _ if !app.recording.summaries().is_empty() => "Nothing matches the filter. Esc clears it.",
         Source::Proxy { instructions } => return guide::waiting(instructions),
@@ -74,7 +74,7 @@ fn explain_emptiness(app: &App) -> page::Document {
             "No traffic in this recording. To record some: tfwire run -- terraform apply"
         }
     };
-    page::remark(Tone::Faint, remark)
+    document::remark(Tone::Faint, remark)
 }
 
 impl Widths {

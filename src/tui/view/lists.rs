@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::{border, draw_rows, inside, reader, span};
-use crate::page::{self, Tone, symbol, text};
+use crate::document::{self, Tone, symbol, text};
 use crate::tui::app::{App, Pane};
 use crate::tui::pager::Pager;
 
@@ -41,7 +41,7 @@ pub fn resources(frame: &mut Frame, area: Rect, app: &mut App) {
         return reader::draw(
             frame,
             area,
-            &mut Pager::new(page::remark(Tone::Faint, remark)),
+            &mut Pager::new(document::remark(Tone::Faint, remark)),
             false,
         );
     }

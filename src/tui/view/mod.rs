@@ -25,7 +25,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
 use super::app::{App, Pane, Source, Target, View};
-use crate::page::{Tone, text};
+use crate::document::{Tone, text};
 
 /// From this many columns, the detail stands beside the list.
 const WIDE: u16 = 140;

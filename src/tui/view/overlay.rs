@@ -5,7 +5,7 @@ use ratatui::layout::Constraint::Max;
 use ratatui::widgets::Clear;
 
 use super::{border, inside, reader};
-use crate::page::{Document, Tone};
+use crate::document::{Document, Tone};
 use crate::tui::app::{App, Overlay};
 use crate::tui::pager::Pager;
 

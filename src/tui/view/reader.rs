@@ -6,7 +6,7 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
 use super::{border, draw_rows, inside, span};
-use crate::page::{Tone, symbol};
+use crate::document::{Tone, symbol};
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::detail::{Subject, Tab};
 use crate::tui::pager::{Pager, Row};

@@ -1,8 +1,8 @@
-//! Exchanges, findings and resources laid out for reading. The TUI and `show` present the same pages.
+//! Exchanges, findings and resources laid out for reading. The TUI and `show` present the same documents.
 
 mod comparison;
-mod document;
 mod finding;
+mod lines;
 mod message;
 mod resource;
 pub mod text;
@@ -11,8 +11,8 @@ mod tone;
 mod tree;
 
 pub use comparison::{change, comparison};
-pub use document::Document;
 pub use finding::{coverage, findings};
+pub use lines::Document;
 pub use message::{Annotation, annotations, message};
 pub use resource::resource;
 pub use timing::timing;
