@@ -10,7 +10,7 @@ use crate::recording::{self, Recording};
 use crate::report;
 
 /// The exit status when the command succeeded and we found fault.
-const FOUND_FAULT: u8 = 3;
+pub const FOUND_FAULT: u8 = 3;
 
 pub struct Ended {
     pub status: u8,

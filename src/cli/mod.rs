@@ -3,6 +3,7 @@
 mod analysis;
 mod ca;
 mod check;
+mod command;
 mod completions;
 mod demo;
 mod diff;
@@ -20,6 +21,9 @@ mod run;
 mod selection;
 mod session;
 mod show;
+#[cfg(unix)]
+mod standby;
+mod surroundings;
 mod verdict;
 mod view;
 
@@ -65,7 +69,35 @@ pub fn main() -> ExitCode {
     if let Some(status) = crate::tap::run_if_wrapper() {
         return status;
     }
-    let outcome = match parse() {
+    let command = parse();
+    #[cfg(unix)]
+    if command.starts_a_program() {
+        use crate::terraform::supervisor::{front, worker};
+
+        if let Some(status) = front::run() {
+            return status.into();
+        }
+        worker::attach();
+        let code = execute(command);
+        worker::front().inspect(|front| front.conclude(code));
+        return code;
+    }
+    execute(command)
+}
+
+#[cfg(unix)]
+impl Command {
+    fn starts_a_program(&self) -> bool {
+        match self {
+            Self::Run(_) => true,
+            Self::Replay(args) => !args.command.is_empty(),
+            _ => false,
+        }
+    }
+}
+
+fn execute(command: Command) -> ExitCode {
+    let outcome = match command {
         Command::Run(args) => run::run(args),
         Command::Listen(args) => listen::run(args),
         Command::View(args) => view::run(args),

@@ -31,7 +31,7 @@ pub struct Args {
     file: PathBuf,
     /// The command and its arguments [default: serve until Ctrl-C]
     #[arg(trailing_var_arg = true)]
-    command: Vec<OsString>,
+    pub command: Vec<OsString>,
     /// Answer a poll with its last answer at once
     #[arg(long)]
     skip_polls: bool,

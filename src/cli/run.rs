@@ -2,7 +2,10 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use super::analysis::Analysis;
+use super::ended::Ended;
 use super::session::{Clients, Session, SessionArgs};
+use super::surroundings::Unavailable;
+use super::{command, say};
 
 /// Run a command behind the proxy, record its traffic and print the findings
 #[derive(clap::Args)]
@@ -27,10 +30,29 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    #[cfg(unix)]
+    if let Some(standby) = crate::terraform::supervisor::worker::Standby::attach() {
+        return super::standby::serve(&args.session.proxy, &standby);
+    }
     let analysis = Analysis::load(&args.session.analysis)?;
     Session::ensure_runnable(&args.command, args.tui)?;
-    let session = Session::start(&args.session, analysis, Clients::Command, None)?;
-    let ended = session.run_command(args.command, args.tui)?;
+    let threshold = args.session.verdict.threshold(&analysis.settings, None);
+    let ended = match Session::start(&args.session, analysis, Clients::Command, None) {
+        Ok(session) => session.run_command(args.command, args.tui)?,
+        Err(why) if why.is::<Unavailable>() => {
+            say(format_args!("WARNING: running the command alone: {why:#}"));
+            let status = command::run(args.command, Vec::new()).unwrap_or(Ok(1))?;
+            Ended {
+                status,
+                checked: Err(anyhow::anyhow!("nothing was recorded")),
+                loss: None,
+                named: false,
+                threshold,
+                notes: false,
+            }
+        }
+        Err(error) => return Err(error),
+    };
     ended.print();
     Ok(ended.exit_code(false))
 }

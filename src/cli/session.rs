@@ -2,15 +2,17 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::PathBuf;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::ensure;
 
 use super::analysis::{Analysis, AnalysisArgs};
+use super::command::{self, Services};
 use super::ended::Ended;
 use super::proxy_args::ProxyArgs;
+use super::surroundings::{self, Certificates};
 use super::verdict::VerdictArgs;
 use super::{live, say};
 use crate::check::Checker;
@@ -19,10 +21,8 @@ use crate::finding::Severity;
 use crate::proxy::{self, Proxy, Responder};
 use crate::recording::{self, Recorder};
 use crate::redact::Redactor;
-use crate::terraform::trust::Bundles;
-use crate::terraform::{child, environment};
-use crate::tls::{self, Authority};
-use crate::tui;
+use crate::terraform::child;
+use crate::{tls, tui};
 
 const STANDING_PORT: u16 = 8080;
 
@@ -44,6 +44,10 @@ pub struct SessionArgs {
     /// Leave the plugin protocol alone: diagnose without the configuration
     #[arg(long, help_heading = "Recording")]
     pub no_tap: bool,
+
+    /// Tap the plugin protocol even where a provisioner might run another Terraform
+    #[arg(long, conflicts_with = "no_tap", help_heading = "Recording")]
+    pub force_tap: bool,
 
     #[command(flatten)]
     pub analysis: AnalysisArgs,
@@ -67,10 +71,13 @@ pub enum Clients {
 pub struct Session {
     args: SessionArgs,
     threshold: Option<Severity>,
-    tap: bool,
     checker: Option<Checker>,
+    /// Whether the checker has read the recording while it grew, and was loaded from `args`.
+    has_checked_live: bool,
     recorder: Arc<Recorder>,
-    proxy: Proxy,
+    services: Services,
+    /// For a standby. A replay has none, since its requests must never reach the network.
+    listener: Option<TcpListener>,
     /// Where a client on this machine reaches the proxy.
     pub address: SocketAddr,
     pub password: Option<String>,
@@ -85,8 +92,7 @@ impl Session {
         clients: Clients,
         responder: Option<Arc<dyn Responder>>,
     ) -> anyhow::Result<Self> {
-        #[cfg(unix)]
-        crate::terraform::signals::widen_limits();
+        let connections = surroundings::connection_limit(clients == Clients::Command)?;
         let settings = &analysis.settings;
         let default_port = if clients == Clients::Command {
             0
@@ -98,8 +104,6 @@ impl Session {
             .listen(args.proxy.port.or(settings.port).unwrap_or(default_port))?;
         let bound = listener.local_addr()?;
         let network = args.proxy.network(settings, bound)?;
-        let ca_folder = args.proxy.ca_folder()?;
-        let authority = Authority::open(&ca_folder)?;
 
         let lends_identity = network
             .identities
@@ -111,29 +115,34 @@ impl Session {
         let address = reachable(bound);
         let credentials = password.as_ref().map(|p| format!("{}:{p}@", proxy::USER));
         let url = format!("http://{}{address}", credentials.unwrap_or_default());
-        let environment =
-            environment::variables(&url, &Bundles::new(&ca_folder)?, &|name| env::var_os(name))?;
+        let (certificates, authority, environment) = Certificates::open(&args.proxy, &url)?;
 
         let redactor = (!args.no_redact).then(|| with_ambient_secrets(analysis.redactor.clone()));
         let path = args.record.as_deref().or(settings.record.as_deref());
-        let recorder = Arc::new(Recorder::create(path, args.overwrite, redactor)?);
+        let create = |path: Option<&Path>| Recorder::create(path, args.overwrite, redactor.clone());
+        let recorder = Arc::new(surroundings::recorder(path, create)?);
         if args.no_redact {
             say(format_args!(
                 "--no-redact: {} will hold secrets.",
                 recorder.path().display()
             ));
         }
+        let spare_listener = responder.is_none().then(|| listener.try_clone());
         let proxy_settings = proxy::Settings {
+            connections,
             authority,
             password: password.clone(),
             network,
             responder,
         };
+        let outlet = command::Outlet::to(recorder.clone());
+        let proxy = Proxy::start(listener, proxy_settings, outlet.clone())?;
         Ok(Self {
-            proxy: Proxy::start(listener, proxy_settings, recorder.clone())?,
+            services: Services::new(proxy, outlet, certificates),
+            listener: spare_listener.transpose()?,
+            has_checked_live: false,
             args: args.clone(),
             threshold: args.verdict.threshold(settings, None),
-            tap: !args.no_tap,
             checker: Some(analysis.into_checker()),
             recorder,
             address,
@@ -163,29 +172,39 @@ impl Session {
         self.recorder.clone()
     }
 
-    /// Runs the command behind the proxy, which serves until the command has gone.
+    /// Runs the command behind the proxy, which serves until all that the command started has gone.
     pub fn run_command(mut self, mut command: Vec<OsString>, tui: bool) -> anyhow::Result<Ended> {
         let mut environment = self.environment.clone();
-        let tap = self.start_tap(&mut command, &mut environment);
         // The TUI reads the recording, which a full disk may have prevented.
-        let status = if tui && self.recorder.loss().is_none() {
-            self.show(tui::Mode::Run {
+        let tui = tui && self.recorder.loss().is_none();
+        if !self.args.no_tap {
+            self.start_tap(&mut command, &mut environment, tui);
+        }
+        let access = self.access();
+        let is_gate = self.threshold.is_some();
+        self.services
+            .guard(self.listener.take(), &access.password, is_gate);
+        let status = if tui {
+            self.has_checked_live = true;
+            let mode = tui::Mode::Run {
                 command,
                 environment,
-            })?
-            .unwrap_or(0)
+            };
+            Some(command::run_in_tui(|| Ok(self.show(mode)?.unwrap_or(0))))
         } else {
             self.raise_alarm_on_loss();
-            child::run(&command, &environment)?
+            command::run(command, environment)
         };
-        drop(tap);
-        Ok(self.finish(status))
+        self.services.settle(&access.password, status.is_none());
+        Ok(self.finish(status.unwrap_or(Ok(1))?))
     }
 
     /// Serves until the user stops it, in the TUI or with a line for each exchange.
     pub fn serve(mut self, tui: bool) -> anyhow::Result<Ended> {
         let instructions = live::exports(&self.environment);
+        self.listener = None;
         if tui {
+            self.has_checked_live = true;
             self.show(tui::Mode::Listen { instructions })?;
         } else {
             self.raise_alarm_on_loss();
@@ -214,10 +233,23 @@ impl Session {
     }
 
     /// Stops the proxy and checks the recording. No failure here may replace the command's status.
-    pub fn finish(self, status: u8) -> Ended {
-        drop(self.proxy);
-        if let Err(error) = self.recorder.close() {
-            say(format_args!("WARNING: {error:#}"));
+    pub fn finish(mut self, status: u8) -> Ended {
+        let stamp = || {
+            let file = self.recorder.path().metadata().ok()?;
+            Some((file.len(), file.modified().ok()))
+        };
+        let mut was_masked_again = false;
+        self.services.stop(|| {
+            let before = stamp();
+            if let Err(error) = self.recorder.close() {
+                say(format_args!("WARNING: {error:#}"));
+            }
+            was_masked_again = stamp() != before;
+        });
+        if was_masked_again && self.has_checked_live {
+            // It remembers what it read before a secret was recognised.
+            let analysis = Analysis::load(&self.args.analysis);
+            self.checker = analysis.ok().map(Analysis::into_checker);
         }
         let recording = recording::open(self.recorder.path(), None);
         let checked = recording.and_then(|recording| {
@@ -245,30 +277,32 @@ impl Session {
         }
     }
 
-    /// The tap lasts until what this returns is dropped.
     fn start_tap(
-        &self,
+        &mut self,
         command: &mut [OsString],
         environment: &mut Vec<(OsString, OsString)>,
-    ) -> Option<impl Sized + use<>> {
-        if !self.tap {
-            return None;
-        }
+        tui: bool,
+    ) {
         #[cfg(unix)]
-        let started = crate::tap::Tap::start(
-            command,
-            environment,
-            &self.access(),
-            self.proxy.activity(),
-            self.sink(),
-        );
+        let started = {
+            let options = crate::tap::Options {
+                proxy: self.access(),
+                ca_folder: self.services.certificates.folder.clone(),
+                is_forced: self.args.force_tap,
+            };
+            // The TUI shows notices itself.
+            let announce: fn(&str) = if tui { |_| {} } else { |text| say(text) };
+            self.services
+                .start_tap(command, environment, options, announce)
+        };
         #[cfg(not(unix))]
         let started: anyhow::Result<()> = Err(anyhow::anyhow!("that needs Unix sockets"));
         let explain = |why: anyhow::Error| {
             let message = format!("the configuration is not recorded, only the traffic: {why:#}");
+            say(&message);
             self.recorder.emit(Event::Notice(Notice::now(message)));
         };
-        started.map_err(explain).ok()
+        started.unwrap_or_else(explain);
     }
 
     fn raise_alarm_on_loss(&self) {

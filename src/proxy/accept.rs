@@ -1,6 +1,6 @@
 //! Accepts clients, checks their credentials, and tells `CONNECT` from plain HTTP.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
@@ -8,6 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Buf;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 
 use super::client::Client;
 use super::serve::{self, Route};
@@ -18,10 +19,18 @@ pub const CHALLENGE: &str = r#"Basic realm="tfwire""#;
 /// A connection that sends no request for this long is closed.
 const PATIENCE: Duration = Duration::from_secs(300);
 
-pub async fn listen(listener: TcpListener, shared: Arc<Shared>) {
-    loop {
+pub async fn listen(
+    listener: TcpListener,
+    shared: Arc<Shared>,
+    places: Arc<Semaphore>,
+    clients: Weak<()>,
+) {
+    while let Ok(place) = places.clone().acquire_owned().await {
         match listener.accept().await {
-            Ok((stream, _)) => drop(tokio::spawn(greet(Client::new(stream), shared.clone()))),
+            Ok((stream, _)) => {
+                let client = Client::new(stream, (place, clients.upgrade()));
+                tokio::spawn(greet(client, shared.clone()));
+            }
             // Out of file descriptors, most likely; other connections will end.
             Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
         }

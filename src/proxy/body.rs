@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::{Request, StatusCode, Version, header};
+use http_body_util::BodyExt;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
 use tokio::sync::Notify;
 use tokio::time::{Sleep, sleep, timeout};
@@ -172,6 +173,8 @@ pub struct ResponseTap {
     hangup: Arc<Hangup>,
     /// `None` once the body has ended.
     open: Option<(Response, BodyCopy)>,
+    /// False once the client has stopped reading.
+    has_reader: bool,
     /// Since when the API has kept the client waiting.
     silent_since: Option<Instant>,
     preview: Preview,
@@ -199,6 +202,7 @@ impl ResponseTap {
                 source,
                 capture,
                 hangup,
+                has_reader: true,
                 silent_since: None,
                 preview: Preview::NotDue,
                 failing: None,
@@ -301,7 +305,28 @@ impl Drop for ResponseTap {
         let stall =
             silence.filter(|silence| *silence >= PAUSE && !self.capture.is_endless(response));
         let size = copy.size();
-        self.end(self.source.size_hint().exact() == Some(0));
+        let left = self.source.size_hint().exact();
+        if stall.is_none()
+            && self.has_reader
+            && left.is_some_and(|left| (1..=PROMPT_SIZE).contains(&left))
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            // The rest is small and on its way, and the recording should have it.
+            let mut rest = Self {
+                source: std::mem::replace(&mut self.source, Source::Prepared(VecDeque::new())),
+                capture: self.capture.clone(),
+                hangup: Arc::default(),
+                open: self.open.take(),
+                has_reader: false,
+                silent_since: None,
+                preview: Preview::Done,
+                failing: None,
+            };
+            let read = async move { while let Some(Ok(_)) = rest.frame().await {} };
+            runtime.spawn(timeout(PAUSE / 2, read));
+            return;
+        }
+        self.end(left == Some(0));
         if let Some(silence) = stall {
             let message = format!(
                 "the answer stalled after {size} bytes, and the client gave up {silence:.1?} later"

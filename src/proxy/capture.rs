@@ -4,7 +4,7 @@
 //! already in the recording.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use http::HeaderMap;
@@ -25,6 +25,17 @@ const SAMPLE_SIZE: usize = 64 << 10;
 /// Shared by the two bodies of an exchange, which can be in flight at once.
 #[derive(Clone)]
 pub struct Capture(Arc<Inner>);
+
+/// A look at an exchange that does not keep it alive.
+#[derive(Default)]
+pub struct Progress(Weak<Inner>);
+
+impl Progress {
+    /// `None` once the exchange is over.
+    pub fn has_whole_request(&self) -> Option<bool> {
+        Some(self.0.upgrade()?.state.lock().request.is_none())
+    }
+}
 
 struct Inner {
     shared: Arc<Shared>,
@@ -47,9 +58,10 @@ impl Capture {
         shared: Arc<Shared>,
         head: &http::Request<B>,
         origin: &str,
+        true_target: Option<String>,
         instance: Option<String>,
     ) -> Self {
-        shared.activity.note(instance.as_deref());
+        shared.instances.note_use(instance.as_deref());
         let target = head
             .uri()
             .path_and_query()
@@ -58,7 +70,7 @@ impl Capture {
             id: shared.next_id(),
             time: now(),
             method: head.method().as_str().to_owned(),
-            url: Url([origin, target].concat()),
+            url: Url([origin, true_target.as_deref().unwrap_or(target)].concat()),
             version: format!("{:?}", head.version()),
             instance,
             headers: copy_headers(head.headers()),
@@ -78,6 +90,10 @@ impl Capture {
                 failed: false,
             }),
         }))
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress(Arc::downgrade(&self.0))
     }
 
     /// Emits the request ahead of its body, unless it is out already.

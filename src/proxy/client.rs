@@ -10,7 +10,7 @@ use std::time::Duration;
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedSemaphorePermit};
 
 use super::failure::{Fault, Symptom};
 
@@ -19,18 +19,23 @@ pub const FLUSH_TIME: Duration = Duration::from_millis(20);
 /// The most that is read ahead: ample for a `CONNECT` head or a TLS ClientHello.
 const AHEAD_LIMIT: usize = 64 << 10;
 
+/// Counts a client as connected, until it is dropped.
+type Place = (OwnedSemaphorePermit, Option<Arc<()>>);
+
 pub struct Client {
     stream: TcpStream,
+    _place: Place,
     /// Read from the socket, and returned first by the next reads.
     pub ahead: BytesMut,
     pub hangup: Arc<Hangup>,
 }
 
 impl Client {
-    pub fn new(stream: TcpStream) -> Self {
+    pub fn new(stream: TcpStream, place: Place) -> Self {
         let _ = stream.set_nodelay(true);
         Self {
             stream,
+            _place: place,
             ahead: BytesMut::new(),
             hangup: Arc::default(),
         }

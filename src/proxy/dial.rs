@@ -117,6 +117,7 @@ async fn connect(shared: &Shared, target: &Target) -> Result<TcpStream, Fault> {
     let _ = stream.set_nodelay(true);
     // As Go does, so that a firewall does not forget a call that waits long for its answer.
     let keepalive = socket2::TcpKeepalive::new().with_time(Duration::from_secs(30));
+    let keepalive = keepalive.with_interval(Duration::from_secs(15));
     let _ = socket2::SockRef::from(&stream).set_tcp_keepalive(&keepalive);
     Ok(stream)
 }

@@ -10,9 +10,12 @@ use super::failure::Fault;
 use super::target::lookup;
 use super::{Shared, Target};
 use crate::exchange::Stage;
-use crate::tls::UpstreamTls;
+use crate::tls::{Identity, Trust, UpstreamTls};
 
 const REMEMBERED_HOSTS: usize = 4096;
+
+/// Without this step, following a hint would make the client refuse our certificate.
+const OWN_CA: &str = "If a provider block or a kubeconfig names that CA, first append tfwire's (`tfwire ca path`) to it there. The kubernetes provider needs none of this when KUBE_CONFIG_PATH, and not its block, names the kubeconfig.";
 
 #[derive(Default)]
 pub struct Hosts(Mutex<HashMap<Target, Arc<Host>>>);
@@ -47,16 +50,9 @@ impl Hosts {
             return Ok(host.clone());
         }
         let network = &shared.settings.network;
-        let identity = lookup(&network.identities, target);
-        let tls = UpstreamTls::new(network.trust.clone(), identity.cloned().flatten());
-        let host = Arc::new(Host {
-            tls: tls.map_err(|error| Fault::new(Stage::Tls, error.to_string()))?,
-            has_identity: identity.is_some(),
-            tunnelled: OnceLock::new(),
-            certificate_optional: AtomicBool::new(false),
-            accepted: AtomicBool::new(false),
-            abandoned: AtomicUsize::new(0),
-        });
+        let identity = lookup(&network.identities, target).cloned();
+        let host = Host::new(network.trust.clone(), identity);
+        let host = Arc::new(host.map_err(|error| Fault::new(Stage::Tls, error.to_string()))?);
         if hosts.len() >= REMEMBERED_HOSTS {
             hosts.retain(|_, host| host.tunnelled.get().is_some());
         }
@@ -66,6 +62,18 @@ impl Hosts {
 }
 
 impl Host {
+    /// `Some(None)` answers a request for a client certificate with none.
+    pub fn new(trust: Arc<Trust>, identity: Option<Option<Identity>>) -> anyhow::Result<Self> {
+        Ok(Self {
+            has_identity: identity.is_some(),
+            tls: UpstreamTls::new(trust, identity.flatten())?,
+            tunnelled: OnceLock::new(),
+            certificate_optional: AtomicBool::new(false),
+            accepted: AtomicBool::new(false),
+            abandoned: AtomicUsize::new(0),
+        })
+    }
+
     /// Stops decrypting this host, and says so once.
     pub fn tunnel_from_now_on(&self, shared: &Shared, target: &Target, reason: Reason) {
         let why = reason.explain(target);
@@ -81,13 +89,13 @@ impl Reason {
         match self {
             Self::Asked => "--passthrough names it.".into(),
             Self::Unverified(cause) => format!(
-                "tfwire cannot verify its certificate ({cause}). To decrypt it, pass its CA with --upstream-ca FILE."
+                "tfwire cannot verify its certificate ({cause}). To decrypt it, pass its CA with --upstream-ca FILE. {OWN_CA}"
             ),
             Self::Incompatible(cause) => {
                 format!("tfwire's TLS handshake with it failed ({cause}).")
             }
             Self::ClientCertificate => format!(
-                "it asks for a client certificate. To decrypt it, pass --client-cert {host}=FILE, or {host}=none if the client has none."
+                "it asks for a client certificate. To decrypt it, pass --client-cert {host}=FILE, or {host}=none if the client has none. {OWN_CA}"
             ),
             Self::ClientRefused => format!(
                 "a client refused tfwire's certificate. To decrypt it, make the client trust the CA (see `tfwire ca trust`); to spare the failed first call, pass --passthrough {host}."

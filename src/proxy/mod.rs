@@ -13,8 +13,11 @@ mod failure;
 mod greeting;
 mod handshake;
 mod hosts;
+mod http1;
+mod instances;
 mod own_traffic;
 mod parent;
+mod pings;
 mod relay;
 mod responder;
 mod serve;
@@ -22,19 +25,18 @@ mod target;
 mod tunnel;
 mod upstream;
 
-use std::collections::HashMap;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
 use crate::event::{Event, EventSink, Notice};
 use crate::exchange::{ExchangeId, Timestamp};
 use crate::tls::{Authority, Identity, Trust};
+pub use instances::Instances;
 pub use parent::Parents;
 pub use responder::{Answer, Reply, Responder};
 pub use target::{HostPattern, Target};
@@ -51,6 +53,8 @@ pub struct Access {
 }
 
 pub struct Settings {
+    /// How many clients are served at once. More wait, where they would run out of sockets and fail.
+    pub connections: usize,
     pub authority: Authority,
     /// Clients must present it, under any user name.
     pub password: Option<String>,
@@ -73,23 +77,9 @@ pub struct Network {
 pub struct Proxy {
     stop: Option<oneshot::Sender<()>>,
     thread: Option<JoinHandle<()>>,
-    activity: Activity,
-}
-
-/// When each provider instance last used the proxy, tunnels included.
-#[derive(Clone, Default)]
-pub struct Activity(Arc<Mutex<HashMap<String, Timestamp>>>);
-
-impl Activity {
-    pub fn last_used(&self, instance: &str) -> Option<Timestamp> {
-        self.0.lock().get(instance).copied()
-    }
-
-    fn note(&self, instance: Option<&str>) {
-        if let Some(instance) = instance {
-            self.0.lock().insert(instance.to_owned(), now());
-        }
-    }
+    instances: Instances,
+    /// Shared with every client's socket.
+    clients: Arc<()>,
 }
 
 impl Proxy {
@@ -98,9 +88,11 @@ impl Proxy {
         settings: Settings,
         sink: Arc<dyn EventSink>,
     ) -> std::io::Result<Self> {
-        let activity = Activity::default();
+        let (instances, clients) = (Instances::default(), Arc::new(()));
+        let counted = Arc::downgrade(&clients);
+        let places = Arc::new(Semaphore::new(settings.connections));
         let shared = Arc::new(Shared {
-            activity: activity.clone(),
+            instances: instances.clone(),
             address: listener.local_addr()?,
             settings,
             sink,
@@ -118,7 +110,7 @@ impl Proxy {
         };
         let (stop, stopped) = oneshot::channel();
         let thread = thread::Builder::new().name("proxy".into()).spawn(move || {
-            runtime.spawn(accept::listen(listener, shared));
+            runtime.spawn(accept::listen(listener, shared, places, counted));
             let _ = runtime.block_on(stopped);
             // Does not wait for a name lookup that is stuck.
             runtime.shutdown_timeout(Duration::from_millis(100));
@@ -126,12 +118,25 @@ impl Proxy {
         Ok(Self {
             stop: Some(stop),
             thread: Some(thread),
-            activity,
+            instances,
+            clients,
         })
     }
 
-    pub fn activity(&self) -> Activity {
-        self.activity.clone()
+    pub fn instances(&self) -> Instances {
+        self.instances.clone()
+    }
+
+    /// Whether no client is connected, now or before `time` is over.
+    pub fn falls_idle_within(&self, time: Duration) -> bool {
+        let started = Instant::now();
+        while Arc::strong_count(&self.clients) > 1 {
+            if started.elapsed() >= time {
+                return false;
+            }
+            thread::sleep(Duration::from_millis(2));
+        }
+        true
     }
 }
 
@@ -148,7 +153,7 @@ struct Shared {
     settings: Settings,
     sink: Arc<dyn EventSink>,
     hosts: hosts::Hosts,
-    activity: Activity,
+    instances: Instances,
     last_id: AtomicU64,
 }
 

@@ -62,7 +62,6 @@ pub async fn serve(
         hangup,
     });
     let service = service_fn(|request| connection.clone().exchange(request));
-    let io = TokioIo::new(stream);
     let served = async {
         if is_http2 {
             let mut builder = http2::Builder::new(TokioExecutor::new());
@@ -70,6 +69,7 @@ pub async fn serve(
                 .auto_date_header(false)
                 .max_header_list_size(HEADER_SIZE_LIMIT)
                 .max_concurrent_streams(1000);
+            let io = TokioIo::new(connection.upstream.pings.client(stream));
             builder.serve_connection(io, service).await
         } else {
             let mut builder = http1::Builder::new();
@@ -78,6 +78,7 @@ pub async fn serve(
                 .preserve_header_case(true)
                 .max_headers(HEADER_COUNT_LIMIT)
                 .max_buf_size(HEADER_SIZE_LIMIT as usize);
+            let io = TokioIo::new(connection.upstream.current.client(stream));
             builder.serve_connection(io, service).with_upgrades().await
         }
     };
@@ -106,7 +107,10 @@ impl Connection {
             },
         };
         let upgrade = request.extensions_mut().remove::<OnUpgrade>();
-        let capture = Capture::begin(self.shared.clone(), &request, &destination.origin, instance);
+        let (current, origin) = (&self.upstream.current, &destination.origin);
+        let target = current.true_target();
+        let capture = Capture::begin(self.shared.clone(), &request, origin, target, instance);
+        current.begin(&capture);
         let mut request = RequestTap::wrap(request, capture.clone());
         // Whichever way this future ends without a response, the client gave up on it.
         let waiting = capture.waiting();

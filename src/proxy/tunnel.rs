@@ -18,6 +18,7 @@ use super::failure::{Fault, Symptom, tls_error};
 use super::greeting::{HTTP1, HTTP2, TLS_HANDSHAKE, cleartext_http, read_hello, speaks_http};
 use super::handshake::{Obstacle, handshake};
 use super::hosts::{Host, Reason};
+use super::instances::PrivateServer;
 use super::relay::{relay, relay_handshake};
 use super::serve::{Route, serve};
 use super::upstream::Destination;
@@ -32,6 +33,7 @@ pub struct Tunnel {
     shared: Arc<Shared>,
     target: Target,
     instance: Option<String>,
+    private: Option<Arc<PrivateServer>>,
     started: Timestamp,
 }
 
@@ -46,8 +48,9 @@ impl Tunnel {
         instance: Option<String>,
     ) {
         let started = now();
-        shared.activity.note(instance.as_deref());
+        shared.instances.note_use(instance.as_deref());
         Self {
+            private: (instance.as_ref()).and_then(|own| shared.instances.server(own, &target)),
             shared,
             target,
             instance,
@@ -58,7 +61,10 @@ impl Tunnel {
     }
 
     async fn run(&self, mut client: Client) -> Option<()> {
-        let host = self.shared.hosts.get(&self.shared, &self.target).ok()?;
+        let host = match &self.private {
+            Some(server) => server.anonymous.clone(),
+            None => self.shared.hosts.get(&self.shared, &self.target).ok()?,
+        };
         let upstream = match self.shared.settings.responder {
             Some(_) => None,
             None => Some(
@@ -100,7 +106,7 @@ impl Tunnel {
                 client,
                 hangup,
                 self.shared.clone(),
-                self.route(None, http2),
+                self.route(None, http2, None),
                 upstream,
             )
             .await;
@@ -134,7 +140,7 @@ impl Tunnel {
             .into_iter()
             .find(|p| offered.iter().any(|o| o == p));
 
-        let upstream = match upstream {
+        let mut upstream = match upstream {
             Some(Ok(dialled)) => {
                 let handshake = handshake(dialled, host, &name, offered);
                 match self.unless_gone(&mut client, Stage::Tls, handshake).await? {
@@ -149,7 +155,8 @@ impl Tunnel {
         };
 
         let authority = &self.shared.settings.authority;
-        let config = if !host.has_identity && host.tls.certificate_request().is_some() {
+        let is_unsure = !host.has_identity || self.private.is_some();
+        let config = if is_unsure && host.tls.certificate_request().is_some() {
             authority.asking_config(&name, protocol.as_slice())
         } else {
             authority.server_config(&name, protocol.as_slice())
@@ -167,7 +174,14 @@ impl Tunnel {
             }
         };
         host.accepted.store(true, Relaxed);
-        if stream.get_ref().1.peer_certificates().is_some() {
+        let shown = stream.get_ref().1.peer_certificates();
+        let shown = shown.and_then(<[_]>::first);
+        let mut own_host = self.private.as_ref().map(|server| server.anonymous.clone());
+        if let Some((server, certificate)) = self.private.as_ref().zip(shown) {
+            // Our handshake was made without it, so the first request gets a new connection.
+            (own_host, upstream) = (server.as_client(certificate), None);
+        }
+        if shown.is_some() && own_host.is_none() {
             // Without the client's identity the API would answer as to a stranger.
             host.tunnel_from_now_on(&self.shared, &self.target, Reason::ClientCertificate);
             self.record(
@@ -177,7 +191,7 @@ impl Tunnel {
             hangup.reset();
             return None;
         }
-        let route = self.route(Some(name), protocol == Some(HTTP2));
+        let route = self.route(Some(name), protocol == Some(HTTP2), own_host);
         serve(stream, hangup, self.shared.clone(), route, upstream).await;
         None
     }
@@ -282,10 +296,13 @@ impl Tunnel {
         None
     }
 
-    fn route(&self, tls_name: Option<String>, http2: bool) -> Route {
+    fn route(&self, tls_name: Option<String>, http2: bool, host: Option<Arc<Host>>) -> Route {
         Route::Tunnel {
             instance: self.instance.clone(),
-            destination: Arc::new(Destination::new(self.target.clone(), true, tls_name, http2)),
+            destination: Arc::new(Destination {
+                host,
+                ..Destination::new(self.target.clone(), true, tls_name, http2)
+            }),
         }
     }
 

@@ -11,6 +11,9 @@ use tokio::sync::Mutex;
 use super::body::RequestTap;
 use super::dial::{Dialled, dial};
 use super::failure::Fault;
+use super::hosts::Host;
+use super::http1::Current;
+use super::pings::Pings;
 use super::{Shared, Target};
 use crate::exchange::{Stage, Timing};
 
@@ -18,7 +21,6 @@ use crate::exchange::{Stage, Timing};
 pub const HEADER_COUNT_LIMIT: usize = 2048;
 pub const HEADER_SIZE_LIMIT: u32 = 2 << 20;
 
-#[derive(Debug, PartialEq)]
 pub struct Destination {
     pub target: Target,
     /// Whether the client came by `CONNECT`.
@@ -28,6 +30,8 @@ pub struct Destination {
     pub http2: bool,
     /// What the recorded URLs start with.
     pub origin: String,
+    /// How to make the handshake, where that depends on the client.
+    pub host: Option<Arc<Host>>,
 }
 
 impl Destination {
@@ -39,11 +43,22 @@ impl Destination {
             tls_name,
             http2,
             origin,
+            host: None,
         }
+    }
+
+    /// Nothing else varies between the requests of one client connection.
+    fn is_same(&self, other: &Self) -> bool {
+        self.origin == other.origin
     }
 }
 
-pub struct Upstream(Mutex<State>);
+pub struct Upstream {
+    state: Mutex<State>,
+    /// For HTTP/1, and for HTTP/2. The client's socket has their other ends.
+    pub current: Current,
+    pub pings: Pings,
+}
 
 enum State {
     /// With the connection made while the tunnel opened, if there is one.
@@ -61,7 +76,11 @@ pub struct Unanswered(pub Fault, pub Option<Request<RequestTap>>);
 
 impl Upstream {
     pub fn new(dialled: Option<Result<Dialled, Fault>>) -> Self {
-        Self(Mutex::new(State::Fresh(dialled)))
+        Self {
+            state: Mutex::new(State::Fresh(dialled)),
+            current: Current::default(),
+            pings: Pings::default(),
+        }
     }
 
     /// Sends the request once. A connection that the API closed while it was idle is replaced, but
@@ -74,13 +93,13 @@ impl Upstream {
     ) -> Result<(Response<Incoming>, Timing), Unanswered> {
         let mut replaced = false;
         loop {
-            let mut state = self.0.lock().await;
+            let mut state = self.state.lock().await;
             if replaced {
                 *state = State::Fresh(None);
             }
             let mut timing = Timing::default();
             let reusable = match &mut *state {
-                State::Open(to, sender) => to == destination && sender.is_usable().await,
+                State::Open(to, sender) => to.is_same(destination) && sender.is_usable().await,
                 State::Fresh(_) => false,
             };
             let mut sender = match std::mem::replace(&mut *state, State::Fresh(None)) {
@@ -89,7 +108,7 @@ impl Upstream {
                     if !matches!(previous, State::Fresh(Some(_))) {
                         request.body().announce();
                     }
-                    match connect(shared, destination, previous).await {
+                    match connect(self, shared, destination, previous).await {
                         Ok((sender, spent)) => {
                             timing = spent;
                             sender
@@ -139,6 +158,7 @@ impl Sender {
 }
 
 async fn connect(
+    upstream: &Upstream,
     shared: &Shared,
     to: &Destination,
     previous: State,
@@ -148,14 +168,15 @@ async fn connect(
         _ => Box::pin(redial(shared, to)).await?,
     };
     let failed = |error| Fault::in_transfer(&error, "before the request");
-    let io = TokioIo::new(dialled.stream);
     let sender = if to.http2 {
+        let io = TokioIo::new(upstream.pings.api(dialled.stream));
         let mut builder = http2::Builder::new(TokioExecutor::new());
         builder.max_header_list_size(HEADER_SIZE_LIMIT);
         let (sender, connection) = builder.handshake(io).await.map_err(failed)?;
         tokio::spawn(connection);
         Sender::Http2(sender)
     } else {
+        let io = TokioIo::new(upstream.current.api(dialled.stream));
         let mut builder = http1::Builder::new();
         builder
             .preserve_header_case(true)
@@ -176,7 +197,10 @@ async fn redial(shared: &Shared, to: &Destination) -> Result<Dialled, Fault> {
     let Some(name) = &to.tls_name else {
         return Ok(dialled);
     };
-    let host = shared.hosts.get(shared, &to.target)?;
+    let host = match &to.host {
+        Some(host) => host.clone(),
+        None => shared.hosts.get(shared, &to.target)?,
+    };
     let protocol = if to.http2 { "h2" } else { "http/1.1" };
     match dialled.secure(&host.tls, name, vec![protocol.into()]).await {
         Ok(secured) => Ok(secured.boxed()),

@@ -8,7 +8,7 @@ use crate::resource::{Mode, ResourceChange, without_keys};
 #[derive(Default)]
 pub struct Addresses {
     pub terraform_version: Option<String>,
-    /// How many walks of the graph have begun.
+    /// How many walks of the graph have begun. A question to the user, which ends one, counts too.
     pub walks: usize,
     /// The resources whose apply has begun, and has not been named yet.
     open: HashSet<String>,
@@ -26,7 +26,9 @@ impl Addresses {
         let message = message.trim();
         if let Some(address) = message.strip_prefix("Starting apply for ") {
             self.open.insert(address.to_owned());
-        } else if message.starts_with("Starting graph walk: ") {
+        } else if message.starts_with("Starting graph walk: ")
+            || message.starts_with("command: asking for input: ")
+        {
             self.walks += 1;
         } else if let Some((writer, subject)) = message.split_once(" state object for ") {
             let address = subject

@@ -1,40 +1,47 @@
 //! Copies the bytes of one connection between Terraform and a provider, and reads along.
 
 use std::collections::HashMap;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::net::Shutdown;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
+use super::backup::{Backup, Update};
+use super::conduit::{Conduit, peek};
 use super::core_log::CoreLog;
 use super::link::{Link, Message};
-use super::plugin::Plugin;
+use super::plugin::{Launcher, Plugin};
 use super::protocol::{Conversation, Progress, Schemas};
+use super::survey::Locked;
 use crate::exchange::{Side, Timestamp};
-use crate::resource::{Mode, Phase, ProviderCall, ResourceChange};
+use crate::resource::{Phase, ProviderCall, ResourceChange};
 
 /// Where all of a host's connections report, and learn addresses.
 pub struct Witness {
     pub link: Link,
     pub log: CoreLog,
+    pub backup: Backup,
 }
 
 /// What the connections to one provider share.
 pub struct Station {
-    pub source: String,
+    pub locked: Locked,
+    pub launcher: Launcher,
     pub has_crashed: AtomicBool,
     schemas: Arc<OnceLock<Schemas>>,
 }
 
 impl Station {
-    pub fn new(source: &str) -> Self {
+    pub fn new(locked: Locked, launcher: Launcher) -> Self {
         Self {
-            source: source.to_owned(),
+            locked,
+            launcher,
             has_crashed: AtomicBool::new(false),
             schemas: Arc::default(),
         }
@@ -42,6 +49,7 @@ impl Station {
 }
 
 pub struct Connection {
+    number: usize,
     terraform: UnixStream,
     station: Arc<Station>,
     witness: Arc<Witness>,
@@ -74,11 +82,19 @@ impl Connection {
         witness: Arc<Witness>,
         is_logged: bool,
     ) -> Self {
+        static OPENED: AtomicUsize = AtomicUsize::new(0);
+        let number = OPENED.fetch_add(1, SeqCst);
+        let accepted = Update::Accepted {
+            connection: number,
+            source: station.locked.source.clone(),
+        };
+        witness.backup.tell(&accepted, &[terraform.as_fd()]);
         let reading = Reading {
             conversation: Some(Conversation::new(station.schemas.clone())),
             ..Reading::default()
         };
         Self {
+            number,
             terraform,
             station,
             witness,
@@ -99,37 +115,49 @@ impl Connection {
 
     pub fn retire(&self) {
         self.is_retired.store(true, SeqCst);
+        let connection = self.number;
         let _ = self.terraform.shutdown(Shutdown::Both);
+        (self.witness.backup).tell(&Update::Closed { connection }, &[]);
     }
 
-    /// Returns when the provider has ended. `first` is the byte that was read already.
-    pub fn run(&self, first: u8, plugin: anyhow::Result<Plugin>) {
-        let connected = plugin.and_then(|plugin| Ok((plugin.connect()?, plugin)));
-        let (provider, plugin) = match connected {
+    /// Returns when the provider has ended.
+    pub fn run(&self, plugin: anyhow::Result<Plugin>) {
+        let connected = plugin
+            .and_then(|plugin| Ok((plugin.connect()?, Conduit::new()?, Conduit::new()?, plugin)));
+        let (provider, requests, responses, plugin) = match connected {
             Ok(connected) => connected,
             Err(error) => {
                 self.station.has_crashed.store(true, SeqCst);
                 let _ = writeln!(
                     io::stderr(),
                     "tfwire: cannot start {}: {error:#}. Try --no-tap",
-                    self.station.source
+                    self.station.locked.source
                 );
                 return self.retire();
             }
         };
-        let instance = &plugin.instance;
+        let (instance, connection) = (&plugin.instance, self.number);
+        let files = [provider.as_fd(), requests.outlet(), responses.outlet()];
+        (self.witness.backup).tell(&Update::Joined { connection }, &files);
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 let _ = self.pump(
                     Side::Request,
-                    [first].chain(&self.terraform),
+                    &self.terraform,
+                    &requests,
                     &provider,
                     instance,
                 );
                 self.is_retired.store(true, SeqCst);
                 let _ = provider.shutdown(Shutdown::Both);
             });
-            let _ = self.pump(Side::Response, &provider, &self.terraform, instance);
+            let _ = self.pump(
+                Side::Response,
+                &provider,
+                &responses,
+                &self.terraform,
+                instance,
+            );
             self.station
                 .has_crashed
                 .fetch_or(!self.is_retired.load(SeqCst), SeqCst);
@@ -150,25 +178,22 @@ impl Connection {
     fn pump(
         &self,
         side: Side,
-        mut from: impl Read,
-        mut to: &UnixStream,
+        from: &UnixStream,
+        conduit: &Conduit,
+        to: &UnixStream,
         instance: &str,
     ) -> io::Result<()> {
         let mut buffer = vec![0; 64 << 10];
         loop {
-            let mut unsent = match from.read(&mut buffer) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                Ok(0) => return Ok(()),
-                read => &buffer[..read?],
-            };
-            let mut unread = unsent;
+            let mut unread = peek(from, &mut buffer)?;
+            let mut unsent = unread.len();
+            if unsent == 0 {
+                return Ok(());
+            }
             while let Some(step) = self.next_step(side, &mut unread, instance) {
                 let mut forward = || {
-                    to.write_all(
-                        unsent
-                            .split_off(..unsent.len() - unread.len())
-                            .unwrap_or_default(),
-                    )
+                    let count = std::mem::replace(&mut unsent, unread.len()) - unread.len();
+                    conduit.pass(from, to, count)
                 };
                 match step {
                     Step::Mistaken => return Ok(()),
@@ -190,7 +215,7 @@ impl Connection {
                     Step::Ended(change) => self.witness.link.send(&Message::Ended(change)),
                 }
             }
-            to.write_all(unsent)?;
+            conduit.pass(from, to, unsent)?;
         }
     }
 
@@ -228,12 +253,7 @@ impl Connection {
                     return Some(Step::Mistaken);
                 }
                 reading.started.insert(stream, SystemTime::now().into());
-                let is_marked = [&change.configured, &change.prior, &change.planned]
-                    .iter()
-                    .any(|values| !values.sensitive.is_empty());
-                Step::Began(
-                    (is_marked || change.mode == Mode::Provider).then(|| change.clone().into()),
-                )
+                Step::Began((change.phase != Phase::Validate).then(|| change.clone().into()))
             }
             Progress::Ended(stream, call) => {
                 Step::Ended(self.complete(call.change, reading.started.remove(&stream), instance))
@@ -255,7 +275,7 @@ impl Connection {
             used_proxy: false,
         };
         Box::new(ResourceChange {
-            provider: self.station.source.clone(),
+            provider: self.station.locked.source.clone(),
             call: Some(call),
             ..change
         })

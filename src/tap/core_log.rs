@@ -1,9 +1,14 @@
-//! Follows Terraform's own log. It is a file and not a pipe, so Terraform never waits for us.
+//! Follows Terraform's own log, which holds the values of `-var`.
+//!
+//! It is a file and not a pipe, so that Terraform never waits for us. On Linux that file is in
+//! memory, and what was read is freed. Its name is removed as soon as Terraform has opened it, which
+//! keeps out any other Terraform that inherits the variable.
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
-use std::path::Path;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -13,6 +18,7 @@ use crate::resource::ResourceChange;
 
 /// Terraform writes a resource's state within milliseconds of the provider's answer.
 const PATIENCE: Duration = Duration::from_secs(1);
+const FREED_AT_ONCE: usize = 64 << 10;
 
 pub struct CoreLog {
     follower: Mutex<Follower>,
@@ -23,40 +29,92 @@ pub struct CoreLog {
 
 struct Follower {
     file: BufReader<File>,
+    /// Until Terraform has opened it.
+    name: Option<PathBuf>,
     line: Vec<u8>,
+    unfreed: usize,
     addresses: Addresses,
+}
+
+impl Follower {
+    fn catch_up(&mut self) {
+        while self.file.read_until(b'\n', &mut self.line).is_ok() && self.line.ends_with(b"\n") {
+            if let Some(name) = self.name.take() {
+                let _ = fs::remove_file(name);
+            }
+            self.addresses.read(&String::from_utf8_lossy(&self.line));
+            self.unfreed += self.line.len();
+            self.line.clear();
+        }
+        if self.unfreed >= FREED_AT_ONCE {
+            self.unfreed = 0;
+            let _ = free_what_was_read(self.file.get_ref());
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn create_file(path: &Path) -> io::Result<File> {
+    use std::os::fd::AsRawFd;
+
+    let file = rustix::fs::memfd_create("terraform-log", rustix::fs::MemfdFlags::CLOEXEC)?;
+    let (process, number) = (std::process::id(), file.as_raw_fd());
+    std::os::unix::fs::symlink(format!("/proc/{process}/fd/{number}"), path)?;
+    Ok(file.into())
+}
+
+#[cfg(target_os = "linux")]
+fn free_what_was_read(mut file: &File) -> io::Result<()> {
+    use rustix::fs::{FallocateFlags, fallocate};
+
+    let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+    let read = io::Seek::stream_position(&mut file)?;
+    Ok(fallocate(file, hole, 0, read)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn create_file(path: &Path) -> io::Result<File> {
+    File::create_new(path)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn free_what_was_read(_: &File) -> io::Result<()> {
+    Ok(())
 }
 
 impl CoreLog {
     pub fn create(path: &Path) -> io::Result<Self> {
+        let log = Self::resume(create_file(path)?);
+        log.follower.lock().name = Some(path.to_owned());
+        Ok(log)
+    }
+
+    /// Reads on where the process that shared `file` left off.
+    pub fn resume(file: File) -> Self {
         let follower = Follower {
-            file: BufReader::new(File::create_new(path)?),
+            file: BufReader::new(file),
+            name: None,
             line: Vec::new(),
+            unfreed: 0,
             addresses: Addresses::default(),
         };
-        Ok(Self {
+        Self {
             follower: Mutex::new(follower),
             gate: Mutex::default(),
             failures: Mutex::default(),
-        })
+        }
+    }
+
+    pub fn share(&self) -> io::Result<OwnedFd> {
+        Ok(self.follower.lock().file.get_ref().try_clone()?.into())
     }
 
     /// With all that Terraform has written so far.
     fn current(&self) -> MappedMutexGuard<'_, Addresses> {
-        MutexGuard::map(
-            self.follower.lock(),
-            |Follower {
-                 file,
-                 line,
-                 addresses,
-             }| {
-                while file.read_until(b'\n', line).is_ok() && line.ends_with(b"\n") {
-                    addresses.read(&String::from_utf8_lossy(line));
-                    line.clear();
-                }
-                addresses
-            },
-        )
+        MutexGuard::map(self.follower.lock(), |follower| {
+            follower.catch_up();
+            &mut follower.addresses
+        })
     }
 
     pub fn walks(&self) -> usize {

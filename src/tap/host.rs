@@ -1,11 +1,11 @@
 //! Stands in for one Terraform invocation's providers, for as long as that invocation lives.
 
 use std::ffi::OsString;
-use std::io::{Read, Write};
+use std::io::Write;
+use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -15,19 +15,22 @@ use anyhow::Context;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use tempfile::TempDir;
 
+use super::backup::{Backup, Update};
+use super::conduit::peek;
 use super::connection::{Connection, Station, Witness};
 use super::core_log::CoreLog;
-use super::link::{ACCESS_FILE, Link, Message};
+use super::link::{Link, Message, Options};
 use super::plugin::{self, Launcher, Plugin};
 use super::survey::{Locked, Survey};
+use super::{kubeconfig, wrapper};
 use crate::resource::Provider;
-use crate::terraform::signals;
+use crate::terraform::scratch;
 
 /// The name that a host is started under.
 pub const NAME: &str = "tfwire-tap";
-const TICK: Duration = Duration::from_millis(10);
+pub const TICK: Duration = Duration::from_millis(10);
 const FIRST_BYTE: Duration = Duration::from_secs(10);
 
 /// What Terraform needs to be told.
@@ -37,88 +40,87 @@ pub struct Offer {
     pub core_log: PathBuf,
 }
 
-struct Host {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Places {
+    pub hub: PathBuf,
+    /// Terraform's working directory.
+    pub directory: PathBuf,
+    /// The host's private folder. What crosses the sockets in it holds credentials in the clear.
+    pub sockets: PathBuf,
+}
+
+pub struct Host {
     terraform: u32,
+    places: Places,
     witness: Arc<Witness>,
     /// Each with the number of the graph walk that it began in.
     connections: Mutex<Vec<(usize, Weak<Connection>)>>,
     spares: Mutex<Vec<(String, Plugin)>>,
 }
 
-/// The arguments are the hub's folder and Terraform's working directory.
-pub fn run(arguments: &[OsString]) -> ExitCode {
-    // Providers share Terraform's process group, so that they get its signals and its terminal.
-    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
-        .into_iter()
-        .filter(|signal| !signals::is_ignored(*signal))
-    {
-        let _ = signal_hook::flag::register(signal, Arc::default());
-    }
-    let started = match arguments {
-        [hub, directory] => plugin::private_folder().and_then(|folder| {
-            Ok((
-                Host::start(hub.as_ref(), directory.as_ref(), folder.path())?,
-                folder,
-            ))
-        }),
-        _ => return ExitCode::FAILURE,
+/// The arguments are the hub's folder, Terraform's working directory and its command.
+pub fn run(arguments: &[OsString]) {
+    let [hub, directory, command] = arguments else {
+        return;
     };
+    let runs_provisioners = command == "apply" || command == "destroy";
+    let started = Host::start(hub.as_ref(), directory.as_ref(), runs_provisioners);
     let offer = started
         .as_ref()
-        .map(|((_, offer), _)| offer)
+        .map(|(_, offer, _)| offer)
         .map_err(|error| format!("{error:#}"));
     let _ = writeln!(std::io::stdout(), "{}", json!(offer));
-    if let Ok(((host, _), _folder)) = started {
+    if let Ok((host, _, _folder)) = started {
         while parent_id() == host.terraform {
             thread::sleep(TICK);
             host.retire_earlier_walks();
         }
         host.finish();
     }
-    ExitCode::SUCCESS
 }
 
 impl Host {
-    fn start(hub: &Path, directory: &Path, folder: &Path) -> anyhow::Result<(Arc<Self>, Offer)> {
-        let (terraform, survey) = (parent_id(), Survey::of(directory)?);
-        let access = serde_json::from_slice(&fs::read(hub.join(ACCESS_FILE))?)?;
-        let mut offer = Offer {
-            providers: Map::new(),
-            core_log: folder.join("core.log"),
-        };
-        let witness = Arc::new(Witness {
-            link: Link::open(hub)?,
-            log: CoreLog::create(&offer.core_log)?,
-        });
-        let host = Arc::new(Self {
+    pub fn new(terraform: u32, places: Places, witness: Witness) -> Arc<Self> {
+        Arc::new(Self {
             terraform,
-            witness,
+            places,
+            witness: Arc::new(witness),
             connections: Mutex::default(),
             spares: Mutex::default(),
-        });
-        let prepare = |(number, locked): (usize, &Locked)| {
-            let launcher = Launcher::new(survey.executable(locked)?, directory, folder, &access);
-            let socket = folder.join(number.to_string());
-            let listener =
-                UnixListener::bind(&socket).context("TMPDIR is too long for a socket")?;
-            // Terraform must be told the protocol's version in advance, and only the provider knows it.
-            let spare = launcher.start(None)?;
-            let version = spare.protocol_version;
-            host.spares.lock().push((locked.source.clone(), spare));
-            let (host, locked) = (host.clone(), locked.clone());
-            thread::spawn(move || host.serve(&listener, &locked, &launcher));
-            // Without `Test`, Terraform would kill `Pid` when it is done with an instance.
-            anyhow::Ok(json!({
-                "Protocol": "grpc", "ProtocolVersion": version, "Pid": std::process::id(), "Test": true,
-                "Addr": {"Network": "unix", "String": socket},
-            }))
+        })
+    }
+
+    fn start(
+        hub: &Path,
+        directory: &Path,
+        runs_provisioners: bool,
+    ) -> anyhow::Result<(Arc<Self>, Offer, TempDir)> {
+        let (terraform, survey) = (parent_id(), Survey::of(directory)?);
+        if runs_provisioners && !survey.providers.is_empty() && !Options::read(hub)?.is_forced {
+            survey.ensure_no_nested_terraform(&wrapper::wrapped_programs())?;
+        }
+        let folder = scratch::private_folder()?;
+        let places = Places {
+            hub: hub.to_owned(),
+            directory: directory.to_owned(),
+            sockets: folder.path().to_owned(),
         };
+        let mut offer = Offer {
+            providers: Map::new(),
+            core_log: folder.path().join("core.log"),
+        };
+        let (link, log) = (Link::open(hub)?, CoreLog::create(&offer.core_log)?);
+        let (shared_log, backup) = (log.share()?, Backup::start());
+        let began = Update::Began {
+            terraform,
+            places: places.clone(),
+        };
+        backup.tell(&began, &[shared_log.as_fd()]);
+        let host = Self::new(terraform, places, Witness { link, log, backup });
         thread::scope(|scope| {
-            let preparing: Vec<_> = survey
-                .providers
-                .iter()
-                .enumerate()
-                .map(|provider| scope.spawn(move || prepare(provider)))
+            let (host, survey) = (&host, &survey);
+            let preparing: Vec<_> = (survey.providers.iter().enumerate())
+                .map(|(number, locked)| scope.spawn(move || host.offer(survey, locked, number)))
                 .collect();
             for (locked, prepared) in survey
                 .providers
@@ -132,18 +134,65 @@ impl Host {
                 }
             }
         });
-        Ok((host, offer))
+        Ok((host, offer, folder))
+    }
+
+    /// Starts to serve a provider, and returns its entry for `TF_REATTACH_PROVIDERS`.
+    fn offer(
+        self: &Arc<Self>,
+        survey: &Survey,
+        locked: &Locked,
+        number: usize,
+    ) -> anyhow::Result<Value> {
+        let mut launcher = self.launcher(survey.executable(locked)?);
+        let is_kubernetes = ["/hashicorp/kubernetes", "/opentofu/kubernetes"]
+            .iter()
+            .any(|end| locked.source.ends_with(end));
+        if is_kubernetes && survey.sets_only(locked, kubeconfig::NEUTRAL_ARGUMENTS) {
+            launcher.kubeconfigs = kubeconfig::named_files(&self.places.directory);
+        }
+        let socket = self.places.sockets.join(number.to_string());
+        let listener = UnixListener::bind(&socket).context("cannot create a socket")?;
+        // Terraform must be told the protocol's version in advance, and only the provider knows it.
+        let spare = launcher.start(None)?;
+        let version = spare.protocol_version;
+        self.spares.lock().push((locked.source.clone(), spare));
+        let listening = Update::Listening {
+            locked: locked.clone(),
+            executable: launcher.executable.clone(),
+        };
+        self.witness.backup.tell(&listening, &[listener.as_fd()]);
+        self.serve(listener, Arc::new(Station::new(locked.clone(), launcher)));
+        // Without `Test`, Terraform would kill `Pid` when it is done with an instance. It also
+        // watches `Pid`, which as its own unreaped child still exists after being killed.
+        Ok(json!({
+            "Protocol": "grpc", "ProtocolVersion": version, "Pid": std::process::id(), "Test": true,
+            "Addr": {"Network": "unix", "String": socket},
+        }))
+    }
+
+    pub fn launcher(&self, executable: PathBuf) -> Launcher {
+        Launcher {
+            executable,
+            places: self.places.clone(),
+            witness: self.witness.clone(),
+            kubeconfigs: None,
+        }
+    }
+
+    pub fn serve(self: &Arc<Self>, listener: UnixListener, station: Arc<Station>) {
+        let host = self.clone();
+        thread::spawn(move || host.accept(&listener, &station));
     }
 
     /// Terraform probes the socket with an empty connection before each instance that it wants.
     /// A connection without a probe is gRPC dialling again for an instance that has gone.
-    fn serve(&self, listener: &UnixListener, locked: &Locked, launcher: &Launcher) {
-        let station = Arc::new(Station::new(&locked.source));
+    fn accept(&self, listener: &UnixListener, station: &Arc<Station>) {
         let mut unspent_probes = 0;
-        for mut stream in listener.incoming().flatten() {
-            let mut first = [0];
+        for stream in listener.incoming().flatten() {
             let _ = stream.set_read_timeout(Some(FIRST_BYTE));
-            if stream.read_exact(&mut first).is_err() || stream.set_read_timeout(None).is_err() {
+            let is_silent = !matches!(peek(&stream, &mut [0]), Ok([_]));
+            if is_silent || stream.set_read_timeout(None).is_err() {
                 unspent_probes += 1;
                 continue;
             }
@@ -151,25 +200,27 @@ impl Host {
                 continue;
             }
             unspent_probes = usize::saturating_sub(unspent_probes, 1);
+            self.connect(stream, station);
             self.witness.link.send(&Message::Provider(Provider {
-                source: locked.source.clone(),
-                version: Some(locked.version.clone()),
+                source: station.locked.source.clone(),
+                version: Some(station.locked.version.clone()),
                 terraform_version: self.witness.log.terraform_version(),
             }));
-            self.connect(stream, first[0], &station, launcher);
         }
     }
 
-    fn connect(&self, stream: UnixStream, first: u8, station: &Arc<Station>, launcher: &Launcher) {
-        // A provisioner's own Terraform inherits our sockets, and its providers need its environment.
+    pub fn connect(&self, stream: UnixStream, station: &Arc<Station>) {
+        // Under `--force-tap`, a provisioner's own Terraform inherits our sockets. Its providers
+        // need its environment.
         let stranger = plugin::peer(&stream).filter(|peer| *peer != self.terraform);
-        let walk = if stranger.is_some() {
-            usize::MAX
-        } else {
-            self.retire_earlier_walks()
+        let walk = match stranger {
+            Some(stranger) if !self.may_serve(stranger, &station.locked) => return,
+            Some(_) => usize::MAX,
+            None => self.retire_earlier_walks(),
         };
-        let is_spare =
-            |(source, _): &mut (String, Plugin)| *source == station.source && stranger.is_none();
+        let is_spare = |(source, _): &mut (String, Plugin)| {
+            *source == station.locked.source && stranger.is_none()
+        };
         let spare = self.spares.lock().extract_if(.., is_spare).next();
         let connection = Arc::new(Connection::new(
             stream,
@@ -180,18 +231,31 @@ impl Host {
         self.connections
             .lock()
             .push((walk, Arc::downgrade(&connection)));
-        let launcher = launcher.clone();
+        let station = station.clone();
         thread::spawn(move || {
-            connection.run(
-                first,
-                spare.map_or_else(|| launcher.start(stranger), |(_, spare)| Ok(spare)),
+            let start = || station.launcher.start(stranger);
+            connection.run(spare.map_or_else(start, |(_, spare)| Ok(spare)))
+        });
+    }
+
+    /// It is better for another Terraform to fail than to apply with the wrong version.
+    fn may_serve(&self, stranger: u32, locked: &Locked) -> bool {
+        let directory = fs::read_link(format!("/proc/{stranger}/cwd")).unwrap_or_default();
+        let refusal = locked.ensure_fits(&directory).err().map(|why| {
+            format!(
+                "the Terraform in {} was refused {} {}: {why:#}. Run without --force-tap, or with --no-tap",
+                directory.display(),
+                locked.source,
+                locked.version
             )
         });
+        let refusal = refusal.map(|text| self.witness.link.send(&Message::Notice(text)));
+        refusal.is_none()
     }
 
     /// Terraform never closes a reattached instance, but is done with it when the next walk of its
     /// graph starts. Returns the current walk's number.
-    fn retire_earlier_walks(&self) -> usize {
+    pub fn retire_earlier_walks(&self) -> usize {
         let current = self.witness.log.walks();
         self.connections.lock().retain(|(walk, connection)| {
             let alive = connection.upgrade();
@@ -204,7 +268,7 @@ impl Host {
         current
     }
 
-    fn finish(&self) {
+    pub fn finish(&self) {
         self.spares.lock().clear();
         let connections = std::mem::take(&mut *self.connections.lock());
         connections
@@ -220,5 +284,6 @@ impl Host {
         for failure in self.witness.log.take_failures() {
             self.witness.link.send(&Message::Ended(failure.into()));
         }
+        self.witness.backup.dismiss();
     }
 }

@@ -13,24 +13,35 @@ use std::{env, fs, thread};
 use anyhow::Context;
 use tempfile::TempDir;
 
-use super::link::{ACCESS_FILE, Message, SOCKET};
-use super::{PROGRAMS, plugin, wrapper};
+use super::kubeconfig::Clusters;
+use super::link::{Message, OPTIONS_FILE, Options, SOCKET};
+use super::{PROGRAMS, wrapper};
 use crate::event::{Event, EventSink, Notice};
-use crate::proxy::{Access, Activity};
+use crate::proxy::Instances;
 use crate::resource::{Mode, Phase, ResourceChange};
+use crate::terraform::scratch;
 
 /// How long hosts get to end their providers once the command has gone.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// A running tap. Dropping it waits for the hosts to finish.
+/// A running tap. Dropping it removes the wrappers.
 pub struct Tap {
-    _folder: TempDir,
+    folder: TempDir,
     shared: Arc<Shared>,
+}
+
+/// Who learns what the tap sees.
+pub struct Observers {
+    pub sink: Arc<dyn EventSink>,
+    pub instances: Instances,
+    /// Tells the user at once.
+    pub announce: fn(&str),
 }
 
 struct Shared {
     sink: Arc<dyn EventSink>,
-    activity: Activity,
+    instances: Instances,
+    announce: fn(&str),
     was_used: AtomicBool,
     links: AtomicUsize,
 }
@@ -40,15 +51,13 @@ impl Tap {
     pub fn start(
         command: &mut [OsString],
         environment: &mut Vec<(OsString, OsString)>,
-        proxy: &Access,
-        activity: Activity,
-        sink: Arc<dyn EventSink>,
+        options: &Options,
+        observers: Observers,
     ) -> anyhow::Result<Self> {
-        let folder = plugin::private_folder()?;
+        let folder = scratch::private_folder()?;
         let (hub, own) = (folder.path(), env::current_exe()?);
-        fs::write(hub.join(ACCESS_FILE), serde_json::to_vec(proxy)?)?;
-        let listener =
-            UnixListener::bind(hub.join(SOCKET)).context("TMPDIR is too long for a socket")?;
+        fs::write(hub.join(OPTIONS_FILE), serde_json::to_vec(options)?)?;
+        let listener = UnixListener::bind(hub.join(SOCKET)).context("cannot create a socket")?;
         let link = |subfolder: &str, name: &str, target: &Path| {
             let path = hub.join(subfolder).join(name);
             fs::create_dir_all(hub.join(subfolder))
@@ -56,11 +65,15 @@ impl Tap {
                 .map(|()| path)
         };
         // A wrapper for a program that is not installed would make scripts think that it is.
+        // Each has a folder to itself, which it can take off `PATH`.
+        let mut folders = Vec::new();
         for name in PROGRAMS
             .into_iter()
             .filter(|name| which::which(name).is_ok())
         {
-            link("bin", name, &own)?;
+            let folder = format!("{name}-bin");
+            link(&folder, name, &own)?;
+            folders.push(hub.join(folder));
         }
         let mut direct = None;
         if let Some(program) = command
@@ -73,7 +86,7 @@ impl Tap {
             direct = Some(link("direct", name, &own)?);
         }
         let path = env::var_os("PATH").context("PATH is not set")?;
-        let path = env::join_paths([hub.join("bin")].into_iter().chain(env::split_paths(&path)))?;
+        let path = env::join_paths(folders.into_iter().chain(env::split_paths(&path)))?;
 
         environment.push(("PATH".into(), path));
         command
@@ -81,8 +94,9 @@ impl Tap {
             .zip(direct)
             .for_each(|(program, wrapper)| *program = wrapper.into());
         let shared = Arc::new(Shared {
-            sink,
-            activity,
+            sink: observers.sink,
+            instances: observers.instances,
+            announce: observers.announce,
             was_used: AtomicBool::new(false),
             links: AtomicUsize::new(0),
         });
@@ -93,21 +107,22 @@ impl Tap {
                 .map_while(Result::ok)
                 .for_each(|stream| accepting.clone().accept(stream))
         });
-        Ok(Self {
-            _folder: folder,
-            shared,
-        })
+        Ok(Self { folder, shared })
     }
-}
 
-impl Drop for Tap {
-    fn drop(&mut self) {
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Once the command has gone, waits a little for the hosts to finish.
+    pub fn settle(&self) {
         let started = Instant::now();
         while self.shared.links.load(SeqCst) > 0 && started.elapsed() < GRACE {
             thread::sleep(Duration::from_millis(2));
         }
         if !self.shared.was_used.load(SeqCst) {
-            self.shared.handle(Message::Notice("the command ran no `terraform` or `tofu` from PATH, so only its traffic is recorded".into()));
+            let message = "the command ran no `terraform` or `tofu` from PATH, so only its traffic is recorded";
+            (self.shared.sink).emit(Event::Notice(Notice::now(message.into())));
         }
     }
 }
@@ -118,10 +133,12 @@ impl Shared {
         self.was_used.store(true, SeqCst);
         thread::spawn(move || {
             let lines = BufReader::new(&stream).split(b'\n').map_while(Result::ok);
-            for message in lines.filter_map(|line| serde_json::from_slice(&line).ok()) {
-                let is_awaited = matches!(message, Message::Secrets(_));
+            for message in lines.filter_map(|line| serde_json::from_slice::<Message>(&line).ok()) {
+                let is_awaited = message.is_awaited();
                 self.handle(message);
-                let _ = (&stream).write_all(&[0][..usize::from(is_awaited)]);
+                if is_awaited {
+                    let _ = (&stream).write_all(&[0]);
+                }
             }
             self.links.fetch_sub(1, SeqCst);
         });
@@ -129,7 +146,14 @@ impl Shared {
 
     fn handle(&self, message: Message) {
         match message {
-            Message::Notice(message) => self.sink.emit(Event::Notice(Notice::now(message))),
+            Message::Notice(message) => {
+                (self.announce)(&message);
+                self.sink.emit(Event::Notice(Notice::now(message)));
+            }
+            // On a failure the clusters stay unknown, and are tunnelled.
+            Message::Kubeconfig { instance, files } => {
+                drop(Clusters::read(&files).and_then(|own| own.entrust(&instance, &self.instances)))
+            }
             Message::Provider(provider) => self.sink.emit(Event::Provider(provider)),
             Message::Secrets(change) => self.sink.learn_secrets(Event::Resource(change)),
             Message::Ended(change) if self.is_uneventful(&change) => {
@@ -137,7 +161,7 @@ impl Shared {
             }
             Message::Ended(mut change) => {
                 if let Some(call) = &mut change.call {
-                    call.used_proxy = self.activity.last_used(&call.instance).is_some();
+                    call.used_proxy = self.instances.last_used(&call.instance).is_some();
                 }
                 if change.mode == Mode::Provider {
                     forget_settings(&mut change);
@@ -147,13 +171,15 @@ impl Shared {
         }
     }
 
-    /// A validation or a plan says nothing that the apply does not, unless it fails or makes requests.
+    /// A validation, or the plan of a create or a destroy, says nothing that the apply does not,
+    /// unless it fails or makes requests.
     fn is_uneventful(&self, change: &ResourceChange) -> bool {
         let used_proxy = change
             .call
             .as_ref()
-            .is_some_and(|call| self.activity.last_used(&call.instance) >= Some(call.started));
-        matches!(change.phase, Phase::Validate | Phase::Plan)
+            .is_some_and(|call| self.instances.last_used(&call.instance) >= Some(call.started));
+        let is_kept = !change.prior.is_absent() && !change.planned.is_absent();
+        (change.phase == Phase::Validate || change.phase == Phase::Plan && !is_kept)
             && !used_proxy
             && change.diagnostics.iter().all(|d| !d.error)
     }

@@ -2,27 +2,58 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::proxy::Access;
 use crate::resource::{Provider, ResourceChange};
 
 /// In the hub's folder.
 pub const SOCKET: &str = "hub";
-pub const ACCESS_FILE: &str = "proxy.json";
+pub const OPTIONS_FILE: &str = "options.json";
 /// A hub that is stuck for longer must not hold up the apply.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// What the hub leaves in its folder for wrappers and hosts.
+#[derive(Serialize, Deserialize)]
+pub struct Options {
+    pub proxy: Access,
+    pub ca_folder: PathBuf,
+    /// `--force-tap`.
+    pub is_forced: bool,
+}
+
+impl Options {
+    pub fn read(hub: &Path) -> io::Result<Self> {
+        Ok(serde_json::from_slice(&std::fs::read(
+            hub.join(OPTIONS_FILE),
+        )?)?)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub enum Message {
+    /// Something is left untapped. The user is told before Terraform starts.
     Notice(String),
+    /// A provider process was given an overlay of these kubeconfigs.
+    Kubeconfig {
+        instance: String,
+        files: Vec<PathBuf>,
+    },
     Provider(Provider),
-    /// A call has begun with secrets in it, which must be known before its requests come.
+    /// A call has begun. Any secrets in it must be known before its requests come.
     Secrets(Box<ResourceChange>),
     Ended(Box<ResourceChange>),
+}
+
+impl Message {
+    /// Whether the hub acknowledges it, and the sender waits for that.
+    pub fn is_awaited(&self) -> bool {
+        !matches!(self, Self::Provider(_) | Self::Ended(_))
+    }
 }
 
 /// Falls silent after its first failure.
@@ -36,17 +67,16 @@ impl Link {
         Ok(Self(Mutex::new(Some(stream))))
     }
 
-    /// Secrets are acknowledged before this returns.
+    pub fn silent() -> Self {
+        Self(Mutex::new(None))
+    }
+
     pub fn send(&self, message: &Message) {
         let mut line = serde_json::to_vec(message).unwrap_or_default();
         line.push(b'\n');
         self.0.lock().take_if(|stream| {
-            let mut acknowledgement = [0];
-            let awaited = usize::from(matches!(message, Message::Secrets(_)));
-            stream
-                .write_all(&line)
-                .and_then(|()| stream.read_exact(&mut acknowledgement[..awaited]))
-                .is_err()
+            stream.write_all(&line).is_err()
+                || message.is_awaited() && stream.read_exact(&mut [0]).is_err()
         });
     }
 

@@ -4,6 +4,7 @@
 //! tfwire run (hub) -> command -> `terraform` on PATH (wrapper) -> becomes the real Terraform
 //!        ^                                   |                          | gRPC
 //!        +-------------- link ------------- host <----------------------+
+//!                                            +-> a backup, should the host be killed
 //!                                            +-> one provider (plugin) for each connection
 //! ```
 //!
@@ -11,10 +12,13 @@
 //! reattach to the host's sockets. `docs/architecture.md` has the reasons.
 
 mod addresses;
+mod backup;
+mod conduit;
 mod connection;
 mod core_log;
 mod host;
 mod hub;
+mod kubeconfig;
 mod link;
 mod plugin;
 pub mod protocol;
@@ -22,7 +26,8 @@ mod provider_log;
 mod survey;
 mod wrapper;
 
-pub use hub::Tap;
+pub use hub::{Observers, Tap};
+pub use link::Options;
 pub use wrapper::run_if_wrapper;
 
 /// Tells Terraform to connect to running providers instead of starting them.

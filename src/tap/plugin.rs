@@ -1,22 +1,28 @@
 //! A provider's process, started as Terraform would have started it.
 
 use std::ffi::OsStr;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::{Context, bail};
-use tempfile::TempDir;
+use rustix::process::{Pid, Signal, kill_process};
 
+use super::backup::Update;
+use super::connection::Witness;
+use super::host::Places;
+use super::kubeconfig::{self, Clusters};
+use super::link::{Message, Options};
 use super::{protocol, provider_log};
-use crate::proxy::{self, Access};
+use crate::{proxy, tls};
 
 /// Public constants of the plugin protocol's handshake.
 const HANDSHAKE: [(&str, &str); 4] = [
@@ -32,13 +38,12 @@ const HANDSHAKE: [(&str, &str); 4] = [
 const START: Duration = Duration::from_secs(60);
 const STOP: Duration = Duration::from_secs(2);
 
-#[derive(Clone)]
 pub struct Launcher {
-    executable: PathBuf,
-    directory: PathBuf,
-    sockets: PathBuf,
-    /// How our proxy's credentials appear in a variable.
-    credentials: String,
+    pub executable: PathBuf,
+    pub places: Places,
+    pub witness: Arc<Witness>,
+    /// Those that the provider gets an overlay of.
+    pub kubeconfigs: Option<Vec<PathBuf>>,
 }
 
 /// Dropping it ends the process.
@@ -50,19 +55,10 @@ pub struct Plugin {
     process: Child,
     /// Disconnects when all its log has been passed on.
     log_ended: Receiver<()>,
+    witness: Arc<Witness>,
 }
 
 impl Launcher {
-    pub fn new(executable: PathBuf, directory: &Path, sockets: &Path, proxy: &Access) -> Self {
-        let credentials = format!("//{}:{}@", proxy::USER, proxy.password);
-        Self {
-            executable,
-            directory: directory.to_owned(),
-            sockets: sockets.to_owned(),
-            credentials,
-        }
-    }
-
     /// With our own environment, which is Terraform's, or else with that of the process `on_behalf`.
     pub fn start(&self, on_behalf: Option<u32>) -> anyhow::Result<Plugin> {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
@@ -72,26 +68,27 @@ impl Launcher {
             STARTED.fetch_add(1, Ordering::Relaxed)
         );
         let mut command = Command::new(&self.executable);
-        command.current_dir(&self.directory);
+        command.current_dir(&self.places.directory);
         if let Some(process) = on_behalf {
             adopt_surroundings(&mut command, process)?;
-        } else {
-            let own = self.credentials.replacen(proxy::USER, &instance, 1);
+        } else if let Ok(options) = Options::read(&self.places.hub) {
+            let _ = self.overlay_kubeconfigs(&mut command, &instance, &options);
+            let [shared, own] = [proxy::USER, &instance]
+                .map(|user| format!("//{user}:{}@", options.proxy.password));
             let proxied = env::vars_os().filter_map(|(name, value)| {
                 Some((
                     name,
                     value
                         .into_string()
                         .ok()
-                        .filter(|value| value.contains(&self.credentials))?,
+                        .filter(|value| value.contains(&shared))?,
                 ))
             });
-            command
-                .envs(proxied.map(|(name, value)| (name, value.replace(&self.credentials, &own))));
+            command.envs(proxied.map(|(name, value)| (name, value.replace(&shared, &own))));
         }
         command
             .envs(HANDSHAKE)
-            .env("PLUGIN_UNIX_SOCKET_DIR", &self.sockets)
+            .env("PLUGIN_UNIX_SOCKET_DIR", &self.places.sockets)
             .env_remove("PLUGIN_CLIENT_CERT");
         let mut process = command
             .stdout(Stdio::piped())
@@ -109,11 +106,13 @@ impl Launcher {
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned();
-        let ((logging, log_ended), (greet, greeting)) = (mpsc::channel(), mpsc::channel());
-        thread::spawn(move || {
-            provider_log::relay(&name, BufReader::new(stderr));
-            drop::<mpsc::Sender<()>>(logging);
-        });
+        let backup = &self.witness.backup;
+        let started = Update::Started {
+            process: process.id(),
+            name: name.clone(),
+        };
+        backup.tell(&started, &[stdout.as_fd(), stderr.as_fd()]);
+        let (log_ended, (greet, greeting)) = (relay_log(name, stderr), mpsc::channel());
         thread::spawn(move || {
             let (mut stdout, mut line) = (BufReader::new(stdout), String::new());
             let _ = stdout.read_line(&mut line).map(|_| greet.send(line));
@@ -125,6 +124,7 @@ impl Launcher {
             socket: PathBuf::new(),
             process,
             log_ended,
+            witness: self.witness.clone(),
         };
         let greeting = greeting.recv_timeout(START).unwrap_or_default();
         let ["1", version @ ("5" | "6"), "unix", socket, "grpc", ..] =
@@ -133,7 +133,77 @@ impl Launcher {
             bail!("it did not greet as a provider of protocol 5 or 6");
         };
         (plugin.protocol_version, plugin.socket) = (version.parse()?, socket.into());
+        let (process, socket) = (plugin.process.id(), socket.into());
+        backup.tell(&Update::Greeted { process, socket }, &[]);
         Ok(plugin)
+    }
+
+    /// The files are read anew for each process, since an apply may have written them.
+    fn overlay_kubeconfigs(
+        &self,
+        command: &mut Command,
+        instance: &str,
+        options: &Options,
+    ) -> anyhow::Result<()> {
+        let Some(files) = self.kubeconfigs.clone() else {
+            return Ok(());
+        };
+        let overlay = self.places.sockets.join(format!("{instance}.kubeconfig"));
+        let ca = tls::read_pem(&options.ca_folder.join(tls::CERTIFICATE_FILE))?;
+        let proxy::Access { address, password } = &options.proxy;
+        let url = format!("http://{instance}:{password}@{address}");
+        Clusters::read(&files)?.write_overlay(&overlay, &ca, &url)?;
+        let paths = env::join_paths([&overlay].into_iter().chain(&files))?;
+        command.env(kubeconfig::PATHS, paths);
+        command.env_remove(kubeconfig::PATH);
+        let instance = instance.to_owned();
+        (self.witness.link).send(&Message::Kubeconfig { instance, files });
+        Ok(())
+    }
+}
+
+/// The result disconnects when all the log has been passed on.
+fn relay_log(name: String, log: impl Read + Send + 'static) -> Receiver<()> {
+    let (logging, ended) = mpsc::channel();
+    thread::spawn(move || {
+        provider_log::relay(&name, BufReader::new(log));
+        drop(logging);
+    });
+    ended
+}
+
+/// The request is heeded for as long as the connection stays open.
+fn ask_to_stop(socket: &Path) -> io::Result<UnixStream> {
+    let mut stream = UnixStream::connect(socket)?;
+    stream.write_all(&protocol::shutdown_request())?;
+    Ok(stream)
+}
+
+/// A provider whose host was killed. Dropping it ends the process.
+pub struct Orphan {
+    process: Pid,
+    socket: PathBuf,
+    log_ended: Receiver<()>,
+}
+
+impl Orphan {
+    pub fn adopt(process: u32, name: String, socket: PathBuf, files: Vec<OwnedFd>) -> Option<Self> {
+        let [mut stdout, stderr] = <[OwnedFd; 2]>::try_from(files).ok()?.map(fs::File::from);
+        thread::spawn(move || io::copy(&mut stdout, &mut io::sink()));
+        Some(Self {
+            process: Pid::from_raw(process.try_into().ok()?)?,
+            socket,
+            log_ended: relay_log(name, stderr),
+        })
+    }
+}
+
+impl Drop for Orphan {
+    fn drop(&mut self) {
+        let _asked = ask_to_stop(&self.socket);
+        if self.log_ended.recv_timeout(STOP) == Err(RecvTimeoutError::Timeout) {
+            let _ = kill_process(self.process, Signal::KILL);
+        }
     }
 }
 
@@ -159,11 +229,7 @@ impl Plugin {
 
 impl Drop for Plugin {
     fn drop(&mut self) {
-        let asked = self.connect().and_then(|mut stream| {
-            stream
-                .write_all(&protocol::shutdown_request())
-                .map(|()| stream)
-        });
+        let asked = ask_to_stop(&self.socket);
         let started = Instant::now();
         while asked.is_ok()
             && started.elapsed() < STOP
@@ -173,6 +239,8 @@ impl Drop for Plugin {
         }
         let _ = self.process.kill().and_then(|()| self.process.wait());
         let _ = self.log_ended.recv_timeout(STOP / 4);
+        let process = self.process.id();
+        self.witness.backup.tell(&Update::Stopped { process }, &[]);
     }
 }
 
@@ -187,14 +255,4 @@ pub fn peer(stream: &UnixStream) -> Option<u32> {
         .ok();
     #[cfg(not(target_os = "linux"))]
     stream.peer_addr().ok().and(None)
-}
-
-/// The sockets in it carry credentials in the clear.
-pub fn private_folder() -> anyhow::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    let folder = builder
-        .prefix("tfwire")
-        .permissions(fs::Permissions::from_mode(0o700))
-        .tempdir();
-    folder.context("cannot create a temporary folder")
 }

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use serde_json::{Map, Value};
 
 use super::host::{self, Offer};
-use super::link::{ACCESS_FILE, Link};
+use super::link::{Link, OPTIONS_FILE};
 use super::survey::Arguments;
-use super::{PROGRAMS, REATTACH};
+use super::{PROGRAMS, REATTACH, backup};
+use crate::terraform::signals;
 
 /// Beside a wrapper, a link to the program that it stands for, if that is not on `PATH`.
 pub const TARGET: &str = "target";
@@ -24,12 +25,19 @@ const ORIGINALS: &str = "TFWIRE_TAP_ORIGINALS";
 /// Terraform is far larger than any version manager's launcher.
 const SMALLEST_PROGRAM: u64 = 30 << 20;
 
-/// Acts as a wrapper or a host, if that is how this process was started.
+/// Acts as a wrapper, a host or its backup, if that is how this process was started.
 pub fn run_if_wrapper() -> Option<ExitCode> {
     let arguments: Vec<_> = env::args_os().collect();
     let (invoked, arguments) = arguments.split_first()?;
-    if invoked == host::NAME {
-        return Some(host::run(arguments));
+    if invoked == host::NAME || invoked == backup::NAME {
+        // Providers share Terraform's process group, so that they get its signals and its terminal.
+        signals::survive_all();
+        if invoked == host::NAME {
+            host::run(arguments);
+        } else {
+            backup::run();
+        }
+        return Some(ExitCode::SUCCESS);
     }
     let name = PROGRAMS
         .into_iter()
@@ -45,32 +53,89 @@ fn wrap(
     arguments: &[OsString],
 ) -> anyhow::Result<std::convert::Infallible> {
     let own = which::which(invoked).unwrap_or_default();
-    let is_real = |program: &PathBuf| {
-        hub_of(program).is_none() && fs::canonicalize(program).ok() != env::current_exe().ok()
-    };
-    let on_path = || which::which_all(name).ok()?.find(is_real);
+    let mut path = SearchPath::of(&own);
     let real = fs::read_link(own.with_file_name(TARGET))
         .ok()
-        .or_else(on_path)
+        .or_else(|| path.next_program(name))
         .context("it is not on PATH")?;
     let mut command = Command::new(&real);
     restore_originals(&mut command).args(arguments);
+    let is_launcher = is_launcher(&real);
+    if is_launcher && let Some(path) = path.for_launcher() {
+        command.env("PATH", path);
+    }
     let parsed = Arguments::parse(arguments);
     if let Some(hub) = hub_of(&own)
         && let Ok(link) = Link::open(hub)
         && parsed.uses_providers()
-        && let Err(why) = tap(&mut command, hub, &real, &parsed)
     {
-        link.say_untapped(&format!("`{name} {}`", parsed.command), &why);
+        let tapped = if !is_launcher {
+            tap(&mut command, hub, &parsed)
+        } else {
+            Err(anyhow!(
+                "{} is a launcher. Put the real program first on PATH, or name it by its path",
+                real.display()
+            ))
+        };
+        if let Err(why) = tapped {
+            link.say_untapped(&format!("`{name} {}`", parsed.command), &why);
+        }
     }
     Err(command.exec().into())
+}
+
+/// `PATH`, as one wrapper sees it.
+struct SearchPath {
+    folders: Vec<PathBuf>,
+    /// Where the wrapper's own folder is in it.
+    own: Option<usize>,
+}
+
+impl SearchPath {
+    fn of(wrapper: &Path) -> Self {
+        let folders = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+        let own = (folders.iter()).position(|folder| Some(&**folder) == wrapper.parent());
+        Self { folders, own }
+    }
+
+    /// Whatever is before the wrapper has been passed over, and may be the shim that called it.
+    fn next_program(&self, name: &str) -> Option<PathBuf> {
+        let later = env::join_paths(&self.folders[self.own.map_or(0, |own| own + 1)..]).ok()?;
+        let is_real = |program: &PathBuf| {
+            hub_of(program).is_none() && fs::canonicalize(program).ok() != env::current_exe().ok()
+        };
+        which::which_in_global(name, Some(later))
+            .ok()?
+            .find(is_real)
+    }
+
+    /// Without the wrapper, so that a launcher which looks for the next program
+    /// of its name does not start over.
+    fn for_launcher(&mut self) -> Option<OsString> {
+        self.folders.remove(self.own.take()?);
+        env::join_paths(&self.folders).ok()
+    }
+}
+
+/// A launcher may change the environment, and providers must get what Terraform gets.
+fn is_launcher(program: &Path) -> bool {
+    let program = fs::canonicalize(program).unwrap_or_default();
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    let is_large = (program.metadata()).is_ok_and(|file| file.len() >= SMALLEST_PROGRAM);
+    !is_large || !PROGRAMS.iter().any(|known| name.contains(known))
+}
+
+/// The names that lead to a wrapper.
+pub fn wrapped_programs() -> Vec<&'static str> {
+    let is_wrapped = |name: &&str| which::which(name).is_ok_and(|own| hub_of(&own).is_some());
+    PROGRAMS.into_iter().filter(is_wrapped).collect()
 }
 
 fn hub_of(wrapper: &Path) -> Option<&Path> {
     wrapper
         .ancestors()
         .nth(2)
-        .filter(|hub| hub.join(ACCESS_FILE).is_file())
+        .filter(|hub| hub.join(OPTIONS_FILE).is_file())
 }
 
 fn restore_originals(command: &mut Command) -> &mut Command {
@@ -91,27 +156,10 @@ fn originals() -> Map<String, Value> {
 }
 
 /// Changes `command` only if it succeeds.
-fn tap(
-    command: &mut Command,
-    hub: &Path,
-    real: &Path,
-    arguments: &Arguments,
-) -> anyhow::Result<()> {
+fn tap(command: &mut Command, hub: &Path, parsed: &Arguments) -> anyhow::Result<()> {
     ensure!(
-        arguments.can_be_tapped(),
+        parsed.can_be_tapped(),
         "tfwire does not know how that command uses providers"
-    );
-    // A launcher may change the environment, and providers must get what Terraform gets.
-    let program = fs::canonicalize(real)?;
-    let is_named = PROGRAMS.iter().any(|name| {
-        program
-            .file_name()
-            .is_some_and(|own| own.to_string_lossy().contains(name))
-    });
-    ensure!(
-        is_named && program.metadata()?.len() >= SMALLEST_PROGRAM,
-        "{} is a launcher. Put the real program first on PATH, or name it by its path",
-        real.display()
     );
     let mut originals = originals();
     for name in [REATTACH, CORE_LOG] {
@@ -130,7 +178,8 @@ fn tap(
     restore_originals(&mut host)
         .arg0(host::NAME)
         .arg(hub)
-        .arg(&arguments.directory)
+        .arg(&parsed.directory)
+        .arg(&parsed.command)
         .stdout(Stdio::piped());
     let mut line = String::new();
     BufReader::new(host.spawn()?.stdout.context("it has no output")?).read_line(&mut line)?;

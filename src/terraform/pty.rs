@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+use portable_pty::{Child, MasterPty, PtyPair, PtySize};
 use tempfile::SpooledTempFile;
 
 const SCROLLBACK_ROWS: usize = 10_000;
@@ -54,17 +54,11 @@ impl Pty {
         which::which(program)
             .map_err(|_| io::Error::from(io::ErrorKind::NotFound))
             .with_context(cannot_run)?;
-        let mut builder = CommandBuilder::from_argv(command.to_vec());
-        builder.cwd(std::env::current_dir()?);
-        for (name, value) in environment {
-            builder.env(name, value);
-        }
-
         let size = usable_size(rows, columns);
         let pair = portable_pty::native_pty_system().openpty(size)?;
         let reader = pair.master.try_clone_reader()?;
         let mut writer = pair.master.take_writer()?;
-        let mut child = pair.slave.spawn_command(builder).with_context(cannot_run)?;
+        let mut child = start(&pair, command, environment).with_context(cannot_run)?;
 
         let (input, typed) = mpsc::channel::<Vec<u8>>();
         let pty = Self {
@@ -160,6 +154,53 @@ impl Pty {
         output.changed = false;
         output.read(start)
     }
+}
+
+/// The command ignores hang-ups, as under `nohup`. Otherwise Terraform would die with its state
+/// unsaved when we are killed, or when the script that started it ends.
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "portable-pty resets every signal")]
+fn start(
+    pair: &PtyPair,
+    command: &[OsString],
+    environment: &[(OsString, OsString)],
+) -> anyhow::Result<Box<dyn Child + Send + Sync>> {
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::os::unix::process::CommandExt;
+
+    let (program, arguments) = command.split_first().context("no command to run")?;
+    let terminal = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .custom_flags(libc::O_NOCTTY)
+        .open(pair.master.tty_name().context("the terminal has no name")?)?;
+    let mut command = std::process::Command::new(program);
+    command.args(arguments).envs(environment.iter().cloned());
+    command.stdin(terminal.try_clone()?);
+    command.stdout(terminal.try_clone()?).stderr(terminal);
+    // SAFETY: between fork and exec the closure makes three system calls, and allocates nothing.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGHUP, libc::SIG_IGN);
+            rustix::process::setsid()?;
+            Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
+        });
+    }
+    Ok(Box::new(command.spawn()?))
+}
+
+#[cfg(not(unix))]
+fn start(
+    pair: &PtyPair,
+    command: &[OsString],
+    environment: &[(OsString, OsString)],
+) -> anyhow::Result<Box<dyn Child + Send + Sync>> {
+    let mut builder = portable_pty::CommandBuilder::from_argv(command.to_vec());
+    builder.cwd(std::env::current_dir()?);
+    for (name, value) in environment {
+        builder.env(name, value);
+    }
+    pair.slave.spawn_command(builder)
 }
 
 impl Output {

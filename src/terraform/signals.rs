@@ -4,42 +4,100 @@
 use std::io;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::SignalsInfo;
+use signal_hook::consts::{
+    SIGABRT, SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGPROF, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+    SIGVTALRM, SIGXCPU,
+};
 use signal_hook::iterator::exfiltrator::WithOrigin;
+use signal_hook::iterator::{Signals, SignalsInfo};
 use signal_hook::low_level::siginfo::Cause;
+
+/// How far apart two processes may notice one signal to their group.
+const SAME_MOMENT: Duration = Duration::from_millis(50);
+
+/// The signals that people and programs send to stop or to nudge a process.
+fn sent_signals() -> impl Iterator<Item = i32> {
+    // Under `nohup` a child must inherit the ignored hang-up, which a handler would undo.
+    let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+    let always = [SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM];
+    always.into_iter().chain(hangup)
+}
+
+/// For a helper process, which is in the command's group and must outlast it. A handler, unlike
+/// ignoring, is not inherited.
+pub fn survive_all() {
+    let others = [SIGABRT, SIGPROF, SIGVTALRM, SIGXCPU];
+    for signal in sent_signals().chain(others) {
+        let _ = signal_hook::flag::register(signal, std::sync::Arc::default());
+    }
+}
+
+/// Once the command has ended with `status`, an interrupt ends us too. A failure's status is kept.
+pub fn exit_on_interrupt(status: u8) {
+    let Ok(mut signals) = Signals::new(sent_signals()) else {
+        return;
+    };
+    let ended = Instant::now();
+    std::thread::spawn(move || {
+        // The signal that ended the command may reach us only now.
+        if let Some(signal) = signals.forever().find(|_| ended.elapsed() > SAME_MOMENT) {
+            std::process::exit(if status == 0 {
+                128 + signal
+            } else {
+                status.into()
+            });
+        }
+    });
+}
 
 /// Runs the command to its end, passing on the signals that were sent to us alone.
 pub fn run_forwarding(command: &mut Command) -> io::Result<ExitStatus> {
-    // Under `nohup` the child must inherit the ignored hang-up, which a handler would undo.
-    let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
-    let wanted = [SIGCHLD, SIGINT, SIGTERM, SIGQUIT]
-        .into_iter()
-        .chain(hangup);
-    let mut signals = SignalsInfo::<WithOrigin>::new(wanted)?;
-    let mut witness = Witness::start();
+    let mut forwarder = Forwarder::start()?;
     let mut child = command.spawn()?;
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        let received: Vec<_> = signals.wait().filter(|s| s.signal != SIGCHLD).collect();
-        if received.is_empty() {
-            continue;
-        }
-        if witness.was_signalled() {
-            witness = Witness::start();
-            // While there was no witness, more of the same can only have gone to the group too.
-            signals.pending().for_each(drop);
-            continue;
-        }
-        for origin in received {
-            let from_terminal = origin.signal != SIGHUP && matches!(origin.cause, Cause::Kernel);
-            if let Some(signal) = Signal::from_named_raw(origin.signal).filter(|_| !from_terminal) {
-                let _ = kill_process(Pid::from_child(&child), signal);
+    forwarder.serve(child.id(), || child.try_wait())
+}
+
+pub struct Forwarder {
+    signals: SignalsInfo<WithOrigin>,
+    witness: Witness,
+}
+
+impl Forwarder {
+    pub fn start() -> io::Result<Self> {
+        Ok(Self {
+            signals: SignalsInfo::new(sent_signals().chain([SIGCHLD]))?,
+            witness: Witness::start(),
+        })
+    }
+
+    /// Passes signals to `process` until `ended` has a result. That is asked after each `SIGCHLD`.
+    pub fn serve<T>(
+        &mut self,
+        process: u32,
+        mut ended: impl FnMut() -> io::Result<Option<T>>,
+    ) -> io::Result<T> {
+        let process = i32::try_from(process).ok().and_then(Pid::from_raw);
+        loop {
+            if let Some(result) = ended()? {
+                return Ok(result);
+            }
+            let mut received = Vec::from_iter(self.signals.wait().filter(|s| s.signal != SIGCHLD));
+            if self.witness.has_ended() || !received.is_empty() && self.witness.was_signalled() {
+                // Either the group was signalled, or the witness alone. The rest of that is ours.
+                sleep(SAME_MOMENT);
+                self.witness = Witness::start();
+                self.signals.pending().for_each(drop);
+                continue;
+            }
+            received.retain(|s| s.signal == SIGHUP || !matches!(s.cause, Cause::Kernel));
+            for origin in received {
+                if let Some((process, signal)) = process.zip(Signal::from_named_raw(origin.signal))
+                {
+                    let _ = kill_process(process, signal);
+                }
             }
         }
     }
@@ -60,26 +118,29 @@ impl Witness {
         Self(command.spawn().ok())
     }
 
+    fn has_ended(&mut self) -> bool {
+        let status = self.0.as_mut().map(Child::try_wait);
+        matches!(status, Some(Ok(Some(_))))
+    }
+
     fn was_signalled(&mut self) -> bool {
-        let Some(process) = &mut self.0 else {
-            return false;
-        };
         (0..50).any(|_| {
             sleep(Duration::from_millis(4));
-            matches!(process.try_wait(), Ok(Some(_)))
+            self.has_ended()
         })
     }
 }
 
 impl Drop for Witness {
     fn drop(&mut self) {
-        // Waiting closes its input, which ends it.
-        let _ = self.0.as_mut().map(Child::wait);
+        if let Some(process) = &mut self.0 {
+            let _ = process.kill().and_then(|()| process.wait());
+        }
     }
 }
 
 #[allow(unsafe_code, reason = "no safe crate reads a signal's disposition")]
-pub fn is_ignored(signal: i32) -> bool {
+fn is_ignored(signal: i32) -> bool {
     // SAFETY: all zeroes is a valid `sigaction`, and with a null action the call only reads.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
@@ -89,8 +150,8 @@ pub fn is_ignored(signal: i32) -> bool {
 }
 
 /// Makes a file size limit an error to report, instead of our death, and allows two sockets for
-/// each of a client's. Go raises its own limit on open files likewise.
-pub fn widen_limits() {
+/// each of a client's. Go raises its own limit on open files likewise. Returns that limit.
+pub fn widen_limits() -> u64 {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
@@ -106,4 +167,5 @@ pub fn widen_limits() {
             },
         );
     }
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }

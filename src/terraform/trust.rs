@@ -9,6 +9,7 @@ use anyhow::Context;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
+use super::tool_roots;
 use crate::tls::{self, read_certificates};
 
 /// Variables that name a PEM file and replace `SSL_CERT_FILE` for some client. They are extended
@@ -48,6 +49,16 @@ const GENERAL_VARIABLES: &[&str] = &[
     "REQUESTS_CA_BUNDLE",
 ];
 
+/// Where Go and OpenSSL look for the system's bundle. The first that exists counts.
+const SYSTEM_BUNDLES: &[&str] = &[
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/pki/tls/cacert.pem",
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
+
 type Roots = Vec<CertificateDer<'static>>;
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
@@ -59,20 +70,38 @@ pub struct Bundles {
 }
 
 impl Bundles {
-    pub fn new(ca_folder: &Path) -> anyhow::Result<Self> {
+    /// The bundles go below `parent`, which is the CA's folder unless that is read-only.
+    pub fn new(ca_folder: &Path, parent: &Path) -> anyhow::Result<Self> {
         let ca = read_certificates(&ca_folder.join(tls::CERTIFICATE_FILE))?.swap_remove(0);
-        let folder = std::path::absolute(ca_folder)?.join("bundles");
+        let folder = std::path::absolute(parent)?.join("bundles");
         Ok(Self { ca, folder })
     }
 
     /// Every variable that a child needs, given what `inherited` holds.
     pub fn variables(&self, inherited: Lookup) -> anyhow::Result<Vec<(OsString, OsString)>> {
-        let system = self.write(rustls_native_certs::load_native_certs().certs)?;
+        let mut system = rustls_native_certs::load_native_certs().certs;
+        system.extend(hidden_system_roots(inherited));
+        let with_system = |own: Roots| self.write([&system[..], &own[..]].concat());
+        let plain = with_system(Roots::new())?;
         let mut variables = self.overrides(inherited)?;
         for &name in GENERAL_VARIABLES {
             let own = roots_in(inherited, name).filter(|_| name != "SSL_CERT_FILE");
-            let path = own.map_or(Ok(system.clone()), |roots| self.write(roots))?;
+            let path = match (own, name) {
+                (Some(own), _) => self.write(own)?,
+                (None, "GIT_SSL_CAINFO") => match roots_in_files(&tool_roots::git_files()) {
+                    own if own.is_empty() => plain.clone(),
+                    own => with_system(own)?,
+                },
+                // Python's requests falls back on curl's variable.
+                (None, "REQUESTS_CA_BUNDLE") => roots_in(inherited, "CURL_CA_BUNDLE")
+                    .map_or(Ok(plain.clone()), |own| self.write(own))?,
+                (None, _) => plain.clone(),
+            };
             variables.push((name.into(), path));
+        }
+        let profiles = roots_in_files(&tool_roots::aws_files(inherited));
+        if !profiles.is_empty() && inherited("AWS_CA_BUNDLE").is_none_or(|file| file.is_empty()) {
+            variables.push(("AWS_CA_BUNDLE".into(), with_system(profiles)?));
         }
         Ok(variables)
     }
@@ -101,9 +130,9 @@ impl Bundles {
     }
 
     fn text(&self, mut roots: Roots) -> String {
-        if !roots.contains(&self.ca) {
-            roots.push(self.ca.clone());
-        }
+        roots.push(self.ca.clone());
+        let mut seen = std::collections::HashSet::new();
+        roots.retain(|root| seen.insert(root.clone()));
         let blocks: Vec<_> = roots
             .iter()
             .map(|root| pem::Pem::new("CERTIFICATE", &root[..]))
@@ -140,11 +169,26 @@ pub fn inherited_roots(inherited: Lookup) -> Roots {
         .filter_map(|name| roots_in(inherited, name))
         .flatten()
         .collect();
-    // Go reads the system's folder even when `SSL_CERT_FILE` is set; rustls does not.
-    if inherited("SSL_CERT_FILE").is_some() && inherited("SSL_CERT_DIR").is_none() {
-        roots.extend(roots_in_folder(Path::new("/etc/ssl/certs")));
-    }
+    roots.extend(roots_in_files(&tool_roots::aws_files(inherited)));
+    roots.extend(hidden_system_roots(inherited));
     roots
+}
+
+/// With either variable set, rustls reads nothing else. Go still reads the system's bundle or its
+/// folder, and git and Python's requests heed neither variable.
+fn hidden_system_roots(inherited: Lookup) -> Roots {
+    if inherited("SSL_CERT_FILE").is_none() && inherited("SSL_CERT_DIR").is_none() {
+        return Roots::new();
+    }
+    let bundle = SYSTEM_BUNDLES.iter().map(Path::new).find(|p| p.exists());
+    let folder = Path::new("/etc/ssl/certs");
+    let folder = inherited("SSL_CERT_DIR").is_none().then_some(folder);
+    rustls_native_certs::load_certs_from_paths(bundle, folder).certs
+}
+
+fn roots_in_files(files: &[PathBuf]) -> Roots {
+    let readable = files.iter().filter_map(|file| read_certificates(file).ok());
+    readable.flatten().collect()
 }
 
 fn roots_in(inherited: Lookup, name: &str) -> Option<Roots> {

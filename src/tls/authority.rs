@@ -124,7 +124,7 @@ fn pair(
     CertifiedKey::from_der(vec![certificate], key.into(), &provider())
 }
 
-/// Grants nothing: a client that shows a certificate is disconnected, and tunnelled from then on.
+/// Only learns which certificate a client has. The proxy's password is what lets it use one.
 #[derive(Debug)]
 struct AnyClientCertificate;
 

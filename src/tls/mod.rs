@@ -46,18 +46,22 @@ fn new_key() -> Result<rcgen::KeyPair, rcgen::Error> {
 
 /// Every certificate in a PEM file; at least one.
 pub fn read_certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let certificates: Vec<_> = CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes())
+    parse_certificates(&read_pem(path)?, &path.display().to_string())
+}
+
+/// `name` says where the text is from.
+pub fn parse_certificates(text: &str, name: &str) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+    let certificates: Vec<_> = CertificateDer::pem_slice_iter(text.as_bytes())
         .collect::<Result<_, _>>()
-        .with_context(|| format!("{} is not valid PEM", path.display()))?;
+        .with_context(|| format!("{name} is not valid PEM"))?;
     ensure!(
         !certificates.is_empty(),
-        "{} holds no PEM certificate. For a DER file: openssl x509 -inform der -in FILE",
-        path.display()
+        "{name} holds no PEM certificate. For a DER file: openssl x509 -inform der -in FILE"
     );
     Ok(certificates)
 }
 
-fn read_pem(path: &Path) -> anyhow::Result<String> {
+pub fn read_pem(path: &Path) -> anyhow::Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

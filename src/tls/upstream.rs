@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{ResolvesClientCert, verify_server_name};
+use rustls::client::{ResolvesClientCert, WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -15,15 +15,16 @@ use rustls::{
 };
 use rustls_platform_verifier::Verifier;
 
-use super::{provider, read_certificates, read_pem};
+use super::{parse_certificates, provider, read_pem};
 
 /// Which servers are believed.
 #[derive(Debug)]
 pub struct Trust {
     /// Beside the system's roots; `None` believes everyone.
     extra_roots: Option<Vec<CertificateDer<'static>>>,
+    with_system: bool,
     /// Built on first use, because reading the system's roots is most of a start-up.
-    verifier: OnceLock<Result<Verifier, Error>>,
+    verifier: OnceLock<Result<Arc<dyn ServerCertVerifier>, Error>>,
 }
 
 impl Trust {
@@ -32,22 +33,40 @@ impl Trust {
         extra_roots.retain(|root| RootCertStore::empty().add(root.clone()).is_ok());
         Self {
             extra_roots: Some(extra_roots),
+            with_system: true,
             verifier: OnceLock::new(),
+        }
+    }
+
+    pub fn only(roots: Vec<CertificateDer<'static>>) -> Self {
+        Self {
+            with_system: false,
+            ..Self::system_and(roots)
         }
     }
 
     pub fn everyone() -> Self {
         Self {
+            with_system: true,
             extra_roots: None,
             verifier: OnceLock::new(),
         }
     }
 
-    fn verifier(&self) -> Result<Option<&Verifier>, Error> {
+    fn verifier(&self) -> Result<Option<&Arc<dyn ServerCertVerifier>>, Error> {
         let Some(roots) = &self.extra_roots else {
             return Ok(None);
         };
-        let build = || Verifier::new_with_extra_roots(roots.iter().cloned(), provider());
+        let build = || -> Result<Arc<dyn ServerCertVerifier>, Error> {
+            let roots = roots.iter().cloned();
+            if self.with_system {
+                return Ok(Arc::new(Verifier::new_with_extra_roots(roots, provider())?));
+            }
+            let mut store = RootCertStore::empty();
+            store.add_parsable_certificates(roots);
+            let built = WebPkiServerVerifier::builder_with_provider(store.into(), provider());
+            Ok(built.build().map_err(|e| Error::General(e.to_string()))?)
+        };
         self.verifier
             .get_or_init(build)
             .as_ref()
@@ -119,18 +138,24 @@ pub struct Identity(Arc<CertifiedKey>);
 impl Identity {
     /// Reads one PEM file that holds both.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let name = path.display();
-        let key = PrivateKeyDer::from_pem_slice(read_pem(path)?.as_bytes()).ok();
+        Self::from_pem(&read_pem(path)?, &path.display().to_string())
+    }
+
+    /// `name` says where the text is from.
+    pub fn from_pem(text: &str, name: &str) -> anyhow::Result<Self> {
+        let key = PrivateKeyDer::from_pem_slice(text.as_bytes()).ok();
         let key = key.with_context(|| {
             format!("{name} holds no unencrypted private key. Put the key and the certificate in one file: cat client.key client.pem")
         })?;
         // Not `CertifiedKey::from_der`, which refuses the X.509 v1 certificates that servers accept.
         let key = provider().key_provider.load_private_key(key);
         let key = key.with_context(|| format!("cannot use the key in {name}"))?;
-        Ok(Self(Arc::new(CertifiedKey::new(
-            read_certificates(path)?,
-            key,
-        ))))
+        let chain = parse_certificates(text, name)?;
+        Ok(Self(Arc::new(CertifiedKey::new(chain, key))))
+    }
+
+    pub fn is(&self, certificate: &CertificateDer) -> bool {
+        self.0.cert.first().map(|own| &own[..]) == Some(certificate)
     }
 }
 

@@ -111,6 +111,8 @@ fn a_stall_lasts_until_the_client_gives_up() {
     wait_until("the API has the request", || {
         api.requests.load(Ordering::SeqCst) == 1
     });
+    // Sooner, closing would only mean that the request is complete.
+    std::thread::sleep(std::time::Duration::from_millis(500));
     drop(client);
     assert!(connection_failure(&sandbox).contains("the client gave up"));
 }

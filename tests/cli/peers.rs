@@ -126,7 +126,7 @@ pub fn server_config(pki: &Pki, needs_certificate: bool) -> ServerConfig {
             .unwrap(),
         false => WebPkiClientVerifier::no_client_auth(),
     };
-    let (chain, key) = chain_and_key(&pki.issue(&["api.test"]));
+    let (chain, key) = chain_and_key(&pki.issue(&["api.test", "127.0.0.1"]));
     builder
         .with_client_cert_verifier(verifier)
         .with_single_cert(chain, key)

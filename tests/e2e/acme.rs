@@ -30,6 +30,10 @@ impl Acme {
         }
     }
 
+    pub fn ca(&self) -> String {
+        self.files.read("ca.pem")
+    }
+
     pub fn routing(&self) -> Vec<String> {
         let ca = self.files.path("ca.pem");
         route_to(self.port, &["--upstream-ca", ca.to_str().unwrap()])

@@ -3,16 +3,23 @@
 
 mod acme;
 mod aws;
+mod backend;
+mod chaos;
 mod consul;
 mod harmless;
 mod kubernetes;
 mod lab;
+mod paired;
 mod planted;
 mod replay;
+mod stack;
 mod tap;
 mod tui;
 mod vault;
 
+#[allow(dead_code, reason = "shared with the other suite")]
+#[path = "../cli/peers.rs"]
+mod peers;
 #[path = "../cli/pki.rs"]
 mod pki;
 #[allow(dead_code, reason = "shared with the other suite")]

@@ -2,21 +2,24 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use hcl_edit::expr::{Expression, ObjectKey};
 use hcl_edit::structure::Body;
+use regex::Regex;
 use serde_json::Value;
 
-use super::{Locked, parse_hcl, read_json, read_text, type_name};
+use super::files::{File, Syntax, blocks};
+use super::{Locked, type_name};
 
-/// Every constraint in every module. Override files and namespaces are ignored, which can only
+/// Every constraint and provider block in every module. Override files and namespaces are ignored, which can only
 /// make this stricter than Terraform.
 #[derive(Default)]
 pub struct Constraints {
     requirements: Vec<Requirement>,
+    /// Each argument of a provider block, after the provider's local name.
+    arguments: Vec<(String, String)>,
 }
 
 #[derive(Default)]
@@ -29,27 +32,52 @@ struct Requirement {
 /// Stands for a value that only Terraform can work out.
 const NOT_LITERAL: &str = "(an expression)";
 
+static PROVIDER_BLOCK: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"\bprovider(\s*"?[\w-]+"?\s*\{|"\s*:)"#).ok());
+
+fn may_be(name: &str, provider: &Locked) -> bool {
+    name == NOT_LITERAL || type_name(name).eq_ignore_ascii_case(provider.type_name())
+}
+
 impl Constraints {
-    pub fn read(root: &Path, data_dir: &Path) -> anyhow::Result<Self> {
+    pub fn read(files: &[File]) -> anyhow::Result<Self> {
         let mut constraints = Self::default();
-        for module in modules(root, data_dir)? {
-            for entry in fs::read_dir(module).into_iter().flatten().flatten() {
-                constraints.read_file(&entry.path())?;
+        let mentions = |file: &&File| {
+            let text = &file.text;
+            text.contains("required_providers")
+                || PROVIDER_BLOCK
+                    .as_ref()
+                    .is_none_or(|block| block.is_match(text))
+        };
+        // Most files hold only resources, and need not be understood.
+        for file in files.iter().filter(mentions) {
+            match file.parse()? {
+                Syntax::Json(file) => constraints.add_json(&file),
+                Syntax::Hcl(file) => constraints.add_hcl(&file),
             }
         }
         Ok(constraints)
     }
 
+    /// The names of the arguments and nested blocks in the provider's blocks.
+    pub fn arguments(&self, provider: &Locked) -> impl Iterator<Item = &str> {
+        let mut names = self.local_names(provider);
+        names.insert(provider.type_name().to_owned());
+        let own = self.arguments.iter();
+        own.filter_map(move |(name, argument)| names.contains(name).then_some(&**argument))
+    }
+
+    fn local_names(&self, provider: &Locked) -> BTreeSet<String> {
+        (self.requirements.iter())
+            .filter(|r| may_be(r.source.as_ref().unwrap_or(&r.local_name), provider))
+            .map(|r| r.local_name.clone())
+            .collect()
+    }
+
     pub fn ensure_met(&self, provider: &Locked) -> anyhow::Result<()> {
-        let is_provider = |name: &str| {
-            name == NOT_LITERAL || type_name(name).eq_ignore_ascii_case(provider.type_name())
-        };
-        let local_names: BTreeSet<_> = (self.requirements.iter())
-            .filter(|r| is_provider(r.source.as_ref().unwrap_or(&r.local_name)))
-            .map(|r| &r.local_name)
-            .collect();
+        let local_names = self.local_names(provider);
         let applicable = self.requirements.iter().filter(|r| match &r.source {
-            Some(source) => is_provider(source),
+            Some(source) => may_be(source, provider),
             None => local_names.contains(&r.local_name),
         });
         for constraint in applicable.filter_map(|r| r.version.as_ref()) {
@@ -60,29 +88,6 @@ impl Constraints {
                     .all(|term| allows(term, version) == Some(true)),
                 "the locked version {version} may not meet the constraint {constraint}"
             );
-        }
-        Ok(())
-    }
-
-    fn read_file(&mut self, path: &Path) -> anyhow::Result<()> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let stem = name.strip_suffix(".json");
-        let is_configuration = [".tf", ".tofu"]
-            .iter()
-            .any(|end| stem.unwrap_or(&name).ends_with(end));
-        if !is_configuration || name.starts_with('.') || path.is_dir() {
-            return Ok(());
-        }
-        let text = read_text(path)?;
-        // Most files hold only resources, and need not be understood.
-        if !text.contains("provider")
-            || !(text.contains("version") || text.contains("required_providers"))
-        {
-            return Ok(());
-        }
-        match stem {
-            Some(_) => self.add_json(&read_json(path)?),
-            None => self.add_hcl(&parse_hcl(&text, path)?),
         }
         Ok(())
     }
@@ -106,6 +111,10 @@ impl Constraints {
             self.add(entry.key.as_str(), source, version);
         }
         for block in file.get_blocks("provider") {
+            let name = block.labels.first().map_or("", |name| name.as_str());
+            let keys = block.body.attributes().map(|own| own.key.as_str());
+            let keys = keys.chain(block.body.blocks().map(|own| own.ident.as_str()));
+            (self.arguments).extend(keys.map(|key| (name.to_owned(), key.to_owned())));
             if let (Some(name), Some(version)) =
                 (block.labels.first(), block.body.get_attribute("version"))
             {
@@ -120,6 +129,11 @@ impl Constraints {
             .flat_map(|file| blocks(&file["terraform"]));
         let required = settings.map(|settings| &settings["required_providers"]);
         let configured = blocks(file).iter().map(|file| &file["provider"]);
+        let named = configured.clone().flat_map(blocks);
+        for (name, own) in named.filter_map(Value::as_object).flatten() {
+            let keys = blocks(own).iter().filter_map(Value::as_object).flatten();
+            (self.arguments).extend(keys.map(|(key, _)| (name.clone(), key.clone())));
+        }
         let entries = required.chain(configured).flat_map(blocks);
         for (name, entry) in entries.filter_map(Value::as_object).flatten() {
             for entry in blocks(entry) {
@@ -142,32 +156,11 @@ impl Constraints {
     }
 }
 
-/// In JSON syntax, a block is an object or an array of them.
-fn blocks(value: &Value) -> &[Value] {
-    value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
 fn key_name(key: &ObjectKey) -> Option<&str> {
     match key {
         ObjectKey::Ident(name) => Some(name.as_str()),
         ObjectKey::Expression(name) => name.as_str(),
     }
-}
-
-fn modules(root: &Path, data_dir: &Path) -> anyhow::Result<BTreeSet<PathBuf>> {
-    let mut modules = BTreeSet::from([root.to_owned()]);
-    let manifest = data_dir.join("modules/modules.json");
-    if manifest.exists() {
-        for module in blocks(&read_json(&manifest)?["Modules"])
-            .iter()
-            .filter(|m| !m.is_null())
-        {
-            modules.insert(root.join(module["Dir"].as_str().context("a module has no folder")?));
-        }
-    }
-    Ok(modules)
 }
 
 /// Whether one term, such as `~> 5.1`, allows the version. `None` if either is not understood.
@@ -206,6 +199,8 @@ fn numbers(version: &str) -> Option<([u64; 3], usize)> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn is_met(files: &[(&str, &str)]) -> bool {
@@ -220,7 +215,8 @@ mod tests {
             version: "5.9.1".into(),
             hashes: Vec::new(),
         };
-        let constraints = Constraints::read(root.path(), &root.path().join("data"));
+        let files = File::all(root.path(), &root.path().join("data"));
+        let constraints = Constraints::read(&files.unwrap());
         constraints.unwrap().ensure_met(&provider).is_ok()
     }
 

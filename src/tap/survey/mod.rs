@@ -6,24 +6,29 @@
 
 mod arguments;
 mod constraints;
+mod files;
 mod overrides;
 mod package;
+mod provisioners;
+mod shell;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, bail, ensure};
 use hcl_edit::structure::{Block, Body};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use arguments::Arguments;
 use constraints::Constraints;
+use files::File;
 use overrides::Overrides;
 
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 /// A provider's entry in the lock file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Locked {
     /// Such as `registry.terraform.io/hashicorp/vault`.
     pub source: String,
@@ -47,6 +52,19 @@ impl Locked {
         })
     }
 
+    /// Fails if the configuration in `directory` wants another version of this provider.
+    pub fn ensure_fits(&self, directory: &Path) -> anyhow::Result<()> {
+        let lock = read_hcl(&directory.join(LOCK_FILE)).unwrap_or_default();
+        for other in lock.get_blocks("provider").filter_map(Self::from_block) {
+            ensure!(
+                other.source != self.source || other.version == self.version,
+                "its lock file has version {}",
+                other.version
+            );
+        }
+        Constraints::read(&File::all(directory, &directory.join(".terraform"))?)?.ensure_met(self)
+    }
+
     pub fn type_name(&self) -> &str {
         type_name(&self.source)
     }
@@ -59,7 +77,9 @@ fn type_name(source: &str) -> &str {
 /// An initialised working directory.
 pub struct Survey {
     pub providers: Vec<Locked>,
+    directory: PathBuf,
     data_dir: PathBuf,
+    files: Vec<File>,
     constraints: Constraints,
     overrides: Overrides,
 }
@@ -73,12 +93,26 @@ impl Survey {
         let lock = read_hcl(&directory.join(LOCK_FILE))?;
         let providers = lock.get_blocks("provider").map(Locked::from_block);
         let providers = providers.collect::<Option<_>>();
+        let files = File::all(directory, &data_dir)?;
         Ok(Self {
             providers: providers.with_context(|| format!("cannot understand {LOCK_FILE}"))?,
-            constraints: Constraints::read(directory, &data_dir)?,
+            constraints: Constraints::read(&files)?,
+            directory: directory.to_owned(),
+            files,
             overrides: Overrides::read()?,
             data_dir,
         })
+    }
+
+    /// Fails if a provisioner might start a Terraform by another name than those `wrapped`.
+    pub fn ensure_no_nested_terraform(&self, wrapped: &[&str]) -> anyhow::Result<()> {
+        provisioners::ensure_harmless(&self.files, &self.directory, wrapped)
+    }
+
+    /// Whether the provider's blocks set nothing but these arguments.
+    pub fn sets_only(&self, provider: &Locked, arguments: &str) -> bool {
+        let mut own = self.constraints.arguments(provider);
+        own.all(|argument| arguments.split(' ').any(|listed| listed == argument))
     }
 
     /// The program that Terraform would have started, if it certainly would have.

@@ -1,0 +1,164 @@
+//! Runs a session's command, and keeps what it depends on alive for as long as it needs that.
+
+use std::ffi::OsString;
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+
+use super::surroundings::Certificates;
+use crate::event::{Event, EventSink, Notice};
+use crate::proxy::Proxy;
+#[cfg(unix)]
+use crate::tap::{self, Tap};
+use crate::terraform::child;
+use crate::terraform::descendants::Descendants;
+#[cfg(unix)]
+use crate::terraform::supervisor::{Takeover, worker};
+
+/// How long the connections of a process that has ended may take to close.
+const CLOSING_TIME: Duration = Duration::from_millis(300);
+
+/// The command's status; `None` if the process that would have learned it was killed.
+pub fn run(
+    command: Vec<OsString>,
+    environment: Vec<(OsString, OsString)>,
+) -> Option<anyhow::Result<u8>> {
+    #[cfg(unix)]
+    if let Some(front) = worker::front() {
+        return front.run(command, environment);
+    }
+    Some(child::run(&command, &environment))
+}
+
+pub fn run_in_tui(show: impl FnOnce() -> anyhow::Result<u8>) -> anyhow::Result<u8> {
+    #[cfg(unix)]
+    if let Some(front) = worker::front() {
+        return front.run_in_tui(show);
+    }
+    show()
+}
+
+/// Passes events to the recording until that ends. Traffic may go on for longer.
+#[derive(Default)]
+pub struct Outlet(RwLock<Option<Arc<dyn EventSink>>>);
+
+impl Outlet {
+    pub fn to(sink: Arc<dyn EventSink>) -> Arc<Self> {
+        Arc::new(Self(RwLock::new(Some(sink))))
+    }
+}
+
+impl EventSink for Outlet {
+    fn emit(&self, event: Event) {
+        if let Some(sink) = &*self.0.read() {
+            sink.emit(event);
+        }
+    }
+
+    fn learn_secrets(&self, event: Event) {
+        if let Some(sink) = &*self.0.read() {
+            sink.learn_secrets(event);
+        }
+    }
+}
+
+/// Everything that the command's environment points at.
+pub struct Services {
+    proxy: Proxy,
+    #[cfg(unix)]
+    tap: Option<Tap>,
+    outlet: Arc<Outlet>,
+    pub certificates: Certificates,
+    /// Those that the command left running.
+    survivors: Option<Descendants>,
+}
+
+impl Services {
+    pub fn new(proxy: Proxy, outlet: Arc<Outlet>, certificates: Certificates) -> Self {
+        Self {
+            proxy,
+            #[cfg(unix)]
+            tap: None,
+            outlet,
+            certificates,
+            survivors: None,
+        }
+    }
+
+    #[cfg(unix)]
+    pub fn start_tap(
+        &mut self,
+        command: &mut [OsString],
+        environment: &mut Vec<(OsString, OsString)>,
+        options: tap::Options,
+        announce: fn(&str),
+    ) -> anyhow::Result<()> {
+        let observers = tap::Observers {
+            sink: self.outlet.clone(),
+            instances: self.proxy.instances(),
+            announce,
+        };
+        self.tap = Some(Tap::start(command, environment, &options, observers)?);
+        Ok(())
+    }
+
+    /// Has a standby serve `listener`, should this process die. `is_gate` is for `--fail-on`.
+    pub fn guard(&self, listener: Option<TcpListener>, password: &str, is_gate: bool) {
+        #[cfg(unix)]
+        if let Some(front) = worker::front() {
+            let folders = self.tap.iter().map(Tap::folder);
+            let folders = folders.chain(self.certificates.temporary_folder());
+            let takeover = Takeover {
+                password: password.to_owned(),
+                ca_folder: self.certificates.folder.clone(),
+                leftovers: folders.map(Into::into).collect(),
+            };
+            let if_unchecked = if is_gate {
+                super::ended::FOUND_FAULT
+            } else {
+                0
+            };
+            front.begin_serving(Some(takeover).zip(listener.as_ref()), if_unchecked);
+        }
+    }
+
+    /// Looks for what the command left running. If nobody waits for us, that is recorded to its end.
+    pub fn settle(&mut self, password: &str, is_unattended: bool) {
+        let mut descendants = Descendants::with_password(password);
+        if is_unattended {
+            descendants.outwait(|| !self.proxy.falls_idle_within(Duration::ZERO));
+        }
+        #[cfg(unix)]
+        if let Some(tap) = &self.tap {
+            tap.settle();
+        }
+        if descendants.exist() || !self.proxy.falls_idle_within(CLOSING_TIME) {
+            let message = "the command left a process running. Its traffic is passed on until it ends, but no longer recorded.";
+            self.outlet.emit(Event::Notice(Notice::now(message.into())));
+            self.survivors = Some(descendants);
+        }
+    }
+
+    /// Ends the events and calls `close_recording`. Survivors are served after the report.
+    pub fn stop(mut self, close_recording: impl FnOnce()) {
+        let outlet = self.outlet.clone();
+        let remainder: Option<Box<dyn FnOnce() + Send>> = match self.survivors.take() {
+            Some(mut survivors) => Some(Box::new(move || {
+                survivors.outwait(|| !self.proxy.falls_idle_within(Duration::ZERO));
+                drop(self);
+            })),
+            None => {
+                drop(self);
+                None
+            }
+        };
+        outlet.0.write().take();
+        close_recording();
+        #[cfg(unix)]
+        if let Some(front) = worker::front() {
+            front.end_serving(remainder);
+        }
+    }
+}

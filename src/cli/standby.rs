@@ -1,0 +1,41 @@
+//! Serves a run's traffic, unrecorded, after the process that recorded it has died.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::command::Outlet;
+use super::proxy_args::ProxyArgs;
+use super::surroundings;
+use crate::config::Settings;
+use crate::proxy::{self, Proxy};
+use crate::terraform::descendants::Descendants;
+use crate::terraform::supervisor::worker::Standby;
+use crate::tls::Authority;
+
+pub fn serve(args: &ProxyArgs, standby: &Standby) -> anyhow::Result<ExitCode> {
+    let (takeover, listener) = (&standby.takeover, standby.listener.try_clone()?);
+    let (settings, address) = (Settings::load().unwrap_or_default(), listener.local_addr()?);
+    // A file that was given as a pipe cannot be read twice. Its hosts are then tunnelled.
+    let without_files = ProxyArgs {
+        upstream_ca: Vec::new(),
+        client_cert: Vec::new(),
+        ..args.clone()
+    };
+    let network = args.network(&settings, address);
+    let settings = proxy::Settings {
+        connections: surroundings::connection_limit(false)?,
+        authority: Authority::open(&takeover.ca_folder)?,
+        password: Some(takeover.password.clone()),
+        network: network.or_else(|_| without_files.network(&settings, address))?,
+        responder: None,
+    };
+    let proxy = Proxy::start(listener, settings, Arc::new(Outlet::default()))?;
+    standby.wait_for_front();
+    Descendants::with_password(&takeover.password)
+        .outwait(|| !proxy.falls_idle_within(Duration::ZERO));
+    for folder in &takeover.leftovers {
+        let _ = std::fs::remove_dir_all(folder);
+    }
+    Ok(ExitCode::SUCCESS)
+}

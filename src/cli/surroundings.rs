@@ -1,0 +1,104 @@
+//! What a session needs of the machine, and what it falls back on where that is missing.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use tempfile::TempDir;
+
+use super::proxy_args::ProxyArgs;
+use super::say;
+use crate::recording::Recorder;
+use crate::terraform::trust::Bundles;
+use crate::terraform::{environment, scratch};
+use crate::tls::{self, Authority};
+
+/// With fewer, a command's idle connections could use up all that the proxy can hold.
+const FEWEST_FILES: u64 = 256;
+/// For the recording, name lookups and the like.
+const RESERVED_FILES: u64 = 32;
+
+/// Marks a failure that is the machine's and not the user's. `run` goes on without a session.
+#[derive(Debug, thiserror::Error)]
+#[error("tfwire cannot work here")]
+pub struct Unavailable;
+
+/// How many clients the proxy can serve at once, with a socket to the API for each.
+pub fn connection_limit(is_for_command: bool) -> anyhow::Result<usize> {
+    #[cfg(unix)]
+    let files = crate::terraform::signals::widen_limits();
+    #[cfg(not(unix))]
+    let files = u64::MAX;
+    if is_for_command && files < FEWEST_FILES {
+        let advice = format!(
+            "only {files} files may be open, and it needs {FEWEST_FILES}. Raise `ulimit -n`"
+        );
+        return Err(anyhow::Error::msg(advice).context(Unavailable));
+    }
+    let connections = files.saturating_sub(RESERVED_FILES) / 2;
+    Ok(connections.clamp(1, 1 << 20) as usize)
+}
+
+/// Where the CA is. What could not be written to its usual place lasts until this is dropped.
+pub struct Certificates {
+    pub folder: PathBuf,
+    temporary: Option<TempDir>,
+}
+
+type Variables = Vec<(OsString, OsString)>;
+
+impl Certificates {
+    /// Also returns the variables that make a client use the proxy at `url`, and trust it.
+    pub fn open(args: &ProxyArgs, url: &str) -> anyhow::Result<(Self, Authority, Variables)> {
+        let mut temporary = None;
+        let usual = args.ca_folder();
+        let must_be_used = args.ca_dir.is_some()
+            || (usual.as_ref()).is_ok_and(|folder| folder.join(tls::CERTIFICATE_FILE).exists());
+        let opened = usual.and_then(|folder| Ok((Authority::open(&folder)?, folder)));
+        let (authority, folder) = match opened {
+            Err(why) if !must_be_used => {
+                let folder = temporary.insert(temporary_folder()?).path().to_owned();
+                say(format_args!("using a CA for this run alone: {why:#}"));
+                (Authority::open(&folder).context(Unavailable)?, folder)
+            }
+            opened => opened?,
+        };
+        let variables_below = |parent: &Path| {
+            let bundles = Bundles::new(&folder, parent)?;
+            environment::variables(url, &bundles, &|name| env::var_os(name))
+        };
+        let variables = match variables_below(&folder) {
+            Err(_) if temporary.is_none() => {
+                variables_below(temporary.insert(temporary_folder()?).path())
+            }
+            variables => variables,
+        };
+        let variables = variables.context(Unavailable)?;
+        let folder = std::path::absolute(folder)?;
+        Ok((Self { folder, temporary }, authority, variables))
+    }
+
+    pub fn temporary_folder(&self) -> Option<&Path> {
+        self.temporary.as_ref().map(TempDir::path)
+    }
+}
+
+/// Records to `path`. Without one, a read-only working folder gives way to a temporary one.
+pub fn recorder(
+    path: Option<&Path>,
+    create: impl Fn(Option<&Path>) -> anyhow::Result<Recorder>,
+) -> anyhow::Result<Recorder> {
+    match create(path) {
+        Err(why) if path.is_none() => {
+            let path = temporary_folder()?.keep().join("recording.jsonl");
+            say(format_args!("recording to {}: {why:#}", path.display()));
+            create(Some(&path)).context(Unavailable)
+        }
+        created => created,
+    }
+}
+
+fn temporary_folder() -> anyhow::Result<TempDir> {
+    scratch::private_folder().context(Unavailable)
+}

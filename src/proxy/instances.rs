@@ -1,0 +1,76 @@
+//! What is known about each provider instance, which goes by its proxy user name.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustls::pki_types::CertificateDer;
+
+use super::hosts::Host;
+use super::{Target, now};
+use crate::exchange::Timestamp;
+use crate::tls::{Identity, Trust};
+
+#[derive(Clone, Default)]
+pub struct Instances(Arc<Mutex<HashMap<String, Instance>>>);
+
+#[derive(Default)]
+struct Instance {
+    last_used: Option<Timestamp>,
+    servers: HashMap<Target, Arc<PrivateServer>>,
+}
+
+/// A server with a CA of its own, for which one instance was made to trust ours too. Other clients
+/// would refuse our certificate, so to them the server stays unknown, and is tunnelled.
+pub(super) struct PrivateServer {
+    pub anonymous: Arc<Host>,
+    identities: Vec<(Identity, Arc<Host>)>,
+}
+
+impl PrivateServer {
+    /// The server, as reached by the holder of this certificate.
+    pub fn as_client(&self, certificate: &CertificateDer) -> Option<Arc<Host>> {
+        let mut identities = self.identities.iter();
+        identities.find_map(|(identity, host)| identity.is(certificate).then(|| host.clone()))
+    }
+}
+
+impl Instances {
+    /// Tunnels count too.
+    pub fn last_used(&self, instance: &str) -> Option<Timestamp> {
+        self.0.lock().get(instance)?.last_used
+    }
+
+    /// Has the instance's connections to `target` decrypted, each with the identity that it shows.
+    pub fn add_server(
+        &self,
+        instance: &str,
+        target: Target,
+        trust: Trust,
+        identities: Vec<Identity>,
+    ) -> anyhow::Result<()> {
+        let trust = Arc::new(trust);
+        let host = |identity| Host::new(trust.clone(), Some(identity)).map(Arc::new);
+        let identities = (identities.into_iter())
+            .map(|identity| anyhow::Ok((identity.clone(), host(Some(identity))?)));
+        let server = PrivateServer {
+            identities: identities.collect::<Result<_, _>>()?,
+            anonymous: host(None)?,
+        };
+        let mut instances = self.0.lock();
+        let instance = instances.entry(instance.to_owned()).or_default();
+        instance.servers.insert(target, Arc::new(server));
+        Ok(())
+    }
+
+    pub(super) fn server(&self, instance: &str, target: &Target) -> Option<Arc<PrivateServer>> {
+        self.0.lock().get(instance)?.servers.get(target).cloned()
+    }
+
+    pub(super) fn note_use(&self, instance: Option<&str>) {
+        if let Some(instance) = instance {
+            let mut instances = self.0.lock();
+            instances.entry(instance.to_owned()).or_default().last_used = Some(now());
+        }
+    }
+}
