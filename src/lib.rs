@@ -41,8 +41,8 @@ mod scenario;
 mod tls;
 
 // 6. Sockets and processes
+mod player;
 mod proxy;
-mod stage;
 #[cfg(unix)]
 mod tap;
 mod terraform;

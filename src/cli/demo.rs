@@ -11,8 +11,8 @@ use super::analysis::Analysis;
 use super::say;
 use super::session::{Clients, Session, SessionArgs};
 use crate::document::text::printable;
+use crate::player::{Script, perform};
 use crate::scenario::{self, Scenario};
-use crate::stage::{Script, perform};
 use crate::{tls, tui};
 
 /// How long each call takes when somebody is watching.

@@ -21,7 +21,7 @@ use super::core_log::CoreLog;
 use super::host::{Host, Places, TICK};
 use super::link::Link;
 use super::plugin::Orphan;
-use super::survey::Locked;
+use super::preflight::Locked;
 use crate::terraform::channel::Channel;
 
 /// The name that a backup is started under.

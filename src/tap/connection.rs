@@ -17,8 +17,8 @@ use super::conduit::{Conduit, peek};
 use super::core_log::CoreLog;
 use super::link::{Link, Message};
 use super::plugin::{Launcher, Plugin};
+use super::preflight::Locked;
 use super::protocol::{Conversation, Progress, Schemas};
-use super::survey::Locked;
 use crate::exchange::{Side, Timestamp};
 use crate::resource::{Phase, ProviderCall, ResourceChange};
 

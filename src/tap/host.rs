@@ -23,7 +23,7 @@ use super::connection::{Connection, Station, Witness};
 use super::core_log::CoreLog;
 use super::link::{Link, Message, Options};
 use super::plugin::{self, Launcher, Plugin};
-use super::survey::{Locked, Survey};
+use super::preflight::{Locked, Preflight};
 use super::{kubeconfig, wrapper};
 use crate::resource::Provider;
 use crate::terraform::scratch;
@@ -95,9 +95,9 @@ impl Host {
         directory: &Path,
         runs_provisioners: bool,
     ) -> anyhow::Result<(Arc<Self>, Offer, TempDir)> {
-        let (terraform, survey) = (parent_id(), Survey::of(directory)?);
-        if runs_provisioners && !survey.providers.is_empty() && !Options::read(hub)?.is_forced {
-            survey.ensure_no_nested_terraform(&wrapper::wrapped_programs())?;
+        let (terraform, preflight) = (parent_id(), Preflight::of(directory)?);
+        if runs_provisioners && !preflight.providers.is_empty() && !Options::read(hub)?.is_forced {
+            preflight.ensure_no_nested_terraform(&wrapper::wrapped_programs())?;
         }
         let folder = scratch::private_folder()?;
         let places = Places {
@@ -118,11 +118,11 @@ impl Host {
         backup.tell(&began, &[shared_log.as_fd()]);
         let host = Self::new(terraform, places, Witness { link, log, backup });
         thread::scope(|scope| {
-            let (host, survey) = (&host, &survey);
-            let preparing: Vec<_> = (survey.providers.iter().enumerate())
-                .map(|(number, locked)| scope.spawn(move || host.offer(survey, locked, number)))
+            let (host, preflight) = (&host, &preflight);
+            let preparing: Vec<_> = (preflight.providers.iter().enumerate())
+                .map(|(number, locked)| scope.spawn(move || host.offer(preflight, locked, number)))
                 .collect();
-            for (locked, prepared) in survey
+            for (locked, prepared) in preflight
                 .providers
                 .iter()
                 .zip(preparing.into_iter().map(|thread| thread.join()))
@@ -140,15 +140,15 @@ impl Host {
     /// Starts to serve a provider, and returns its entry for `TF_REATTACH_PROVIDERS`.
     fn offer(
         self: &Arc<Self>,
-        survey: &Survey,
+        preflight: &Preflight,
         locked: &Locked,
         number: usize,
     ) -> anyhow::Result<Value> {
-        let mut launcher = self.launcher(survey.executable(locked)?);
+        let mut launcher = self.launcher(preflight.executable(locked)?);
         let is_kubernetes = ["/hashicorp/kubernetes", "/opentofu/kubernetes"]
             .iter()
             .any(|end| locked.source.ends_with(end));
-        if is_kubernetes && survey.sets_only(locked, kubeconfig::NEUTRAL_ARGUMENTS) {
+        if is_kubernetes && preflight.sets_only(locked, kubeconfig::NEUTRAL_ARGUMENTS) {
             launcher.kubeconfigs = kubeconfig::named_files(&self.places.directory);
         }
         let socket = self.places.sockets.join(number.to_string());

@@ -21,9 +21,9 @@ mod hub;
 mod kubeconfig;
 mod link;
 mod plugin;
+mod preflight;
 pub mod protocol;
 mod provider_log;
-mod survey;
 mod wrapper;
 
 pub use hub::{Observers, Tap};

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::host::{self, Offer};
 use super::link::{Link, OPTIONS_FILE};
-use super::survey::Arguments;
+use super::preflight::Arguments;
 use super::{PROGRAMS, REATTACH, backup};
 use crate::terraform::signals;
 

@@ -75,7 +75,7 @@ fn type_name(source: &str) -> &str {
 }
 
 /// An initialised working directory.
-pub struct Survey {
+pub struct Preflight {
     pub providers: Vec<Locked>,
     directory: PathBuf,
     data_dir: PathBuf,
@@ -84,7 +84,7 @@ pub struct Survey {
     overrides: Overrides,
 }
 
-impl Survey {
+impl Preflight {
     /// The error says why no provider can be tapped.
     pub fn of(directory: &Path) -> anyhow::Result<Self> {
         let data_dir = env::var_os("TF_DATA_DIR").filter(|name| !name.is_empty());
