@@ -1,24 +1,26 @@
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::analysis::{Analysis, AnalysisArgs};
 use super::verdict::{self, VerdictArgs};
 use crate::finding::Severity;
-use crate::report;
+use crate::{recording, report};
 
 /// Print the findings in a recording
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   tfwire check
+  tfwire check apply.jsonl plan.jsonl
   tfwire check apply.har --schema openapi.yaml --plan plan.json --state state.json
   tfwire check --format sarif > tfwire.sarif
 
 The exit status is 1 if a finding is at or above --fail-on.")]
 pub struct Args {
-    /// A recording, HAR file, cassette or TF_LOG log [default: the newest in .tfwire/]
-    file: Option<PathBuf>,
+    /// A recording, HAR file, cassette or TF_LOG log [default: the newest in .tfwire/]. Several are one timeline
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
 
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -45,9 +47,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let threshold = args
         .verdict
         .threshold(&analysis.settings, Some(Severity::Warning));
-    let recording = match args.format {
-        Format::Text | Format::Json => analysis.open(args.file.as_deref())?,
-        _ => analysis.open_masked(args.file.as_deref())?,
+    let mut open = |file: Option<&Path>| match args.format {
+        Format::Text | Format::Json => analysis.open(file),
+        _ => analysis.open_masked(file),
+    };
+    let recording = if args.files.is_empty() {
+        open(None)?
+    } else {
+        let parts = args.files.iter().map(|file| open(Some(file)));
+        recording::join(parts.collect::<Result<_, _>>()?)?
     };
     let report = analysis.report(&recording);
     let (mut out, notes) = (super::output::stdout(), args.verdict.notes);

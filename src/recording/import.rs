@@ -174,7 +174,7 @@ pub(super) fn recorded_events(
     })
 }
 
-fn convert(
+pub(super) fn convert(
     header: &Header,
     events: impl Iterator<Item = anyhow::Result<Event>>,
     redactor: Option<&mut Redactor>,

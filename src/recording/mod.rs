@@ -3,6 +3,7 @@
 mod folder;
 mod import;
 mod index;
+mod join;
 mod line;
 mod recorder;
 mod tail;
@@ -12,6 +13,7 @@ mod tests;
 pub use folder::{FOLDER, create_private, newest};
 pub use import::{open, remask};
 pub use index::Recording;
+pub use join::join;
 #[cfg(test)]
 pub use line::Header;
 pub use line::write;

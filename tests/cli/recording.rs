@@ -137,3 +137,36 @@ fn unknown_records_are_skipped_and_damage_is_named() {
             .contains("tfwire run -- terraform apply")
     );
 }
+
+#[test]
+fn several_files_are_one_timeline_in_the_order_that_they_were_made() {
+    let sandbox = Sandbox::new();
+    for (name, day, path) in [("apply.jsonl", 1, "first"), ("plan.jsonl", 2, "second")] {
+        let time = format!("2026-03-0{day}T09:00:00Z");
+        let lines = [
+            serde_json::json!({"tfwire": 1, "time": time, "redacted": true}),
+            serde_json::json!({"kind": "request", "id": 1, "time": time, "method": "POST", "url": format!("https://api.test/{path}")}),
+            serde_json::json!({"kind": "response", "id": 1, "time": time, "status": 399 + day}),
+        ];
+        sandbox.write(name, lines.map(|line| format!("{line}\n")).concat());
+    }
+    let said = sandbox
+        .run(&["check", "plan.jsonl", "apply.jsonl"])
+        .expect(1)
+        .stdout;
+    for line in [
+        "apply.jsonl has #1.",
+        "plan.jsonl has #101, as its own #1.",
+        "2 exchanges",
+    ] {
+        assert!(said.contains(line), "{said}");
+    }
+    let report = sandbox
+        .run(&["check", "plan.jsonl", "apply.jsonl", "--format", "json"])
+        .json();
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let second = findings
+        .find(|finding| finding["exchanges"][0] == 101)
+        .unwrap();
+    assert!(second.to_string().contains("/second"), "{second}");
+}
