@@ -8,6 +8,7 @@ mod coding;
 pub mod edit;
 pub mod form;
 pub mod json;
+mod kubernetes;
 mod multipart;
 pub mod outline;
 pub mod pointer;
@@ -24,7 +25,6 @@ use serde_json::{Map, Value};
 use crate::exchange::{Flaw, Headers, Payload};
 pub use coding::{apply_codings, capture};
 use edit::{Editor, Kind, Outcome};
-pub use protobuf::is_kubernetes;
 pub use sniff::sniff;
 
 /// The most that is kept of one body, before and after decompression.
@@ -45,8 +45,10 @@ pub enum Format {
     Cbor,
     Multipart,
     Yaml,
-    /// Also gRPC. Keys are field numbers.
+    /// Also gRPC. Keys are field numbers, or some of them are.
     Protobuf,
+    /// The protobuf of a built-in type, as the JSON that the API would give for it.
+    Kubernetes,
     Text,
     Binary,
 }
@@ -62,6 +64,7 @@ impl Format {
             Self::Multipart => "multipart",
             Self::Yaml => "YAML",
             Self::Protobuf => "protobuf",
+            Self::Kubernetes => "Kubernetes protobuf",
             Self::Text => "text",
             Self::Binary => "binary",
         }
@@ -69,7 +72,7 @@ impl Format {
 
     /// Whether it counts its bytes, so that it can be neither shown nor edited as text.
     pub fn is_binary(self) -> bool {
-        matches!(self, Self::Cbor | Self::Protobuf | Self::Binary)
+        matches!(self, Self::Cbor | Self::Protobuf | Self::Kubernetes | Self::Binary)
     }
 
     /// Whether every scalar is a string, because the format has no types of its own.
@@ -131,6 +134,12 @@ pub fn decode(headers: &Headers, body: &Payload) -> Decoded {
         Format::Multipart => multipart::decode(headers, content),
         Format::Yaml => yaml::decode(content),
         Format::Protobuf => protobuf::decode(headers, content),
+        Format::Kubernetes => kubernetes::decode(content).map(|(value, is_all_named)| {
+            if !is_all_named {
+                decoded.format = Format::Protobuf;
+            }
+            value
+        }),
         Format::Empty | Format::Binary => return decoded,
         // A lone number or string.
         Format::Text => json::decode(content)
@@ -167,6 +176,7 @@ pub fn edit_as(format: Format, headers: &Headers, content: &[u8], editor: &mut E
         Format::Multipart => multipart::edit(headers, content, editor),
         Format::Yaml => yaml::edit(content, editor),
         Format::Protobuf => protobuf::edit(headers, content, editor),
+        Format::Kubernetes => kubernetes::edit(content, editor),
         Format::Empty | Format::Text | Format::Binary => Outcome::Unreadable,
     }
 }

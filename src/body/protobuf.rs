@@ -1,4 +1,5 @@
-//! Protobuf without its schema, by field number: bare, in gRPC frames or in Kubernetes' envelope.
+//! Protobuf without its schema, by field number: bare, in gRPC frames, or in Kubernetes' envelope
+//! around a type that is not built in.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -8,18 +9,12 @@ use serde_json::{Map, Value};
 
 use super::coding::Coding;
 use super::edit::{Editor, Kind, Leaf, Outcome, Splicer, Step};
+use super::kubernetes;
 use super::{CAPTURE_LIMIT, DEPTH_LIMIT, Unreadable, VALUE_LIMIT, add_repeatable, base64_value};
 use crate::exchange::Headers;
 
-const KUBERNETES_MAGIC: &[u8] = b"k8s\0";
-
 /// Deeper messages are shown as bytes. A level may add an array to the tree as well as an object.
-const MESSAGE_DEPTH_LIMIT: usize = DEPTH_LIMIT / 4;
-
-/// Whether this is Kubernetes' envelope, whose field 1 holds the type and field 2 the object.
-pub fn is_kubernetes(content: &[u8]) -> bool {
-    content.starts_with(KUBERNETES_MAGIC)
-}
+pub(super) const MESSAGE_DEPTH_LIMIT: usize = DEPTH_LIMIT / 4;
 
 pub(super) fn decode(headers: &Headers, content: &[u8]) -> Result<Value, Unreadable> {
     let mut budget = VALUE_LIMIT;
@@ -28,7 +23,7 @@ pub(super) fn decode(headers: &Headers, content: &[u8]) -> Result<Value, Unreada
         trees.push(Value::from(tree(&frame.message, 0, &mut budget)?));
     }
     Ok(match &mut trees[..] {
-        [envelope] if is_kubernetes(content) => unwrapped(envelope).into(),
+        [envelope] if content.starts_with(kubernetes::MAGIC) => unwrapped(envelope).into(),
         [only] => only.take(),
         _ => trees.into(),
     })
@@ -72,7 +67,7 @@ fn frames<'a>(headers: &Headers, content: &'a [u8]) -> Option<Vec<Frame<'a>>> {
     let frames = if headers.media_type().is_some_and(|t| t.contains("grpc")) {
         grpc_frames(headers, content)?
     } else {
-        let message = content.strip_prefix(KUBERNETES_MAGIC).unwrap_or(content);
+        let message = content.strip_prefix(kubernetes::MAGIC).unwrap_or(content);
         vec![Frame {
             message: message.into(),
             range: content.len() - message.len()..content.len(),
@@ -112,10 +107,16 @@ fn grpc_frames<'a>(headers: &Headers, content: &'a [u8]) -> Option<Vec<Frame<'a>
     Some(frames)
 }
 
-enum Field<'a> {
+pub(super) enum Field<'a> {
     Number(u64),
     /// The bytes, and their place together with their length.
     Bytes(&'a [u8], Range<usize>),
+}
+
+/// The fields up to the end, or up to the first that is damaged.
+pub(super) fn fields(message: &[u8]) -> impl Iterator<Item = (u32, Field<'_>)> {
+    let mut at = 0;
+    std::iter::from_fn(move || next_field(message, &mut at))
 }
 
 /// Reads the field at `at`, and moves `at` past it.
@@ -143,7 +144,7 @@ fn little_endian(bytes: &[u8]) -> u64 {
     digits.fold(0, |number, byte| (number << 8) | u64::from(*byte))
 }
 
-fn is_message(bytes: &[u8]) -> bool {
+pub(super) fn is_message(bytes: &[u8]) -> bool {
     let mut at = 0;
     while next_field(bytes, &mut at).is_some() {}
     at == bytes.len()
@@ -168,21 +169,29 @@ fn tree(
     depth: usize,
     budget: &mut usize,
 ) -> Result<Map<String, Value>, Unreadable> {
-    let (mut fields, mut at) = (Map::new(), 0);
-    while let Some((number, field)) = next_field(message, &mut at) {
+    let mut object = Map::new();
+    for (number, field) in fields(message) {
         *budget = budget.checked_sub(1).ok_or_else(Unreadable::too_many)?;
-        let value = match field {
-            // Negative numbers are far more common than those above 2^63.
-            Field::Number(number) => number.cast_signed().into(),
-            Field::Bytes(bytes, _) => match guess(bytes, depth) {
-                Kind::Message => tree(bytes, depth + 1, budget)?.into(),
-                Kind::Text => String::from_utf8_lossy(bytes).into(),
-                _ => base64_value(bytes),
-            },
-        };
-        add_repeatable(&mut fields, &number.to_string(), value);
+        let value = guessed_value(&field, depth, budget)?;
+        add_repeatable(&mut object, &number.to_string(), value);
     }
-    Ok(fields)
+    Ok(object)
+}
+
+pub(super) fn guessed_value(
+    field: &Field,
+    depth: usize,
+    budget: &mut usize,
+) -> Result<Value, Unreadable> {
+    Ok(match *field {
+        // Negative numbers are far more common than those above 2^63.
+        Field::Number(number) => number.cast_signed().into(),
+        Field::Bytes(bytes, _) => match guess(bytes, depth) {
+            Kind::Message => tree(bytes, depth + 1, budget)?.into(),
+            Kind::Text => String::from_utf8_lossy(bytes).into(),
+            _ => base64_value(bytes),
+        },
+    })
 }
 
 fn edit_message(
@@ -192,19 +201,40 @@ fn edit_message(
     editor: &mut Editor,
 ) -> Option<Vec<u8>> {
     *messages += 1;
-    let (owner, mut splicer, mut at) = (*messages, Splicer::new(message), 0);
-    while let Some((number, field)) = next_field(message, &mut at) {
-        let Field::Bytes(value, range) = field else {
-            continue;
-        };
-        let kind = guess(value, path.len());
-        path.push(Step::new(number.to_string(), owner));
-        let mut new = editor(&Leaf { path, value, kind });
-        if new.is_none() && kind == Kind::Message {
-            new = edit_message(value, path, messages, editor);
-        }
-        path.pop();
-        if let Some(new) = new {
+    let owner = *messages;
+    replace_fields(message, |number, value| {
+        let step = Step::new(number.to_string(), owner);
+        edit_guessed(value, step, path, messages, editor)
+    })
+}
+
+pub(super) fn edit_guessed<'a>(
+    value: &[u8],
+    step: Step<'a>,
+    path: &mut Vec<Step<'a>>,
+    messages: &mut usize,
+    editor: &mut Editor,
+) -> Option<Vec<u8>> {
+    let kind = guess(value, path.len());
+    path.push(step);
+    let mut new = editor(&Leaf { path, value, kind });
+    if new.is_none() && kind == Kind::Message {
+        new = edit_message(value, path, messages, editor);
+    }
+    path.pop();
+    new
+}
+
+/// Offers each length-delimited field to `replace`. `None` if it replaced none.
+pub(super) fn replace_fields<'a>(
+    message: &'a [u8],
+    mut replace: impl FnMut(u32, &'a [u8]) -> Option<Vec<u8>>,
+) -> Option<Vec<u8>> {
+    let mut splicer = Splicer::new(message);
+    for (number, field) in fields(message) {
+        if let Field::Bytes(value, range) = field
+            && let Some(new) = replace(number, value)
+        {
             let mut encoded = Vec::new();
             encode_varint(new.len() as u64, &mut encoded);
             encoded.extend(new);

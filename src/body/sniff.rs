@@ -1,6 +1,6 @@
 //! Which format a body is in. Labels are often absent or wrong, so its first bytes count for more.
 
-use super::{Format, is_kubernetes, without_bom};
+use super::{Format, kubernetes, without_bom};
 use crate::exchange::Headers;
 
 /// Headers of a stored object, whose label and bytes are the user's business and not the API's.
@@ -22,7 +22,9 @@ pub fn sniff(headers: &Headers, content: &[u8]) -> Format {
         return Format::Empty;
     } else if start.starts_with(b"{\"") && !content.starts_with(b"\n") {
         return Format::Json;
-    } else if is_kubernetes(content) {
+    } else if kubernetes::is_built_in(content) {
+        return Format::Kubernetes;
+    } else if content.starts_with(kubernetes::MAGIC) {
         return Format::Protobuf;
     } else if content.starts_with(b"\xd9\xd9\xf7") {
         return Format::Cbor;

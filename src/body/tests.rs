@@ -141,11 +141,11 @@ fn multipart_parses_json_parts_and_numbers_nameless_ones() {
 }
 
 #[test]
-fn kubernetes_envelope_is_unwrapped() {
+fn a_kubernetes_type_that_is_not_built_in_goes_by_number() {
     let object = [field(1, field(1, "web")), vec![0x10, 3], field(3, [0xff])].concat();
     let expected =
-        json!({"apiVersion": "v1", "kind": "Pod", "1": {"1": "web"}, "2": 3, "3": "/w=="});
-    assert_eq!(tree("", kubernetes("Pod", &object)), expected);
+        json!({"apiVersion": "v1", "kind": "Route", "1": {"1": "web"}, "2": 3, "3": "/w=="});
+    assert_eq!(tree("", kubernetes("Route", &object)), expected);
 }
 
 #[test]

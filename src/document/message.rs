@@ -174,10 +174,7 @@ fn add_body(
     annotations
         .iter()
         .for_each(|annotation| annotation.write(document));
-    if matches!(
-        decoded.format,
-        Format::Binary | Format::Cbor | Format::Protobuf
-    ) {
+    if decoded.format.is_binary() {
         add_hex(document, &payload.content);
     } else {
         document.paragraph(Tone::Plain, &String::from_utf8_lossy(&payload.content));

@@ -102,7 +102,7 @@ impl Learner {
 /// Returns whether the body had fields to learn.
 fn add_body(contents: &mut Contents, body: &Decoded) -> bool {
     let media_type = match body.format {
-        Format::Json => "application/json",
+        Format::Json | Format::Kubernetes => "application/json",
         Format::Form => "application/x-www-form-urlencoded",
         Format::Xml => "application/xml",
         Format::Cbor => "application/cbor",

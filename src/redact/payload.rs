@@ -48,8 +48,6 @@ impl Store {
             (Self::Vault, ["data", _, ..]) | (Self::Cloud, ["value"] | ["payload", "data"]) => true,
             // A JSON Patch's value is whatever its path leads to.
             (Self::Kubernetes, [.., "data" | "stringData", _] | ["value"]) => true,
-            // In protobuf, the values of a Secret's two maps.
-            (Self::Kubernetes, ["2", "2" | "4", "2"]) => true,
             _ => false,
         }
     }
@@ -84,7 +82,7 @@ impl Redactor {
                 self.scrub_flat(content)
             }
             // Binary formats count their bytes, so nothing may be replaced behind their back.
-            outcome if matches!(format, Format::Cbor | Format::Protobuf) => outcome.edited(),
+            outcome if format.is_binary() => outcome.edited(),
             outcome => {
                 let edited = outcome.edited();
                 let in_keys = self

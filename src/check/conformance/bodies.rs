@@ -140,7 +140,7 @@ pub fn decoded(call: &Call, side: Side) -> Option<&Decoded> {
 /// The content that the label names, if the body is what the label says; else one of its format.
 fn choose<'c>(contents: &'c [Content], label: &str, format: Format) -> Option<&'c Content> {
     let word = match format {
-        Format::Json => "json",
+        Format::Json | Format::Kubernetes => "json",
         Format::Form => "urlencoded",
         Format::Xml => "xml",
         Format::Cbor => "cbor",
