@@ -159,13 +159,6 @@ pub fn decode(headers: &Headers, body: &Payload) -> Decoded {
     decoded
 }
 
-/// The text of a whole body that `decode` would read as JSON, and not refuse for its size.
-pub fn json_text<'b>(headers: &Headers, body: &'b Payload) -> Option<&'b str> {
-    let is_plain = body.flaw.is_none() && body.content.len() <= VALUE_LIMIT;
-    (is_plain && sniff(headers, &body.content) == Format::Json).then_some(())?;
-    str::from_utf8(&body.content).ok()
-}
-
 /// Offers each value in a body of this format to `editor`.
 pub fn edit_as(format: Format, headers: &Headers, content: &[u8], editor: &mut Editor) -> Outcome {
     match format {

@@ -69,7 +69,6 @@ impl Checker {
                 .is_err()
                 && let Some(call) = traffic.exchange(summary.id).map(Call::new)
             {
-                // In this order, since bodies that must be decoded anyway are not worth skimming.
                 self.facts.push(Fact::new(&call, self.has_clues));
                 self.conformance.observe(&call);
             }

@@ -1,7 +1,7 @@
 use std::cell::OnceCell;
 
 use crate::body::{self, Decoded};
-use crate::exchange::{Exchange, Side};
+use crate::exchange::Exchange;
 use crate::operation::{self, Operation};
 
 /// An exchange whose bodies are decoded once, when a check first needs them.
@@ -32,13 +32,6 @@ impl Call {
             self.returned
                 .get_or_init(|| body::decode(&response.headers, &response.body)),
         )
-    }
-
-    pub fn is_decoded(&self, side: Side) -> bool {
-        match side {
-            Side::Request => self.sent.get().is_some(),
-            Side::Response => self.returned.get().is_some(),
-        }
     }
 
     pub fn operation(&self) -> Operation {

@@ -108,7 +108,7 @@ impl Node {
     }
 
     /// Whether it brings in no other node to describe the same value.
-    pub(super) fn stands_alone(&self) -> bool {
+    fn stands_alone(&self) -> bool {
         self.all_of.is_empty()
             && self.unions.is_empty()
             && self.discriminator.is_none()

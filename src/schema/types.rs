@@ -57,7 +57,7 @@ impl Types {
     }
 
     /// Whether any value of the `found` type is of one of these.
-    pub fn takes(self, found: Self) -> bool {
+    fn takes(self, found: Self) -> bool {
         self == Self::ANY || self.has(found) || (self.has(Self::NUMBER) && found == Self::INTEGER)
     }
 

@@ -4,11 +4,11 @@ use serde_json::{Map, Value};
 
 use super::inspection::{Inspection, reading};
 use crate::api::{Breach, Content, Contract, Dialect};
-use crate::body::{self, Decoded, Format, pointer};
+use crate::body::{Decoded, Format, pointer};
 use crate::correlate::call::Call;
 use crate::exchange::{Flaw, Side};
 use crate::finding::Place;
-use crate::schema::{self, Problem, Types, Violation};
+use crate::schema::{Problem, Types, Violation};
 
 impl Inspection<'_> {
     pub(super) fn check_bodies(&mut self, contract: &Contract) {
@@ -62,15 +62,6 @@ impl Inspection<'_> {
         };
         let label = headers.get("content-type").unwrap_or_default();
         let is_patch = side == Side::Request && label.contains("-patch");
-        if !is_patch
-            && !self.call.is_decoded(side)
-            && let Some(text) = body::json_text(headers, payload)
-            && let Some(content) = choose(contents, label, Format::Json)
-            && schema::plainly_conforms(&contract.schemas, content.schema, text, side)
-        {
-            self.skimmed[side as usize] = true;
-            return;
-        }
         let Some(body) = decoded(self.call, side).filter(|_| !contents.is_empty()) else {
             return;
         };

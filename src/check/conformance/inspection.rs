@@ -22,8 +22,6 @@ pub struct Inspection<'a> {
     pub found: Vec<Sighting>,
     /// The sides that had a schema, and a body that could not be held against it.
     pub unreadable: [bool; 2],
-    /// The sides whose body is known to be well-formed without having been decoded.
-    pub skimmed: [bool; 2],
 }
 
 impl<'a> Inspection<'a> {
@@ -34,7 +32,6 @@ impl<'a> Inspection<'a> {
             guess: None,
             found: Vec::new(),
             unreadable: [false; 2],
-            skimmed: [false; 2],
         }
     }
 

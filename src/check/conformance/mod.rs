@@ -78,9 +78,6 @@ impl Conformance {
             inspection.check_bodies(contract);
         }
         for side in [Side::Request, Side::Response] {
-            if inspection.skimmed[side as usize] {
-                continue;
-            }
             let contract = described.map(|found| &*found.contract);
             if let Some(finding) = malformed_body::detect(call, side, contract) {
                 inspection.keep_for_host(finding, side);
