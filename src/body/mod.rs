@@ -72,7 +72,10 @@ impl Format {
 
     /// Whether it counts its bytes, so that it can be neither shown nor edited as text.
     pub fn is_binary(self) -> bool {
-        matches!(self, Self::Cbor | Self::Protobuf | Self::Kubernetes | Self::Binary)
+        matches!(
+            self,
+            Self::Cbor | Self::Protobuf | Self::Kubernetes | Self::Binary
+        )
     }
 
     /// Whether every scalar is a string, because the format has no types of its own.

@@ -51,17 +51,7 @@ impl Cluster {
             port,
         );
         wait_until("the default namespace exists", || {
-            let namespace = format!("https://127.0.0.1:{port}/api/v1/namespaces/default");
-            Ran::of(files.command("curl").args([
-                "-sf",
-                "--cacert",
-                "ca.pem",
-                "--cert",
-                "admin.pem",
-                &namespace,
-            ]))
-            .status
-                == Some(0)
+            get(&files, port, "api/v1/namespaces/default").status == Some(0)
         });
         Self {
             _servers: [api, etcd],
@@ -72,11 +62,16 @@ impl Cluster {
     }
 
     fn apply(&self, workspace: &Workspace, flags: &[&str]) -> Ran {
-        let mut command: Command = workspace.through(
-            &["run", "--record", "r.jsonl"],
-            &route_to(self.port, flags),
-            &APPLY,
-        );
+        let run = ["run", "--record", "r.jsonl"];
+        self.run(workspace.through(&run, &route_to(self.port, flags), &APPLY))
+    }
+
+    fn apply_decrypted(&self, workspace: &Workspace) -> Ran {
+        let identity = format!("*={}", self.files.path("admin.pem").display());
+        self.apply(workspace, &["--client-cert", &identity])
+    }
+
+    fn run(&self, mut command: Command) -> Ran {
         command
             .env("KUBE_CLIENT_CERT_DATA", &self.admin.certificate)
             .env("KUBE_CLIENT_KEY_DATA", &self.admin.key);
@@ -85,6 +80,16 @@ impl Cluster {
         assert!(ran.stdout.contains("Apply complete!"), "{ran:?}");
         ran
     }
+}
+
+fn get(files: &Sandbox, port: u16, path: &str) -> Ran {
+    let flags = ["-sf", "--cacert", "ca.pem", "--cert", "admin.pem"];
+    Ran::of(
+        files
+            .command("curl")
+            .args(flags)
+            .arg(format!("https://127.0.0.1:{port}/{path}")),
+    )
 }
 
 #[test]
@@ -105,19 +110,22 @@ fn a_cluster_that_needs_a_client_certificate_is_tunnelled() {
 }
 
 #[test]
-fn with_the_client_certificate_it_is_decrypted_and_its_secret_is_masked() {
+fn with_the_client_certificate_it_is_checked_masked_and_replayed() {
     let (cluster, workspace) = (Cluster::start(), Workspace::new(&config("kubernetes")));
-    cluster.apply(
-        &workspace,
-        &[
-            "--client-cert",
-            &format!("*={}", cluster.files.path("admin.pem").display()),
-        ],
-    );
+    cluster.apply_decrypted(&workspace);
+    let schema = get(&cluster.files, cluster.port, "openapi/v2").expect(0);
+    workspace.write("k8s.json", schema.stdout);
     let report = workspace
-        .run(&["check", "r.jsonl", "--format", "json"])
+        .run(&[
+            "check", "r.jsonl", "--schema", "k8s.json", "--format", "json",
+        ])
         .json();
     assert_eq!(loud(&report), Vec::<String>::new());
+    assert!(!report.to_string().contains("protobuf"), "{report:#}");
+    assert!(
+        report["summary"]["checked"].as_u64() >= Some(30),
+        "{report:#}"
+    );
     let count = |filter| {
         workspace
             .run(&["show", "r.jsonl", "--filter", filter, "--format", "json"])
@@ -129,4 +137,23 @@ fn with_the_client_certificate_it_is_decrypted_and_its_secret_is_masked() {
     assert_eq!(count("method:POST path:secrets"), 1);
     assert_eq!(count("body:fake-db-password,ZmFrZS1kYi1wYXNzd29y"), 0);
     assert!(!workspace.read("r.jsonl").contains("fake-db-password"));
+
+    workspace.forget_state();
+    cluster.run(workspace.through(&["replay", "r.jsonl"], &[], &APPLY));
+}
+
+/// The provider's `flattenDeploymentSpec` leaves that field out.
+#[test]
+fn a_value_is_followed_through_protobuf() {
+    let paused =
+        config("kubernetes").replace("min_ready_seconds", "paused = true\nmin_ready_seconds");
+    let workspace = Workspace::new(&paused);
+    Cluster::start().apply_decrypted(&workspace);
+    let report = workspace
+        .run(&["check", "r.jsonl", "--format", "json"])
+        .json();
+    assert_eq!(
+        loud(&report),
+        ["error misread-value provider kubernetes_deployment_v1.web spec.0.paused"]
+    );
 }

@@ -108,11 +108,17 @@ fn bytes_times_and_empty_lists_are_written_as_go_writes_them() {
 fn a_newer_field_goes_by_number_if_it_has_a_value() {
     let unset = tree("ConfigMap", &[field(98, ""), number(99, 0)]);
     assert_eq!(unset, json!({"kind": "ConfigMap", "apiVersion": "v1"}));
-    let content = kubernetes("ConfigMap", &[entry(2, "a", "b"), field(99, "new")].concat());
+    let content = kubernetes(
+        "ConfigMap",
+        &[entry(2, "a", "b"), field(99, "new")].concat(),
+    );
     let set = decoded(&content);
     assert_eq!(set.format, Format::Protobuf);
     let tree = set.value.unwrap();
-    assert_eq!((&tree["data"]["a"], &tree["99"]), (&json!("b"), &json!("new")));
+    assert_eq!(
+        (&tree["data"]["a"], &tree["99"]),
+        (&json!("b"), &json!("new"))
+    );
 }
 
 #[test]
@@ -137,7 +143,9 @@ fn secrets_are_masked_by_name_and_in_a_secrets_data() {
 
     let masked = |path: &str, content: Vec<u8>| {
         let mut event = Event::Request(Request {
-            url: format!("https://k8s.test/api/v1/namespaces/a/{path}").as_str().into(),
+            url: format!("https://k8s.test/api/v1/namespaces/a/{path}")
+                .as_str()
+                .into(),
             body: Payload::whole(content),
             ..Request::default()
         });

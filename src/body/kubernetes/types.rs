@@ -15,7 +15,9 @@ static MESSAGES: LazyLock<HashMap<&str, HashMap<&str, Message>>> = LazyLock::new
     for line in TABLE.lines().filter(|line| !line.starts_with('#')) {
         let mut words = line.split(' ');
         if let Some((api_version, name)) = words.next().and_then(|word| word.rsplit_once('.')) {
-            let fields = words.filter_map(|word| parse_field(word, api_version)).collect();
+            let fields = words
+                .filter_map(|word| parse_field(word, api_version))
+                .collect();
             let messages = versions.entry(api_version).or_default();
             messages.insert(name, Message { fields });
         }
