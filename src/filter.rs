@@ -4,6 +4,7 @@
 //! list alternatives with commas. A leading `-` or `!` negates it, and quotes keep text whole.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -30,13 +31,15 @@ pub struct Context<'a> {
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     #[error(
-        "no field `{0}:`. Use method, host, path, status, body, rule or resource, or put the text in quotes"
+        "no field `{0}:`. Use method, host, path, status, time, body, rule or resource, or put the text in quotes"
     )]
     UnknownField(String),
     #[error("`{0}` needs a value after it")]
     MissingValue(String),
     #[error("`{0}` is not a status. Use a code (404), a class (4xx), failed or pending")]
     Status(String),
+    #[error("`{0}` is not a time. Use > or <, a number and ms, s or m, as in time:>1s")]
+    Time(String),
     #[error("no rule `{0}`. `tfwire explain` lists them")]
     Rule(String),
     #[error("a quote is not closed")]
@@ -58,6 +61,7 @@ enum Test {
     Host(Regex),
     Path(Regex),
     Status(Vec<Status>),
+    Time(Vec<RangeInclusive<Duration>>),
     Body(Regex),
     Rule(Vec<Rule>),
     Resource(Regex),
@@ -113,6 +117,9 @@ impl Filter {
                     found(pattern, summary.url.target()) || found(pattern, operation)
                 }
                 Test::Status(statuses) => statuses.iter().any(|status| status.covers(summary)),
+                Test::Time(ranges) => summary
+                    .duration()
+                    .is_some_and(|took| ranges.iter().any(|range| range.contains(&took))),
                 Test::Rule(rules) => context.rules.iter().any(|rule| rules.contains(rule)),
                 Test::Resource(pattern) => context.resource.is_some_and(|r| found(pattern, r)),
                 Test::Body(pattern) => exchange
@@ -205,6 +212,7 @@ impl Term {
                     .map(Status::parse)
                     .collect::<Result<_, _>>()?,
             ),
+            Some("time") => Test::Time(values.into_iter().map(times).collect::<Result<_, _>>()?),
             Some("rule") => Test::Rule(rules(values)?),
             Some(other) => return Err(Error::UnknownField(other.into())),
         };
@@ -240,6 +248,29 @@ fn rules(parts: Vec<String>) -> Result<Vec<Rule>, Error> {
         }
     }
     Ok(rules)
+}
+
+/// The durations that `>1s` or `<=250ms` stands for.
+fn times(text: String) -> Result<RangeInclusive<Duration>, Error> {
+    let lower = text.to_ascii_lowercase();
+    let quantity = lower.trim_start_matches(['<', '>', '=']);
+    let number = quantity.trim_end_matches(char::is_alphabetic);
+    let seconds_in_unit = match &quantity[number.len()..] {
+        "ms" => Some(0.001),
+        "s" => Some(1.0),
+        "m" | "min" => Some(60.0),
+        _ => None,
+    };
+    let seconds = number.parse::<f64>().ok().zip(seconds_in_unit);
+    let limit = seconds.and_then(|(number, unit)| Duration::try_from_secs_f64(number * unit).ok());
+    let least = Duration::from_nanos(1);
+    match (&lower[..lower.len() - quantity.len()], limit) {
+        (">", Some(limit)) => Ok(limit.saturating_add(least)..=Duration::MAX),
+        (">=", Some(limit)) => Ok(limit..=Duration::MAX),
+        ("<", Some(limit)) => Ok(Duration::ZERO..=limit.saturating_sub(least)),
+        ("<=", Some(limit)) => Ok(Duration::ZERO..=limit),
+        _ => Err(Error::Time(text)),
+    }
 }
 
 impl Status {
@@ -303,6 +334,9 @@ mod tests {
             ("status:201,5xx", &[1, 3]),
             ("status:pending,failed", &[]),
             ("-status:2xx !host:b.test", &[2]),
+            ("time:>19.5ms time:<=0.02S", &[1, 2, 3]),
+            ("time:>20ms,<20ms", &[]),
+            ("time:>=20ms -time:>1m", &[1, 2, 3]),
             ("body:'no such'", &[2]),
             (r#"body:"x, y""#, &[1]),
             ("body:café", &[3]),
@@ -324,6 +358,10 @@ mod tests {
         assert_eq!(error("a -"), Error::MissingValue("-".into()));
         assert_eq!(error("rule:nope"), Error::Rule("nope".into()));
         assert_eq!(error("body:\"a b"), Error::OpenQuote);
+        for time in ["1s", ">1", ">s", ">-1s", "=>1s", ">1e99s", ">1é"] {
+            let text = format!("time:{time}");
+            assert_eq!(Filter::parse(&text).unwrap_err(), Error::Time(time.into()));
+        }
         for status in ["4x4", "40", "xxx", "+20", "2000"] {
             let text = format!("status:{status}");
             assert_eq!(

@@ -12,7 +12,7 @@ use crate::traffic::{Summary, Traffic};
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct SelectionArgs {
-    /// Only these exchanges: free text, method:, host:, path:, status:4xx, body:, rule:, resource:; - negates
+    /// Only these exchanges: free text, method:, host:, path:, status:4xx, time:>1s, body:, rule:, resource:; - negates
     #[arg(long, value_name = "TERMS", allow_hyphen_values = true)]
     pub filter: Option<String>,
     /// Only this resource

@@ -1,6 +1,8 @@
+use std::cmp::Reverse;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Context;
 use serde_json::Value;
@@ -25,6 +27,7 @@ Examples:
   tfwire show
   tfwire show 7
   tfwire show apply.har --filter 'status:4xx -method:GET'
+  tfwire show --sort duration --filter 'time:>1s'
   tfwire show --resource vault_mount.kv")]
 pub struct Args {
     /// A recording, HAR file, cassette or TF_LOG log [default: the newest in .tfwire/]
@@ -37,10 +40,23 @@ pub struct Args {
     /// Print bodies as they were sent, instead of decoded
     #[arg(long)]
     raw: bool,
+    /// The order of the list
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    sort: Order,
     #[command(flatten)]
     selection: SelectionArgs,
     #[command(flatten)]
     analysis: AnalysisArgs,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Order {
+    /// As the requests arrived
+    #[default]
+    Start,
+    /// Slowest first, after those that never ended
+    #[value(alias = "time")]
+    Duration,
 }
 
 fn parse_id(text: &str) -> Result<ExchangeId, std::num::ParseIntError> {
@@ -101,7 +117,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     } else if let Some(resource) = args
         .selection
         .find_resource(&report)?
-        .filter(|_| args.selection.filter.is_none())
+        .filter(|_| args.selection.filter.is_none() && args.sort == Order::Start)
     {
         let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
         let width = crossterm::terminal::size()
@@ -116,7 +132,10 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             )?,
         }
     } else {
-        let selected = args.selection.select(&recording, &report)?;
+        let mut selected = args.selection.select(&recording, &report)?;
+        if args.sort == Order::Duration {
+            selected.sort_by_key(|summary| Reverse(summary.duration().unwrap_or(Duration::MAX)));
+        }
         match args.format {
             Format::Json => writeln!(
                 out,

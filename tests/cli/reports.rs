@@ -192,3 +192,26 @@ fn the_page_on_rules_is_what_explain_prints() {
             .contains("`throttled`")
     );
 }
+
+#[test]
+fn show_lists_the_slow_exchanges_slowest_first() {
+    let mut lines = vec![json!({"tfwire": 1})];
+    for (id, took) in [(1, "01.5"), (2, "00.2"), (3, "07.0")] {
+        let [start, end] = ["00", took].map(|second| format!("2026-01-01T00:00:{second}Z"));
+        lines.push(json!({"kind": "request", "id": id, "time": start, "method": "GET", "url": "https://api.test/"}));
+        lines.push(json!({"kind": "response", "id": id, "time": end, "status": 200}));
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "r.jsonl",
+        String::from_iter(lines.iter().map(|line| format!("{line}\n"))),
+    );
+    let show = [
+        "show", "r.jsonl", "--sort", "duration", "--filter", "time:>1s",
+    ];
+    let stdout = sandbox.run(&show).expect(0).stdout;
+    assert_eq!(
+        Vec::from_iter(stdout.lines().map(|line| &line[..2])),
+        ["#3", "#1"]
+    );
+}
