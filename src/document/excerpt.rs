@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use super::text::printable;
 use crate::body::outline::{self, Line, Token};
 use crate::body::{self, pointer};
-use crate::document::text::printable;
 use crate::exchange::Exchange;
 use crate::finding::Place;
 

@@ -1,56 +1,127 @@
-//! Findings in full, and what the checks covered.
+//! A finding as a compiler would print it, and what the checks covered. Every format that people
+//! read takes its findings from here.
 
-use super::{Document, Tone, text};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Document, Tone, excerpt, text};
 use crate::check::Report;
 use crate::event::Notice;
-use crate::finding::Finding;
+use crate::exchange::{Exchange, ExchangeId, Side};
+use crate::finding::{Finding, Mark, Place, Step, TrailEntry};
+use crate::traffic::Traffic;
 
-const NAME_WIDTH: usize = 14;
+/// Loads an exchange that a finding marks.
+type Load<'a> = &'a dyn Fn(ExchangeId) -> Option<Exchange>;
 
-pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Document {
+pub fn finding(finding: &Finding, load: Load) -> Document {
     let mut document = Document::default();
-    findings
-        .into_iter()
-        .for_each(|finding| add(&mut document, finding));
+    add(&mut document, finding, load);
+    document
+}
+
+pub fn findings<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    traffic: &dyn Traffic,
+) -> Document {
+    let mut document = Document::default();
+    for finding in findings {
+        add(document.gap(), finding, &|id| traffic.exchange(id));
+    }
     if document.lines.is_empty() {
         document.paragraph(Tone::Faint, "No finding cites this exchange.");
     }
     document
 }
 
-pub(super) fn add(document: &mut Document, finding: &Finding) {
+pub(super) fn add(document: &mut Document, finding: &Finding, load: Load) {
     let (severity, rule) = (finding.severity, finding.rule);
     document
-        .gap()
         .line(0)
         .mark(severity)
-        .add(Tone::Finding(severity), format!("{severity}[{rule}]"));
-    document.add(Tone::Strong, format!(": {}", finding.message));
+        .add(Tone::Finding(severity), format!("{severity}[{rule}]"))
+        .add(Tone::Strong, format!(": {}", finding.message));
     if let Some(origin) = finding.origin() {
-        document
-            .entry("resource", NAME_WIDTH)
-            .add(Tone::Accent, origin);
+        arrow(document).add(Tone::Plain, origin);
     }
     for entry in &finding.trail {
-        document
-            .entry(&entry.heading(), NAME_WIDTH)
-            .add(Tone::Plain, &entry.text);
+        add_trail_entry(document, entry, finding);
     }
-    if finding.trail.is_empty() && !finding.exchanges.is_empty() {
-        let ids: Vec<_> = finding.exchanges.iter().map(ToString::to_string).collect();
-        document
-            .entry("seen in", NAME_WIDTH)
-            .add(Tone::Plain, ids.join(" "));
+    if let (true, Some(mark)) = (finding.trail.is_empty(), finding.marks.first())
+        && let Some(exchange) = load(mark.exchange)
+    {
+        add_excerpt(document, mark, &exchange, Tone::Finding(severity));
     }
     for note in &finding.notes {
-        document.entry("note", NAME_WIDTH).add(Tone::Plain, note);
+        fact(document).add(Tone::Plain, note);
     }
+    fact(document)
+        .add(Tone::Strong, format!("blame: {}", finding.blame))
+        .add(Tone::Plain, ".");
+    if let Some(help) = &finding.help {
+        document.add(Tone::Plain, format!(" {help}"));
+    }
+}
+
+fn arrow(document: &mut Document) -> &mut Document {
+    document.line(2).add(Tone::Key, "--> ").hang()
+}
+
+fn fact(document: &mut Document) -> &mut Document {
+    document.line(3).add(Tone::Key, "= ").hang()
+}
+
+fn quoted(document: &mut Document) -> &mut Document {
+    document.line(3).add(Tone::Key, "| ").hang()
+}
+
+fn add_trail_entry(document: &mut Document, entry: &TrailEntry, finding: &Finding) {
     document
-        .entry("blame", NAME_WIDTH)
-        .add(Tone::Strong, finding.blame.name());
-    document
-        .entry("next", NAME_WIDTH)
-        .add(Tone::Plain, finding.help.as_deref().unwrap_or_default());
+        .line(3)
+        .add(Tone::Plain, format!("{:<13} ", entry.heading()))
+        .hang()
+        .add(Tone::Plain, &entry.text);
+    if let Some(id) = entry.exchange {
+        let side = match entry.step {
+            Step::Returned => Side::Response,
+            _ => Side::Request,
+        };
+        let mut marks = finding.marks.iter();
+        let mark = marks.find(|mark| mark.exchange == id && side_of(&mark.place) == side);
+        let whole_body = Place::Body(side, String::new());
+        document.link(id, Some(mark.map_or(&whole_body, |mark| &mark.place)));
+    }
+}
+
+fn side_of(place: &Place) -> Side {
+    match place {
+        Place::Body(side, _) => *side,
+        Place::Parameter(_) => Side::Request,
+    }
+}
+
+fn add_excerpt(document: &mut Document, mark: &Mark, exchange: &Exchange, tone: Tone) {
+    let (method, url) = (&exchange.request.method, &exchange.request.url);
+    let (id, host, path) = (mark.exchange, url.host(), url.path());
+    let side = match side_of(&mark.place) {
+        Side::Request => "request",
+        Side::Response => "response",
+    };
+    arrow(document)
+        .add(Tone::Plain, format!("{id} {method} {host}{path} ({side})"))
+        .link(id, Some(&mark.place));
+    let Some(excerpt) = excerpt::of(exchange, &mark.place) else {
+        return;
+    };
+    for (index, line) in excerpt.lines.iter().enumerate() {
+        quoted(document).add(Tone::Plain, line);
+        if index == excerpt.marked {
+            let text = line.trim_start();
+            let carets = "^".repeat(text.width().clamp(1, 40));
+            quoted(document)
+                .add(Tone::Plain, " ".repeat(line.len() - text.len()))
+                .add(tone, format!("{carets} {}", mark.label));
+        }
+    }
 }
 
 pub fn coverage(report: &Report, notices: &[Notice]) -> Document {

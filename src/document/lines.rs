@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Tone;
 use super::text::printable;
+use crate::exchange::ExchangeId;
 use crate::finding::{Place, Severity};
 
 #[derive(Default)]
@@ -20,8 +21,17 @@ pub struct Document {
     pub folded: BTreeSet<usize>,
     /// The line on which each place is marked.
     pub anchors: Vec<(Place, usize)>,
+    /// The lines that lead to an exchange, in ascending order.
+    pub links: Vec<(usize, Link)>,
     /// A line that is better folded where there is little room.
     pub expendable: Option<usize>,
+}
+
+/// An exchange, and the place in it to look at.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub exchange: ExchangeId,
+    pub place: Option<Place>,
 }
 
 pub struct Line {
@@ -77,6 +87,14 @@ impl Document {
         if let Some(line) = self.lines.last_mut() {
             line.mark = line.mark.max(Some(severity));
         }
+        self
+    }
+
+    /// Makes the current line lead to an exchange.
+    pub fn link(&mut self, exchange: ExchangeId, place: Option<&Place>) -> &mut Self {
+        let place = place.cloned();
+        self.links
+            .push((self.last_line(), Link { exchange, place }));
         self
     }
 

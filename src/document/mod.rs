@@ -1,6 +1,8 @@
-//! Exchanges, findings and resources laid out for reading. The TUI and `show` present the same documents.
+//! Exchanges, findings and resources laid out for reading. The terminal, the TUI, Markdown and
+//! HTML present the same documents.
 
 mod comparison;
+mod excerpt;
 mod finding;
 mod lines;
 mod message;
@@ -11,7 +13,7 @@ mod tone;
 mod tree;
 
 pub use comparison::{change, comparison};
-pub use finding::{coverage, findings};
+pub use finding::{coverage, finding, findings};
 pub use lines::Document;
 pub use message::{Annotation, annotations, message};
 pub use resource::resource;

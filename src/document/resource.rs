@@ -46,7 +46,7 @@ pub fn resource(
         .findings
         .iter()
         .filter(|found| found.resource.as_ref() == Some(&resource.label));
-    own.for_each(|found| finding::add(&mut document, found));
+    own.for_each(|found| finding::add(document.gap(), found, &|id| traffic.exchange(id)));
     document
 }
 

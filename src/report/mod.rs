@@ -2,7 +2,6 @@
 
 pub mod bug_report;
 pub mod diff;
-mod excerpt;
 pub mod json;
 pub mod junit;
 pub mod listing;

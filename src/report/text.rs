@@ -2,19 +2,15 @@
 
 use std::io::{self, Write};
 
-use anstyle::{AnsiColor, Style};
-use unicode_width::UnicodeWidthStr;
+use anstyle::Style;
 
-use super::excerpt;
+use super::listing;
 use crate::check::Report;
 use crate::document::text::{count, printable};
-use crate::exchange::Side;
+use crate::document::{self, Tone};
 use crate::exchange::{Exchange, ExchangeId};
-use crate::finding::{Finding, Mark, Place, Severity};
+use crate::finding::{Finding, Severity};
 use crate::traffic::Traffic;
-
-const BOLD: Style = Style::new().bold();
-const FRAME: Style = AnsiColor::Blue.on_default().bold();
 
 /// The findings, the run's notices and the summary. Notes are only counted unless `notes`.
 pub fn write(
@@ -33,81 +29,13 @@ pub fn write(
     summary(out, report, traffic, notes)
 }
 
-/// Loads an exchange that a finding marks.
-type Load<'a> = &'a dyn Fn(ExchangeId) -> Option<Exchange>;
-
-pub fn finding(out: &mut impl Write, finding: &Finding, load: Load) -> io::Result<()> {
-    let style = severity_style(finding.severity);
-    let (severity, rule, message) = (finding.severity, finding.rule, printable(&finding.message));
-    writeln!(
-        out,
-        "{style}{severity}[{rule}]{style:#}{BOLD}: {message}{BOLD:#}"
-    )?;
-    if let Some(origin) = finding.origin() {
-        writeln!(out, "  {FRAME}-->{FRAME:#} {}", printable(&origin))?;
-    }
-    for entry in &finding.trail {
-        writeln!(out, "   {:<13} {}", entry.heading(), printable(&entry.text))?;
-    }
-    if let (true, Some(mark)) = (finding.trail.is_empty(), finding.marks.first()) {
-        marked(out, mark, load, style)?;
-    }
-    for note in &finding.notes {
-        writeln!(out, "   {FRAME}={FRAME:#} {}", printable(note))?;
-    }
-    let help = finding
-        .help
-        .as_deref()
-        .map(|help| format!(" {}", printable(help)));
-    writeln!(
-        out,
-        "   {FRAME}={FRAME:#} {BOLD}blame: {}{BOLD:#}.{}\n",
-        finding.blame,
-        help.unwrap_or_default()
-    )
-}
-
-fn marked(out: &mut impl Write, mark: &Mark, load: Load, style: Style) -> io::Result<()> {
-    let Some(exchange) = load(mark.exchange) else {
-        return Ok(());
-    };
-    let request = &exchange.request;
-    let side = if matches!(mark.place, Place::Body(Side::Response, _)) {
-        "response"
-    } else {
-        "request"
-    };
-    let call = format!(
-        "{} {}{}",
-        request.method,
-        request.url.host(),
-        request.url.path()
-    );
-    writeln!(
-        out,
-        "  {FRAME}-->{FRAME:#} {} {} ({side})",
-        mark.exchange,
-        printable(&call)
-    )?;
-    let Some(excerpt) = excerpt::of(&exchange, &mark.place) else {
-        return Ok(());
-    };
-    for (index, line) in excerpt.lines.iter().enumerate() {
-        writeln!(out, "   {FRAME}|{FRAME:#} {line}")?;
-        if index == excerpt.marked {
-            let text = line.trim_start();
-            let (indent, carets) = (
-                " ".repeat(line.len() - text.len()),
-                "^".repeat(text.width().clamp(1, 40)),
-            );
-            writeln!(
-                out,
-                "   {FRAME}|{FRAME:#} {indent}{style}{carets} {}{style:#}",
-                printable(&mark.label)
-            )?;
-        }
-    }
-    Ok(())
+pub fn finding(
+    out: &mut impl Write,
+    finding: &Finding,
+    load: &dyn Fn(ExchangeId) -> Option<Exchange>,
+) -> io::Result<()> {
+    listing::page(out, &document::finding(finding, load))?;
+    writeln!(out)
 }
 
 /// The run's notices, what was checked, and the count of findings.
@@ -152,5 +80,5 @@ pub fn summary(
 }
 
 fn severity_style(severity: Severity) -> Style {
-    super::listing::style(crate::document::Tone::Finding(severity))
+    listing::style(Tone::Finding(severity))
 }

@@ -134,8 +134,10 @@ impl Detail {
     fn write(&mut self, edition: Edition, traffic: &dyn Traffic, found: &Findings) {
         let document = match edition.subject {
             Subject::Nothing => Document::default(),
-            Subject::Exchange(id, Tab::Findings, _) => document::findings(found.citing(id)),
-            Subject::Finding(index) => document::findings(found.all().get(index)),
+            Subject::Exchange(id, Tab::Findings, _) => {
+                document::findings(found.citing(id), traffic)
+            }
+            Subject::Finding(index) => document::findings(found.all().get(index), traffic),
             Subject::Coverage => document::coverage(&found.report, traffic.notices()),
             Subject::Resource(index) => {
                 let resource = found.report.resources.get(index);
