@@ -12,6 +12,8 @@ pub enum Event {
     Response(Response),
     Failure(Failure),
     Provider(Provider),
+    /// A call to a provider has begun. The `Resource` with the same start is its end.
+    Call(Box<ResourceChange>),
     Resource(Box<ResourceChange>),
     Notice(Notice),
 }

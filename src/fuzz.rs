@@ -106,7 +106,7 @@ pub fn schema(input: &[u8]) {
 pub fn plugin(input: &[u8]) {
     protocol::fuzz::frames(input);
     if let Some(call) = protocol::fuzz::messages(input) {
-        Redactor::default().mask(&mut Event::Resource(call.change.into()));
+        Redactor::default().mask(&mut Event::Resource(call.into()));
     }
 }
 

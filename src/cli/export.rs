@@ -128,8 +128,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             let kept = changes.into_iter().filter(|change| {
                 args.selection.is_everything() || labels.contains(&change.label())
             });
+            let in_flight = recording.calls_in_flight().iter();
+            let in_flight = in_flight.filter(|_| args.selection.is_everything());
             let events = (providers.iter().cloned().map(Event::Provider))
                 .chain(kept.map(|change| Event::Resource(change.into())))
+                .chain(in_flight.map(|call| Event::Call(call.clone().into())))
                 .chain(
                     recording
                         .notices()

@@ -30,6 +30,7 @@ pub struct Recording {
     /// One for each summary.
     locations: Vec<Locations>,
     resources: Vec<ResourceChange>,
+    calls_in_flight: Vec<ResourceChange>,
     providers: Vec<Provider>,
     notices: Vec<Notice>,
     has_unknown_kind: bool,
@@ -61,6 +62,7 @@ impl Recording {
             summaries: Vec::new(),
             locations: Vec::new(),
             resources: Vec::new(),
+            calls_in_flight: Vec::new(),
             providers: Vec::new(),
             notices: Vec::new(),
             has_unknown_kind: false,
@@ -78,6 +80,11 @@ impl Recording {
     /// Whether it was converted from a HAR file or a log, which have no time of their own.
     pub fn is_imported(&self) -> bool {
         self.header.time == Timestamp::default()
+    }
+
+    /// The provider calls that have begun and not ended, the oldest first. Plans are not among them.
+    pub fn calls_in_flight(&self) -> &[ResourceChange] {
+        &self.calls_in_flight
     }
 
     /// The whole file, from its start.
@@ -196,7 +203,14 @@ impl Recording {
 
     fn keep(&mut self, event: Event) {
         match event {
-            Event::Resource(change) => self.resources.push(*change),
+            Event::Call(change) => self.calls_in_flight.push(*change),
+            Event::Resource(change) => {
+                let mut begun = self.calls_in_flight.iter();
+                if let Some(at) = begun.position(|begun| begun.is_same_call(&change)) {
+                    self.calls_in_flight.remove(at);
+                }
+                self.resources.push(*change);
+            }
             Event::Provider(provider) if !self.providers.contains(&provider) => {
                 self.providers.push(provider);
             }

@@ -66,6 +66,7 @@ pub fn parse_event(line: &[u8]) -> serde_json::Result<Option<Event>> {
         "response" => Event::Response(from_slice(line)?),
         "failure" => Event::Failure(from_slice(line)?),
         "provider" => Event::Provider(from_slice(line)?),
+        "call" => Event::Call(from_slice(line)?),
         "resource" => Event::Resource(from_slice(line)?),
         "notice" => Event::Notice(from_slice(line)?),
         _ => return Ok(None),

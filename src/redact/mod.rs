@@ -121,7 +121,7 @@ impl Redactor {
             }
             Event::Failure(failure) => self.scrub_string(&mut failure.message),
             Event::Notice(notice) => self.scrub_string(&mut notice.message),
-            Event::Resource(change) => {
+            Event::Call(change) | Event::Resource(change) => {
                 self.mask_resource(change);
                 change
                     .address

@@ -56,6 +56,17 @@ pub struct ResourceChange {
 }
 
 impl ResourceChange {
+    pub fn is_same_call(&self, other: &Self) -> bool {
+        let calls = self.call.as_ref().zip(other.call.as_ref());
+        calls.is_some_and(|(own, other)| {
+            own.started == other.started && own.instance == other.instance
+        })
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.error)
+    }
+
     pub fn id(&self) -> Option<&str> {
         [&self.new, &self.prior]
             .into_iter()
@@ -209,8 +220,21 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    pub fn error(summary: &str, detail: String) -> Self {
+        Self {
+            error: true,
+            summary: summary.into(),
+            detail,
+            pointer: None,
+        }
+    }
+
     /// The summary of one that tfwire adds, for a call that the provider never answered.
     pub const UNANSWERED: &str = "The provider did not answer";
+    /// Likewise for a call during which the provider panicked. The detail is Go's whole trace.
+    pub const CRASHED: &str = "The provider crashed";
+    /// Likewise, though no error, for a call that was in flight when Terraform asked the provider to stop.
+    pub const INTERRUPTED: &str = "Terraform was interrupted";
 }
 
 /// A provider that took part in the run.

@@ -1,6 +1,5 @@
 //! Copies the bytes of one connection between Terraform and a provider, and reads along.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
@@ -19,14 +18,23 @@ use super::link::{Link, Message};
 use super::plugin::{Launcher, Plugin};
 use super::preflight::Locked;
 use super::protocol::{Conversation, Progress, Schemas};
-use crate::exchange::{Side, Timestamp};
-use crate::resource::{Phase, ProviderCall, ResourceChange};
+use crate::exchange::Side;
+use crate::resource::{Diagnostic, Phase, ProviderCall, ResourceChange};
 
 /// Where all of a host's connections report, and learn addresses.
 pub struct Witness {
     pub link: Link,
     pub log: CoreLog,
     pub backup: Backup,
+}
+
+impl Witness {
+    /// Reports the calls that waited for their address in walks before this one.
+    pub fn report_held(&self, walk: usize) {
+        for change in self.log.take_held(walk) {
+            self.link.send(&Message::Ended(change.into()));
+        }
+    }
 }
 
 /// What the connections to one provider share.
@@ -63,13 +71,12 @@ pub struct Connection {
 struct Reading {
     /// `None` once decoding has failed.
     conversation: Option<Conversation>,
-    started: HashMap<u32, Timestamp>,
     is_configured: bool,
 }
 
 /// What a frame meant.
 enum Step {
-    Began(Option<Box<ResourceChange>>),
+    Began(Box<ResourceChange>),
     Ended(Box<ResourceChange>),
     /// Terraform takes this instance for a configured one that crashed.
     Mistaken,
@@ -139,39 +146,46 @@ impl Connection {
         let (instance, connection) = (&plugin.instance, self.number);
         let files = [provider.as_fd(), requests.outlet(), responses.outlet()];
         (self.witness.backup).tell(&Update::Joined { connection }, &files);
-        std::thread::scope(|scope| {
+        let has_died = std::thread::scope(|scope| {
             scope.spawn(|| {
-                let _ = self.pump(
+                let pumped = self.pump(
                     Side::Request,
                     &self.terraform,
                     &requests,
                     &provider,
                     instance,
                 );
-                self.is_retired.store(true, SeqCst);
+                // A broken pipe is the provider's end, and not Terraform's.
+                if !pumped.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+                    self.is_retired.store(true, SeqCst);
+                }
                 let _ = provider.shutdown(Shutdown::Both);
             });
-            let _ = self.pump(
+            let pumped = self.pump(
                 Side::Response,
                 &provider,
                 &responses,
                 &self.terraform,
                 instance,
             );
-            self.station
-                .has_crashed
-                .fetch_or(!self.is_retired.load(SeqCst), SeqCst);
+            let has_died = !self.is_retired.load(SeqCst)
+                && !pumped.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+            self.station.has_crashed.fetch_or(has_died, SeqCst);
             self.retire();
+            has_died
         });
-        let mut reading = self.reading.lock();
-        for (stream, call) in reading
-            .conversation
-            .as_mut()
-            .map(Conversation::hang_up)
-            .unwrap_or_default()
-        {
-            let change = self.complete(call.change, reading.started.remove(&stream), instance);
-            self.witness.link.send(&Message::Ended(change));
+        let (ended, trace) = (SystemTime::now().into(), plugin.stop());
+        let failure = if has_died || !trace.is_empty() {
+            Diagnostic::error(Diagnostic::CRASHED, trace)
+        } else {
+            let detail = "Its connection to Terraform closed.";
+            Diagnostic::error(Diagnostic::UNANSWERED, detail.into())
+        };
+        let conversation = self.reading.lock().conversation.take();
+        for mut change in conversation.into_iter().flat_map(Conversation::hang_up) {
+            change.diagnostics.push(failure.clone());
+            change.call.iter_mut().for_each(|call| call.ended = ended);
+            self.witness.link.send(&Message::Ended(change.into()));
         }
     }
 
@@ -197,25 +211,28 @@ impl Connection {
                 };
                 match step {
                     Step::Mistaken => return Ok(()),
-                    Step::Began(secrets) => secrets
-                        .into_iter()
-                        .for_each(|change| self.witness.link.send(&Message::Secrets(change))),
-                    Step::Ended(mut change) if change.phase == Phase::Apply && self.is_logged => {
-                        change.address = self
-                            .witness
-                            .log
-                            .address_of_apply(&change.type_name, &mut forward)?;
-                        self.witness.link.send(&Message::Ended(change));
+                    Step::Began(change) => self.witness.link.send(&Message::Began(change)),
+                    Step::Ended(mut change) => {
+                        // A call that Terraform cancelled has no answer to let through.
+                        let is_logged = self.is_logged && side == Side::Response;
+                        let named = match is_logged {
+                            true => self.witness.log.name(&mut change, &mut forward),
+                            false => Ok(()),
+                        };
+                        self.report(change, is_logged);
+                        named?;
                     }
-                    Step::Ended(change)
-                        if change.diagnostics.iter().any(|d| d.error) && self.is_logged =>
-                    {
-                        self.witness.log.hold_failure(*change)
-                    }
-                    Step::Ended(change) => self.witness.link.send(&Message::Ended(change)),
                 }
             }
             conduit.pass(from, to, unsent)?;
+        }
+    }
+
+    fn report(&self, change: Box<ResourceChange>, is_logged: bool) {
+        if is_logged && change.address.is_none() && !change.forces_replacement.is_empty() {
+            self.witness.log.hold(*change);
+        } else if !matches!(change.phase, Phase::Validate | Phase::Other) || change.has_failed() {
+            self.witness.link.send(&Message::Ended(change));
         }
     }
 
@@ -242,9 +259,9 @@ impl Connection {
         unread: &mut &[u8],
         instance: &str,
     ) -> Option<Step> {
-        Some(match reading.conversation.as_mut()?.read(side, unread)? {
-            Progress::Started(stream, call) => {
-                let change = &call.change;
+        let now = || SystemTime::now().into();
+        match reading.conversation.as_mut()?.read(side, unread)? {
+            Progress::Started(change) => {
                 reading.is_configured |= change.phase == Phase::Configure;
                 if change.phase != Phase::Validate
                     && !reading.is_configured
@@ -252,32 +269,25 @@ impl Connection {
                 {
                     return Some(Step::Mistaken);
                 }
-                reading.started.insert(stream, SystemTime::now().into());
-                Step::Began((change.phase != Phase::Validate).then(|| change.clone().into()))
+                change.provider.clone_from(&self.station.locked.source);
+                change.call = Some(ProviderCall {
+                    instance: instance.to_owned(),
+                    started: now(),
+                    ended: now(),
+                    used_proxy: false,
+                });
+                if change.phase == Phase::Validate {
+                    return None;
+                }
+                if self.is_logged {
+                    change.address = self.witness.log.claim(change);
+                }
+                (change.phase != Phase::Other).then(|| Step::Began(change.clone().into()))
             }
-            Progress::Ended(stream, call) => {
-                Step::Ended(self.complete(call.change, reading.started.remove(&stream), instance))
+            Progress::Ended(mut change) => {
+                change.call.iter_mut().for_each(|call| call.ended = now());
+                Some(Step::Ended(change))
             }
-        })
-    }
-
-    fn complete(
-        &self,
-        change: ResourceChange,
-        started: Option<Timestamp>,
-        instance: &str,
-    ) -> Box<ResourceChange> {
-        let ended = SystemTime::now().into();
-        let call = ProviderCall {
-            instance: instance.to_owned(),
-            started: started.unwrap_or(ended),
-            ended,
-            used_proxy: false,
-        };
-        Box::new(ResourceChange {
-            provider: self.station.locked.source.clone(),
-            call: Some(call),
-            ..change
-        })
+        }
     }
 }

@@ -4,7 +4,6 @@
 //! memory, and what was read is freed. Its name is removed as soon as Terraform has opened it, which
 //! keeps out any other Terraform that inherits the variable.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::OwnedFd;
@@ -13,18 +12,20 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use super::addresses::Addresses;
+use super::addresses::{Addresses, Watched};
 use crate::resource::ResourceChange;
 
-/// Terraform writes a resource's state within milliseconds of the provider's answer.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// Terraform logs what became of an answer within milliseconds.
+const PATIENCE: Duration = Duration::from_secs(2);
+const SHORTEST_PAUSE: Duration = Duration::from_micros(150);
 const FREED_AT_ONCE: usize = 64 << 10;
 
 pub struct CoreLog {
     follower: Mutex<Follower>,
-    /// Held while one apply's answer is let through. It has the types whose addresses were lost track of.
-    gate: Mutex<HashSet<String>>,
-    failures: Mutex<Vec<ResourceChange>>,
+    /// Held while an answer is let through alone.
+    gate: Mutex<()>,
+    /// Plans of replacements that have no address yet, each with the number of its walk.
+    held: Mutex<Vec<(usize, ResourceChange)>>,
 }
 
 struct Follower {
@@ -101,7 +102,7 @@ impl CoreLog {
         Self {
             follower: Mutex::new(follower),
             gate: Mutex::default(),
-            failures: Mutex::default(),
+            held: Mutex::default(),
         }
     }
 
@@ -125,53 +126,62 @@ impl CoreLog {
         self.current().terraform_version.clone()
     }
 
-    /// Lets an apply's answer through with `release`, one at a time, and sees whose state is written next.
-    pub fn address_of_apply(
+    /// The address of a call that has just begun, if that is clear already.
+    pub fn claim(&self, call: &ResourceChange) -> Option<String> {
+        self.current().claim(call)
+    }
+
+    /// Gives an answered call its address. If that takes letting the answer through, calls `release`.
+    pub fn name(
         &self,
-        type_name: &str,
+        call: &mut ResourceChange,
         release: &mut dyn FnMut() -> io::Result<()>,
-    ) -> io::Result<Option<String>> {
-        let mut lost = self.gate.lock();
-        let mut addresses = self.current();
-        addresses.forget_written();
-        let candidates = if lost.contains(type_name) {
-            0
-        } else {
-            addresses.count_open(type_name)
-        };
-        let only = (candidates == 1)
-            .then(|| addresses.take_open(type_name))
-            .flatten();
-        drop(addresses);
-        release()?;
-        if candidates <= 1 {
-            return Ok(only);
+    ) -> io::Result<()> {
+        if call.address.is_some() {
+            self.follower.lock().addresses.learn(call);
+            return Ok(());
         }
+        let _gate = self.gate.lock();
+        let mut addresses = self.current();
+        call.address = addresses.claim(call);
+        if call.address.is_none() && addresses.watch(call) {
+            drop(addresses);
+            release()?;
+            addresses = self.await_name(call);
+            addresses.end_watch(call);
+        }
+        addresses.learn(call);
+        Ok(())
+    }
+
+    fn await_name(&self, call: &mut ResourceChange) -> MappedMutexGuard<'_, Addresses> {
         let started = Instant::now();
         loop {
-            match self.current().written(type_name)[..] {
-                [address] => return Ok(Some(address.clone())),
-                [] if started.elapsed() < PATIENCE => {}
-                _ => {
-                    lost.insert(type_name.to_owned());
-                    return Ok(None);
-                }
+            std::thread::sleep(SHORTEST_PAUSE + started.elapsed() / 4);
+            let addresses = self.current();
+            match addresses.watched() {
+                Watched::Nothing if started.elapsed() < PATIENCE => continue,
+                Watched::Address(address) => call.address = Some(address),
+                Watched::Nothing | Watched::Several => {}
             }
-            std::thread::sleep(Duration::from_micros(500));
+            return addresses;
         }
     }
 
-    /// Keeps a failed call until the log has said which resources failed.
-    pub fn hold_failure(&self, change: ResourceChange) {
-        self.failures.lock().push(change);
+    /// Keeps the plan of a replacement until the log has said which resources are replaced.
+    pub fn hold(&self, call: ResourceChange) {
+        let walk = self.walks();
+        self.held.lock().push((walk, call));
     }
 
-    pub fn take_failures(&self) -> Vec<ResourceChange> {
-        let (mut failures, addresses) =
-            (std::mem::take(&mut *self.failures.lock()), self.current());
-        failures
-            .iter_mut()
-            .for_each(|change| change.address = addresses.of_failure(change));
-        failures
+    /// Those that were held in walks before this one.
+    pub fn take_held(&self, walk: usize) -> Vec<ResourceChange> {
+        let mut held = self.held.lock();
+        let due = held.extract_if(.., |(own, _)| *own < walk);
+        due.map(|(_, call)| ResourceChange {
+            address: self.current().of_replacement(&call),
+            ..call
+        })
+        .collect()
     }
 }

@@ -257,6 +257,7 @@ impl Host {
     /// graph starts. Returns the current walk's number.
     pub fn retire_earlier_walks(&self) -> usize {
         let current = self.witness.log.walks();
+        self.witness.report_held(current);
         self.connections.lock().retain(|(walk, connection)| {
             let alive = connection.upgrade();
             alive
@@ -281,9 +282,7 @@ impl Host {
         {
             thread::sleep(TICK / 5);
         }
-        for failure in self.witness.log.take_failures() {
-            self.witness.link.send(&Message::Ended(failure.into()));
-        }
+        self.witness.report_held(usize::MAX);
         self.witness.backup.dismiss();
     }
 }

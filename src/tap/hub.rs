@@ -155,7 +155,7 @@ impl Shared {
                 drop(Clusters::read(&files).and_then(|own| own.entrust(&instance, &self.instances)))
             }
             Message::Provider(provider) => self.sink.emit(Event::Provider(provider)),
-            Message::Secrets(change) => self.sink.learn_secrets(Event::Resource(change)),
+            Message::Began(change) => self.begin(change),
             Message::Ended(change) if self.is_uneventful(&change) => {
                 self.sink.learn_secrets(Event::Resource(change))
             }
@@ -171,17 +171,24 @@ impl Shared {
         }
     }
 
-    /// A validation, or the plan of a create or a destroy, says nothing that the apply does not,
-    /// unless it fails or makes requests.
+    fn begin(&self, mut change: Box<ResourceChange>) {
+        // Plans take no time, and a provider block is mostly credentials.
+        if change.phase == Phase::Plan || !matches!(change.mode, Mode::Managed | Mode::Data) {
+            return self.sink.learn_secrets(Event::Resource(change));
+        }
+        change.schema.clear();
+        self.sink.emit(Event::Call(change));
+    }
+
+    /// The plan of a create or a destroy says nothing that the apply does not, unless it fails or
+    /// makes requests.
     fn is_uneventful(&self, change: &ResourceChange) -> bool {
         let used_proxy = change
             .call
             .as_ref()
             .is_some_and(|call| self.instances.last_used(&call.instance) >= Some(call.started));
         let is_kept = !change.prior.is_absent() && !change.planned.is_absent();
-        (change.phase == Phase::Validate || change.phase == Phase::Plan && !is_kept)
-            && !used_proxy
-            && change.diagnostics.iter().all(|d| !d.error)
+        change.phase == Phase::Plan && !is_kept && !used_proxy && !change.has_failed()
     }
 }
 

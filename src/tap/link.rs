@@ -45,7 +45,7 @@ pub enum Message {
     },
     Provider(Provider),
     /// A call has begun. Any secrets in it must be known before its requests come.
-    Secrets(Box<ResourceChange>),
+    Began(Box<ResourceChange>),
     Ended(Box<ResourceChange>),
 }
 

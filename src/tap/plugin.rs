@@ -53,8 +53,7 @@ pub struct Plugin {
     pub protocol_version: u32,
     socket: PathBuf,
     process: Child,
-    /// Disconnects when all its log has been passed on.
-    log_ended: Receiver<()>,
+    log_ended: Receiver<String>,
     witness: Arc<Witness>,
 }
 
@@ -162,13 +161,10 @@ impl Launcher {
     }
 }
 
-/// The result disconnects when all the log has been passed on.
-fn relay_log(name: String, log: impl Read + Send + 'static) -> Receiver<()> {
+/// When all the log has been passed on, the result gets the trace of any panic.
+fn relay_log(name: String, log: impl Read + Send + 'static) -> Receiver<String> {
     let (logging, ended) = mpsc::channel();
-    thread::spawn(move || {
-        provider_log::relay(&name, BufReader::new(log));
-        drop(logging);
-    });
+    thread::spawn(move || logging.send(provider_log::relay(&name, BufReader::new(log))));
     ended
 }
 
@@ -183,7 +179,7 @@ fn ask_to_stop(socket: &Path) -> io::Result<UnixStream> {
 pub struct Orphan {
     process: Pid,
     socket: PathBuf,
-    log_ended: Receiver<()>,
+    log_ended: Receiver<String>,
 }
 
 impl Orphan {
@@ -225,10 +221,17 @@ impl Plugin {
     pub fn connect(&self) -> io::Result<UnixStream> {
         UnixStream::connect(&self.socket)
     }
-}
 
-impl Drop for Plugin {
-    fn drop(&mut self) {
+    /// Ends the process, and returns the trace of its panic, or nothing.
+    pub fn stop(mut self) -> String {
+        self.end_process();
+        self.log_ended.recv_timeout(STOP / 4).unwrap_or_default()
+    }
+
+    fn end_process(&mut self) {
+        if matches!(self.process.try_wait(), Ok(Some(_))) {
+            return;
+        }
         let asked = ask_to_stop(&self.socket);
         let started = Instant::now();
         while asked.is_ok()
@@ -238,6 +241,12 @@ impl Drop for Plugin {
             thread::sleep(Duration::from_millis(2));
         }
         let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+impl Drop for Plugin {
+    fn drop(&mut self) {
+        self.end_process();
         let _ = self.log_ended.recv_timeout(STOP / 4);
         let process = self.process.id();
         self.witness.backup.tell(&Update::Stopped { process }, &[]);

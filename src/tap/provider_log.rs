@@ -12,9 +12,12 @@ use crate::exchange::Timestamp;
 
 const LEVELS: [&str; 6] = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "OFF"];
 /// Terraform keeps as many lines of a panic.
-const TRACE_LINES: usize = 100;
+const SHOWN_LINES: usize = 100;
+/// A dump of every goroutine can be far longer, and starts with the one that failed.
+const KEPT_LINES: usize = 1000;
 
-pub fn relay(name: &str, log: impl BufRead) {
+/// Returns the panic's trace, which is empty if there was none.
+pub fn relay(name: &str, log: impl BufRead) -> String {
     let setting = ["TF_LOG_PROVIDER", "TF_LOG"]
         .iter()
         .find_map(|name| env::var(name).ok().filter(|level| !level.is_empty()));
@@ -32,7 +35,7 @@ pub fn relay(name: &str, log: impl BufRead) {
     for line in log.split(b'\n').map_while(Result::ok) {
         let line = String::from_utf8_lossy(&line);
         if (!trace.is_empty() || line.starts_with("panic: ") || line.starts_with("fatal error: "))
-            && trace.len() < TRACE_LINES
+            && trace.len() < KEPT_LINES
         {
             trace.push(line.to_string());
         }
@@ -52,10 +55,11 @@ pub fn relay(name: &str, log: impl BufRead) {
     if !trace.is_empty() {
         let report = format!(
             "\nStack trace from the {name} plugin:\n\n{}\n\nError: The {name} plugin crashed!\n\n",
-            trace.join("\n")
+            trace[..trace.len().min(SHOWN_LINES)].join("\n")
         );
         let _ = io::stderr().write_all(report.as_bytes());
     }
+    trace.join("\n")
 }
 
 fn rank(level: &str) -> Option<usize> {

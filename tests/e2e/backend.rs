@@ -79,6 +79,8 @@ fn answer(head: &str, stream: &mut (impl Read + Write), root: &Path, stored: &Mu
             None => (200, stored.lock.insert(body).clone()),
         },
         ("UNLOCK", _) => (200, stored.lock.take().unwrap_or_default()),
+        // S3's list of workspaces.
+        ("GET", "/bucket") => (200, b"<ListBucketResult/>".to_vec()),
         (_, path) => {
             std::fs::read(root.join(&path[1..])).map_or((404, Vec::new()), |file| (200, file))
         }

@@ -4,6 +4,7 @@
 mod acme;
 mod aws;
 mod backend;
+mod calls;
 mod chaos;
 mod consul;
 mod harmless;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::message::{Message, field};
 use super::{Call, Conversation, Method, Schemas, Version, frames};
 use crate::exchange::Side;
+use crate::resource::ResourceChange;
 
 const METHODS: [&str; 4] = [
     "ApplyResourceChange",
@@ -39,11 +40,11 @@ pub fn frames(input: &[u8]) {
         );
         input = after;
     }
-    conversation.hang_up();
+    conversation.hang_up().for_each(drop);
 }
 
 /// The first byte chooses a call; a schema's block, a value and the rest of an answer follow.
-pub fn messages(input: &[u8]) -> Option<Call> {
+pub fn messages(input: &[u8]) -> Option<ResourceChange> {
     let (&choice, rest) = input.split_first()?;
     let method = Method::named(METHODS[usize::from(choice) % 4])?;
     let version = [Version::Five, Version::Six][usize::from(choice) / 4 % 2];
@@ -57,5 +58,5 @@ pub fn messages(input: &[u8]) -> Option<Call> {
     let mut call = Call::new(method, Message(&request), Some(&schemas));
     let response = [answer, &field(1, &value)].concat();
     call.answer(Message(&response), Some(&schemas));
-    Some(call)
+    Some(call.change)
 }

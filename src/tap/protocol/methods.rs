@@ -2,11 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use super::message::Message;
 use super::schema::{Schemas, Shape};
 use super::values;
 use crate::body::pointer;
 use crate::resource::{Action, Diagnostic, Mode, Phase, ResourceChange};
+
+/// Further fields of responses.
+const REQUIRES_REPLACE: u32 = 2;
+const PLAN_IS_LEGACY: u32 = 5;
+const APPLY_IS_LEGACY: u32 = 4;
 
 /// Field numbers of one call's request and response. Protocols 5 and 6 agree on them.
 #[derive(Clone, Copy, Default)]
@@ -49,6 +56,7 @@ impl Method {
                 method(Data, Validate, [2, 0, 0, 0, 1])
             }
             "ImportResourceState" => method(Managed, Import, [0, 0, 0, 1, 2]),
+            "UpgradeResourceState" => method(Managed, Phase::Other, [0, 0, 0, 1, 2]),
             "ReadResource" => method(Managed, Read, [0, 2, 0, 1, 2]),
             "ReadDataSource" => method(Data, Read, [2, 0, 0, 1, 2]),
             "PlanResourceChange" => method(Managed, Plan, [4, 2, 0, 1, 4]),
@@ -92,13 +100,21 @@ impl Call {
                 change.schema = used.into_values().collect();
             }
         }
+        if method.phase == Phase::Import {
+            change.prior.value = json!({"id": request.text(2)});
+        }
         Self { method, change }
     }
 
     pub fn answer(&mut self, response: Message, schemas: Option<&Schemas>) {
         let change = &mut self.change;
         let diagnostics = response.all(self.method.diagnostics);
-        change.diagnostics = diagnostics.map(diagnostic).collect();
+        change.diagnostics.splice(..0, diagnostics.map(diagnostic));
+        change.strict = match change.phase {
+            Phase::Plan => !response.flag(PLAN_IS_LEGACY),
+            Phase::Apply => !response.flag(APPLY_IS_LEGACY),
+            _ => false,
+        };
         let result = self.method.result.and_then(|number| response.find(number));
         let (Some(mut result), Some(shape)) = (result, shape_of(change, schemas)) else {
             return;
@@ -112,20 +128,19 @@ impl Call {
         }
         let mut values = values::decode(result);
         shape.annotate(&mut values, &mut BTreeMap::new());
-        match change.phase {
-            Phase::Plan => change.planned = values,
-            _ => change.new = values,
+        if change.phase != Phase::Plan {
+            change.new = values;
+            return;
         }
-    }
-
-    /// Records that the call ended without the provider's answer.
-    pub fn fail(&mut self, detail: String) {
-        self.change.diagnostics.push(Diagnostic {
-            error: true,
-            summary: Diagnostic::UNANSWERED.into(),
-            detail,
-            pointer: None,
-        });
+        change.planned = values;
+        // Terraform heeds only the paths whose value changes. The old SDK always adds `id`.
+        let (prior, planned) = (&change.prior, &change.planned);
+        let changes = |path: &String| {
+            let [before, after] = [prior, planned].map(|values| values.value.pointer(path));
+            !prior.is_absent() && (before != after || planned.is_unknown(path))
+        };
+        let paths = response.all(REQUIRES_REPLACE).map(attribute_path);
+        change.forces_replacement = paths.filter(changes).collect();
     }
 }
 
@@ -147,15 +162,21 @@ fn action(method: Method, prior: Option<Message>, planned: Option<Message>) -> A
 
 fn diagnostic(encoded: Message) -> Diagnostic {
     const ERROR: u64 = 1;
-    let steps = encoded.child(4).all(1);
-    let path = steps.map(|step| match step.find(1).or(step.find(2)) {
-        Some(name) => pointer::child("", &name.to_text()),
-        None => format!("/{}", step.number(3)),
-    });
     Diagnostic {
         error: encoded.number(1) == ERROR,
         summary: encoded.text(2),
         detail: encoded.text(3),
-        pointer: Some(path.collect::<String>()).filter(|path| !path.is_empty()),
+        pointer: Some(attribute_path(encoded.child(4))).filter(|path| !path.is_empty()),
     }
+}
+
+/// As a JSON Pointer.
+fn attribute_path(encoded: Message) -> String {
+    let steps = encoded
+        .all(1)
+        .map(|step| match step.find(1).or(step.find(2)) {
+            Some(name) => pointer::child("", &name.to_text()),
+            None => format!("/{}", step.number(3)),
+        });
+    steps.collect()
 }

@@ -11,14 +11,14 @@ mod schema;
 mod tests;
 mod values;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use crate::exchange::Side;
+use crate::resource::{Diagnostic, ResourceChange};
 use frames::{Frame, FrameReader};
 use message::Message;
-pub use methods::Call;
-use methods::Method;
+use methods::{Call, Method};
 pub use schema::Schemas;
 
 /// A gRPC message starts with a compression flag and its size.
@@ -42,10 +42,10 @@ pub struct Conversation {
     schemas: Arc<OnceLock<Schemas>>,
 }
 
-/// A call's progress, with the stream that tells it from the others in flight.
 pub enum Progress<'a> {
-    Started(u32, &'a Call),
-    Ended(u32, Box<Call>),
+    /// What the caller adds to it comes back at its end.
+    Started(&'a mut ResourceChange),
+    Ended(Box<ResourceChange>),
 }
 
 struct Stream {
@@ -99,17 +99,24 @@ impl Conversation {
             && !self.responses.is_lost()
     }
 
-    /// Ends the calls that were in flight when the connection closed.
-    pub fn hang_up(&mut self) -> Vec<(u32, Box<Call>)> {
-        let mut open: Vec<_> = self.streams.keys().copied().collect();
-        open.sort_unstable();
-        let ended = open.into_iter().map(|id| {
-            match self.close(id, Some("Its connection to Terraform closed.".into()))? {
-                Progress::Ended(id, call) => Some((id, call)),
-                Progress::Started(..) => None,
+    /// The calls that were in flight when the connection closed, the oldest first.
+    pub fn hang_up(self) -> impl Iterator<Item = ResourceChange> {
+        let streams = BTreeMap::from_iter(self.streams).into_values();
+        streams.filter_map(|stream| match stream.state {
+            State::Waiting(call) => Some(call.change),
+            _ => None,
+        })
+    }
+
+    fn interrupt(&mut self) {
+        for stream in self.streams.values_mut() {
+            if let State::Waiting(call) = &mut stream.state {
+                call.change.diagnostics = vec![Diagnostic {
+                    summary: Diagnostic::INTERRUPTED.into(),
+                    ..Diagnostic::default()
+                }];
             }
-        });
-        ended.flatten().collect()
+        }
     }
 
     fn open(&mut self, id: u32, path: &str) {
@@ -118,6 +125,9 @@ impl Conversation {
             Some(("/tfplugin6.Provider", name)) => (Version::Six, name),
             _ => return,
         };
+        if matches!(name, "Stop" | "StopProvider") {
+            self.interrupt();
+        }
         let wants_schema = self.schemas.get().is_none();
         let state = match Method::named(name) {
             Some(method) => State::Asking(method),
@@ -148,7 +158,7 @@ impl Conversation {
         stream.message = Vec::new();
         stream.state = State::Waiting(Box::new(call));
         match &mut stream.state {
-            State::Waiting(call) => Some(Progress::Started(id, call)),
+            State::Waiting(call) => Some(Progress::Started(&mut call.change)),
             _ => None,
         }
     }
@@ -163,10 +173,11 @@ impl Conversation {
             (State::Waiting(mut call), response) => {
                 match (response, failure.filter(|text| !text.is_empty())) {
                     (Some(response), _) => call.answer(response, self.schemas.get()),
-                    (None, Some(failure)) => call.fail(failure),
+                    (None, Some(failure)) => (call.change.diagnostics)
+                        .insert(0, Diagnostic::error(Diagnostic::UNANSWERED, failure)),
                     (None, None) => {}
                 }
-                Some(Progress::Ended(id, call))
+                Some(Progress::Ended(call.change.into()))
             }
             _ => None,
         }

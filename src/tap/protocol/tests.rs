@@ -111,18 +111,13 @@ fn listen(script: &[(Side, Vec<u8>)], piece_size: usize) -> Vec<ResourceChange> 
     for (side, bytes) in script {
         for mut piece in bytes.chunks(piece_size) {
             while !piece.is_empty() {
-                if let Some(Progress::Ended(_, call)) = conversation.read(*side, &mut piece) {
-                    ended.push(call.change);
+                if let Some(Progress::Ended(change)) = conversation.read(*side, &mut piece) {
+                    ended.push(*change);
                 }
             }
         }
     }
-    ended.extend(
-        conversation
-            .hang_up()
-            .into_iter()
-            .map(|(_, call)| call.change),
-    );
+    ended.extend(conversation.hang_up());
     ended
 }
 

@@ -1,0 +1,138 @@
+//! The lines of Terraform's trace log that say what it is doing to which resource.
+//! Their wording is no contract, so a line that is not understood only leaves an address unknown.
+
+/// A kind of provider call that the log announces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    /// The provider brings a stored state up to its present schema.
+    Upgrade,
+    Import,
+    Read,
+    Plan,
+    Apply,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Walk {
+    Plan,
+    Apply,
+    #[default]
+    Other,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Line {
+    Version(String),
+    Walk(Walk),
+    /// Terraform waits for the user.
+    Question,
+    Resource(String, Progress),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Progress {
+    /// The call comes next.
+    Opened(Step),
+    HasNoState,
+    StateWritten,
+    /// An update, or no change at all.
+    PlannedInPlace,
+    PlannedReplacement,
+    Imported,
+    /// With the error's summary.
+    Failed(String),
+    Finished,
+}
+
+impl Line {
+    pub fn parse(line: &str) -> Option<Self> {
+        let message = line.split_once("] ")?.1.trim();
+        let after = |start| message.strip_prefix(start);
+        if let Some((address, progress)) = about_resource(message) {
+            Some(Self::Resource(address, progress))
+        } else if let Some(walk) = after("Starting graph walk: ") {
+            Some(Self::Walk(match walk {
+                "walkPlan" => Walk::Plan,
+                "walkApply" | "walkDestroy" => Walk::Apply,
+                _ => Walk::Other,
+            }))
+        } else if let Some(version) = after("Terraform version: ") {
+            Some(Self::Version(version.to_owned()))
+        } else if let Some(version) = after("OpenTofu version: ") {
+            Some(Self::Version(format!("{version} (OpenTofu)")))
+        } else {
+            after("command: asking for input: ").map(|_| Self::Question)
+        }
+    }
+}
+
+fn about_resource(message: &str) -> Option<(String, Progress)> {
+    use Progress::*;
+
+    let (head, rest) = message.split_once(' ')?;
+    let between = |start, end| Some(rest.strip_prefix(start)?.rsplit_once(end)?.0);
+    let (address, progress) = match head {
+        "vertex" => return about_vertex(rest),
+        "Re-validating" => {
+            let quoted = rest.strip_prefix("config for ")?;
+            return Some((serde_json::from_str(quoted).ok()?, Opened(Step::Plan)));
+        }
+        "upgradeResourceState:" => {
+            let address = between("schema version of ", " is still ")
+                .or_else(|| between("upgrading state for ", " from version "));
+            (address?, Opened(Step::Upgrade))
+        }
+        "upgradeResourceStateTransform:" => {
+            (rest.strip_prefix("address: ")?, Opened(Step::Upgrade))
+        }
+        "NodeAbstractResourceInstance.refresh" => (rest.strip_prefix("for ")?, Opened(Step::Read)),
+        "readDataSource:" => (
+            rest.strip_suffix(" configuration is complete, so reading from provider")?,
+            Opened(Step::Read),
+        ),
+        "Starting" => (rest.strip_prefix("apply for ")?, Opened(Step::Apply)),
+        "refresh:" => (
+            rest.strip_suffix(": no state, so not refreshing")?,
+            HasNoState,
+        ),
+        "graphNodeImportState:" => {
+            let (subject, _) = rest.rsplit_once(" produced instance object of type ")?;
+            (address_at_start(subject.strip_prefix("import ")?), Imported)
+        }
+        "writeChange:" => match rest.strip_prefix("recorded ")?.split_once(" change for ")? {
+            ("NoOp" | "Update", address) => (address, PlannedInPlace),
+            ("DeleteThenCreate" | "CreateThenDelete", address) => (address, PlannedReplacement),
+            (_, address) => (address, Finished),
+        },
+        _ if head.contains("writeResourceInstanceState") => {
+            (rest.split_once(" state object for ")?.1, StateWritten)
+        }
+        _ => return None,
+    };
+    Some((address_at_start(address).to_owned(), progress))
+}
+
+fn about_vertex(rest: &str) -> Option<(String, Progress)> {
+    let (quoted, progress) = match rest.strip_suffix(": visit complete") {
+        Some(quoted) => (quoted, Progress::Finished),
+        None => {
+            let (quoted, error) = rest.split_once(" error: ")?;
+            (quoted, Progress::Failed(error.to_owned()))
+        }
+    };
+    let vertex: String = serde_json::from_str(quoted).ok()?;
+    // An expanding node repeats the errors of its instances.
+    let is_instance = !vertex.ends_with(" (expand)");
+    is_instance.then(|| (address_at_start(&vertex).to_owned(), progress))
+}
+
+/// Leaves out a remark such as `(orphan)` or `deposed 1a2b3c4d`. A key may hold spaces too.
+fn address_at_start(text: &str) -> &str {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let end = text.find(|character| {
+        is_quoted ^= character == '"' && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        character == ' ' && !is_quoted
+    });
+    &text[..end.unwrap_or(text.len())]
+}
