@@ -41,7 +41,11 @@ impl Checker {
     /// Once the traffic has `ended`, exchanges without an answer are checked too.
     pub fn report(&mut self, traffic: &dyn Traffic, ended: bool) -> Report {
         let tapped = traffic.resources();
-        let changes = if self.planned.is_empty()
+        let combined;
+        let changes = if !tapped.is_empty() && tapped.iter().all(|change| change.call.is_none()) {
+            combined = crate::resource::combine(&self.planned, tapped);
+            &combined
+        } else if self.planned.is_empty()
             || tapped.iter().any(|change| change.phase == Phase::Apply)
         {
             tapped

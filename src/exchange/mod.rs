@@ -99,6 +99,12 @@ pub struct Response {
     pub body: Payload,
     #[serde(default, skip_serializing_if = "Headers::is_empty")]
     pub trailers: Headers,
+    /// It is from a log that does not say which of several requests it answers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guessed: bool,
+    /// It is a refusal in a log that goes on to the end of the run, with no error for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tolerated: bool,
 }
 
 impl Response {

@@ -7,7 +7,7 @@ pub mod log;
 pub mod terraform;
 
 use crate::body;
-use crate::exchange::{Flaw, Headers, Payload};
+use crate::exchange::{Flaw, Headers, Payload, Stage};
 
 /// Writers remove most content codings but keep the header that names them.
 fn without_codings(headers: &Headers, bytes: Vec<u8>) -> Payload {
@@ -27,4 +27,30 @@ fn usual_reason(status: u16) -> &'static str {
 
 fn unusual_reason(status: u16, reason: &str) -> Option<String> {
     (!reason.is_empty() && reason != usual_reason(status)).then(|| reason.to_owned())
+}
+
+/// From the words of Chrome, Firefox, mitmproxy and Go.
+fn stage(error: &str) -> Stage {
+    let error = error.to_ascii_lowercase();
+    let stages: [(&[&str], _); 4] = [
+        (
+            &[
+                "resolv",
+                "unknown_host",
+                "service not known",
+                "no such host",
+                ": lookup ",
+            ],
+            Stage::Dns,
+        ),
+        (
+            &["refused", "connect call", "unreachable", "dial tcp"],
+            Stage::Connect,
+        ),
+        (&["cert", "ssl", "tls"], Stage::Tls),
+        (&["aborted", "client", "context canceled"], Stage::Client),
+    ];
+    let said = |words: &[&str]| words.iter().any(|word| error.contains(word));
+    let found = stages.into_iter().find(|(words, _)| said(words));
+    found.map_or(Stage::Transfer, |(_, stage)| stage)
 }

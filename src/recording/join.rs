@@ -64,6 +64,7 @@ fn moved(mut event: Event, name: &str, offset: u64) -> Event {
         Event::Request(request) => shift(&mut request.id),
         Event::Response(response) => shift(&mut response.id),
         Event::Failure(failure) => shift(&mut failure.id),
+        Event::Resource(change) => change.exchanges.iter_mut().for_each(shift),
         Event::Notice(notice) => notice.message = format!("{name}: {}", notice.message),
         _ => {}
     }

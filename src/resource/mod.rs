@@ -1,12 +1,15 @@
 //! What Terraform configured, planned and stored for one resource, whether that came from a plan
 //! file or from the plugin protocol.
 
+mod combine;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::exchange::Timestamp;
+use crate::exchange::{ExchangeId, Timestamp};
+pub use combine::combine;
 
 /// One resource's change in a plan, or one call from Terraform to the provider about it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +56,9 @@ pub struct ResourceChange {
     /// Known only to the plugin tap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<ProviderCall>,
+    /// Those that a debug log shows to be this call's. It may have made others.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exchanges: Vec<ExchangeId>,
 }
 
 impl ResourceChange {

@@ -175,6 +175,7 @@ impl Interaction {
             body: payload(&headers, answer.body, length)?,
             headers,
             trailers: flatten(answer.trailer),
+            ..Response::default()
         };
         Ok([Event::Request(request), Event::Response(response)])
     }

@@ -9,7 +9,7 @@ use crate::event::Event;
 use crate::exchange::{
     ExchangeId, Failure, Flaw, Headers, Payload, Request, Response, Stage, Timestamp, Timing, Url,
 };
-use crate::interchange::{unusual_reason, without_codings};
+use crate::interchange::{stage, unusual_reason, without_codings};
 
 /// The events in a HAR file. Exchanges are numbered in order of arrival, which need not be the
 /// file's order; those that tfwire exported keep their numbers.
@@ -164,20 +164,6 @@ impl Entry {
         events.extend(failure.map(Event::Failure));
         events
     }
-}
-
-/// From the words of Chrome, Firefox and mitmproxy.
-fn stage(error: &str) -> Stage {
-    let error = error.to_ascii_lowercase();
-    let stages: [(&[&str], _); 4] = [
-        (&["resolv", "unknown_host", "service not known"], Stage::Dns),
-        (&["refused", "connect call", "unreachable"], Stage::Connect),
-        (&["cert", "ssl", "tls"], Stage::Tls),
-        (&["aborted", "client"], Stage::Client),
-    ];
-    let said = |words: &[&str]| words.iter().any(|word| error.contains(word));
-    let found = stages.into_iter().find(|(words, _)| said(words));
-    found.map_or(Stage::Transfer, |(_, stage)| stage)
 }
 
 impl Timings {

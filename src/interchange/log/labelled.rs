@@ -1,51 +1,85 @@
-//! Dialects that log each part under a label: huaweicloud's and OpenStack's.
+//! Dialects that log each part under a label: huaweicloud's and OpenStack's. Also the body that
+//! AWS's older SDK logs after the rest of a response.
 
-use super::calls::{Calls, Half, body, headers};
+use super::content::{body, header, leading_document, length};
 use super::envelope::Entry;
+use super::halves::{Half, Halves, Start};
 use super::{Pattern, pattern};
-use crate::exchange::Side;
+use crate::exchange::{Flaw, Payload, Side};
 
 static LABEL: Pattern = pattern!(
-    r"\A.*?(?:\[([0-9]+-[0-9]+)\] )?(?:\w+ )?(Request|Response) (URL|Headers|Body|Code):[ \n]*"
+    r"(?:\[([0-9]+-[0-9]+)\] )?(?:[A-Za-z0-9]+ )?(Request|Response) (URL|Headers|Body|Code):"
 );
 
-pub fn read(entry: &Entry, calls: &mut Calls) -> Option<()> {
-    let text = entry.message();
-    let label = LABEL.find(text)?;
-    let rest = &text[label[0].len()..];
+pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
+    let first_line = entry.first_line();
+    let heading = &first_line[..first_line.floor_char_boundary(160)];
+    if heading.contains("[aws-sdk-go]") {
+        return read_aws_body(entry, halves);
+    }
+    let label = LABEL.find(heading)?;
+    let rest = entry.message().get(label.get(0)?.end()..)?.trim_start();
     // Huawei's second client numbers a request and its response differently.
-    let key = label
-        .get(1)
-        .map(|id| id.as_str())
-        .filter(|id| !id.ends_with("-0"))
-        .unwrap_or_default();
-    let half = Half {
-        key: key.to_owned(),
-        ..Half::of(entry)
+    let id = label.get(1).map(|id| id.as_str());
+    let key = id.filter(|id| !id.ends_with("-0")).unwrap_or_default();
+    let side = match &label[2] {
+        "Request" => Side::Request,
+        _ => Side::Response,
     };
-    let side = if &label[2] == "Request" {
-        Side::Request
-    } else {
-        Side::Response
+    // Until an entry with the body comes, it may have been left out.
+    let half = |start| Half {
+        key: key.to_owned(),
+        body: Payload::missing(0, Flaw::Omitted),
+        ..Half::new(entry, start)
     };
     let mut words = rest.split_whitespace();
     match &label[3] {
-        "URL" => calls.request(words.next()?, words.next()?, half.awaiting_body()),
-        "Code" => calls.response(words.next()?.parse().ok()?, half.awaiting_body()),
-        "Headers" => calls.amend(side, &half, |own, _| *own = headers(rest)),
-        _ => calls.amend(side, &half, |headers, own| {
-            *own = body(headers, first_document(rest), None)
-        }),
+        "URL" => {
+            let method = words
+                .next()
+                .filter(|word| word.bytes().all(|b| b.is_ascii_uppercase()))?;
+            let url = words.next()?.to_owned();
+            halves.push(Half {
+                url,
+                ..half(Start::Method(method.to_owned()))
+            });
+        }
+        "Code" => halves.push(half(Start::Status(
+            words.next()?.parse().ok()?,
+            String::new(),
+        ))),
+        "Headers" => {
+            let (half, _) = halves.latest((side, entry, key), |half| half.headers.is_empty())?;
+            half.headers = rest.lines().map_while(header).collect();
+        }
+        _ => {
+            let takes_body = |half: &Half| half.lacks_body() && half.method() != Some("GET");
+            let (half, is_last) = halves.latest((side, entry, key), takes_body)?;
+            half.body = body(&half.headers, leading_document(rest).unwrap_or(rest), None);
+            half.is_doubtful = !is_last && side == Side::Response;
+        }
     }
     Some(())
 }
 
-/// A pasted fragment may go on with other text.
-fn first_document(text: &str) -> &str {
-    let mut documents =
-        serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
-    match documents.next() {
-        Some(Ok(_)) if text.starts_with(['{', '[']) => &text[..documents.byte_offset()],
-        _ => text.trim(),
+fn read_aws_body(entry: &Entry, halves: &mut Halves) -> Option<()> {
+    let text = entry.message().split_once("[aws-sdk-go]")?.1.trim();
+    if text.starts_with("DEBUG") || text.is_empty() {
+        return None;
     }
+    let text = leading_document(text).unwrap_or(text);
+    let place = (Side::Response, entry, "");
+    // The logger's end of line hides whether the body had one.
+    let is_as_long = |half: &Half| {
+        half.lacks_body()
+            && length(&half.headers).is_some_and(|n| n.abs_diff(text.len() as u64) <= 1)
+    };
+    let has_equal = halves.latest(place, is_as_long).is_some();
+    let (half, is_last) = halves.latest(place, |half| match has_equal {
+        true => is_as_long(half),
+        false => half.lacks_body(),
+    })?;
+    half.body = body(&half.headers, text, None);
+    half.is_doubtful = !has_equal && !is_last;
+    Some(())
 }

@@ -1,37 +1,79 @@
-//! The HTTP dumps in `TF_LOG` output.
+//! `TF_LOG` output, whole or as a fragment among other text.
 //!
-//! `envelope` finds the providers' own log entries. `fields`, `dump` and `labelled` each read one
-//! family of dialects into halves of exchanges, and `calls` pairs those.
+//! 1. `envelope` takes Terraform's framing off, which leaves the entries that providers wrote.
+//! 2. `fields`, `labelled` and `dump` each read one family of dialects into `halves` of exchanges.
+//! 3. `pairing` finds the request of each response, or of each error that `connections` found.
+//! 4. `errors` reads what Terraform says went wrong, and `causes` ties that to the exchanges.
+//! 5. `unread` counts what looks like HTTP and was not understood.
 
-mod calls;
+mod causes;
+mod connections;
+mod content;
 mod dump;
 mod envelope;
+mod errors;
+mod exchanges;
 mod fields;
+mod halves;
+mod hclog;
 mod labelled;
+mod pairing;
+mod runs;
+#[cfg(test)]
+mod tests;
+mod unread;
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::event::Event;
+use crate::event::{Event, Notice};
+use crate::exchange::Timestamp;
 use crate::resource::Provider;
-use calls::Calls;
+use halves::Halves;
 
 /// The events in a log; `None` if the text is not a Terraform log at all.
 pub fn read(text: &str) -> Option<Vec<Event>> {
     let log = envelope::read(text);
-    let mut calls = Calls::default();
+    let runs = runs::find(&log.entries);
+    let mut halves = Halves::default();
+    let mut others = Vec::new();
     for entry in &log.entries {
-        let _read = fields::read(entry, &mut calls)
-            .or_else(|| dump::read(entry, &mut calls))
-            .or_else(|| labelled::read(entry, &mut calls));
+        let read = fields::read(entry, &mut halves)
+            .or_else(|| labelled::read(entry, &mut halves))
+            .or_else(|| dump::read(entry, &mut halves));
+        if read.is_none() {
+            others.push(entry);
+        }
     }
-    let mut events = calls.finish();
-    if events.is_empty() && !log.has_records {
+    let mut errors = errors::read(&log.entries);
+    let mut exchanges = exchanges::assemble(halves, &others, &errors);
+    if exchanges.is_empty() && errors.is_empty() && !log.has_records {
         return None;
     }
-    events.extend(providers(text).into_iter().map(Event::Provider));
-    Some(events)
+    causes::tie(&mut errors, &mut exchanges, &runs);
+
+    let mut remarks = exchanges::remarks(&exchanges);
+    remarks.extend(unread::remark(&others, &exchanges));
+    remarks.extend(runs::tell_apart(&mut exchanges));
+    let notices = remarks.into_iter().map(|message| {
+        let time = Timestamp::default();
+        Event::Notice(Notice { time, message })
+    });
+    let calls = exchanges
+        .into_iter()
+        .flat_map(|logged| Event::of(logged.exchange));
+    let failed = errors
+        .into_iter()
+        .map(|error| Event::Resource(Box::new(error.change)));
+    let providers = providers(text).into_iter().map(Event::Provider);
+    Some(
+        calls
+            .chain(failed)
+            .chain(providers)
+            .chain(notices)
+            .collect(),
+    )
 }
 
 /// A pattern of this module's own, which the tests show to compile.
@@ -49,6 +91,17 @@ use pattern;
 impl Pattern {
     fn find<'t>(&self, text: &'t str) -> Option<regex::Captures<'t>> {
         self.0.as_ref()?.captures(text)
+    }
+
+    fn all<'t>(&self, text: &'t str) -> impl Iterator<Item = regex::Captures<'t>> {
+        self.0
+            .iter()
+            .flat_map(|pattern| pattern.captures_iter(text))
+    }
+
+    /// Where it first matches. Faster than `find`, which also locates the groups.
+    fn position(&self, text: &str) -> Option<usize> {
+        Some(self.0.as_ref()?.find(text)?.start())
     }
 
     fn is_in(&self, text: &str) -> bool {

@@ -12,7 +12,7 @@ use anyhow::{Context, bail};
 use serde_json::Value;
 
 use crate::body::outline::{self, Line, Token};
-use crate::resource::{Mode, Provider, ResourceChange};
+use crate::resource::{Mode, Provider, ResourceChange, without_keys};
 
 /// A file's name, for messages, and its bytes.
 pub struct Source<'a> {
@@ -120,6 +120,33 @@ fn identity(resource: &Value) -> ResourceChange {
         provider: text(&resource["provider_name"]).to_owned(),
         ..ResourceChange::default()
     }
+}
+
+/// A resource with nothing but what its address says. That of an output or a local value has no type.
+pub fn addressed(address: &str) -> ResourceChange {
+    let mut change = ResourceChange {
+        address: Some(address.to_owned()),
+        ..ResourceChange::default()
+    };
+    if let Some((_, source)) = address.split_once("provider[\"") {
+        change.mode = Mode::Provider;
+        change.provider = source.split('"').next().unwrap_or_default().to_owned();
+        return change;
+    }
+    let plain = without_keys(address);
+    let names: Vec<_> = plain.split('.').collect();
+    let mut rest = &names[..];
+    while let ["module", _, within @ ..] = rest {
+        rest = within;
+    }
+    let (mode, type_name) = match *rest {
+        ["local" | "output" | "var" | "check", ..] => (Mode::Other, ""),
+        ["data", type_name, _] => (Mode::Data, type_name),
+        [type_name, _] => (Mode::Managed, type_name),
+        _ => (Mode::Other, ""),
+    };
+    (change.mode, change.type_name) = (mode, type_name.to_owned());
+    change
 }
 
 fn text(value: &Value) -> &str {
