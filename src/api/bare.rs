@@ -1,61 +1,48 @@
 //! A JSON Schema for request bodies, with no operations around it.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Content, Contract, Dialect, Scope};
 use crate::exchange::Request;
-use crate::schema::{Compiler, Documents, Flavor, Site};
+use crate::schema::{Compiler, Documents, Flavor, Site, Types, asserts};
 
 pub struct BareSchema {
     scope: Scope,
     contract: Contract,
-    /// The first keyword that checks nothing, and why.
-    pub slip: Option<String>,
 }
 
 impl BareSchema {
     pub fn new(scope: Scope, dialect: Dialect, documents: &Documents, schema: Site<'_>) -> Self {
         let mut compiler = Compiler::new(documents);
-        let root = compiler.compile(schema, Flavor::Plain);
+        let flavor = match dialect {
+            Dialect::Schema => Flavor::Standard,
+            _ => Flavor::Plain,
+        };
+        let root = compiler.compile(schema, flavor);
         let contract = Contract {
             name: scope.to_string(),
             dialect,
             request: vec![Content::any(root)],
+            // Its author wants to know of every slip, also where no body leads.
+            unchecked: compiler.schemas.unchecked().collect(),
             schemas: compiler.schemas,
             ..Contract::default()
         };
-        let slip = compiler.slips.into_iter().next();
-        Self {
-            scope,
-            contract,
-            slip,
-        }
+        Self { scope, contract }
+    }
+
+    pub fn unchecked(&self) -> &[String] {
+        &self.contract.unchecked
     }
 
     /// Tells a schema from JSON that is something else, such as a plan given by mistake.
     pub fn describes(root: &Value) -> bool {
-        let typed = |name: &Value| {
-            name.as_str()
-                .and_then(crate::schema::Types::named)
-                .is_some()
-        };
-        let keywords = [
-            "$schema",
-            "$ref",
-            "properties",
-            "patternProperties",
-            "additionalProperties",
-            "required",
-            "allOf",
-            "anyOf",
-            "oneOf",
-            "enum",
-            "if",
-            "not",
-        ];
-        typed(&root["type"])
-            || typed(&root["type"][0])
-            || keywords.iter().any(|k| root.get(k).is_some())
+        let is_type = |name: &Value| name.as_str().and_then(Types::named).is_some();
+        let mut keys = root.as_object().into_iter().flat_map(Map::keys);
+        is_type(&root["type"])
+            || is_type(&root["type"][0])
+            || root.is_boolean()
+            || keys.any(|key| key.starts_with('$') || (key != "type" && asserts(key)))
     }
 
     /// A request without a body is covered only if the scope names its method and that takes one.

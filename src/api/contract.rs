@@ -9,11 +9,15 @@ pub struct Contract {
     pub dialect: Dialect,
     pub schemas: Schemas,
     pub parameters: Vec<Parameter>,
+    /// The query is described as a whole, so its names are not among the parameters.
+    pub takes_any_query: bool,
     pub request: Vec<Content>,
     pub needs_body: bool,
     pub responses: Vec<(Statuses, Vec<Content>)>,
     /// The bodies are the user's own data, such as a stored object, and may be anything.
     pub opaque: bool,
+    /// Why parts of the operation are not checked, beside those that its schemas know of.
+    pub unchecked: Vec<String>,
 }
 
 /// Where a contract comes from, which decides how much a departure from it means.
@@ -36,8 +40,18 @@ pub struct Parameter {
     pub required: bool,
     /// `None` for a value that is not checked.
     pub schema: Option<NodeId>,
-    /// What separates the items of a list, beside repeating the parameter.
-    pub separator: Option<char>,
+    pub items: Items,
+}
+
+/// How a parameter's list is written.
+#[derive(Clone, Copy)]
+pub enum Items {
+    /// It is no list.
+    One,
+    /// `tag=a&tag=b`
+    Repeated,
+    /// `tag=a,b`, which may be repeated too.
+    Separated(char),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use super::shelf::{Shelf, peek};
 use super::{
-    Content, Contract, Description, Dialect, Found, LazyBody, Location, Lookup, Miss, Parameter,
-    Scope, Statuses, closer,
+    Content, Contract, Description, Dialect, Found, Items, LazyBody, Location, Lookup, Miss,
+    Parameter, Scope, Statuses, closer,
 };
 use crate::body::pointer;
 use crate::exchange::{Request, Url};
-use crate::route::Router;
-use crate::schema::{Compiler, Documents, Flavor, Node, Site};
+use crate::route::{self, Captures, Router};
+use crate::schema::{Compiler, Documents, Flavor, Node, Pattern, Site};
 
 pub struct Discovery {
     read: fn(&Path) -> anyhow::Result<Value>,
@@ -32,6 +32,7 @@ struct Entry {
 struct Api {
     documents: Documents,
     host: String,
+    version: String,
     router: Router<Route>,
 }
 
@@ -40,6 +41,8 @@ struct Route {
     pointer: String,
     verb: String,
     is_upload: bool,
+    /// What each of the template's parameters must match.
+    patterns: Vec<Option<Pattern>>,
     contract: OnceLock<Arc<Contract>>,
 }
 
@@ -127,9 +130,35 @@ impl Entry {
     }
 }
 
+/// The patterns of a path's parameters, if a `{+name}` among them has any number of segments.
+/// `flatPath` shows such a name with just one.
+fn open_ended(method: &Value, path: &str) -> Option<Vec<Option<Pattern>>> {
+    let pattern = |name: &str| method["parameters"][name]["pattern"].as_str();
+    let is_open = |name: &str| {
+        path.contains(&format!("{{+{name}}}"))
+            && pattern(name).is_none_or(|text| text.contains(".*") || text.contains(".+"))
+    };
+    let patterns = route::parameters(path).map(|name| pattern(name).map(Pattern::new));
+    route::parameters(path)
+        .any(is_open)
+        .then(|| patterns.collect())
+}
+
+impl Route {
+    fn takes(&self, captures: &Captures) -> bool {
+        let mut pairs = self.patterns.iter().zip(captures);
+        pairs.all(|(pattern, text)| {
+            pattern
+                .as_ref()
+                .is_none_or(|p| p.matches(text) != Ok(false))
+        })
+    }
+}
+
 impl Api {
     fn new(path: &Path, root: Value) -> Option<Self> {
         let host = Url::from(root["rootUrl"].as_str()?).host().to_owned();
+        let version = root["version"].as_str().unwrap_or_default().to_owned();
         let base = root["servicePath"].as_str().unwrap_or_default();
         let mut router = Router::default();
         let mut resources = vec![(String::new(), &root)];
@@ -141,7 +170,7 @@ impl Api {
             };
             resources.extend(under("resources"));
             for (pointer, method) in under("methods") {
-                let mut add = |template: &str, is_upload| {
+                let mut add = |template: &str, is_upload, patterns| {
                     let verb = method["httpMethod"].as_str().unwrap_or_default().to_owned();
                     router.insert(
                         template,
@@ -150,20 +179,25 @@ impl Api {
                             pointer: pointer.clone(),
                             verb,
                             is_upload,
+                            patterns,
                             contract: OnceLock::new(),
                         },
                     );
                 };
                 // `path` hides whole resource names in `{+name}`, so many methods share one.
-                let template = method["flatPath"].as_str().or(method["path"].as_str());
-                add(&format!("{base}{}", template.unwrap_or_default()), false);
+                let path = method["path"].as_str().unwrap_or_default();
+                let flat = method["flatPath"].as_str().unwrap_or(path);
+                add(&format!("{base}{flat}"), false, Vec::new());
+                if let Some(patterns) = open_ended(method, path).filter(|_| flat != path) {
+                    add(&format!("{base}{path}"), false, patterns);
+                }
                 let uploads = method["mediaUpload"]["protocols"]
                     .as_object()
                     .into_iter()
                     .flatten();
                 uploads
                     .filter_map(|(_, upload)| upload["path"].as_str())
-                    .for_each(|path| add(path, true));
+                    .for_each(|path| add(path, true, Vec::new()));
             }
         }
         let mut documents = Documents::default();
@@ -171,6 +205,7 @@ impl Api {
         Some(Self {
             documents,
             host,
+            version,
             router,
         })
     }
@@ -180,10 +215,19 @@ impl Api {
             .headers
             .get("x-http-method-override")
             .unwrap_or(&request.method);
+        // Compute's preview document has the very paths of its v1.
+        let is_asked_for = request
+            .url
+            .path()
+            .split('/')
+            .any(|part| part == self.version);
         let mut best = Err(Miss::Operation);
         self.router.matches(request.url.path(), &mut |found| {
             let route = found.route;
-            if let Some(root) = self.documents.root(path).filter(|_| route.verb == verb) {
+            if route.verb == verb
+                && route.takes(&found.captures)
+                && let Some(root) = self.documents.root(path)
+            {
                 let contract = route
                     .contract
                     .get_or_init(|| Arc::new(self.contract(root, route)))
@@ -191,7 +235,7 @@ impl Api {
                 let found = Found {
                     contract,
                     captures: found.captures,
-                    closeness: found.literal,
+                    closeness: found.literal + usize::from(is_asked_for),
                     guess: None,
                 };
                 best = closer(
@@ -223,7 +267,7 @@ impl Api {
                 location: Location::Query,
                 required: parameter.is("required"),
                 schema: Some(compiler.compile(parameter, Flavor::Google)),
-                separator: None,
+                items: Items::One,
             });
         }
         contract.opaque = route.is_upload || method.is("supportsMediaDownload");

@@ -61,11 +61,7 @@ fn add_file(catalog: &mut Catalog, scope: Scope, path: &Path, root: Value) -> an
     } else if BareSchema::describes(&root) {
         let documents = link(catalog, vec![(path.to_owned(), root)])?;
         let schema = documents.root(path).context("it was not read")?;
-        let schema = BareSchema::new(scope, Dialect::Schema, &documents, schema);
-        if let Some(slip) = &schema.slip {
-            catalog.add_remark(format!("a keyword in {name} checks nothing: {slip}"));
-        }
-        catalog.add_schema(schema);
+        catalog.add_schema(BareSchema::new(scope, Dialect::Schema, &documents, schema));
     } else {
         bail!(
             "{name} is not an API description: expected OpenAPI, a JSON Schema, \

@@ -2,10 +2,11 @@
 
 use http::HeaderName;
 
+use crate::api::takes_body;
 use crate::exchange::{Flaw, Request};
 
 /// Headers that describe the recorded connection or framing, which curl makes anew.
-const FRAMING: [&str; 11] = [
+const FRAMING: [&str; 9] = [
     "accept-encoding",
     "connection",
     "content-encoding",
@@ -15,9 +16,15 @@ const FRAMING: [&str; 11] = [
     "proxy-authorization",
     "proxy-connection",
     "transfer-encoding",
+];
+
+/// Headers that describe AWS's signed chunks, and the checksum that follows them.
+const CHUNKING: [&str; 3] = [
     "x-amz-decoded-content-length",
+    "x-amz-sdk-checksum-algorithm",
     "x-amz-trailer",
 ];
+const DIGEST: &str = "x-amz-content-sha256";
 
 /// A longer body goes through a pipe, as systems limit the length of an argument.
 const ARGUMENT_LIMIT: usize = 32 << 10;
@@ -65,21 +72,33 @@ fn first_line(request: &Request) -> String {
 
 fn headers(request: &Request) -> impl Iterator<Item = String> {
     let still_coded = request.body.flaw == Some(Flaw::Undecodable);
+    let digest = request.headers.get(DIGEST).unwrap_or_default();
+    let lost_chunks =
+        !still_coded && digest.starts_with("STREAMING-") && !digest.ends_with("-EVENTS");
     // An invalid name is left out: curl would take `@name` for a file to read.
     let kept = request.headers.iter().filter(move |(name, value)| {
         HeaderName::try_from(*name).is_ok_and(|name| match name.as_str() {
             "host" => *value != request.url.authority(),
             "content-encoding" => still_coded,
+            name if CHUNKING.contains(&name) => !lost_chunks,
             name => !FRAMING.contains(&name),
         })
     });
-    let written = kept.map(|(name, value)| match value {
+    let written = kept.map(move |(name, value)| match value {
+        _ if lost_chunks && name.eq_ignore_ascii_case(DIGEST) => {
+            format!("{name}: UNSIGNED-PAYLOAD")
+        }
         "" => format!("{name};"),
         _ => format!("{name}: {value}"),
     });
     // Without this, curl would label the body as a form.
     let unlabelled = !request.body.content.is_empty() && request.headers.media_type().is_none();
-    written.chain(unlabelled.then(|| "Content-Type:".into()))
+    // curl states no length without a body, for which Azure and Google answer 411.
+    let is_empty = request.body.content.is_empty()
+        && (takes_body(&request.method) || request.headers.get("content-length").is_some());
+    written
+        .chain(unlabelled.then(|| "Content-Type:".into()))
+        .chain(is_empty.then(|| "Content-Length: 0".into()))
 }
 
 /// The text, if a terminal shows all of it as it is.
@@ -142,6 +161,30 @@ mod tests {
         assert_eq!(
             command(&put("https://api.test/a[0]", &headers, b"@it's")),
             "curl -X PUT --globoff 'https://api.test/a[0]' \\\n  -H 'X-Empty;' \\\n  -H 'Content-Type:' \\\n  --data-raw '@it'\\''s'"
+        );
+    }
+
+    #[test]
+    fn an_empty_write_states_its_length() {
+        let mut request = put("https://api.test/a", &[], b"");
+        assert!(command(&request).ends_with("-H 'Content-Length: 0'"));
+        request.method = "GET".into();
+        assert_eq!(command(&request), "curl 'https://api.test/a'");
+    }
+
+    #[test]
+    fn a_body_without_its_chunks_is_not_announced_as_streaming() {
+        let headers = [
+            ("Content-Encoding", "aws-chunked"),
+            ("X-Amz-Content-Sha256", "STREAMING-UNSIGNED-PAYLOAD-TRAILER"),
+            ("X-Amz-Decoded-Content-Length", "2"),
+            ("X-Amz-Sdk-Checksum-Algorithm", "CRC32"),
+            ("X-Amz-Trailer", "x-amz-checksum-crc32"),
+            ("Content-Type", "text/plain"),
+        ];
+        assert_eq!(
+            command(&put("https://s3.test/a", &headers, b"hi")).replace("\\\n  ", ""),
+            "curl -X PUT 'https://s3.test/a' -H 'X-Amz-Content-Sha256: UNSIGNED-PAYLOAD' -H 'Content-Type: text/plain' --data-raw 'hi'"
         );
     }
 

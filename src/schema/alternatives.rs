@@ -1,11 +1,11 @@
-//! Which nodes apply to a value: `allOf`, the closest branch of a union, and conditions.
+//! Which nodes apply to a value: `allOf`, and the closest branch of a union.
 
 use std::mem;
 
 use serde_json::Value;
 
-use super::walk::{At, Step, Walk};
-use super::{Condition, Node, NodeId, Problem, Violation};
+use super::walk::{At, Walk};
+use super::{Node, NodeId, Problem, Types, Violation};
 
 /// How badly a value fits a branch. Fields are in order of weight.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +15,8 @@ pub(super) struct Misfit {
     wrong_tag: bool,
     /// Unknown fields count too: the branch that knows what was sent is the one that was meant.
     problems: usize,
+    /// Something was let pass that could not be judged.
+    is_doubtful: bool,
 }
 
 impl Misfit {
@@ -26,6 +28,15 @@ impl Misfit {
         self.fails |= !is_tolerated;
         self.wrong_type |= at.level == 0 && matches!(problem, Problem::WrongType(_));
         self.problems += 1;
+    }
+
+    pub fn add_doubt(&mut self) {
+        self.is_doubtful = true;
+    }
+
+    /// Whether the value fits, if that is known.
+    pub fn verdict(self) -> Option<bool> {
+        (self.fails || !self.is_doubtful).then_some(!self.fails)
     }
 
     pub fn add_wrong_tag(&mut self, at: &At) {
@@ -50,7 +61,9 @@ impl Walk<'_> {
             // Every `allOf` first, so that a branch is tried with all that surrounds it.
             if let Some(&id) = self.scratch.facets.get(included) {
                 included += 1;
-                if value.is_null() && schemas[id].nullable {
+                // Descriptions often allow null by `type`, and leave it out of the `enum`.
+                let is_typed_null = !self.is_literal() && schemas[id].types.has(Types::NULL);
+                if value.is_null() && (schemas[id].nullable || is_typed_null) {
                     return false;
                 }
                 for part in &schemas[id].all_of {
@@ -67,7 +80,7 @@ impl Walk<'_> {
         }
     }
 
-    fn include(&mut self, start: usize, id: NodeId) {
+    pub(super) fn include(&mut self, start: usize, id: NodeId) {
         if !self.scratch.facets[start..].contains(&id) {
             self.scratch.facets.push(id);
         }
@@ -76,8 +89,12 @@ impl Walk<'_> {
     fn decide(&mut self, start: usize, node: &Node, value: &Value, at: &At) -> bool {
         if let Some(named) = named_branch(node, value) {
             self.include(start, named);
+        } else if self.is_testing {
+            for union in &node.unions {
+                self.test_union(union, value, at);
+            }
         } else {
-            for branches in &node.unions {
+            for branches in node.unions.iter().map(|union| &union.branches) {
                 let Some(choice) = self.choose(start, branches, value, at) else {
                     continue;
                 };
@@ -122,16 +139,18 @@ impl Walk<'_> {
         best
     }
 
-    fn try_branch(&mut self, outer: Option<usize>, id: NodeId, value: &Value, at: &At) -> Misfit {
+    pub(super) fn try_branch(
+        &mut self,
+        outer: Option<usize>,
+        id: NodeId,
+        value: &Value,
+        at: &At,
+    ) -> Misfit {
         let mut at = *at;
         (at.level, at.outer) = (0, outer.map(|start| at.outer.unwrap_or(start)));
         let enclosing = self.trial.replace(Misfit::default());
         self.visit_with(id, value, &at);
         mem::replace(&mut self.trial, enclosing).unwrap_or_default()
-    }
-
-    fn fits(&mut self, node: NodeId, value: &Value, at: &At) -> bool {
-        !self.try_branch(None, node, value, at).fails
     }
 
     /// Reports one violation for branches that are equally close, with all that they would allow.
@@ -167,61 +186,9 @@ impl Walk<'_> {
         self.violations.extend(merged);
         self.scratch.choices.insert(key, choice.flatten());
     }
-
-    fn apply(&mut self, start: usize, condition: &Condition, value: &Value, at: &At) {
-        let invalid = |keyword: &str| Problem::Invalid(keyword.to_owned(), Value::Null);
-        match (condition, value) {
-            (Condition::Never, _) => self.report(at, Problem::Unknown { forbidden: true }),
-            (Condition::Present(name, then), Value::Object(fields))
-                if fields.contains_key(name) =>
-            {
-                self.include(start, *then);
-            }
-            (Condition::Names(node), Value::Object(fields)) => {
-                for name in fields.keys() {
-                    // The name is a passing value, so its address must not be remembered.
-                    let choices = mem::take(&mut self.scratch.choices);
-                    let fits = self.fits(*node, &name.as_str().into(), at);
-                    self.scratch.choices = choices;
-                    if !fits {
-                        self.report(&at.child(Step::Key(name)), invalid("propertyNames"));
-                    }
-                }
-            }
-            // The rest depend on what a patch leaves out.
-            _ if self.reading.partial => {}
-            (Condition::Not(node), _) if self.surely_fits(*node, value, at) == Some(true) => {
-                self.report(at, invalid("not"));
-            }
-            (Condition::If(test, then, otherwise), _) => {
-                let fits = self.surely_fits(*test, value, at);
-                if let Some(next) = fits.and_then(|fits| if fits { *then } else { *otherwise }) {
-                    self.include(start, next);
-                }
-            }
-            (Condition::Contains(node, wanted), Value::Array(items)) => {
-                let count = items.iter().filter(|v| self.fits(*node, v, at)).count();
-                if !wanted.contains(&(count as u64)) && !self.hides(value) {
-                    self.report(at, invalid("contains"));
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// `None` if the answer depends on a masked value.
-    fn surely_fits(&mut self, node: NodeId, value: &Value, at: &At) -> Option<bool> {
-        if !self.fits(node, value, at) {
-            return Some(false);
-        }
-        let is_masked = mem::replace(&mut self.reading.is_masked, |_| false);
-        let fits_as_written = self.fits(node, value, at);
-        self.reading.is_masked = is_masked;
-        fits_as_written.then_some(true)
-    }
 }
 
-fn named_branch(node: &Node, value: &Value) -> Option<NodeId> {
+pub(super) fn named_branch(node: &Node, value: &Value) -> Option<NodeId> {
     let discriminator = node.discriminator.as_ref()?;
     let tag = value.get(&discriminator.property)?.as_str()?;
     let mut mapping = discriminator.mapping.iter();

@@ -3,16 +3,20 @@
 //! Documents mix dialects (`nullable` in OpenAPI 3.1, draft 4's `exclusiveMinimum` beside draft 7's),
 //! so every spelling is understood wherever it appears.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
-use regex::RegexBuilder;
 use serde_json::{Map, Value, json};
 
-use super::constraints::PATTERN_SIZE_LIMIT;
-use super::node::Discriminator;
-use super::{Condition, Constraints, Documents, Node, NodeId, Others, Schemas, Site, Types};
+use super::constraints::canonical;
+use super::documents::DYNAMIC_REFERENCES;
+use super::dynamic::{Scope, Scopes};
+use super::node::{Discriminator, Union};
+use super::{
+    Condition, Constraints, Documents, Node, NodeId, Others, Pattern, Schemas, Site, Types,
+    keywords,
+};
 
-const CONSTRAINTS: [&str; 14] = [
+const CONSTRAINTS: [&str; 15] = [
     "enum",
     "minimum",
     "maximum",
@@ -27,15 +31,16 @@ const CONSTRAINTS: [&str; 14] = [
     "uniqueItems",
     "minProperties",
     "maxProperties",
+    "format",
 ];
-
-/// The formats that mean the same to every API.
-const FORMATS: [&str; 7] = ["date-time", "date", "uuid", "ipv4", "ipv6", "email", "uri"];
 
 /// What changes the meaning of a schema's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Flavor {
+    /// A schema within an API's description.
     Plain,
+    /// A JSON Schema on its own, where every word is meant as the standard has it.
+    Standard,
     /// Names and nesting follow the `xml` hints.
     Xml,
     Google,
@@ -45,12 +50,13 @@ pub enum Flavor {
 pub struct Compiler<'d> {
     documents: &'d Documents,
     pub schemas: Schemas,
-    /// Keywords that say nothing, because of how they are written.
-    pub slips: Vec<String>,
     flavor: Flavor,
-    known: HashMap<(*const Value, Flavor), NodeId>,
+    scopes: Scopes<'d>,
+    /// Of the schema that is being compiled.
+    scope: Scope,
+    known: HashMap<(*const Value, Flavor, Scope), NodeId>,
     /// A queue in place of recursion, since chains of references have no bound.
-    pending: Vec<(NodeId, Site<'d>)>,
+    pending: VecDeque<(NodeId, Site<'d>, Scope)>,
 }
 
 impl<'d> Compiler<'d> {
@@ -58,41 +64,50 @@ impl<'d> Compiler<'d> {
         Self {
             documents,
             schemas: Schemas::default(),
-            slips: Vec::new(),
+            scopes: Scopes::new(),
+            scope: Scope::EMPTY,
             flavor: Flavor::Plain,
             known: HashMap::new(),
-            pending: Vec::new(),
+            pending: VecDeque::new(),
         }
     }
 
     pub fn compile(&mut self, site: Site<'d>, flavor: Flavor) -> NodeId {
-        self.flavor = flavor;
+        (self.flavor, self.scope) = (flavor, Scope::EMPTY);
         let root = self.id(site);
-        while let Some((id, site)) = self.pending.pop() {
+        while let Some((id, site, scope)) = self.pending.pop_front() {
+            self.scope = scope;
             let node = self.node(site);
             self.schemas.replace(id, node);
         }
         root
     }
 
+    /// A node for something that is not checked, for this reason.
+    pub fn unchecked(&mut self, reason: &str) -> NodeId {
+        self.stand_in(Condition::Unchecked(reason.to_owned()))
+    }
+
     fn id(&mut self, site: Site<'d>) -> NodeId {
         let is_alias =
             |fields: &Map<_, _>| fields.keys().all(|k| k == "$ref" || k == "description");
+        let outer = self.scopes.enter(self.scope, site);
         let target = self.target(site);
         let site = match target.filter(|_| site.value.as_object().is_some_and(is_alias)) {
             Some(target) if !is_quantity(site) => target,
             _ => site,
         };
-        let known = self.known.entry((site.value, self.flavor));
+        let scope = self.scopes.enter(outer, site);
+        let known = self.known.entry((site.value, self.flavor, scope));
         *known.or_insert_with(|| {
             let id = self.schemas.add(Node::default());
-            self.pending.push((id, site));
+            self.pending.push_back((id, site, scope));
             id
         })
     }
 
     fn target(&self, site: Site<'d>) -> Option<Site<'d>> {
-        self.documents.resolve(site.document, site.reference()?)
+        self.documents.resolve(site, site.reference()?)
     }
 
     fn child(&mut self, site: Site<'d>, key: &str) -> Option<NodeId> {
@@ -108,14 +123,16 @@ impl<'d> Compiler<'d> {
         if is_quantity(site) {
             return Node::of(Types::STRING | Types::NUMBER);
         }
-        self.slips.extend(slip(site));
+        if self.flavor == Flavor::Standard && ignores_siblings(site) {
+            return self.lone_reference(site);
+        }
         let types = self.types(site);
         let mutability = || site.texts("x-ms-mutability");
         let is_mutable_only_by =
             |ways: &[&str]| mutability().count() > 0 && mutability().all(|way| ways.contains(&way));
         let mut node = Node {
             types,
-            nullable: types.has(Types::NULL) || site.is("nullable") || site.is("x-nullable"),
+            nullable: site.is("nullable") || site.is("x-nullable"),
             read_only: site.is("readOnly") || is_mutable_only_by(&["read"]),
             write_only: site.is("writeOnly")
                 || site.is("x-ms-secret")
@@ -126,17 +143,62 @@ impl<'d> Compiler<'d> {
             discriminator: self.discriminator(site),
             ..Node::default()
         };
-        match self.target(site) {
-            Some(target) => node.all_of.push(self.id(target)),
-            // Whatever it would have listed must not look unknown.
-            None if site.reference().is_some() => node.others = Others::Allowed,
-            None => {}
+        node.all_of.extend(self.references(site));
+        for (key, is_exclusive) in [("oneOf", true), ("anyOf", false)] {
+            let branches = self.children(site, key);
+            if !branches.is_empty() {
+                node.unions.push(Union {
+                    branches,
+                    is_exclusive,
+                });
+            }
         }
-        let unions = ["oneOf", "anyOf"].map(|key| self.children(site, key));
-        node.unions = unions.into_iter().filter(|u| !u.is_empty()).collect();
         self.add_fields(&mut node, site);
         self.add_items(&mut node, site);
         node
+    }
+
+    fn lone_reference(&mut self, site: Site<'d>) -> Node {
+        let siblings = site.value.as_object().into_iter().flat_map(Map::keys);
+        let ignored = siblings.filter(|key| keywords::asserts(key)).map(|key| {
+            Condition::Unchecked(format!(
+                "`{key}` beside `$ref` counts only if `$schema` names 2019-09 or later"
+            ))
+        });
+        Node {
+            all_of: self.references(site),
+            conditions: ignored.collect(),
+            ..Node::default()
+        }
+    }
+
+    fn references(&mut self, site: Site<'d>) -> Vec<NodeId> {
+        let mut ids = Vec::new();
+        for key in ["$ref"].into_iter().chain(DYNAMIC_REFERENCES) {
+            let Some(reference) = site.text(key) else {
+                continue;
+            };
+            ids.push(match self.documents.resolve(site, reference) {
+                None => self.stand_in(Condition::Unresolved),
+                Some(target) if key == "$ref" => self.id(target),
+                Some(plain) => match self.scopes.target(self.scope, reference, plain) {
+                    Some(target) => self.id(target),
+                    None => self.unchecked(&format!("`{key}` is reached in too many ways")),
+                },
+            });
+        }
+        ids
+    }
+
+    /// For a schema that cannot be had. Whatever it would have listed must not look unknown.
+    fn stand_in(&mut self, why: Condition) -> NodeId {
+        let anything = self.schemas.add(Node::default());
+        self.schemas.add(Node {
+            others: Others::Allowed,
+            items: Some(anything),
+            conditions: vec![why],
+            ..Node::default()
+        })
     }
 
     fn types(&self, site: Site<'d>) -> Types {
@@ -146,7 +208,10 @@ impl<'d> Compiler<'d> {
             .into_iter()
             .flatten()
             .fold(Types::ANY, |a, b| a | b);
-        match site.text("format") {
+        match site
+            .text("format")
+            .filter(|_| self.flavor != Flavor::Standard)
+        {
             _ if site.is("x-kubernetes-int-or-string") => Types::STRING | Types::INTEGER,
             // Vault takes a duration as text or as seconds, whichever its document says.
             Some("int-or-string" | "duration") if declared != Types::ANY => {
@@ -174,25 +239,30 @@ impl<'d> Compiler<'d> {
                 }
             }
         }
-        if let Some(only) = site.value.get("const") {
-            keywords.insert("enum".to_owned(), json!([only]));
-        }
-        let azure_enum = site.get("x-ms-enum");
-        if azure_enum.is_some_and(|e| e.value["modelAsString"] != false)
-            || site.value["enum"].as_array().is_some_and(Vec::is_empty)
-        {
+        let is_open = site.value["x-ms-enum"]["modelAsString"] == true;
+        let is_empty = site.value["enum"].as_array().is_some_and(Vec::is_empty);
+        if is_open || (is_empty && self.flavor != Flavor::Standard) {
             keywords.remove("enum");
         }
-        match site.text("format") {
-            Some("int64" | "uint64") if self.flavor == Flavor::Google => {
-                keywords.insert("pattern".to_owned(), "^-?[0-9]+$".into());
-            }
-            Some(format) if FORMATS.contains(&format) => {
-                keywords.insert("format".to_owned(), format.into());
-            }
-            _ => {}
+        if let Some(only) = site.value.get("const").map(canonical) {
+            let listed = keywords.get("enum").and_then(Value::as_array);
+            let is_listed = listed.is_none_or(|listed| listed.iter().any(|v| canonical(v) == only));
+            keywords.insert(
+                "enum".to_owned(),
+                json!(Vec::from_iter(is_listed.then_some(only))),
+            );
+        }
+        if site
+            .text("format")
+            .and_then(super::formats::named)
+            .is_none()
+        {
+            keywords.remove("format");
         }
         if self.flavor == Flavor::Google {
+            if matches!(site.text("format"), Some("int64" | "uint64")) {
+                keywords.insert("pattern".to_owned(), "^-?[0-9]+$".into());
+            }
             // Discovery writes bounds as strings.
             for bound in ["minimum", "maximum"] {
                 let limit = site.text(bound).and_then(|text| Types::NUMBER.read(text));
@@ -215,25 +285,25 @@ impl<'d> Compiler<'d> {
             }
             node.properties.insert(wire_name, id);
         }
-        let others = ["additionalProperties", "unevaluatedProperties"];
-        match others.into_iter().find_map(|key| site.get(key)) {
-            Some(others) if *others.value == false => node.others = Others::Forbidden,
-            Some(others) if others.value.as_object().is_some_and(|o| !o.is_empty()) => {
-                node.others = Others::Like(self.id(others));
-            }
-            Some(_) => node.others = Others::Allowed,
-            None if site.is("x-kubernetes-preserve-unknown-fields") => {
-                node.others = Others::Allowed
-            }
-            None => {}
+        node.others = self.others(site, "additionalProperties");
+        node.unevaluated_fields = self.others(site, "unevaluatedProperties");
+        if node.others == Others::Unlisted && site.is("x-kubernetes-preserve-unknown-fields") {
+            node.others = Others::Allowed;
         }
         for (pattern, property) in site.entries("patternProperties") {
-            let mut builder = RegexBuilder::new(pattern);
-            match builder.size_limit(PATTERN_SIZE_LIMIT).build() {
-                Ok(regex) => node.pattern_properties.push((regex, self.id(property))),
-                // Any field might have matched it.
-                Err(_) => node.others = Others::Allowed,
+            let id = self.id(property);
+            node.pattern_properties.push((Pattern::new(pattern), id));
+        }
+    }
+
+    fn others(&mut self, site: Site<'d>, key: &str) -> Others {
+        match site.value.get(key) {
+            None => Others::Unlisted,
+            Some(Value::Bool(false)) => Others::Forbidden,
+            Some(schema @ Value::Object(keywords)) if !keywords.is_empty() => {
+                Others::Like(self.id(site.with(schema)))
             }
+            Some(_) => Others::Allowed,
         }
     }
 
@@ -245,9 +315,10 @@ impl<'d> Compiler<'d> {
         let (id, own_name) = (self.id(property), hinted(property).unwrap_or(name));
         let items = documents.follow(property).and_then(|p| p.get("items"));
         let item_name = items.and_then(hinted).unwrap_or(own_name);
-        if is("attribute") {
+        let node_type = hints(property).and_then(|hints| hints.text("nodeType"));
+        if is("attribute") || node_type == Some("attribute") {
             (format!("@{own_name}"), id)
-        } else if is("wrapped") {
+        } else if is("wrapped") || (items.is_some() && node_type == Some("element")) {
             let wrapper = Node::object([(item_name, id)]);
             (own_name.to_owned(), self.schemas.add(wrapper))
         } else {
@@ -262,10 +333,12 @@ impl<'d> Compiler<'d> {
         };
         node.prefix_items = self.children(site, positional);
         node.items = self.child(site, rest);
+        node.unevaluated_items = self.child(site, "unevaluatedItems");
     }
 
     fn conditions(&mut self, site: Site<'d>) -> Vec<Condition> {
-        let mut conditions = Vec::new();
+        let unchecked = keywords::unchecked(site, self.flavor);
+        let mut conditions: Vec<_> = unchecked.map(Condition::Unchecked).collect();
         conditions.extend((*site.value == false).then_some(Condition::Never));
         conditions.extend(self.child(site, "not").map(Condition::Not));
         conditions.extend(self.child(site, "propertyNames").map(Condition::Names));
@@ -274,8 +347,8 @@ impl<'d> Compiler<'d> {
             conditions.push(Condition::If(test, then, otherwise));
         }
         if let Some(item) = self.child(site, "contains") {
-            let least = site.value["minContains"].as_u64().unwrap_or(1);
-            let most = site.value["maxContains"].as_u64().unwrap_or(u64::MAX);
+            let least = keywords::count(&site.value["minContains"]).unwrap_or(1);
+            let most = keywords::count(&site.value["maxContains"]).unwrap_or(u64::MAX);
             conditions.push(Condition::Contains(item, least..=most));
         }
         for key in ["dependencies", "dependentRequired", "dependentSchemas"] {
@@ -300,7 +373,7 @@ impl<'d> Compiler<'d> {
         let mapped = declared.entries("mapping").filter_map(|(tag, target)| {
             let target = target.value.as_str()?;
             let by_name = || definitions(site).find(|(name, _)| *name == target);
-            let by_reference = documents.resolve(site.document, target);
+            let by_reference = documents.resolve(site, target);
             Some((tag, by_reference.or_else(|| Some(by_name()?.1))?))
         });
         let branches = site.list("oneOf").chain(site.list("anyOf"));
@@ -345,13 +418,14 @@ impl<'d> Compiler<'d> {
     }
 }
 
-fn slip(site: Site<'_>) -> Option<String> {
-    let unknown = site
-        .text("type")
-        .filter(|name| Types::named(name).is_none() && *name != "any");
-    let unlisted = site.text("required");
-    (unknown.map(|name| format!("`{name}` is no JSON type")))
-        .or(unlisted.map(|name| format!("`required` takes a list, as in [\"{name}\"]")))
+/// Up to draft 7, nothing beside a `$ref` counts. A file that names no draft is taken for an old
+/// one if the reference leads into `definitions`, which later drafts call `$defs`.
+fn ignores_siblings(site: Site<'_>) -> bool {
+    site.reference().is_some_and(|reference| {
+        let is_unnamed = site.document.root.get("$schema").is_none();
+        site.document.numbered_draft().is_some()
+            || (is_unnamed && reference.starts_with("#/definitions/"))
+    })
 }
 
 /// The named schemas in the same file.

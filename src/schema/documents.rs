@@ -1,16 +1,19 @@
 //! Parsed files, and the `$ref`s between them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use super::resources::{Resource, Resources, each_object, split_fragment};
 use crate::body::pointer;
 
 /// A longer chain of references to references is taken to be a loop.
 const MAX_HOPS: usize = 32;
+
+pub(super) const DYNAMIC_REFERENCES: [&str; 2] = ["$dynamicRef", "$recursiveRef"];
 
 /// Files that may refer to each other, by path.
 #[derive(Default)]
@@ -19,8 +22,7 @@ pub struct Documents(HashMap<PathBuf, Document>);
 pub struct Document {
     path: PathBuf,
     pub root: Value,
-    /// The pointer to each `$id` and `#anchor`.
-    names: OnceLock<HashMap<String, String>>,
+    resources: OnceLock<Resources>,
 }
 
 /// A value, and the file that its references start from.
@@ -35,7 +37,7 @@ impl Documents {
         let document = Document {
             path: path.to_owned(),
             root,
-            names: OnceLock::new(),
+            resources: OnceLock::new(),
         };
         self.0.insert(path.to_owned(), document);
     }
@@ -48,42 +50,58 @@ impl Documents {
         })
     }
 
-    pub fn resolve<'d>(&'d self, from: &'d Document, reference: &str) -> Option<Site<'d>> {
-        let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let base = match address {
-            "" => Site {
-                document: from,
-                value: &from.root,
-            },
-            _ => (from.named(address))
-                // Google's Discovery documents refer to a schema by its bare name.
-                .or_else(|| from.at(&pointer::child("/schemas", address)))
-                .or_else(|| self.root(&from.neighbour(reference)?))?,
-        };
+    /// Where a reference leads that is written in the object at `from`.
+    pub fn resolve<'d>(&'d self, from: Site<'d>, reference: &str) -> Option<Site<'d>> {
+        let (address, fragment) = split_fragment(reference);
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
-        match base.value.pointer(&fragment) {
-            Some(value) => Some(base.with(value)),
-            None => base.document.named(&format!("#{fragment}")),
+        let (document, own) = (from.document, from.resource());
+        if address.is_empty() {
+            // OpenAPI documents give a schema an `$id`, and go on referring to their components.
+            let in_file = || document.within(document.resources().file(), &fragment);
+            return document.within(own, &fragment).or_else(in_file);
         }
+        // Google's Discovery documents refer to a schema by its bare name.
+        if let Some(named) = document.at(&pointer::child("/schemas", address)) {
+            return Some(named);
+        }
+        let uri = own.join(address).unwrap_or_default();
+        let by_id = |document: &'d Document| Some((document, document.resources().named(&uri)?));
+        let by_path = || {
+            let neighbour = self.0.get(&document.neighbour(reference)?)?;
+            Some((neighbour, neighbour.resources().file()))
+        };
+        let (document, resource) = by_id(document).or_else(by_path).or_else(|| {
+            let others = self.0.values().filter(|_| address.contains(':'));
+            others
+                .filter_map(by_id)
+                .min_by_key(|(other, _)| &other.path)
+        })?;
+        document.within(resource, &fragment)
     }
 
     /// The references in a file that lead nowhere yet, each with the other file that it names.
-    pub fn unresolved(&self, path: &Path) -> Vec<(String, Option<PathBuf>)> {
-        let Some(document) = self.0.get(path) else {
-            return Vec::new();
+    pub fn unresolved(&self, path: &Path) -> BTreeMap<String, Option<PathBuf>> {
+        let mut unresolved = BTreeMap::new();
+        let Some(root) = self.root(path) else {
+            return unresolved;
         };
-        let references = document.references().into_iter();
-        let unresolved = references.filter(|r| self.resolve(document, r).is_none());
+        each_object(root.value, &mut |object, _| {
+            let site = root.with(object);
+            let keys = ["$ref"].into_iter().chain(DYNAMIC_REFERENCES);
+            for reference in keys.filter_map(|key| site.text(key)) {
+                if self.resolve(site, reference).is_none() {
+                    unresolved.insert(reference.to_owned(), root.document.neighbour(reference));
+                }
+            }
+        });
         unresolved
-            .map(|r| (r.to_owned(), document.neighbour(r)))
-            .collect()
     }
 
     /// What a site stands for: itself, or the end of its `$ref`s.
     pub fn follow<'d>(&'d self, mut site: Site<'d>) -> Option<Site<'d>> {
         for _ in 0..MAX_HOPS {
             match site.reference() {
-                Some(reference) => site = self.resolve(site.document, reference)?,
+                Some(reference) => site = self.resolve(site, reference)?,
                 None => return Some(site),
             }
         }
@@ -92,27 +110,30 @@ impl Documents {
 }
 
 impl Document {
-    /// Every `$ref` outside examples.
-    fn references(&self) -> BTreeSet<&str> {
-        let mut references = BTreeSet::new();
-        let mut pending = vec![(&self.root, false)];
-        while let Some((value, is_names)) = pending.pop() {
-            match value {
-                Value::Array(items) => pending.extend(items.iter().map(|item| (item, false))),
-                Value::Object(fields) => {
-                    for (key, field) in fields {
-                        match key.as_str() {
-                            "$ref" if field.is_string() => references.extend(field.as_str()),
-                            "example" | "examples" | "x-ms-examples" | "x-codeSamples"
-                                if !is_names => {}
-                            key => pending.push((field, !is_names && key == "properties")),
-                        }
-                    }
-                }
-                _ => {}
-            }
+    /// The draft that `$schema` names, if it is one of the numbered ones, which end with 7.
+    pub(super) fn numbered_draft(&self) -> Option<u32> {
+        let (_, rest) = self.root["$schema"].as_str()?.split_once("/draft-0")?;
+        rest.chars().next()?.to_digit(10)
+    }
+
+    fn resources(&self) -> &Resources {
+        self.resources.get_or_init(|| {
+            let signs = ["$schema", "openapi", "swagger", "rootUrl"];
+            let is_unmarked = signs.iter().all(|key| self.root.get(key).is_none());
+            let has_bare_ids = self
+                .numbered_draft()
+                .map_or(is_unmarked, |draft| draft <= 4);
+            Resources::of(&self.root, has_bare_ids)
+        })
+    }
+
+    /// What a pointer or an anchor names in one of this file's resources.
+    fn within(&self, resource: &Resource, fragment: &str) -> Option<Site<'_>> {
+        if let Some(anchored) = resource.anchors.get(fragment) {
+            return self.at(anchored);
         }
-        references
+        let base = self.at(&resource.pointer)?;
+        Some(base.with(base.value.pointer(fragment)?))
     }
 
     /// The other file that a reference leads to. A URL is never fetched.
@@ -138,40 +159,6 @@ impl Document {
             document: self,
             value: self.root.pointer(pointer)?,
         })
-    }
-
-    fn named(&self, name: &str) -> Option<Site<'_>> {
-        // Indexing costs a walk of the file, which the usual relative file name does not need.
-        if !name.starts_with('#') && !name.contains(':') && self.root.get("$id").is_none() {
-            return None;
-        }
-        let names = self.names.get_or_init(|| {
-            let mut names = HashMap::new();
-            index_names(&self.root, "", &mut names);
-            names
-        });
-        self.at(names.get(name)?)
-    }
-}
-
-fn index_names(value: &Value, at: &str, names: &mut HashMap<String, String>) {
-    let Some(fields) = value.as_object() else {
-        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            index_names(item, &format!("{at}/{index}"), names);
-        }
-        return;
-    };
-    for (key, field) in fields {
-        match (key.as_str(), field) {
-            ("$id", Value::String(id)) => drop(names.insert(id.clone(), at.to_owned())),
-            ("$anchor" | "$dynamicAnchor", Value::String(anchor)) => {
-                names.insert(format!("#{anchor}"), at.to_owned());
-            }
-            (_, Value::Object(_) | Value::Array(_)) => {
-                index_names(field, &pointer::child(at, key), names);
-            }
-            _ => {}
-        }
     }
 }
 
@@ -207,6 +194,17 @@ impl<'d> Site<'d> {
     pub fn entries(self, key: &str) -> impl Iterator<Item = (&'d str, Self)> + use<'d> {
         let fields = self.value[key].as_object().into_iter().flatten();
         fields.map(move |(name, field)| (name.as_str(), self.with(field)))
+    }
+
+    fn resource(self) -> &'d Resource {
+        self.document.resources().around(self.value)
+    }
+
+    /// The dynamic anchors of the resource that this is in.
+    pub(super) fn dynamic_anchors(self) -> impl Iterator<Item = (&'d str, Self)> {
+        let resource = self.resource();
+        let names = resource.dynamic_anchors.iter();
+        names.filter_map(move |name| Some((&**name, self.document.within(resource, name)?)))
     }
 
     /// Another value in the same file.

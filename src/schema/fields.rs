@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
+use super::unevaluated::Leftovers;
 use super::walk::{At, Step, Walk};
 use super::{Node, Others, Problem, spelling};
 use crate::exchange::Side;
@@ -14,23 +15,36 @@ type Fields = Map<String, Value>;
 const MAX_STRANGERS: usize = 50;
 
 impl<'w> Walk<'w> {
-    pub(super) fn visit_fields(&mut self, facets: Range<usize>, fields: &Fields, at: &At) {
+    pub(super) fn visit_fields(
+        &mut self,
+        facets: Range<usize>,
+        fields: &Fields,
+        leftovers: &Leftovers<Others>,
+        at: &At,
+    ) {
         let mut strangers = 0;
         // A required field that was sent under a wrong name is one fault, not two.
         let mut misspelled = Vec::new();
-        for (name, field) in fields {
+        for (index, (name, field)) in fields.iter().enumerate() {
             let mut here = at.child(Step::Key(name));
             here.optional_null = field.is_null() && !self.requires(&facets, name);
             let start = self.scratch.facets.len();
-            if self.push_field_nodes(&facets, name) {
-                if here.optional_null && self.reading.null_is_unset {
-                    self.scratch.facets.truncate(start);
-                } else {
-                    self.visit(start, field, &here);
+            let mut forbidden = self.push_field_nodes(&facets, name);
+            for (rule, _) in leftovers.iter().filter(|(_, is_left)| is_left[index]) {
+                forbidden |= self.push_others(*rule);
+            }
+            if forbidden || self.scratch.facets.len() == start {
+                self.scratch.facets.truncate(start);
+                if strangers < MAX_STRANGERS {
+                    strangers += 1;
+                    misspelled.extend(self.meet_stranger(&facets, fields, name, forbidden, &here));
+                } else if forbidden && !self.is_notation(name) {
+                    self.report(&here, Problem::Unknown { forbidden });
                 }
-            } else if strangers < MAX_STRANGERS {
-                strangers += 1;
-                misspelled.extend(self.meet_stranger(&facets, fields, name, &here));
+            } else if here.optional_null && self.reading.null_is_unset {
+                self.scratch.facets.truncate(start);
+            } else {
+                self.visit(start, field, &here);
             }
         }
         if !self.reading.partial {
@@ -49,39 +63,71 @@ impl<'w> Walk<'w> {
         required.any(|required| required == name)
     }
 
-    /// Returns whether any node describes the field.
+    /// Returns whether the field is forbidden.
+    ///
+    /// By the standard, `additionalProperties` sees only the `properties` beside it. Descriptions
+    /// use `allOf` to extend an object, and mean it to see those of every part.
     fn push_field_nodes(&mut self, facets: &Range<usize>, name: &str) -> bool {
-        let stack = &mut self.scratch.facets;
-        let start = stack.len();
-        let mut fallback = None;
+        let (start, mut forbidden) = (self.scratch.facets.len(), false);
+        let (mut is_listed, mut fallback) = (false, Others::Unlisted);
         for facet in facets.clone() {
-            let node = &self.schemas[stack[facet]];
-            stack.extend(node.properties.get(name));
-            let patterns = node.pattern_properties.iter();
-            stack.extend(patterns.filter(|(p, _)| p.is_match(name)).map(|(_, id)| id));
-            if let Others::Like(id) = node.others {
-                fallback = Some(id);
+            let node = &self.schemas[self.scratch.facets[facet]];
+            if self.push_listed(node, name) {
+                is_listed = true;
+            } else if self.is_literal() {
+                forbidden |= self.push_others(node.others);
+            } else if let Others::Like(_) = node.others {
+                fallback = node.others;
+            } else {
+                forbidden |= node.others == Others::Forbidden;
             }
         }
-        if stack.len() == start {
-            stack.extend(fallback);
+        if self.is_literal() {
+            return forbidden;
+        } else if !is_listed {
+            self.push_others(fallback);
         }
-        stack.len() > start
+        forbidden && !is_listed && self.scratch.facets.len() == start
     }
 
-    /// Judges a field that no node describes, and returns the name that was meant, if any.
+    /// Returns whether the node may list the field.
+    fn push_listed(&mut self, node: &Node, name: &str) -> bool {
+        let (start, mut is_unsure) = (self.scratch.facets.len(), false);
+        self.scratch.facets.extend(node.properties.get(name));
+        for (pattern, id) in &node.pattern_properties {
+            match pattern.matches(name) {
+                Ok(true) => self.scratch.facets.push(*id),
+                Ok(false) => {}
+                Err(reason) => {
+                    self.leave_unchecked(&reason);
+                    is_unsure = true;
+                }
+            }
+        }
+        is_unsure || self.scratch.facets.len() > start
+    }
+
+    /// Returns whether they are forbidden.
+    fn push_others(&mut self, others: Others) -> bool {
+        if let Others::Like(id) = others {
+            self.scratch.facets.push(id);
+        }
+        others == Others::Forbidden
+    }
+
+    /// Judges a field that is forbidden or that no node describes, and returns the name that was meant, if any.
     fn meet_stranger(
         &mut self,
         facets: &Range<usize>,
         fields: &Fields,
         name: &str,
+        forbidden: bool,
         at: &At,
     ) -> Option<&'w str> {
-        let says = |others| self.nodes(facets).any(|node| node.others == others);
-        let forbidden = says(Others::Forbidden);
         // Servers add fields to responses all the time.
         let matters = forbidden || (self.reading.side == Side::Request || self.trial.is_some());
-        if !matters || self.is_notation(name) || self.requires(facets, name) {
+        let is_implied = || !(forbidden && self.is_literal()) && self.requires(facets, name);
+        if !matters || self.is_notation(name) || is_implied() {
             return None;
         }
         if self.trial.is_some() {
@@ -97,11 +143,15 @@ impl<'w> Walk<'w> {
             names.flatten().map(String::as_str)
         };
         let is_stem = |known: &str| self.reading.untyped && stem(known) == name;
-        let listed_elsewhere = listed().any(|known| known == name) && !forbidden;
+        let is_listed =
+            || listed().any(|known| known == name) || family.iter().any(|n| n.lists(name));
+        let listed_elsewhere = !forbidden && is_listed();
         if listed_elsewhere || listed().any(|known| known != name && is_stem(known)) {
             return None;
         }
-        let allowed = says(Others::Allowed) && !forbidden;
+        let allows =
+            |node: &Node| [node.others, node.unevaluated_fields].contains(&Others::Allowed);
+        let allowed = !forbidden && self.nodes(facets).any(allows);
         let meant = listed().find(|known| {
             spelling::is_near_miss(name, known)
                 && !fields.contains_key(*known)
@@ -139,7 +189,7 @@ impl<'w> Walk<'w> {
                 if !present
                     && !skip.contains(&name.as_str())
                     && !self.requires(&(facets.start..facet), name)
-                    && !self.belongs_to_other_side(&around, name)
+                    && (self.is_testing || !self.belongs_to_other_side(&around, name))
                 {
                     self.report(&at.child(Step::Key(name)), Problem::Missing);
                 }

@@ -1,9 +1,8 @@
 use std::ops::Index;
 
 use indexmap::IndexMap;
-use regex::Regex;
 
-use super::{Constraints, Types};
+use super::{Constraints, Pattern, Types};
 
 /// Nodes that refer to each other by index, so that cycles need no special care.
 #[derive(Default)]
@@ -31,6 +30,19 @@ impl Schemas {
         }
         let parts = self.reach(&[id], |node| node.all_of.clone());
         parts.into_iter().any(test)
+    }
+
+    /// Why each keyword that checks nothing does not. This compiles every pattern.
+    pub fn unchecked(&self) -> impl Iterator<Item = String> {
+        self.0.iter().flat_map(|node| {
+            let stated = node.conditions.iter().filter_map(|c| match c {
+                Condition::Unchecked(reason) => Some(reason.clone()),
+                _ => None,
+            });
+            let patterns = node.pattern_properties.iter().map(|(pattern, _)| pattern);
+            let patterns = patterns.chain(node.constraints.as_ref().and_then(|c| c.pattern()));
+            stated.chain(patterns.filter_map(|pattern| pattern.matches("").err()))
+        })
     }
 
     /// The nodes at `start` and all that `next` leads to from them, each once.
@@ -63,16 +75,17 @@ pub struct Node {
     pub constraints: Option<Box<Constraints>>,
 
     pub properties: IndexMap<String, NodeId, foldhash::fast::RandomState>,
-    pub pattern_properties: Vec<(Regex, NodeId)>,
+    pub pattern_properties: Vec<(Pattern, NodeId)>,
     pub others: Others,
+    pub unevaluated_fields: Others,
     pub required: Vec<String>,
 
     pub prefix_items: Vec<NodeId>,
     pub items: Option<NodeId>,
+    pub unevaluated_items: Option<NodeId>,
 
     pub all_of: Vec<NodeId>,
-    /// The branches of `oneOf` and of `anyOf`. Real `oneOf`s overlap, so one fit is enough for both.
-    pub unions: Vec<Vec<NodeId>>,
+    pub unions: Vec<Union>,
     pub discriminator: Option<Box<Discriminator>>,
     pub conditions: Vec<Condition>,
 }
@@ -115,18 +128,33 @@ impl Node {
             && self.conditions.is_empty()
     }
 
+    /// Whether `properties` or `patternProperties` may describe the field.
+    pub(super) fn lists(&self, name: &str) -> bool {
+        let mut patterns = self.pattern_properties.iter();
+        self.properties.contains_key(name) || patterns.any(|(p, _)| p.matches(name) != Ok(false))
+    }
+
     /// Every node that may describe the same value as this one.
     pub(super) fn relatives(&self) -> Vec<NodeId> {
-        let mut ids = [self.all_of.clone(), self.unions.concat()].concat();
+        let mut ids = self.all_of.clone();
+        ids.extend(self.unions.iter().flat_map(|union| &union.branches));
         for condition in &self.conditions {
             match condition {
-                Condition::If(_, then, otherwise) => ids.extend(then.iter().chain(otherwise)),
+                Condition::If(test, then, otherwise) => {
+                    ids.extend(then.iter().chain(otherwise).chain([test]))
+                }
                 Condition::Present(_, then) => ids.push(*then),
                 _ => {}
             }
         }
         ids
     }
+}
+
+/// An `anyOf` or a `oneOf`. Real `oneOf`s overlap, so outside a test one fit is enough for both.
+pub struct Union {
+    pub branches: Vec<NodeId>,
+    pub is_exclusive: bool,
 }
 
 /// What a schema says of the fields that it does not list.
@@ -148,6 +176,10 @@ pub struct Discriminator {
 pub enum Condition {
     /// The schema `false`.
     Never,
+    /// A reference that leads nowhere.
+    Unresolved,
+    /// A keyword that checks nothing, and why.
+    Unchecked(String),
     Not(NodeId),
     /// `if`, `then` and `else`.
     If(NodeId, Option<NodeId>, Option<NodeId>),

@@ -56,15 +56,9 @@ impl Types {
         self.0 & other.0 != 0
     }
 
-    /// Whether any value of the `found` type is of one of these.
-    fn takes(self, found: Self) -> bool {
-        self == Self::ANY || self.has(found) || (self.has(Self::NUMBER) && found == Self::INTEGER)
-    }
-
     pub fn allows(self, value: &Value) -> bool {
-        // JSON has no such numbers, so AWS and Google write them as strings.
-        let not_finite = || matches!(value.as_str(), Some("NaN" | "Infinity" | "-Infinity"));
-        self.takes(Self::of(value)) || (self.has(Self::NUMBER) && not_finite())
+        let found = Self::of(value);
+        self == Self::ANY || self.has(found) || (self.has(Self::NUMBER) && found == Self::INTEGER)
     }
 
     /// The scalar of one of these types that untyped text stands for.

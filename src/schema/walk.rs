@@ -1,12 +1,14 @@
-//! The walk over a value. Objects are in `fields`, branches and conditions in `alternatives`.
+//! The walk over a value. Objects are in `fields`, unions in `alternatives`, and tests in `conditions`.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
+use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use super::alternatives::{Choice, Misfit};
-use super::{NodeId, Problem, Schemas, Types, Violation};
+use super::constraints::Verdict;
+use super::{Node, NodeId, Problem, Schemas, Types, Violation};
 use crate::body::pointer;
 use crate::exchange::Side;
 
@@ -15,6 +17,7 @@ const MAX_DEPTH: usize = 400;
 /// Values visited in one body. Only branches nested in branches come near it.
 const MAX_STEPS: usize = 20_000_000;
 const MAX_VIOLATIONS: usize = 200;
+const MAX_UNCHECKED: usize = 1000;
 
 /// How to read a value.
 #[derive(Clone, Copy)]
@@ -26,6 +29,10 @@ pub struct Reading {
     pub partial: bool,
     /// A null in an optional field is the same as leaving the field out.
     pub null_is_unset: bool,
+    /// As the standard says, with no allowance for the habits of API descriptions.
+    pub literal: bool,
+    /// Protobuf's JSON, where a number may be a string, and an enum a number.
+    pub proto_json: bool,
     /// Whether text was masked, and so says nothing of the real value.
     pub is_masked: fn(&str) -> bool,
 }
@@ -37,9 +44,23 @@ pub struct Validator {
     pub(super) facets: Vec<NodeId>,
     /// By the addresses of a value and a union. Without it, nested unions take exponential time.
     pub(super) choices: HashMap<(usize, usize), Option<Choice>>,
+    /// Whether the value at an address fits a node, for the same reason.
+    pub(super) tests: HashMap<(usize, NodeId), Option<bool>>,
+    /// Why something went unchecked, in any value so far.
+    unchecked: IndexSet<String>,
 }
 
 impl Validator {
+    pub fn unchecked(&self) -> &IndexSet<String> {
+        &self.unchecked
+    }
+
+    pub fn note_unchecked(&mut self, reason: &str) {
+        if self.unchecked.len() < MAX_UNCHECKED && !self.unchecked.contains(reason) {
+            self.unchecked.insert(reason.to_owned());
+        }
+    }
+
     pub fn check(
         &mut self,
         schemas: &Schemas,
@@ -48,6 +69,7 @@ impl Validator {
         reading: Reading,
     ) -> Vec<Violation> {
         self.choices.clear();
+        self.tests.clear();
         self.facets.push(root);
         let mut walk = Walk {
             schemas,
@@ -55,6 +77,7 @@ impl Validator {
             scratch: self,
             violations: Vec::new(),
             trial: None,
+            is_testing: false,
             steps: 0,
             depth: 0,
         };
@@ -70,6 +93,8 @@ pub(super) struct Walk<'w> {
     pub violations: Vec<Violation>,
     /// While a branch is being tried, problems are weighed and not reported.
     pub trial: Option<Misfit>,
+    /// The trial is for a condition, so only its verdict matters.
+    pub is_testing: bool,
     steps: usize,
     depth: usize,
 }
@@ -119,6 +144,9 @@ impl<'a> At<'a> {
 impl Walk<'_> {
     /// Holds the value against the nodes on the stack from `start`, and takes them off it.
     pub fn visit(&mut self, start: usize, value: &Value, at: &At) {
+        if self.scratch.facets.len() == start {
+            return;
+        }
         self.steps += 1;
         if self.steps <= MAX_STEPS && self.depth < MAX_DEPTH {
             self.depth += 1;
@@ -126,6 +154,8 @@ impl Walk<'_> {
                 self.judge(start..self.scratch.facets.len(), value, at);
             }
             self.depth -= 1;
+        } else {
+            self.leave_unchecked("a body nests the schema's alternatives too deeply");
         }
         self.scratch.facets.truncate(start);
     }
@@ -146,7 +176,27 @@ impl Walk<'_> {
                 optional_null: at.optional_null,
                 ambiguous: false,
             });
+        } else {
+            let reason =
+                format!("a body has more than {MAX_VIOLATIONS} faults, and the rest are left out");
+            self.scratch.note_unchecked(&reason);
         }
+    }
+
+    /// Lets something pass that could not be judged, so that no test takes it for a fit.
+    pub fn doubt(&mut self) {
+        if let Some(misfit) = &mut self.trial {
+            misfit.add_doubt();
+        }
+    }
+
+    pub fn leave_unchecked(&mut self, reason: &str) {
+        self.scratch.note_unchecked(reason);
+        self.doubt();
+    }
+
+    pub fn is_literal(&self) -> bool {
+        self.reading.literal || self.is_testing
     }
 
     /// Whether anything in the value was masked.
@@ -167,25 +217,48 @@ impl Walk<'_> {
                 .map(|id| &schemas[*id])
         };
         let is_field = matches!(at.parent, Some((_, Step::Key(_))));
-        if self.reading.side == Side::Request && is_field && nodes().any(|node| node.read_only) {
+        let is_sent = self.reading.side == Side::Request && is_field && !self.is_testing;
+        if is_sent && nodes().any(|node| node.read_only) {
             return self.report(at, Problem::ReadOnly);
         }
         let unmet = nodes().map(|n| n.types).find(|types| !types.allows(value));
+        let is_enum = |node: &Node| {
+            node.constraints
+                .as_ref()
+                .is_some_and(|c| c.listed().is_some())
+        };
+        let is_enum_number = || Types::of(value) == Types::INTEGER && nodes().any(is_enum);
         match unmet {
             None => self.judge_typed(facets, value, at),
-            Some(_) if value.is_string() && self.hides(value) => {}
+            Some(_) if value.is_string() && self.hides(value) => self.doubt(),
+            Some(types) if !self.is_literal() && is_not_finite(types, value) => {}
             Some(types) if self.reading.untyped => self.judge_untyped(facets, types, value, at),
-            Some(types) => self.report(at, Problem::WrongType(types)),
+            Some(_) if self.reading.proto_json && is_enum_number() => {}
+            Some(types) => {
+                let text = value.as_str().filter(|_| self.reading.proto_json);
+                match text.and_then(|text| types.read(text)) {
+                    Some(number @ Value::Number(_)) => self.check_constraints(facets, &number, at),
+                    _ => self.report(at, Problem::WrongType(types)),
+                }
+            }
         }
     }
 
     fn judge_typed(&mut self, facets: Range<usize>, value: &Value, at: &At) {
         self.check_constraints(facets.clone(), value, at);
         match value {
-            Value::Object(fields) => self.visit_fields(facets, fields, at),
+            Value::Object(fields) => {
+                let leftovers = self.leftover_fields(facets.clone(), value, at);
+                self.visit_fields(facets, fields, &leftovers, at);
+            }
             Value::Array(items) => {
+                let leftovers = self.leftover_items(facets.clone(), value, at);
                 for (index, item) in items.iter().enumerate() {
-                    self.visit_item(facets.clone(), index, item, &at.child(Step::Index(index)));
+                    let start = self.scratch.facets.len();
+                    let rules = leftovers.iter().filter(|(_, is_left)| is_left[index]);
+                    self.scratch.facets.extend(rules.map(|(rule, _)| rule));
+                    self.push_item_nodes(facets.clone(), index);
+                    self.visit(start, item, &at.child(Step::Index(index)));
                 }
             }
             _ => {}
@@ -206,10 +279,12 @@ impl Walk<'_> {
             // OpenAPI's default for a structured field of a form; it stays unread.
         } else if types.has(Types::ARRAY) {
             if !is_blank {
-                self.visit_item(facets, 0, value, at);
+                let start = self.scratch.facets.len();
+                self.push_item_nodes(facets, 0);
+                self.visit(start, value, at);
             }
         } else if types.has(Types::OBJECT) && is_blank {
-            self.visit_fields(facets, &Map::new(), at);
+            self.visit_fields(facets, &Map::new(), &Vec::new(), at);
         } else if !(types.has(Types::STRING) && text.is_some()
             || value.as_object().is_some_and(only_attributes))
         {
@@ -217,15 +292,11 @@ impl Walk<'_> {
         }
     }
 
-    fn visit_item(&mut self, facets: Range<usize>, index: usize, item: &Value, at: &At) {
-        let start = self.scratch.facets.len();
+    fn push_item_nodes(&mut self, facets: Range<usize>, index: usize) {
         for facet in facets {
             let node = &self.schemas[self.scratch.facets[facet]];
             let positional = node.prefix_items.get(index).copied();
             self.scratch.facets.extend(positional.or(node.items));
-        }
-        if self.scratch.facets.len() > start {
-            self.visit(start, item, at);
         }
     }
 
@@ -234,8 +305,18 @@ impl Walk<'_> {
             let Some(constraints) = &self.schemas[self.scratch.facets[facet]].constraints else {
                 continue;
             };
-            let Some(problem) = constraints.check(value) else {
-                continue;
+            let problem = match constraints.check(value) {
+                Verdict::Broken(problem) => problem,
+                Verdict::Unchecked(reason) => {
+                    self.leave_unchecked(&reason);
+                    continue;
+                }
+                Verdict::Met => {
+                    if self.is_testing && value.is_string() && self.hides(value) {
+                        self.doubt();
+                    }
+                    continue;
+                }
             };
             let counts = matches!(&problem, Problem::Invalid(keyword, _)
                 if keyword.ends_with("Items") || keyword.ends_with("Properties"));
@@ -248,10 +329,12 @@ impl Walk<'_> {
                 _ => self.hides(value),
             };
             if excused {
+                self.doubt();
                 continue;
             }
+            // A field with just one allowed value tells branches apart.
             if let Some(misfit) = &mut self.trial
-                && constraints.is_tag()
+                && constraints.listed().is_some_and(|listed| listed.len() == 1)
             {
                 misfit.add_wrong_tag(at);
             }
@@ -262,4 +345,9 @@ impl Walk<'_> {
 
 fn is_listed(problem: &Problem, value: &Value) -> bool {
     matches!(problem, Problem::Invalid(_, Value::Array(allowed)) if allowed.contains(value))
+}
+
+/// JSON has no such numbers, so AWS and Google write them as strings.
+fn is_not_finite(types: Types, value: &Value) -> bool {
+    types.has(Types::NUMBER) && matches!(value.as_str(), Some("NaN" | "Infinity" | "-Infinity"))
 }

@@ -158,12 +158,63 @@ fn a_discovery_method_is_found_by_its_flat_path() {
     }
 }
 
+fn discovery(version: &str, method: Value, fields: Value) -> String {
+    let document = json!({
+        "discoveryVersion": "v1", "version": version, "rootUrl": "https://shop.googleapis.com/", "servicePath": "v1/",
+        "methods": {"put": method}, "schemas": {"Box": {"properties": fields}},
+    });
+    document.to_string()
+}
+
+#[test]
+fn of_discovery_documents_with_the_same_paths_the_urls_version_counts() {
+    let sandbox = Sandbox::new();
+    let method = json!({"httpMethod": "PUT", "path": "box", "request": {"$ref": "Box"}});
+    for (version, field) in [("preview", "new"), ("v1", "old")] {
+        let document = discovery(version, method.clone(), json!({field: {}}));
+        sandbox.write(&format!("documents/shop.{version}.json"), document);
+    }
+    let body = json!({"old": 1, "new": 1});
+    let har = Har::default().call("PUT https://shop.googleapis.com/v1/box", body, 200, "");
+    let report = sandbox.check(&har, &["--schema", "documents"]);
+    assert_eq!(findings(&report), ["note unknown-field /new"]);
+}
+
+#[test]
+fn google_takes_protobufs_json_and_names_of_many_segments() {
+    let sandbox = Sandbox::new();
+    let method = json!({
+        "httpMethod": "PUT", "path": "{+name}:fill", "flatPath": "boxes/{boxesId}:fill",
+        "parameters": {"name": {"location": "path", "pattern": "^boxes/.*$"}}, "request": {"$ref": "Box"},
+    });
+    let fields = json!({"size": {"type": "integer"}, "tier": {"type": "string", "enum": ["A", "B"]}, "note": {"type": "string"}});
+    sandbox.write("shop.json", discovery("v1", method, fields));
+    let check = |name, body: Value| {
+        let call = format!("PUT https://shop.googleapis.com/v1/{name}:fill");
+        let report = sandbox.check(
+            &Har::default().call(&call, body, 200, ""),
+            &["--schema", "shop.json"],
+        );
+        (findings(&report), report["summary"]["checked"] == 1)
+    };
+    assert_eq!(
+        check("boxes/a/b", json!({"size": "5", "tier": 1})),
+        (vec![], true)
+    );
+    assert_eq!(check("bags/a", json!({})), (vec![], false));
+    assert_eq!(
+        check("boxes/a", json!({"size": "five", "note": 1})).0,
+        ["warning wrong-type /size", "warning wrong-type /note"]
+    );
+}
+
 #[test]
 fn azures_document_is_chosen_by_api_version_and_its_extensions_count() {
     let sandbox = Sandbox::new();
     for (version, kind) in [("2025-01-01", "string"), ("2026-01-01", "integer")] {
         let schema = json!({"allOf": [{"$ref": "../common/types.json#/definitions/Resource"}], "properties": {
-            "size": {"type": kind}, "sku": {"enum": ["a"], "x-ms-enum": {"name": "Sku"}},
+            "size": {"type": kind}, "sku": {"enum": ["a"], "x-ms-enum": {"name": "Sku", "modelAsString": true}},
+            "tier": {"enum": ["a"], "x-ms-enum": {"name": "Tier"}},
         }});
         let put = json!({"parameters": [{"name": "api-version", "in": "query"}, {"name": "box", "in": "body", "schema": schema}], "x-ms-examples": {"a": {"$ref": "./none.json"}}});
         let document = json!({"swagger": "2.0", "info": {"version": version}, "host": "management.azure.com", "paths": {"/resourceGroups/{g}/boxes/{n}": {"put": put}}});
@@ -192,10 +243,11 @@ fn azures_document_is_chosen_by_api_version_and_its_extensions_count() {
         NONE
     );
     assert_eq!(
-        findings(&check("2025-01-01", json!({"size": 1}))),
+        findings(&check("2025-01-01", json!({"size": 1, "tier": "new"}))),
         [
             "warning missing-field /location",
-            "warning wrong-type /size"
+            "warning wrong-type /size",
+            "warning invalid-value /tier"
         ]
     );
     assert!(

@@ -25,6 +25,23 @@ fn a_keyword_that_checks_nothing_is_pointed_out() {
             json!({"properties": {"a": {"type": "strng"}}}),
             "`strng` is no JSON type",
         ),
+        (
+            json!({"items": {"maxlength": 1}}),
+            "`maxlength` is no keyword",
+        ),
+        (
+            json!({"items": {"minimum": "1"}}),
+            "`minimum` takes a number",
+        ),
+        (json!({"items": {"pattern": "("}}), "the pattern `(`"),
+        (
+            json!({"items": {"format": "hostname"}}),
+            "the format `hostname`",
+        ),
+        (
+            json!({"$schema": "http://json-schema.org/draft-07/schema#", "items": {"$ref": "#", "minItems": 1}}),
+            "`minItems` beside `$ref`",
+        ),
     ] {
         sandbox.write("s.json", schema.to_string());
         let stdout = sandbox
@@ -92,6 +109,117 @@ fn all_of_is_one_object_and_a_failed_one_of_is_one_finding() {
         against(schema, json!({"kind": "port", "number": "1"})),
         ["warning wrong-type /number"]
     );
+}
+
+/// A report on these calls, against a document of this version with these paths.
+fn described(version: &str, paths: Value, har: &Har) -> Value {
+    let sandbox = Sandbox::new();
+    let thing = json!({"schema": {"required": ["name"]}});
+    let document =
+        json!({"openapi": version, "paths": paths, "components": {"mediaTypes": {"Thing": thing}}});
+    sandbox.write("s.json", document.to_string());
+    sandbox.check(har, &["--schema", "s.json"])
+}
+
+fn taking(media_type: &str, schema: Value) -> Value {
+    json!({"requestBody": {"content": {media_type: {"schema": schema}}}})
+}
+
+#[test]
+fn a_list_in_a_query_is_split_only_if_it_does_not_explode() {
+    let check = |explode: Value, query: &str| {
+        let schema = json!({"type": "array", "maxItems": 1});
+        let tags = json!({"name": "tags", "in": "query", "explode": explode, "schema": schema});
+        let har = Har::default().call(&format!("GET https://api.test/a?{query}"), "", 200, "");
+        findings(&described(
+            "3.0.3",
+            json!({"/a": {"get": {"parameters": [tags]}}}),
+            &har,
+        ))
+        .len()
+    };
+    assert_eq!(check(Value::Null, "tags=a%2Cb"), 0);
+    assert_eq!(check(Value::Null, "tags=a&tags=b"), 1);
+    assert_eq!(check(false.into(), "tags=a,b"), 1);
+}
+
+#[test]
+fn a_document_is_one_string_if_its_schema_says_so() {
+    let paths = json!({"/a": {"put": taking("application/xml", json!({"type": "string"}))}});
+    let har = Har::default().call("PUT https://api.test/a", "<a><b>1</b></a>", 200, "");
+    let har = har.header("Content-Type", "application/xml");
+    assert_eq!(findings(&described("3.0.3", paths, &har)), NONE);
+}
+
+#[test]
+fn a_description_extends_a_closed_object_with_all_of_and_a_bare_schema_does_not() {
+    let schema = json!({"allOf": [{"properties": {"a": {}}, "additionalProperties": false}, {"properties": {"b": {}}}]});
+    let body = json!({"a": 1, "b": 1});
+    let har = Har::default().call("PUT https://api.test/a", &body, 200, "");
+    let paths = json!({"/a": {"put": taking("application/json", schema.clone())}});
+    assert_eq!(findings(&described("3.0.3", paths, &har)), NONE);
+    assert_eq!(against(schema, body), ["warning unknown-field /b"]);
+}
+
+#[test]
+fn a_breach_that_the_api_accepts_is_one_finding_for_all_operations() {
+    let operation = taking(
+        "application/json",
+        json!({"properties": {"size": {"type": "integer"}}}),
+    );
+    let paths = json!({"/a": {"put": operation, "post": operation}});
+    let call = |har: Har, method| {
+        har.call(
+            &format!("{method} https://api.test/a"),
+            json!({"size": "1"}),
+            200,
+            "",
+        )
+    };
+    let report = described(
+        "3.0.3",
+        paths,
+        &["POST", "PUT"].into_iter().fold(Har::default(), call),
+    );
+    assert_eq!(findings(&report), ["warning wrong-type /size"]);
+    assert_eq!(report["findings"][0]["exchanges"], json!([1, 2]));
+}
+
+#[test]
+fn version_3_2_is_checked_and_what_is_not_is_named() {
+    let operation = json!({
+        "parameters": [{"name": "all", "in": "querystring"}],
+        "requestBody": {"content": {"application/json": {"$ref": "#/components/mediaTypes/Thing"}}},
+    });
+    let paths = json!({"/a": {"query": operation, "additionalOperations": {"COPY": operation}}});
+    for method in ["QUERY", "COPY"] {
+        let har = Har::default().call(&format!("{method} https://api.test/a?b=1"), "{}", 200, "");
+        let report = described("3.2.0", paths.clone(), &har);
+        assert_eq!(findings(&report), ["warning missing-field /name"]);
+        assert!(
+            report.to_string().contains("`all` is the whole query"),
+            "{report:#}"
+        );
+        let newer = described("3.3.0", paths.clone(), &har);
+        assert!(
+            newer.to_string().contains("beyond 3.2 is not checked"),
+            "{newer:#}"
+        );
+    }
+}
+
+#[test]
+fn a_body_that_cannot_be_read_does_not_count_as_checked() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", r#"{"required": ["name"]}"#);
+    let call = || Har::default().call("POST https://api.test/a", "words", 200, "");
+    let protobuf = call()
+        .binary(b"\x08\x01")
+        .header("Content-Type", "application/x-protobuf");
+    for har in [call(), protobuf] {
+        let report = sandbox.check(&har, &["--schema", "s.json"]);
+        assert_eq!(report["summary"]["checked"], 0, "{report:#}");
+    }
 }
 
 const DOCUMENT: &str = r#"

@@ -173,7 +173,7 @@ fn located(input: &Value) -> impl Iterator<Item = (Parameter, &Value)> {
                     .as_array()
                     .is_some_and(|all| all.iter().any(|r| r == name)),
                 schema: None,
-                separator: None,
+                items: crate::api::Items::One,
             };
             Some((parameter, member))
         })

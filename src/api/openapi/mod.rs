@@ -1,4 +1,4 @@
-//! OpenAPI 2.0, 3.0 and 3.1, with Azure's and Kubernetes' habits.
+//! OpenAPI 2.0 to 3.2, with Azure's and Kubernetes' habits.
 
 mod operation;
 mod servers;
@@ -17,9 +17,7 @@ use crate::schema::{Documents, Site};
 use operation::Operation;
 use servers::Servers;
 
-const METHODS: [&str; 8] = [
-    "get", "put", "post", "delete", "options", "head", "patch", "trace",
-];
+const VERSIONS: [&str; 4] = ["2", "3.0", "3.1", "3.2"];
 /// Azure has paths with a query in the second.
 const PATH_SECTIONS: [&str; 2] = ["paths", "x-ms-paths"];
 /// The most segments that a base path may have.
@@ -40,10 +38,12 @@ pub struct OpenApi {
     /// `None` if the document is never applied to a host that it does not name.
     guess: Option<Guess>,
     guessed_hosts: BTreeSet<String>,
+    /// Its version of OpenAPI, if that is none of `VERSIONS`.
+    unknown_version: Option<String>,
 }
 
 struct Route {
-    method: &'static str,
+    method: String,
     section: &'static str,
     template: String,
     query: Vec<(String, String)>,
@@ -63,7 +63,7 @@ impl OpenApi {
         let (mut has_put, mut is_versioned, mut count) = (false, false, 0);
         for section in PATH_SECTIONS {
             for (template, item) in root.entries(section) {
-                for method in METHODS {
+                for method in Operation::methods(&documents, item) {
                     let Some(operation) = Operation::at(&documents, root, item, method) else {
                         continue;
                     };
@@ -74,7 +74,7 @@ impl OpenApi {
                     servers.add(operation.site);
                     let (path, query) = super::split_template(template);
                     let route = Route {
-                        method,
+                        method: method.to_owned(),
                         section,
                         template: template.to_owned(),
                         query,
@@ -91,6 +91,7 @@ impl OpenApi {
             api_version: version
                 .filter(|v| is_versioned && is_dated(v))
                 .map(str::to_owned),
+            unknown_version: unknown_version(root.value),
             path: path.to_owned(),
             servers,
             router,
@@ -150,8 +151,8 @@ impl OpenApi {
         let compile = || {
             let root = self.documents.root(&self.path)?;
             let item = root.get(route.section)?.get(&route.template)?;
-            let operation = Operation::at(&self.documents, root, item, route.method)?;
-            Some(operation.contract(route.method, &route.template))
+            let operation = Operation::at(&self.documents, root, item, &route.method)?;
+            Some(operation.contract(&route.method, &route.template))
         };
         let contract = route
             .contract
@@ -212,12 +213,24 @@ impl Description for OpenApi {
         let stands = self.guess.as_ref().is_some_and(Guess::stands);
         let hosts = self.guessed_hosts.iter().filter(|_| stands);
         let file = self.path.display();
+        let newer = self.unknown_version.iter().map(|version| {
+            format!("{file} is OpenAPI {version}; what that has beyond 3.2 is not checked")
+        });
         hosts
             .map(|host| {
                 format!("{file} names another host; it was applied to {host}, whose paths fit")
             })
+            .chain(newer)
             .collect()
     }
+}
+
+fn unknown_version(root: &Value) -> Option<String> {
+    let stated = root.get("openapi").or(root.get("swagger"))?;
+    // Without quotes, YAML reads `3.1` as a number.
+    let version = stated.as_str().map_or(stated.to_string(), str::to_owned);
+    let is_known = |known: &str| format!("{version}.").starts_with(&format!("{known}."));
+    (version != "3" && !VERSIONS.into_iter().any(is_known)).then_some(version)
 }
 
 /// Like `2023-01-01` or `7.4`, as an `api-version` is; other APIs version their document apart.

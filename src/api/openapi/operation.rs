@@ -1,9 +1,15 @@
 //! One operation of a document, compiled into a contract.
 
 use super::followed;
-use crate::api::{Content, Contract, Dialect, Location, Parameter, Statuses};
+use crate::api::{Content, Contract, Dialect, Items, Location, Parameter, Statuses};
 use crate::route;
 use crate::schema::{Compiler, Documents, Flavor, Node, NodeId, Site, Types};
+
+const METHODS: [&str; 9] = [
+    "get", "put", "post", "delete", "options", "head", "patch", "trace", "query",
+];
+/// Where version 3.2 lists any other method.
+const OTHER_METHODS: &str = "additionalOperations";
 
 /// OpenAPI says to ignore parameters that describe these.
 const RESERVED_HEADERS: [&str; 3] = ["accept", "content-type", "authorization"];
@@ -18,6 +24,13 @@ pub struct Operation<'d> {
 }
 
 impl<'d> Operation<'d> {
+    /// The methods that a path item may have an operation for.
+    pub fn methods(documents: &'d Documents, item: Site<'d>) -> impl Iterator<Item = &'d str> {
+        let others = documents.follow(item).into_iter();
+        let others = others.flat_map(|item| item.entries(OTHER_METHODS));
+        METHODS.into_iter().chain(others.map(|(method, _)| method))
+    }
+
     pub fn at(
         documents: &'d Documents,
         root: Site<'d>,
@@ -25,7 +38,8 @@ impl<'d> Operation<'d> {
         method: &str,
     ) -> Option<Self> {
         let item = documents.follow(item)?;
-        let site = followed(documents, item, method)?;
+        let other = || followed(documents, item.get(OTHER_METHODS)?, method);
+        let site = followed(documents, item, method).or_else(other)?;
         let identity = |site: &Site<'d>| (site.text("name"), site.text("in"));
         let mut parameters: Vec<Site<'d>> = Vec::new();
         // The operation's own come first, and override the path's.
@@ -63,9 +77,17 @@ impl<'d> Operation<'d> {
     pub fn contract(&self, method: &str, template: &str) -> Contract {
         let mut compiler = Compiler::new(self.documents);
         let is_kubernetes = self.site.get("x-kubernetes-action").is_some();
+        let mut unchecked = Vec::new();
         let declared = self.parameters.iter();
-        let parameters =
-            declared.filter_map(|p| self.compile_parameter(&mut compiler, *p, template));
+        let parameters = declared.filter_map(|site| {
+            let mut parameter = self.compile_parameter(&mut compiler, *site, template);
+            if let Some(why) = why_unread(*site, parameter.as_ref()) {
+                let name = site.text("name").unwrap_or_default();
+                unchecked.push(format!("the parameter `{name}` {why}"));
+                parameter.iter_mut().for_each(|p| p.schema = None);
+            }
+            parameter
+        });
         let mut contract = Contract {
             name: format!("{} {template}", method.to_ascii_uppercase()),
             parameters: parameters.chain(self.keys_in_query()).collect(),
@@ -73,6 +95,9 @@ impl<'d> Operation<'d> {
             ..Contract::default()
         };
         (contract.request, contract.needs_body) = self.request(&mut compiler);
+        contract.unchecked = unchecked;
+        let mut places = self.parameters.iter().filter_map(|p| p.text("in"));
+        contract.takes_any_query = places.any(|place| place == "querystring");
         if is_kubernetes {
             contract.dialect = Dialect::Kubernetes;
             // The declared body is an empty `Patch`; what is patched is what comes back.
@@ -110,12 +135,6 @@ impl<'d> Operation<'d> {
                 .schemas
                 .any_part(schema, |node| node.types.has(types))
         };
-        let separator = match site.text("style").or(site.text("collectionFormat")) {
-            Some("spaceDelimited" | "ssv") => ' ',
-            Some("pipeDelimited" | "pipes") => '|',
-            Some("tsv") => '\t',
-            _ => ',',
-        };
         // An object's fields may be spread over parameters with names of their own.
         let is_spread = is(Types::OBJECT) && location == Location::Query;
         Some(Parameter {
@@ -123,7 +142,11 @@ impl<'d> Operation<'d> {
             location,
             required: site.is("required") && !is_spread,
             schema: (!is(Types::OBJECT)).then_some(schema),
-            separator: is(Types::ARRAY).then_some(separator),
+            items: if is(Types::ARRAY) {
+                items(site, location)
+            } else {
+                Items::One
+            },
         })
     }
 
@@ -139,7 +162,7 @@ impl<'d> Operation<'d> {
                 location: Location::Query,
                 required: false,
                 schema: None,
-                separator: None,
+                items: Items::One,
             })
         })
     }
@@ -212,9 +235,16 @@ impl<'d> Operation<'d> {
             } else {
                 Flavor::Plain
             };
+            let holder = self.documents.follow(holder)?;
+            let schema = match holder.get("schema") {
+                Some(schema) => compiler.compile(schema, flavor),
+                None => holder.get("itemSchema").map(|_| {
+                    compiler.unchecked("tfwire does not check the `itemSchema` of a stream")
+                })?,
+            };
             Some(Content {
                 media_type: media_type.split(';').next()?.trim().to_ascii_lowercase(),
-                schema: compiler.compile(holder.get("schema")?, flavor),
+                schema,
             })
         });
         contents.collect()
@@ -224,7 +254,35 @@ impl<'d> Operation<'d> {
 /// A list in a version 2.0 form is one delimited text unless it says `multi`, and stays unread.
 fn form_field<'d>(compiler: &mut Compiler<'d>, field: Site<'d>) -> NodeId {
     if field.text("type") == Some("array") && field.text("collectionFormat") != Some("multi") {
-        return compiler.schemas.add(Node::default());
+        return compiler.unchecked("a form's list is not split, unless it is `multi`");
     }
     compiler.compile(field, Flavor::Plain)
+}
+
+fn items(parameter: Site<'_>, location: Location) -> Items {
+    let is_version_2 = parameter.get("schema").is_none();
+    let style = parameter
+        .text("style")
+        .or(parameter.text("collectionFormat"));
+    let is_form = style.map_or(!is_version_2, |style| style == "form");
+    let explodes = parameter.value["explode"].as_bool().unwrap_or(is_form);
+    match style {
+        _ if location == Location::Query && (explodes || style == Some("multi")) => Items::Repeated,
+        Some("spaceDelimited" | "ssv") => Items::Separated(' '),
+        Some("pipeDelimited" | "pipes") => Items::Separated('|'),
+        Some("tsv") => Items::Separated('\t'),
+        _ => Items::Separated(','),
+    }
+}
+
+/// Completes "the parameter ...", if its value is not checked.
+fn why_unread(site: Site<'_>, compiled: Option<&Parameter>) -> Option<&'static str> {
+    Some(match (site.text("in")?, site.text("style")) {
+        ("cookie", _) => "is a cookie",
+        ("querystring", _) => "is the whole query",
+        (_, Some("label" | "matrix")) => "has the style `label` or `matrix`",
+        _ if site.get("content").is_some() => "has a `content`",
+        _ if compiled?.schema.is_none() => "is an object",
+        _ => return None,
+    })
 }

@@ -65,24 +65,36 @@ impl Inspection<'_> {
         let Some(body) = decoded(self.call, side).filter(|_| !contents.is_empty()) else {
             return;
         };
+        // A schema of one string takes a document of any format, as text.
+        let is_text = |content: &Content| {
+            (contract.schemas).any_part(content.schema, |node| node.types == Types::STRING)
+        };
+        let chosen = choose(contents, label, body.format);
+        if body.format != Format::Json && chosen.is_some_and(is_text) {
+            return;
+        }
         let Some(whole) = body
             .value
             .as_ref()
             .filter(|_| body.format != Format::Protobuf)
         else {
-            self.unreadable[side as usize] |= payload.flaw.is_some() || body.value.is_some();
+            // A description may well mean a body to be plain text or bytes.
+            let is_bare = matches!(contract.dialect, Dialect::Schema | Dialect::Expectation);
+            self.unreadable[side as usize] |= payload.flaw.is_some()
+                || body.value.is_some()
+                || body.refusal.is_some()
+                || (is_bare && body.error.is_none());
             return;
         };
         // Kubernetes marks another view of the object, such as a table, in this way.
         if label.contains(";as=") {
             return;
         }
-        let (Some(content), Some((root, value))) = (
-            choose(contents, label, body.format),
-            unwrap(whole, body.format),
-        ) else {
+        let (Some(content), Some((root, value))) = (chosen, unwrap(whole, body.format)) else {
+            self.unreadable[side as usize] |= chosen.is_none();
             return;
         };
+        self.has_checked_body = true;
         let schemas = &contract.schemas;
         let mut reading = reading(contract, side, body.format.is_untyped());
         let is_list = || schemas.any_part(content.schema, |node| node.types.has(Types::ARRAY));

@@ -15,7 +15,7 @@ const MAX_EXCHANGES: usize = 50;
 pub struct Cause {
     pub rule: Rule,
     pub side: Side,
-    /// The operation, for a request. A field that every response gets wrong is one cause.
+    /// The operation, for a request that failed, and otherwise the host.
     pub origin: String,
     /// The place without its array indexes, and the value where that is the fault.
     pub what: String,

@@ -1,14 +1,15 @@
 //! The count of what was checked, so that silence is never mistaken for health.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::api::Guess;
-use crate::body::CAPTURE_LIMIT;
+use crate::body::{CAPTURE_LIMIT, Format};
 use crate::correlate::call::Call;
 use crate::exchange::{ExchangeId, Flaw, Request, Side};
 
 /// Further reasons are counted together.
 const MAX_REASONS: usize = 12;
+const NAMED_KEYWORDS: usize = 8;
 const NAMED_HOSTS: usize = 3;
 const UNDESCRIBED: &str = "no schema describes ";
 
@@ -55,22 +56,27 @@ impl Tally {
         *self.unchecked.entry(reason).or_default() += count;
     }
 
-    /// `unreadable` says that a schema was at hand, but the body's format has no field names.
+    /// `unreadable` says that a schema was at hand, but the body could not be held against it.
     pub fn note_unread(&mut self, call: &Call, side: Side, unreadable: bool) {
         let Some((_, payload)) = call.exchange.message(side) else {
             return;
         };
-        let refusal = || super::bodies::decoded(call, side)?.refusal.clone();
+        let Some(body) = super::bodies::decoded(call, side) else {
+            return;
+        };
         let why = match payload.flaw {
             Some(Flaw::Truncated) => {
                 format!("it was cut short, or is over {} MiB", CAPTURE_LIMIT >> 20)
             }
             Some(Flaw::Undecodable) => "its content coding is damaged or unknown".to_owned(),
             Some(Flaw::Omitted | Flaw::Pending) if unreadable => "it was not recorded".to_owned(),
-            _ => match refusal() {
-                Some(refusal) => refusal,
-                None if unreadable => "it is protobuf, which has no field names".to_owned(),
-                None => return,
+            _ => match (&body.refusal, body.format) {
+                (Some(refusal), _) => refusal.clone(),
+                _ if !unreadable => return,
+                (_, Format::Protobuf) => {
+                    "it is protobuf, whose field names are not known".to_owned()
+                }
+                (_, format) => format!("the schema does not describe it as {}", format.name()),
             },
         };
         self.unread.entry(why).or_insert((call.exchange.id(), 0)).1 += 1;
@@ -116,4 +122,12 @@ impl Tally {
 
 pub fn undescribed(host: &str) -> String {
     format!("{UNDESCRIBED}{host}")
+}
+
+/// Remarks on the parts of schemas that were not checked, from the reason for each.
+pub fn unchecked_parts(reasons: &IndexSet<String>) -> impl Iterator<Item = String> {
+    let more = reasons.len().saturating_sub(NAMED_KEYWORDS);
+    let named = reasons.iter().take(NAMED_KEYWORDS);
+    let named = named.map(|reason| format!("a part of the schema was not checked: {reason}"));
+    named.chain((more > 0).then(|| format!("{more} more parts of the schema were not checked")))
 }

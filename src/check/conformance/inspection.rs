@@ -22,6 +22,8 @@ pub struct Inspection<'a> {
     pub found: Vec<Sighting>,
     /// The sides that had a schema, and a body that could not be held against it.
     pub unreadable: [bool; 2],
+    /// Whether any body was held against a schema.
+    pub has_checked_body: bool,
 }
 
 impl<'a> Inspection<'a> {
@@ -32,6 +34,7 @@ impl<'a> Inspection<'a> {
             guess: None,
             found: Vec::new(),
             unreadable: [false; 2],
+            has_checked_body: false,
         }
     }
 
@@ -81,6 +84,11 @@ impl<'a> Inspection<'a> {
         let request = &self.call.exchange.request;
         let origin = match (side, contract.dialect) {
             (Side::Response, _) | (_, Dialect::Schema) => request.url.host(),
+            // What the API lets pass is one habit of the provider's, wherever it shows.
+            _ if breach.was_accepted() => {
+                what += &format!("{:?}", violation.problem);
+                request.url.host()
+            }
             _ => &contract.name,
         };
         self.keep(finding, side, origin.to_owned(), what);
@@ -132,6 +140,8 @@ pub fn reading(contract: &Contract, side: Side, untyped: bool) -> Reading {
             contract.dialect,
             Dialect::Kubernetes | Dialect::Google | Dialect::Aws
         ),
+        literal: contract.dialect == Dialect::Schema,
+        proto_json: contract.dialect == Dialect::Google,
         is_masked: redact::has_placeholder,
     }
 }

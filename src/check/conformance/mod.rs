@@ -10,7 +10,7 @@ mod policy;
 pub use coverage::Coverage;
 pub use policy::{Ignore, Policy, without_indexes};
 
-use crate::api::{Catalog, Miss};
+use crate::api::{BareSchema, Catalog, Miss};
 use crate::check::rules::malformed_body;
 use crate::correlate::call::Call;
 use crate::exchange::Side;
@@ -33,10 +33,14 @@ impl Conformance {
         for expectation in policy.expectations.drain(..) {
             catalog.add_schema(expectation);
         }
+        let mut validator = Validator::default();
+        for reason in catalog.schemas().iter().flat_map(BareSchema::unchecked) {
+            validator.note_unchecked(reason);
+        }
         Self {
             catalog,
             policy,
-            validator: Validator::default(),
+            validator,
             causes: Causes::default(),
             tally: Tally::default(),
         }
@@ -85,7 +89,11 @@ impl Conformance {
             self.tally
                 .note_unread(call, side, inspection.was_unreadable(side));
         }
+        let is_unread = inspection.unreadable.contains(&true) && !inspection.has_checked_body;
         match &lookup {
+            _ if is_unread => self
+                .tally
+                .skip("no body could be read as the schema describes it".into()),
             _ if has_schema => self.tally.count(None, request),
             Ok(found) => self.tally.count(found.guess.as_ref(), request),
             Err(miss) => self.tally.skip(reason(miss, &self.catalog, call)),
@@ -104,6 +112,9 @@ impl Conformance {
     pub fn coverage(&self) -> Coverage {
         let mut coverage = self.tally.coverage();
         coverage.remarks.extend(self.catalog.remarks());
+        coverage
+            .remarks
+            .extend(coverage::unchecked_parts(self.validator.unchecked()));
         coverage.remarks.extend(self.causes.overflow());
         coverage
     }

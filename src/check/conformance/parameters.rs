@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::inspection::{Inspection, reading};
-use crate::api::{Breach, Contract, Dialect, Location, Parameter};
+use crate::api::{Breach, Contract, Dialect, Items, Location, Parameter};
 use crate::exchange::Side;
 use crate::finding::Place;
 use crate::route::Captures;
@@ -21,6 +21,9 @@ impl Inspection<'_> {
     pub(super) fn check_parameters(&mut self, contract: &Contract, captures: &Captures) {
         let request = &self.call.exchange.request;
         let query: Vec<_> = request.url.query_pairs().take(MAX_QUERY).collect();
+        for reason in &contract.unchecked {
+            self.validator.note_unchecked(reason);
+        }
         let misspelled = self.check_names(contract, &query);
         for parameter in &contract.parameters {
             let name = parameter.name.as_str();
@@ -58,12 +61,13 @@ impl Inspection<'_> {
         let Some(schema) = parameter.schema.filter(constrains).filter(|_| present) else {
             return present;
         };
-        let values = match parameter.separator {
-            Some(separator) => {
+        let values = match parameter.items {
+            Items::One => texts.map(Value::from).collect(),
+            Items::Repeated => vec![texts.filter(|item| !item.is_empty()).collect()],
+            Items::Separated(separator) => {
                 let items = texts.flat_map(|text| text.split(separator)).map(str::trim);
                 vec![items.filter(|item| !item.is_empty()).collect()]
             }
-            None => texts.map(Value::from).collect(),
         };
         let reading = reading(contract, Side::Request, true);
         for value in &values {
@@ -89,7 +93,7 @@ impl Inspection<'_> {
     fn check_names<'c>(&mut self, contract: &'c Contract, query: &Query) -> Vec<&'c str> {
         let mut misspelled = Vec::new();
         // AWS's queries also hold sub-resources, signatures and maps spread out.
-        if contract.dialect == Dialect::Aws {
+        if contract.dialect == Dialect::Aws || contract.takes_any_query {
             return misspelled;
         }
         let listed = || {

@@ -83,8 +83,9 @@ fn one_of(values: &[Value]) -> String {
     let listed: Vec<_> = values.iter().take(LISTED).map(quote).collect();
     let listed = listed.join(", ");
     match values.len() {
+        0 => "no value at all".to_owned(),
         1 => listed,
-        ..=LISTED => format!("one of {listed}"),
+        2..=LISTED => format!("one of {listed}"),
         all => format!("one of {listed} and {} more", all - LISTED),
     }
 }
