@@ -36,6 +36,10 @@ const DEPTH_LIMIT: usize = 128;
 /// The most values in one tree, which takes far more memory than its text.
 const VALUE_LIMIT: usize = 500_000;
 
+/// Whatever shows or compares a tree spells out the path to each value, so one huge key above a long
+/// list would cost their product.
+const PATHS_LIMIT: usize = 128 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
     Empty,
@@ -149,7 +153,7 @@ pub fn decode(headers: &Headers, body: &Payload) -> Decoded {
             .inspect(|_| decoded.format = Format::Json)
             .map_err(|_| Unreadable::Unstructured),
     };
-    match tree {
+    match tree.and_then(limit_paths) {
         Ok(value) => decoded.value = Some(value),
         Err(Unreadable::Refused(limit)) => decoded.refusal = Some(limit),
         Err(Unreadable::Malformed(reason))
@@ -222,6 +226,24 @@ fn limit_values(content: &[u8], starts: &[u8]) -> Result<(), Unreadable> {
         return Err(Unreadable::too_many());
     }
     Ok(())
+}
+
+fn limit_paths(tree: Value) -> Result<Value, Unreadable> {
+    fn total(value: &Value, own: usize) -> usize {
+        let below: usize = match value {
+            Value::Array(items) => items.iter().map(|item| total(item, own + 1)).sum(),
+            Value::Object(fields) => fields.iter().map(|(k, v)| total(v, own + k.len())).sum(),
+            _ => 0,
+        };
+        own + below
+    }
+    if total(&tree, 0) > PATHS_LIMIT {
+        let limit = PATHS_LIMIT >> 20;
+        return Err(Unreadable::Refused(format!(
+            "the paths to its values add up to over {limit} MiB"
+        )));
+    }
+    Ok(tree)
 }
 
 fn without_bom(content: &[u8]) -> &[u8] {

@@ -141,6 +141,13 @@ fn multipart_parses_json_parts_and_numbers_nameless_ones() {
 }
 
 #[test]
+fn a_huge_key_above_a_long_list_is_refused() {
+    let body = json!({"k".repeat(100_000): vec![0; 2000]}).to_string();
+    let decoded = decode(&labelled(""), &Payload::whole(body.into_bytes()));
+    assert!(decoded.refusal.unwrap().contains("paths"));
+}
+
+#[test]
 fn a_kubernetes_type_that_is_not_built_in_goes_by_number() {
     let object = [field(1, field(1, "web")), vec![0x10, 3], field(3, [0xff])].concat();
     let expected =

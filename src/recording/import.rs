@@ -14,7 +14,7 @@ use super::index::{LINE_LIMIT, Recording, cause, damaged, unknown_kind};
 use super::line::{self, FORMAT_VERSION, Header};
 use crate::event::{Event, Notice};
 use crate::exchange::Timestamp;
-use crate::interchange::{cassette, har, log};
+use crate::interchange::{cassette, har, log, terraform};
 use crate::operation;
 use crate::redact::Redactor;
 
@@ -31,7 +31,8 @@ pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Reco
     let mut raw = BufReader::new(&file);
     let start = raw.fill_buf().with_context(unreadable)?;
     let plain = seekable && start.starts_with(b"{\"");
-    let bytes: Box<dyn Read> = if start.starts_with(&[0x1f, 0x8b]) {
+    let is_gzip = start.starts_with(&[0x1f, 0x8b]);
+    let bytes: Box<dyn Read> = if is_gzip {
         Box::new(MultiGzDecoder::new(raw))
     } else {
         Box::new(raw)
@@ -66,13 +67,19 @@ pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Reco
             )
         }
         Err(_) => {
+            let too_large = || {
+                format!(
+                    "{name} holds more than 1 GiB of text. Cut it down to the part that matters"
+                )
+            };
+            if seekable {
+                let size = text_size(path, is_gzip).with_context(unreadable)?;
+                ensure!(size <= IMPORT_LIMIT, too_large());
+            }
             text.take(IMPORT_LIMIT)
                 .read_to_end(&mut first)
                 .with_context(unreadable)?;
-            ensure!(
-                first.len() as u64 <= IMPORT_LIMIT,
-                "{name} holds more than 1 GiB of text. Cut it down to the part that matters"
-            );
+            ensure!(first.len() as u64 <= IMPORT_LIMIT, too_large());
             let mut events = imported_events(&name, &String::from_utf8_lossy(&first))?;
             drop(first);
             let mut redactor = redactor;
@@ -88,6 +95,16 @@ pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Reco
     let mut recording = Recording::new(name, header, Arc::new(file));
     recording.refresh()?;
     Ok(recording)
+}
+
+/// Measured without keeping the text, and no further than just past the limit.
+fn text_size(path: &Path, is_gzip: bool) -> io::Result<u64> {
+    let file = File::open(path)?;
+    if !is_gzip {
+        return Ok(file.metadata()?.len());
+    }
+    let text = MultiGzDecoder::new(BufReader::new(file));
+    io::copy(&mut text.take(IMPORT_LIMIT + 1), &mut io::sink())
 }
 
 /// A temporary copy of a recording, masked by `redactor`.
@@ -117,6 +134,9 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
         Ok(events) => events,
         Err(_) if cassette::is_cassette(text) => cassette::read(text)
             .with_context(|| format!("cannot read {name} as a go-vcr cassette"))?,
+        Err(_) if let Some(flag) = terraform::flag_for(text) => bail!(
+            "{name} is a Terraform {flag}, and holds no traffic. Give it beside a recording: tfwire check FILE --{flag} {name}"
+        ),
         Err(error) => match log::read(text) {
             Some(events) => with_calls_or_symptoms(name, events)?,
             None if text.trim_start().starts_with('{') => {

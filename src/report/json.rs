@@ -22,6 +22,7 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
             "notes": report.count(Severity::Note),
         },
         "unchecked": unchecked,
+        "remarks": report.coverage.remarks,
         "findings": report.findings,
     });
     writeln!(out, "{document:#}")

@@ -94,7 +94,11 @@ impl Walk<'_> {
                 self.test_union(union, value, at);
             }
         } else {
-            for branches in node.unions.iter().map(|union| &union.branches) {
+            for union in &node.unions {
+                let branches = &union.branches;
+                if union.is_exclusive && self.reading.literal && self.trial.is_none() {
+                    self.note_overlap(branches, value, at);
+                }
                 let Some(choice) = self.choose(start, branches, value, at) else {
                     continue;
                 };
@@ -109,6 +113,15 @@ impl Walk<'_> {
             self.apply(start, condition, value, at);
         }
         true
+    }
+
+    fn note_overlap(&mut self, union: &[NodeId], value: &Value, at: &At) {
+        let fitting = union
+            .iter()
+            .filter(|id| self.fits(**id, value, at) == Some(true));
+        if fitting.take(2).count() == 2 {
+            self.leave_unchecked("a value fits several branches of a `oneOf`, which is let pass");
+        }
     }
 
     /// `None` while this very choice is being made: a branch may include its own union.

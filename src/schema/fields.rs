@@ -143,8 +143,10 @@ impl<'w> Walk<'w> {
             names.flatten().map(String::as_str)
         };
         let is_stem = |known: &str| self.reading.untyped && stem(known) == name;
-        let is_listed =
-            || listed().any(|known| known == name) || family.iter().any(|n| n.lists(name));
+        let is_listed = || {
+            listed().any(|known| known == name)
+                || family.iter().any(|n| n.lists(name) || n.depends_on(name))
+        };
         let listed_elsewhere = !forbidden && is_listed();
         if listed_elsewhere || listed().any(|known| known != name && is_stem(known)) {
             return None;

@@ -87,6 +87,11 @@ fn why_unchecked(keyword: &str, value: &Value, flavor: Flavor) -> Option<String>
             let name = unknown.as_str().map_or(unknown.to_string(), str::to_owned);
             Some(format!("`{name}` is no JSON type"))
         }
+        ("$schema", Value::String(uri)) if is_standard && !uri.contains("json-schema.org/") => {
+            Some(format!(
+                "`$schema` names {uri}, and 2020-12 is read in its place"
+            ))
+        }
         ("required", Value::String(name)) => {
             Some(format!("`required` takes a list, as in [\"{name}\"]"))
         }

@@ -134,6 +134,12 @@ impl Node {
         self.properties.contains_key(name) || patterns.any(|(p, _)| p.matches(name) != Ok(false))
     }
 
+    /// Whether a condition depends on the field being there.
+    pub(super) fn depends_on(&self, name: &str) -> bool {
+        let mut conditions = self.conditions.iter();
+        conditions.any(|condition| matches!(condition, Condition::Present(own, _) if own == name))
+    }
+
     /// Every node that may describe the same value as this one.
     pub(super) fn relatives(&self) -> Vec<NodeId> {
         let mut ids = self.all_of.clone();

@@ -55,3 +55,19 @@ fn a_bom_utf_16_and_crlf_give_the_same_result() {
         assert_eq!(check(), expected);
     }
 }
+
+#[test]
+fn a_plan_or_state_given_as_a_recording_is_sent_to_its_flag() {
+    let sandbox = Sandbox::new();
+    for (key, flag) in [("planned_values", "--plan"), ("values", "--state")] {
+        sandbox.write(
+            "f.json",
+            format!(r#"{{"terraform_version": "1.9.0", "{key}": {{}}}}"#),
+        );
+        let refused = sandbox.run(&["check", "f.json"]).expect(2);
+        assert!(
+            refused.stderr.contains(&format!("{flag} f.json")),
+            "{refused:?}"
+        );
+    }
+}

@@ -33,6 +33,7 @@ fn a_keyword_that_checks_nothing_is_pointed_out() {
             json!({"items": {"minimum": "1"}}),
             "`minimum` takes a number",
         ),
+        (json!({"oneOf": [{}, {}]}), "fits several branches"),
         (json!({"items": {"pattern": "("}}), "the pattern `(`"),
         (
             json!({"items": {"format": "hostname"}}),
@@ -92,6 +93,12 @@ fn each_rule_fires_and_stays_silent() {
     ] {
         assert_eq!(against(schema.clone(), body.clone()), expected, "{body}");
     }
+}
+
+#[test]
+fn a_field_that_another_depends_on_is_no_slip() {
+    let schema = json!({"dependentRequired": {"subnet": ["zone"], "region": ["subnets"]}});
+    assert_eq!(against(schema, json!({"subnet": 1, "zone": 1})), NONE);
 }
 
 #[test]

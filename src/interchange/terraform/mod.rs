@@ -42,6 +42,19 @@ pub fn read(plan: Option<Source>, state: Option<Source>) -> anyhow::Result<Facts
     Ok(facts)
 }
 
+/// `plan` or `state`, if the text is one of those.
+pub fn flag_for(text: &str) -> Option<&'static str> {
+    let keys: HashMap<String, serde::de::IgnoredAny> = serde_json::from_str(text).ok()?;
+    let is_plan = ["resource_changes", "planned_values"]
+        .iter()
+        .any(|key| keys.contains_key(*key));
+    (is_plan || keys.contains_key("terraform_version")).then_some(if is_plan {
+        "plan"
+    } else {
+        "state"
+    })
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Plan,
