@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::exchange::{Exchange, Failure, Request, Response, Timestamp};
 use crate::resource::{Provider, ResourceChange};
+use crate::sensitive::Sensitive;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -51,4 +52,7 @@ pub trait EventSink: Send + Sync {
 
     /// Masks the event's secrets wherever they show up, without recording the event.
     fn learn_secrets(&self, event: Event);
+
+    /// Masks from now on what the configuration of a Terraform command declares sensitive.
+    fn learn_sensitive(&self, sensitive: Sensitive);
 }

@@ -13,6 +13,7 @@ mod event;
 mod exchange;
 mod finding;
 mod resource;
+mod sensitive;
 mod traffic;
 
 // 2. Pure building blocks

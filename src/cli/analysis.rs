@@ -15,6 +15,7 @@ use crate::interchange::terraform::{self, Facts, Source};
 use crate::recording::{self, Recording};
 use crate::redact::Redactor;
 use crate::resource::{Provider, ResourceChange};
+use crate::sensitive::Sensitive;
 use crate::traffic::Traffic;
 
 #[derive(Clone, Default, clap::Args)]
@@ -40,7 +41,7 @@ pub struct Analysis {
     /// Masked by `redactor`.
     pub planned: Vec<ResourceChange>,
     pub providers: Vec<Provider>,
-    /// Knows the plan's secrets.
+    /// Knows the secrets of the plan, and of the configuration in the working directory.
     pub redactor: Redactor,
     has_sensitive_values: bool,
 }
@@ -53,10 +54,12 @@ impl Analysis {
         let facts = read_facts(args)?;
 
         let mut redactor = Redactor::new(settings.redact.clone());
-        facts
-            .secrets
-            .iter()
-            .for_each(|secret| redactor.learn(secret));
+        redactor.learn(Sensitive {
+            values: facts.secrets,
+            ..Sensitive::default()
+        });
+        mask_changes(facts.earlier, &mut redactor);
+        redactor.learn(config::sensitive::of_command(&[]));
         // The second pass covers a secret that one resource marks and an earlier one repeats.
         let planned = mask_changes(facts.changes, &mut redactor);
         let planned = mask_changes(planned, &mut redactor);
@@ -65,7 +68,8 @@ impl Analysis {
             conformance: Conformance::new(catalog, policy),
             planned,
             providers: facts.providers,
-            has_sensitive_values: redactor.knows_secrets(),
+            has_sensitive_values: (args.plan.is_some() || args.state.is_some())
+                && redactor.knows_secrets(),
             redactor,
         })
     }
@@ -85,22 +89,35 @@ impl Analysis {
     /// Opens FILE, or the newest recording if there is none. Other tools' files are masked; a
     /// recording is masked again only to hide what the plan or the state marks sensitive.
     pub fn open(&mut self, file: Option<&Path>) -> anyhow::Result<Recording> {
-        self.open_with(file, self.has_sensitive_values)
+        let remask = self.has_sensitive_values;
+        self.open_with(file, |_| remask)
+    }
+
+    /// As `open`, for findings, which end up in logs: they show no secret that the file kept.
+    pub fn open_for_findings(&mut self, file: Option<&Path>) -> anyhow::Result<Recording> {
+        let knows_secrets = self.redactor.knows_secrets();
+        self.open_with(file, |recording| {
+            knows_secrets || !recording.header().redacted
+        })
     }
 
     /// As `open`, for output that leaves this machine: any file is masked.
     pub fn open_masked(&mut self, file: Option<&Path>) -> anyhow::Result<Recording> {
-        self.open_with(file, true)
+        self.open_with(file, |_| true)
     }
 
     pub fn open_as_it_is(&self, file: Option<&Path>) -> anyhow::Result<Recording> {
         progress::during("reading", || recording::open(&or_newest(file)?, None))
     }
 
-    fn open_with(&mut self, file: Option<&Path>, remask: bool) -> anyhow::Result<Recording> {
+    fn open_with(
+        &mut self,
+        file: Option<&Path>,
+        remask: impl Fn(&Recording) -> bool,
+    ) -> anyhow::Result<Recording> {
         let recording = progress::during("reading", || {
             let recording = recording::open(&or_newest(file)?, Some(&mut self.redactor))?;
-            if remask {
+            if remask(&recording) {
                 recording::remask(&recording, &mut self.redactor)
             } else {
                 Ok(recording)

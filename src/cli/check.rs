@@ -48,7 +48,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         .verdict
         .threshold(&analysis.settings, Some(Severity::Warning));
     let mut open = |file: Option<&Path>| match args.format {
-        Format::Text | Format::Json => analysis.open(file),
+        Format::Text | Format::Json => analysis.open_for_findings(file),
         _ => analysis.open_masked(file),
     };
     let recording = if args.files.is_empty() {

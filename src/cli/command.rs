@@ -10,6 +10,7 @@ use parking_lot::RwLock;
 use super::surroundings::Certificates;
 use crate::event::{Event, EventSink, Notice};
 use crate::proxy::Proxy;
+use crate::sensitive::Sensitive;
 #[cfg(unix)]
 use crate::tap::{self, Tap};
 use crate::terraform::child;
@@ -60,6 +61,12 @@ impl EventSink for Outlet {
     fn learn_secrets(&self, event: Event) {
         if let Some(sink) = &*self.0.read() {
             sink.learn_secrets(event);
+        }
+    }
+
+    fn learn_sensitive(&self, sensitive: Sensitive) {
+        if let Some(sink) = &*self.0.read() {
+            sink.learn_sensitive(sensitive);
         }
     }
 }

@@ -27,7 +27,7 @@ impl Ended {
     pub fn print(&self) {
         match &self.checked {
             Ok((recording, report)) => {
-                drop(self.write(&mut anstream::stderr().lock(), recording, report))
+                drop(self.write(&mut super::output::stderr(), recording, report))
             }
             Err(error) => say(format_args!("WARNING: nothing was checked: {error:#}")),
         }

@@ -14,8 +14,11 @@ use crate::event::{Event, Notice};
 use crate::finding::Finding;
 use crate::interchange::{curl, har};
 use crate::recording;
+use crate::redact::{Leftover, Leftovers, Remedy};
 use crate::report::bug_report;
 use crate::traffic::Traffic;
+
+const MAX_LEFTOVERS: usize = 20;
 
 /// Write a bug report, a HAR file, curl commands or a smaller recording
 #[derive(clap::Args)]
@@ -25,15 +28,21 @@ Examples:
   tfwire export --format har --output apply.har
   tfwire export --format jsonl --resource vault_mount.kv --redact acme-corp --output attach.jsonl")]
 pub struct Args {
-    /// A recording, HAR file or TF_LOG log [default: the newest in .tfwire/]
+    /// A recording, HAR file, cassette or TF_LOG log [default: the newest in .tfwire/]
     file: Option<PathBuf>,
     #[arg(long, value_enum, ignore_case = true)]
     format: Format,
     /// Also mask this text wherever it shows up
     #[arg(long, value_name = "TEXT")]
     redact: Vec<String>,
+    /// Also mask the headers, parameters and fields of this name
+    #[arg(long, value_name = "NAME")]
+    redact_field: Vec<String>,
+    /// Also mask what this regular expression, or its first group, matches
+    #[arg(long, value_name = "REGEX")]
+    redact_pattern: Vec<regex::bytes::Regex>,
     /// Keep the secrets that the file holds
-    #[arg(long, conflicts_with = "redact")]
+    #[arg(long, conflicts_with_all = ["redact", "redact_field", "redact_pattern"])]
     no_redact: bool,
     #[command(flatten)]
     output: OutputArgs,
@@ -65,13 +74,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     for text in &args.redact {
         analysis.redactor.add_literal(text)?;
     }
+    for name in &args.redact_field {
+        analysis.redactor.add_name(name);
+    }
+    for pattern in &args.redact_pattern {
+        analysis.redactor.add_pattern(pattern.clone());
+    }
     let recording = match args.no_redact {
         true => analysis.open_as_it_is(args.file.as_deref())?,
         false => analysis.open_masked(args.file.as_deref())?,
     };
     let providers = [recording.providers(), &analysis.providers].concat();
     let needs_report = args.format == Format::Markdown || !args.selection.is_everything();
-    let changes = if recording.resources().is_empty() {
+    let mut changes = if recording.resources().is_empty() {
         analysis.planned.clone()
     } else {
         recording.resources().to_vec()
@@ -105,6 +120,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             ids.len()
         ),
     });
+    changes.retain(|change| args.selection.is_everything() || labels.contains(&change.label()));
+    let mut bug_report = String::new();
     args.output.write(|mut out| match args.format {
         Format::Har => har::write(&mut out, exchanges()),
         Format::Curl => requests()
@@ -118,20 +135,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 }
             };
             report.findings.retain(is_selected);
-            write!(
-                out,
-                "{}",
-                bug_report::write(&report, &recording, &providers)
-            )
+            bug_report = bug_report::write(&report, &recording, &providers);
+            write!(out, "{bug_report}")
         }
         Format::Jsonl => {
-            let kept = changes.into_iter().filter(|change| {
-                args.selection.is_everything() || labels.contains(&change.label())
-            });
             let in_flight = recording.calls_in_flight().iter();
             let in_flight = in_flight.filter(|_| args.selection.is_everything());
             let events = (providers.iter().cloned().map(Event::Provider))
-                .chain(kept.map(|change| Event::Resource(change.into())))
+                .chain(
+                    changes
+                        .iter()
+                        .cloned()
+                        .map(|change| Event::Resource(change.into())),
+                )
                 .chain(in_flight.map(|call| Event::Call(call.clone().into())))
                 .chain(
                     recording
@@ -161,5 +177,61 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             "masking could not see the fields of a body in {count}, from {first}. Look before you share them"
         ));
     }
+    if !args.no_redact {
+        let is_shown = |value: &str| args.format != Format::Markdown || bug_report.contains(value);
+        let mut leftovers = Leftovers::new(&is_shown);
+        for exchange in exchanges() {
+            leftovers.add_request(&exchange.request);
+            if let Some(response) = &exchange.response
+                && args.format != Format::Curl
+            {
+                leftovers.add_response(response);
+            }
+        }
+        if matches!(args.format, Format::Jsonl | Format::Markdown) {
+            changes
+                .iter()
+                .for_each(|change| leftovers.add_resource(change));
+        }
+        list_leftovers(&leftovers.into_sorted());
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Shows only the start of a value, since standard error may be a public log.
+fn list_leftovers(places: &[Leftover]) {
+    if places.is_empty() {
+        return;
+    }
+    let count = text::count(places.len(), "place");
+    let mut lines = vec![format!(
+        "random-looking values are left in {count}. If one is a secret, export again with its flag:"
+    )];
+    for place in places.iter().take(MAX_LEFTOVERS) {
+        let (flag, argument) = match &place.remedy {
+            Remedy::Field(name) => ("--redact-field", name),
+            Remedy::Pattern(pattern) => ("--redact-pattern", pattern),
+        };
+        let more = match place.count {
+            1 => String::new(),
+            count => format!(", and {} more", count - 1),
+        };
+        let Leftover {
+            source,
+            name,
+            start,
+            length,
+            ..
+        } = place;
+        let (source, name) = (text::keep_end(source, 40), text::keep_end(name, 40));
+        let what = format!("{source}, {name}: {start}… ({length} characters){more}");
+        let argument = shlex::try_quote(argument).unwrap_or_default();
+        lines.push(format!("  {}  {flag} {argument}", text::pad(what, 68)));
+    }
+    if let Some(more @ 1..) = places.len().checked_sub(MAX_LEFTOVERS) {
+        lines.push(format!(
+            "  and {more} more. See them with a narrower --filter or --resource."
+        ));
+    }
+    say(lines.join("\n"));
 }

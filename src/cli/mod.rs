@@ -8,6 +8,7 @@ mod completions;
 mod demo;
 mod diff;
 mod ended;
+mod escape;
 mod explain;
 mod export;
 mod infer;
@@ -146,7 +147,7 @@ fn parse() -> Command {
 fn say(message: impl std::fmt::Display) {
     let text = message.to_string();
     let lines: Vec<_> = text.lines().map(crate::document::text::printable).collect();
-    let _ = writeln!(io::stderr(), "tfwire: {}", lines.join("\n"));
+    let _ = writeln!(output::stderr(), "tfwire: {}", lines.join("\n"));
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

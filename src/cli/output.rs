@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use anstream::AutoStream;
 use anyhow::{Context, anyhow};
 
+use super::escape::Escaping;
+
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
     #[default]
@@ -35,7 +37,7 @@ impl OutputArgs {
             content(&mut out).and_then(|()| out.flush())
         };
         let Some(path) = self.output.as_ref().filter(|path| path.as_os_str() != "-") else {
-            return Ok(fill(&mut io::stdout().lock())?);
+            return Ok(fill(&mut Escaping::new(io::stdout().lock()))?);
         };
         let unwritable = || format!("cannot write {}", path.display());
         if path.metadata().is_ok_and(|existing| !existing.is_file()) {
@@ -69,5 +71,10 @@ pub fn stdout() -> impl Write {
     // Taking out the styles cuts the text into pieces, so there is a buffer on both sides of it.
     let styles = AutoStream::choice(&io::stdout());
     let buffered: Box<dyn Write> = Box::new(BufWriter::new(io::stdout().lock()));
-    BufWriter::new(AutoStream::new(buffered, styles))
+    BufWriter::new(Escaping::new(AutoStream::new(buffered, styles)))
+}
+
+/// Standard error, for reports.
+pub fn stderr() -> impl Write {
+    Escaping::new(anstream::stderr().lock())
 }

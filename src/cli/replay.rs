@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,8 +9,10 @@ use anyhow::{Context, ensure};
 use parking_lot::Mutex;
 
 use super::analysis::Analysis;
-use super::progress;
 use super::session::{Clients, Session, SessionArgs};
+use super::{progress, say};
+use crate::config::sensitive;
+use crate::event::EventSink;
 use crate::exchange::Request;
 use crate::proxy::{Answer, Reply, Responder};
 use crate::recording::Recording;
@@ -17,6 +20,8 @@ use crate::replay::{Options, Player};
 use crate::report::{self, listing};
 use crate::traffic::Traffic;
 use crate::tui;
+
+const MAX_MASKED: usize = 5;
 
 /// Run a command, or a standing proxy, with answers from a recording instead of the API
 #[derive(clap::Args)]
@@ -27,7 +32,7 @@ Examples:
 
 The exit status is the command's own, or 3 if that was 0 and a request had no answer.")]
 pub struct Args {
-    /// A recording, HAR file or TF_LOG log
+    /// A recording, HAR file, cassette or TF_LOG log
     file: PathBuf,
     /// The command and its arguments [default: serve until Ctrl-C]
     #[arg(trailing_var_arg = true)]
@@ -99,30 +104,42 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         player: Mutex::new(player),
         recorded_timing: args.recorded_timing,
     });
-    let ended = if args.command.is_empty() {
-        let session = Session::start(
-            &args.session,
-            analysis,
-            Clients::Anyone,
-            Some(replayer.clone()),
-        )?;
-        session.serve(!args.no_tui && tui::is_available())?
+    let clients = if args.command.is_empty() {
+        Clients::Anyone
     } else {
         Session::ensure_runnable(&args.command, args.tui)?;
-        Session::start(
-            &args.session,
-            analysis,
-            Clients::Command,
-            Some(replayer.clone()),
-        )?
-        .run_command(args.command, args.tui)?
+        Clients::Command
+    };
+    let session = Session::start(&args.session, analysis, clients, Some(replayer.clone()))?;
+    let (recorder, observer) = (session.sink(), replayer.clone());
+    recorder.learn_sensitive(sensitive::of_direct_command(&args.command));
+    recorder.on_provider_call(move |call| observer.player.lock().observe(call));
+    let ended = match clients {
+        Clients::Anyone => session.serve(!args.no_tui && tui::is_available())?,
+        Clients::Command => session.run_command(args.command, args.tui)?,
     };
     ended.print();
     let outcome = replayer.player.lock().outcome();
     let live = ended.checked.as_ref().map_or(&masked, |(live, _)| live);
     let _ = listing::page(
-        &mut anstream::stderr().lock(),
+        &mut super::output::stderr(),
         &report::replay::page(&outcome, &masked, live),
     );
+    blame_masking(&outcome.masked);
     Ok(ended.exit_code(outcome.missed > 0))
+}
+
+fn blame_masking(places: &BTreeSet<String>) {
+    if places.is_empty() {
+        return;
+    }
+    let mut listed: Vec<_> = places.iter().take(MAX_MASKED).cloned().collect();
+    if places.len() > MAX_MASKED {
+        listed.push(format!("{} more", places.len() - MAX_MASKED));
+    }
+    say(format_args!(
+        "a masked value was replayed as its placeholder in {}. Masking is the cause of any change \
+         that Terraform sees there; a recording made with --no-redact has the value.",
+        listed.join(", ")
+    ));
 }

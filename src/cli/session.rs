@@ -117,9 +117,11 @@ impl Session {
         let url = format!("http://{}{address}", credentials.unwrap_or_default());
         let (certificates, authority, environment) = Certificates::open(&args.proxy, &url)?;
 
-        let redactor = (!args.no_redact).then(|| with_ambient_secrets(analysis.redactor.clone()));
+        let redactor = with_ambient_secrets(analysis.redactor.clone());
         let path = args.record.as_deref().or(settings.record.as_deref());
-        let create = |path: Option<&Path>| Recorder::create(path, args.overwrite, redactor.clone());
+        let create = |path: Option<&Path>| {
+            Recorder::create(path, args.overwrite, redactor.clone(), !args.no_redact)
+        };
         let recorder = Arc::new(surroundings::recorder(path, create)?);
         if args.no_redact {
             say(format_args!(
@@ -168,7 +170,7 @@ impl Session {
         }
     }
 
-    pub fn sink(&self) -> Arc<dyn EventSink> {
+    pub fn sink(&self) -> Arc<Recorder> {
         self.recorder.clone()
     }
 
@@ -251,7 +253,7 @@ impl Session {
             let analysis = Analysis::load(&self.args.analysis);
             self.checker = analysis.ok().map(Analysis::into_checker);
         }
-        let recording = recording::open(self.recorder.path(), None);
+        let recording = self.recorder.open_masked();
         let checked = recording.and_then(|recording| {
             let check = || {
                 Some(super::analysis::final_report(

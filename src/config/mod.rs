@@ -5,6 +5,8 @@ mod catalog;
 mod expectation;
 pub mod file;
 mod folder;
+mod hcl;
+pub mod sensitive;
 mod settings;
 pub mod source;
 mod yaml;

@@ -6,13 +6,9 @@ use std::path::{Path, PathBuf};
 use hcl_edit::Span;
 use hcl_edit::structure::{Block, Body};
 
-use super::file;
+use super::{file, hcl};
 use crate::finding::{Finding, Location};
 use crate::resource::without_keys;
-
-/// The parser recurses, so a file with more open brackets than this is left alone.
-const MAX_NESTING: usize = 40;
-const MAX_BYTES: usize = 4 << 20;
 
 struct File {
     path: PathBuf,
@@ -94,36 +90,15 @@ fn position(mut block: &Block, attribute: &str) -> Option<usize> {
 
 /// A file that cannot be read or parsed costs only its locations.
 fn read_module(folder: &Path) -> Vec<File> {
-    let paths = std::fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let mut paths: Vec<_> = paths
-        .filter(|path| path.extension().is_some_and(|e| e == "tf" || e == "tofu") && path.is_file())
-        .collect();
-    paths.sort();
-    let files = paths.into_iter().filter_map(|path| {
-        let text = file::text(&path)
-            .ok()
-            .filter(|text| text.len() <= MAX_BYTES && nesting(text) <= MAX_NESTING)?;
+    let paths = hcl::files_in(folder).into_iter();
+    let paths = paths.filter(|path| path.extension().is_some_and(|e| e == "tf" || e == "tofu"));
+    let files = paths.filter_map(|path| {
+        let text = file::text(&path).ok()?;
         Some(File {
-            body: hcl_edit::parser::parse_body(&text).ok()?,
+            body: hcl::parse(&text).ok()?,
             path,
             text,
         })
     });
     files.collect()
-}
-
-fn nesting(text: &str) -> usize {
-    let depths = text.bytes().scan(0_usize, |depth, byte| {
-        *depth = match byte {
-            b'{' | b'[' | b'(' => *depth + 1,
-            b'}' | b']' | b')' => depth.saturating_sub(1),
-            _ => *depth,
-        };
-        Some(*depth)
-    });
-    depths.max().unwrap_or(0)
 }

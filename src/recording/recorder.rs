@@ -5,18 +5,21 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use anyhow::Context;
 use parking_lot::Mutex;
 
 use super::folder;
-use super::import::{recorded_events, write_all};
+use super::import::{self, recorded_events, write_all};
+use super::index::Recording;
 use super::line::{self, Header};
 use super::tail::{Backlog, Tail};
-use crate::event::{Event, EventSink};
+use crate::event::{Event, EventSink, Notice};
 use crate::redact::Redactor;
+use crate::resource::ResourceChange;
+use crate::sensitive::Sensitive;
 
 /// A line buffer that grew beyond this is given back.
 const KEPT_BUFFER: usize = 256 << 10;
@@ -26,6 +29,7 @@ pub struct Recorder {
     header: Header,
     header_length: u64,
     state: Mutex<State>,
+    observer: OnceLock<Observer>,
 }
 
 struct State {
@@ -33,7 +37,8 @@ struct State {
     file: Option<File>,
     /// The length of the whole lines in the file.
     length: u64,
-    redactor: Option<Redactor>,
+    /// For a recording that keeps its secrets, it only learns them, for the report.
+    redactor: Redactor,
     line: Vec<u8>,
     notices: HashSet<String>,
     backlog: Option<Arc<Mutex<Backlog>>>,
@@ -43,6 +48,7 @@ struct State {
 }
 
 type Alarm = Box<dyn FnOnce(&str) + Send>;
+type Observer = Box<dyn Fn(&ResourceChange) + Send + Sync>;
 
 /// Records that could not be written.
 #[derive(Clone, Debug)]
@@ -53,12 +59,14 @@ pub struct Loss {
 
 impl Recorder {
     /// Records to `path`, or to a new file in `.tfwire/`. A full disk is a `loss`, not an error.
+    /// Unless the file `is_masked`, `redactor` serves only `open_masked`.
     pub fn create(
         path: Option<&Path>,
         overwrite: bool,
-        redactor: Option<Redactor>,
+        redactor: Redactor,
+        is_masked: bool,
     ) -> anyhow::Result<Self> {
-        let header = Header::new(SystemTime::now().into(), redactor.is_some());
+        let header = Header::new(SystemTime::now().into(), is_masked);
         let (path, file) = folder::create(path, overwrite, header.time)?;
         let mut state = State {
             file,
@@ -80,6 +88,7 @@ impl Recorder {
             header,
             header_length: state.length,
             state: Mutex::new(state),
+            observer: OnceLock::new(),
         })
     }
 
@@ -109,14 +118,35 @@ impl Recorder {
         }
     }
 
+    /// Shows `observer` each provider call before it is masked, at its start and at its end.
+    pub fn on_provider_call(&self, observer: impl Fn(&ResourceChange) + Send + Sync + 'static) {
+        self.observer.get_or_init(|| Box::new(observer));
+    }
+
+    fn show_to_observer(&self, event: &Event) {
+        if let (Event::Call(change) | Event::Resource(change), Some(observer)) =
+            (event, self.observer.get())
+        {
+            observer(change);
+        }
+    }
+
+    /// The closed recording, masked even if its file is not.
+    pub fn open_masked(&self) -> anyhow::Result<Recording> {
+        let recording = import::open(&self.path, None)?;
+        if self.header.redacted {
+            return Ok(recording);
+        }
+        import::remask(&recording, &mut self.state.lock().redactor)
+    }
+
     /// Ends the recording. A secret can show up before the field that gives it away; if one did,
     /// the file is replaced by a copy that is masked throughout.
     pub fn close(&self) -> anyhow::Result<()> {
         let mut state = self.state.lock();
-        let (Some(_), Some(redactor)) = (state.file.take(), &mut state.redactor) else {
-            return Ok(());
-        };
-        if !redactor.knows_secrets() {
+        let was_open = state.file.take().is_some();
+        let redactor = &mut state.redactor;
+        if !(was_open && self.header.redacted && redactor.knows_secrets()) {
             return Ok(());
         }
         self.sweep(redactor).with_context(|| {
@@ -153,16 +183,18 @@ impl Recorder {
 
 impl EventSink for Recorder {
     fn emit(&self, mut event: Event) {
+        self.show_to_observer(&event);
         let state = &mut *self.state.lock();
         if matches!(&event, Event::Notice(notice) if !state.notices.insert(notice.message.clone()))
         {
             return;
         }
         // Even a bug in masking must neither reach the traffic nor let a secret through.
-        let masked = catch_unwind(AssertUnwindSafe(|| {
-            if let Some(redactor) = &mut state.redactor {
-                redactor.mask(&mut event);
-            }
+        let masked = catch_unwind(AssertUnwindSafe(|| match &mut event {
+            event if self.header.redacted => state.redactor.mask(event),
+            // With these marks, the file can be masked later and without the configuration.
+            Event::Call(change) | Event::Resource(change) => state.redactor.mark(change),
+            _ => {}
         }));
         let start = state.length;
         let written = masked
@@ -177,8 +209,15 @@ impl EventSink for Recorder {
     }
 
     fn learn_secrets(&self, mut event: Event) {
-        if let Some(redactor) = &mut self.state.lock().redactor {
-            redactor.mask(&mut event);
+        self.show_to_observer(&event);
+        self.state.lock().redactor.mask(&mut event);
+    }
+
+    fn learn_sensitive(&self, mut sensitive: Sensitive) {
+        let warnings = std::mem::take(&mut sensitive.warnings);
+        self.state.lock().redactor.learn(sensitive);
+        for warning in warnings {
+            self.emit(Event::Notice(Notice::now(warning)));
         }
     }
 }

@@ -88,7 +88,13 @@ mod tests {
     #[test]
     fn a_reader_that_starts_late_or_falls_behind_gets_every_event_in_order() {
         let folder = tempfile::tempdir().unwrap();
-        let recorder = Recorder::create(Some(&folder.path().join("r")), false, None).unwrap();
+        let recorder = Recorder::create(
+            Some(&folder.path().join("r")),
+            false,
+            Default::default(),
+            false,
+        )
+        .unwrap();
         let emit = |length| recorder.emit(Event::Notice(Notice::now("x".repeat(length))));
         let large = BACKLOG_LIMIT as usize;
         emit(1);

@@ -2,7 +2,7 @@
 
 use super::secrets::Reach;
 use super::text::{from_base64, replace};
-use super::{Redactor, names};
+use super::{Redactor, names, shapes};
 use crate::body::edit::{Kind, Outcome};
 use crate::body::form;
 use crate::exchange::{Headers, Url};
@@ -25,12 +25,25 @@ impl Redactor {
         if origin.contains('@') {
             self.scrub_string(&mut origin);
         }
-        self.mask_users_patterns(&mut origin);
+        self.mask_host(&mut origin);
         replace(&mut query, |query| {
             Some([b"?", &self.mask_query(query.get(1..)?)?[..]].concat())
         });
         replace(&mut path, |path| self.scrub_flat(path));
+        if shapes::is_webhook(url.as_str().as_bytes()) {
+            replace(&mut path, |path| self.hide_in_path(path));
+        }
         url.0 = [origin, path, query].concat();
+    }
+
+    /// Checks rely on hosts, so only what the user or the configuration names is masked in them.
+    fn mask_host(&mut self, text: &mut String) {
+        self.mask_users_patterns(text);
+        let host = text.find("://").map_or(0, |at| at + 3);
+        replace(text, |text| {
+            let masked = self.secrets.replace_declared_in(&text[host..])?;
+            Some([&text[..host], &masked].concat())
+        });
     }
 
     fn mask_query(&mut self, query: &[u8]) -> Option<Vec<u8>> {
@@ -41,7 +54,7 @@ impl Redactor {
             } else if names::holds_secret_in_query(name, &String::from_utf8_lossy(leaf.value))
                 || self.is_secret(name, leaf.value, Kind::Text)
             {
-                self.hide(leaf.value, Reach::Everywhere)
+                self.hide_under(name, leaf.value)
             } else {
                 self.scrub(leaf.value)
             }
@@ -60,10 +73,12 @@ impl Redactor {
             } else if is("cookie") || is("set-cookie") {
                 self.mask_cookies(value, if is("cookie") { usize::MAX } else { 1 });
             } else if self.is_secret(name, value.as_bytes(), Kind::Text) {
-                replace(value, |value| self.hide(value, Reach::Everywhere));
+                replace(value, |value| self.hide_under(name, value));
             } else if name.len() > 8 && names::holds_signature(name) {
                 replace(value, |value| self.hide(value, Reach::Nowhere));
-            } else if is("host") || is("content-type") {
+            } else if is("host") {
+                self.mask_host(value);
+            } else if is("content-type") {
                 self.mask_users_patterns(value);
             } else {
                 self.scrub_string(value);
@@ -99,9 +114,7 @@ impl Redactor {
                 );
             }
             let mut credentials = credentials.to_owned();
-            replace(&mut credentials, |secret| {
-                self.hide(secret, Reach::Everywhere)
-            });
+            replace(&mut credentials, |secret| self.hide_under("token", secret));
             credentials
         };
         *value = format!("{scheme}{masked}");
@@ -111,7 +124,7 @@ impl Redactor {
         let (name, value) = part.split_at(part.find('=').map_or(0, |equals| equals + 1));
         let (length, reach) = match name.trim() {
             "SignedHeaders=" => return part.to_owned(),
-            "Credential=" => (value.find('/').unwrap_or(value.len()), Reach::IfRandom),
+            "Credential=" => (value.find('/').unwrap_or(value.len()), Reach::IfDistinct),
             _ => (value.len(), Reach::Nowhere),
         };
         let mut secret = value[..length].to_owned();
@@ -125,7 +138,7 @@ impl Redactor {
             let (name, value) = pair.split_at(pair.find('=').map_or(0, |equals| equals + 1));
             let mut value = value.to_owned();
             if index < count {
-                replace(&mut value, |value| self.hide(value, Reach::IfRandom));
+                replace(&mut value, |value| self.hide(value, Reach::IfDistinct));
             }
             name.to_owned() + &value
         });

@@ -1,11 +1,16 @@
 //! Replaces each distinct secret with a numbered placeholder that is stable within a recording.
-//! `docs/recordings.md` says what counts as a secret.
+//! `docs/secrets.md` says what counts as a secret.
 
+mod assignments;
 mod head;
+mod leftovers;
+mod looks;
 mod names;
 mod payload;
 mod placeholder;
+mod purpose;
 mod resource;
+mod search;
 mod secrets;
 mod shapes;
 #[cfg(test)]
@@ -14,12 +19,15 @@ mod text;
 
 use foldhash::HashMap;
 
+pub use leftovers::{Leftover, Leftovers, Remedy};
 pub use placeholder::{has_placeholder, is_placeholder};
+pub use resource::is_searched_for;
 
 use crate::event::Event;
 use crate::exchange::{ExchangeId, Flaw, Headers, Payload};
-use payload::Store;
-use secrets::{Reach, Secrets};
+use crate::sensitive::SensitiveAttribute;
+use purpose::Purpose;
+use secrets::Secrets;
 
 /// What the user wants masked beyond the built-in rules.
 #[derive(Clone, Debug, Default)]
@@ -34,8 +42,12 @@ pub struct Extra {
 pub struct Redactor {
     extra: Extra,
     secrets: Secrets,
-    /// The requests to a secret store that await their response.
-    stores: HashMap<ExchangeId, Store>,
+    /// The requests for a secret that await their response.
+    awaited: HashMap<ExchangeId, Purpose>,
+    /// By the type of resource.
+    attributes: HashMap<String, Vec<SensitiveAttribute>>,
+    /// Whether the values at hand are Terraform's, which a provider may go on to send.
+    is_marked_by_terraform: bool,
     /// How many strings within strings are open.
     nesting: usize,
 }
@@ -53,9 +65,14 @@ impl Redactor {
         }
     }
 
-    /// Masks this value wherever it shows up from now on.
-    pub fn learn(&mut self, secret: &str) {
-        self.hide(secret.as_bytes(), Reach::Everywhere);
+    /// Masks every header, parameter and field of this name.
+    pub fn add_name(&mut self, name: &str) {
+        self.extra.names.push(names::squeezed(name));
+    }
+
+    /// The secret is the pattern's first group, or else all that it matches.
+    pub fn add_pattern(&mut self, pattern: regex::bytes::Regex) {
+        self.extra.patterns.push(pattern);
     }
 
     /// Masks this text everywhere, however short or plain it is, and in host names too.
@@ -69,7 +86,7 @@ impl Redactor {
         let is_path = value.starts_with(['/', '~', '.']) || value.contains(":\\");
         let is_secret = names::holds_secret(name, value) || name.starts_with("TF_TOKEN_");
         if is_secret && !is_path {
-            self.learn(value);
+            self.hide_under(name, value.as_bytes());
         }
     }
 
@@ -80,39 +97,44 @@ impl Redactor {
 
     /// Whether a secret is known that `mask` would look for in any text.
     pub fn knows_secrets(&self) -> bool {
-        !self.secrets.is_empty()
+        !self.secrets.is_empty() || !self.attributes.is_empty()
     }
 
     /// Whether a known secret may be in these bytes, such as a line written before it was known.
     pub fn finds_known(&self, bytes: &[u8]) -> bool {
-        self.secrets.has_named() || self.secrets.occur_in(bytes)
+        // The start of gzip in base64.
+        let is_packed = || memchr::memmem::find(bytes, b"H4sI").is_some();
+        self.secrets.has_named() || self.secrets.occur_in(bytes) || is_packed()
     }
 
     /// Masks an event, and learns the secrets in it. Placeholders stay as they are.
     pub fn mask(&mut self, event: &mut Event) {
         match event {
             Event::Request(request) => {
-                let store = Store::of(request);
-                if store != Store::None {
-                    self.stores.insert(request.id, store);
+                let answer = Purpose::of_answer_to(request);
+                if !answer.is_ordinary() {
+                    self.awaited.insert(request.id, answer);
                 }
+                let purpose = Purpose::of_request(request);
                 self.mask_message(
                     [&mut request.headers, &mut request.trailers],
                     &mut request.body,
-                    store,
+                    &purpose,
                 );
                 self.mask_url(&mut request.url);
             }
             Event::Response(response) => {
-                let store = match response.body.flaw {
-                    Some(Flaw::Pending) => self.stores.get(&response.id).copied(),
-                    _ => self.stores.remove(&response.id),
+                let purpose = match response.body.flaw {
+                    Some(Flaw::Pending) => self.awaited.get(&response.id).cloned(),
+                    _ => self.awaited.remove(&response.id),
                 };
-                let store = store.filter(|_| response.status < 400).unwrap_or_default();
+                let purpose = purpose
+                    .filter(|_| response.status < 400)
+                    .unwrap_or_default();
                 self.mask_message(
                     [&mut response.headers, &mut response.trailers],
                     &mut response.body,
-                    store,
+                    &purpose,
                 );
                 response
                     .reason
@@ -132,11 +154,16 @@ impl Redactor {
         }
     }
 
-    fn mask_message(&mut self, mut fields: [&mut Headers; 2], body: &mut Payload, store: Store) {
+    fn mask_message(
+        &mut self,
+        mut fields: [&mut Headers; 2],
+        body: &mut Payload,
+        purpose: &Purpose,
+    ) {
         fields
             .iter_mut()
             .for_each(|fields| self.mask_headers(fields));
-        if self.mask_body(fields[0], body, store) {
+        if self.mask_body(fields[0], body, purpose) {
             for fields in fields {
                 self.mask_headers(fields);
                 self.mask_digests(fields);

@@ -2,55 +2,21 @@
 
 use foldhash::HashSet;
 
-use super::secrets::{Reach, UNMISTAKABLE};
+use super::purpose::Purpose;
+use super::secrets::{Reach, Recall, UNMISTAKABLE};
+use super::text::unpacked;
 use super::{Redactor, names, shapes};
 use crate::body::edit::{Editor, Kind, Leaf, Outcome};
 use crate::body::{self, Format, json};
-use crate::exchange::{Flaw, Headers, Payload, Request};
+use crate::exchange::{Flaw, Headers, Payload};
 
-/// An API that stores secrets under names of the user's choosing.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Store {
-    #[default]
-    None,
-    /// Vault's versioned key-value engine.
-    Vault,
-    Kubernetes,
-    /// Azure's Key Vault and Google's Secret Manager.
-    Cloud,
-}
-
-impl Store {
-    pub fn of(request: &Request) -> Self {
-        let path = request.url.path();
-        let is_vault = || {
-            request
-                .headers
-                .iter()
-                .any(|(n, _)| names::squeezed(n).starts_with("xvault"))
-        };
-        if path.contains("/api/v1/") && path.contains("/secrets") {
-            Self::Kubernetes
-        } else if (path.contains("/data/") || path.contains("/cubbyhole/")) && is_vault() {
-            Self::Vault
-        } else if path.contains("/secrets/") {
-            Self::Cloud
-        } else {
-            Self::None
-        }
-    }
-
-    fn holds(self, leaf: &Leaf) -> bool {
-        let path: Vec<&str> = leaf.path.iter().map(|step| &*step.name).collect();
-        match (self, &path[..]) {
-            (Self::Vault, ["data", "metadata" | "custom_metadata", _, ..]) => false,
-            (Self::Vault, ["data", "created_time" | "deletion_time" | "version"]) => false,
-            (Self::Vault, ["data", _, ..]) | (Self::Cloud, ["value"] | ["payload", "data"]) => true,
-            // A JSON Patch's value is whatever its path leads to.
-            (Self::Kubernetes, [.., "data" | "stringData", _] | ["value"]) => true,
-            _ => false,
-        }
-    }
+/// The objects of a body in which one field says something of the others.
+#[derive(Default)]
+struct Objects {
+    /// A name in them says that their `value` is a secret.
+    labelled: HashSet<usize>,
+    /// They hold a secret under the name that it had in a secret document.
+    copies: HashSet<usize>,
 }
 
 impl Redactor {
@@ -59,7 +25,7 @@ impl Redactor {
         &mut self,
         headers: &Headers,
         body: &mut Payload,
-        store: Store,
+        purpose: &Purpose,
     ) -> bool {
         let content = &body.content[..];
         let format = match body.flaw {
@@ -70,16 +36,23 @@ impl Redactor {
         let is_opaque = matches!(format, Format::Binary | Format::Protobuf | Format::Text)
             || (format != Format::Cbor && content.get(1) == Some(&0));
         body.unvouched |= is_opaque && !content.is_empty();
-        if store == Store::None && !self.needs_look(content) {
+        if let Some(plain) = unpacked(content) {
+            let masked = self.hide_packed(content, &plain);
+            return masked.map(|masked| body.content = masked.into()).is_some();
+        }
+        if purpose.is_ordinary() && !self.needs_look(content) {
             return false;
         }
-        let masked = match self
-            .mask_fields(store, |edit| body::edit_as(format, headers, content, edit))
-        {
+        let masked = match self.mask_fields(purpose, |edit| {
+            body::edit_as(format, headers, content, edit)
+        }) {
             Outcome::Unreadable if format == Format::Binary => self.secrets.replace_in(content, 0),
+            Outcome::Unreadable if purpose.issues("", content.trim_ascii()) => {
+                self.hide(content.trim_ascii(), Reach::Everywhere)
+            }
             Outcome::Unreadable => {
                 body.unvouched |= !content.is_empty();
-                self.scrub_flat(content)
+                self.scrub(content)
             }
             // Binary formats count their bytes, so nothing may be replaced behind their back.
             outcome if format.is_binary() => outcome.edited(),
@@ -96,7 +69,7 @@ impl Redactor {
 
     /// `None` if the text is not JSON after all.
     pub(super) fn mask_embedded(&mut self, text: &[u8]) -> Option<Option<Vec<u8>>> {
-        match self.mask_fields(Store::None, |edit| json::edit(text, edit)) {
+        match self.mask_fields(&Purpose::default(), |edit| json::edit(text, edit)) {
             Outcome::Unreadable => None,
             outcome => Some(outcome.edited()),
         }
@@ -113,65 +86,67 @@ impl Redactor {
     }
 
     /// `walk` offers each value of a body to an editor.
-    fn mask_fields(&mut self, store: Store, walk: impl Fn(&mut Editor) -> Outcome) -> Outcome {
-        let mut labelled = HashSet::default();
-        let mut pass = |labelled: &mut HashSet<usize>| {
+    fn mask_fields(&mut self, purpose: &Purpose, walk: impl Fn(&mut Editor) -> Outcome) -> Outcome {
+        let mut objects = Objects::default();
+        let mut pass = |objects: &mut Objects| {
             let mut announced = None;
             walk(&mut |leaf| {
                 let label = leaf.path.last().filter(|_| is_label(leaf));
-                labelled.extend(label.map(|step| step.owner));
+                objects.labelled.extend(label.map(|step| step.owner));
                 let is_announced = announced == Some(depth(leaf));
                 announced = announces(leaf, label.is_some());
                 if is_announced && !leaf.value.starts_with(b"-") && !leaf.value.starts_with(b"$") {
-                    return self.hide(leaf.value, Reach::IfRandom);
+                    return self.hide(leaf.value, Reach::IfDistinct);
                 }
-                self.mask_leaf(leaf, store, labelled)
+                self.mask_leaf(leaf, purpose, objects)
             })
         };
-        let outcome = pass(&mut labelled);
+        let outcome = pass(&mut objects);
         // A value may come before its label, and a secret before the field that gives it away.
-        if labelled.is_empty() && !matches!(outcome, Outcome::Edited(_)) {
+        if objects.labelled.is_empty() && !matches!(outcome, Outcome::Edited(_)) {
             return outcome;
         }
-        pass(&mut labelled)
+        pass(&mut objects)
     }
 
     fn mask_leaf(
         &mut self,
         leaf: &Leaf,
-        store: Store,
-        labelled: &HashSet<usize>,
+        purpose: &Purpose,
+        objects: &mut Objects,
     ) -> Option<Vec<u8>> {
-        if store != Store::None && store.holds(leaf) {
-            return self.hide(leaf.value, Reach::IfRandom);
+        if purpose.store.holds(leaf) {
+            let name = leaf.path.last().map_or("", |step| &step.name);
+            return self.hide_part(name, leaf.value, leaf.kind);
         }
-        let Some((own, above)) = leaf
-            .path
-            .split_last()
-            .filter(|_| leaf.kind != Kind::Message)
-        else {
-            return if leaf.kind == Kind::Message {
-                None
-            } else {
-                self.scrub(leaf.value)
-            };
+        if leaf.kind == Kind::Message {
+            return None;
+        }
+        let Some((own, above)) = leaf.path.split_last() else {
+            return self.scrub(leaf.value);
         };
+        match self.secrets.recall(&own.name, leaf.value) {
+            Some(Recall::UnderItsName) => drop(objects.copies.insert(own.owner)),
+            Some(Recall::InItsDocument) if objects.copies.contains(&own.owner) => {
+                return self.hide(leaf.value, Reach::Nowhere);
+            }
+            _ => {}
+        }
         let is_value =
             own.name == "#text" || own.name.ends_with("value") || own.name.ends_with("Value");
         let is_named = |name: &str| self.is_secret(name, leaf.value, leaf.kind);
-        let is_secret = is_named(&own.name)
-            || (is_value && labelled.contains(&own.owner))
-            || (is_value && above.last().is_some_and(|parent| is_named(&parent.name)))
-            || above
-                .last()
-                .is_some_and(|parent| names::is_credential_under(&parent.name, leaf.value))
+        let parent = above.last().map_or("", |parent| &parent.name);
+        if is_named(&own.name) {
+            return self.hide_under(&own.name, leaf.value);
+        }
+        let is_secret = (is_value && (objects.labelled.contains(&own.owner) || is_named(parent)))
+            || names::is_credential_under(parent, leaf.value)
+            || (purpose.issues(&own.name, leaf.value) && !(is_value && names::identifies(parent)))
             || above.iter().any(|step| self.is_users_name(&step.name));
         match leaf.kind {
-            _ if is_secret => self.hide(leaf.value, Reach::Everywhere),
-            Kind::Number if self.extra.patterns.is_empty() => {
-                self.secrets.replace_in(leaf.value, leaf.value.len())
-            }
-            _ => self.scrub(leaf.value),
+            _ if is_secret => self.hide_under(parent, leaf.value),
+            Kind::Number => self.scrub_number(leaf.value),
+            _ => self.scrub_field(&own.name, leaf.value),
         }
     }
 }
@@ -208,5 +183,5 @@ fn is_label(leaf: &Leaf) -> bool {
     // Azure lists an account's keys as `keyName` and `value`.
     step.name == "keyName"
         || (ends_in("type") && matches!(text, "SecureString" | "securestring" | "secret_text"))
-        || ((ends_in("name") || ends_in("key") || ends_in("path")) && names::holds_secret(text, ""))
+        || ((ends_in("name") || ends_in("key") || ends_in("path")) && names::labels_secret(text))
 }

@@ -1,82 +1,212 @@
 //! Masking of what Terraform and its providers say about a resource.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::Redactor;
-use super::secrets::Reach;
+use super::secrets::{Reach, Recall, UNMISTAKABLE};
+use super::text::replace;
+use super::{Redactor, has_placeholder, looks, names, shapes};
 use crate::body::edit::Kind;
 use crate::body::pointer;
-use crate::resource::{ResourceChange, Values};
+use crate::resource::{Mode, ResourceChange, Values};
+use crate::sensitive::{Sensitive, SensitiveAttribute};
+
+/// What says that a value of one step is sensitive.
+struct Marks<'a> {
+    values: &'a Values,
+    attributes: &'a [SensitiveAttribute],
+    /// For the result of an ephemeral resource: its configuration, which is all that is not secret.
+    opened_with: Option<&'a Value>,
+}
 
 impl Redactor {
+    /// Masks from now on what a configuration, a plan or a state declares sensitive.
+    pub fn learn(&mut self, sensitive: Sensitive) {
+        self.is_marked_by_terraform = true;
+        for value in &sensitive.values {
+            match value {
+                Value::String(text) => self.learn_whole(text.as_bytes()),
+                Value::Number(number) => self.learn_whole(number.to_string().as_bytes()),
+                _ => self.learn_parts("", value),
+            }
+        }
+        self.is_marked_by_terraform = false;
+        for attribute in sensitive.attributes {
+            let known = self
+                .attributes
+                .entry(attribute.type_name.clone())
+                .or_default();
+            if !known.contains(&attribute) {
+                known.push(attribute);
+            }
+        }
+    }
+
+    fn learn_whole(&mut self, secret: &[u8]) {
+        self.hide(secret, Reach::Everywhere);
+        self.secrets.declare(secret);
+        // Of an endpoint, a request shows only the host.
+        if let Some(target) = shapes::url_target(secret).filter(|at| at + 1 >= secret.len())
+            && let Some(host) = secret[..target].rsplit(|byte| b"/@".contains(byte)).next()
+        {
+            self.hide(host, Reach::Everywhere);
+            self.secrets.declare(host);
+        }
+    }
+
+    fn learn_parts(&mut self, name: &str, value: &Value) {
+        match value {
+            Value::Object(fields) => fields.iter().for_each(|(key, v)| self.learn_parts(key, v)),
+            Value::Array(items) => items.iter().for_each(|item| self.learn_parts(name, item)),
+            Value::String(text) => drop(self.hide_part(name, text.as_bytes(), Kind::Text)),
+            Value::Number(n) => drop(self.hide_part(name, n.to_string().as_bytes(), Kind::Number)),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    /// Leaves the values as they are, and marks as sensitive those that masking would change.
+    pub fn mark(&mut self, change: &mut ResourceChange) {
+        let mut masked = change.clone();
+        self.mask_resource(&mut masked);
+        for (values, masked) in steps(change).into_iter().zip(steps(&mut masked)) {
+            mark_changed(&values.value, &masked.value, "", &mut values.sensitive);
+        }
+    }
+
     pub(super) fn mask_resource(&mut self, change: &mut ResourceChange) {
-        // One step may mark what another repeats unmarked.
-        for _ in 0..2 {
-            for values in [
-                &mut change.configured,
-                &mut change.prior,
-                &mut change.planned,
-                &mut change.new,
-            ] {
+        let of_type = self.attributes.get(&change.type_name).into_iter().flatten();
+        let attributes: Vec<_> = of_type.filter(|a| a.belongs_to(change)).cloned().collect();
+        let opened_with = (change.mode == Mode::Other).then(|| change.configured.value.clone());
+        self.is_marked_by_terraform = true;
+        // One step may mark what another repeats unmarked. Attributes count only in the second pass,
+        // once it is known whether the search finds a secret in them.
+        for attributes in [&[][..], &attributes] {
+            let results = [None, None, None, opened_with.as_ref()];
+            for (values, opened_with) in steps(change).into_iter().zip(results) {
                 let mut tree = values.value.take();
-                self.mask_value(&mut tree, "", "", values);
+                let marks = Marks {
+                    values,
+                    attributes,
+                    opened_with,
+                };
+                self.mask_value(&mut tree, &mut Vec::new(), "", &marks);
                 values.value = tree;
+            }
+        }
+        self.is_marked_by_terraform = false;
+        for values in steps(change) {
+            self.mask_keys(&mut values.value);
+            for pointers in [&mut values.sensitive, &mut values.unknown] {
+                let all = std::mem::take(pointers).into_iter();
+                pointers.extend(all.map(|pointer| self.masked_key(pointer)));
             }
         }
         for diagnostic in &mut change.diagnostics {
             self.scrub_string(&mut diagnostic.summary);
             self.scrub_string(&mut diagnostic.detail);
+            diagnostic.pointer = diagnostic.pointer.take().map(|at| self.masked_key(at));
         }
     }
 
-    fn mask_value(&mut self, value: &mut Value, name: &str, at: &str, marks: &Values) {
+    fn mask_value(&mut self, value: &mut Value, path: &mut Vec<String>, at: &str, marks: &Marks) {
         let (text, kind) = match value {
             Value::Null => return,
             Value::Object(fields) => {
                 for (key, field) in fields {
-                    self.mask_value(field, key, &pointer::child(at, key), marks);
+                    path.push(key.clone());
+                    self.mask_value(field, path, &pointer::child(at, key), marks);
+                    path.pop();
                 }
                 return;
             }
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    self.mask_value(item, name, &format!("{at}/{index}"), marks);
+                    self.mask_value(item, path, &format!("{at}/{index}"), marks);
                 }
                 return;
             }
+            Value::Bool(_) if marks.values.is_sensitive(at) => {
+                let placeholder = self.secrets.placeholder(at.as_bytes(), Reach::Nowhere);
+                return *value = placeholder.into();
+            }
+            Value::Bool(_) => return,
             Value::String(text) => (text.clone(), Kind::Text),
-            _ => (value.to_string(), Kind::Number),
+            Value::Number(number) => (number.to_string(), Kind::Number),
         };
-        let (secret, is_marked) = (text.as_bytes(), marks.is_sensitive(at));
-        let masked = if self.is_secret(name, secret, kind) {
-            self.hide(secret, Reach::Everywhere)
-        } else if is_marked {
+        let (secret, name) = (text.as_bytes(), path.last().map_or("", String::as_str));
+        let is_result = (marks.opened_with).is_some_and(|given| given.pointer(at) != Some(value));
+        let is_set_from_secret = |attribute: &SensitiveAttribute| {
+            path.starts_with(&attribute.path)
+                && attribute.value.as_ref().is_none_or(|known| *known == text)
+                && !has_placeholder(&text)
+        };
+        let masked = if marks.values.sensitive.contains(at) {
+            self.hide_attribute(name, secret, Reach::Everywhere)
+        } else if marks.attributes.iter().any(is_set_from_secret) {
+            self.hide_attribute(name, secret, Reach::IfDistinct)
+        } else if marks.values.is_sensitive(at) || (is_result && kind == Kind::Text) {
             // One entry of a sensitive map may be as plain as a port.
-            let reach = if marks.sensitive.contains(at) {
-                Reach::Everywhere
-            } else {
-                Reach::IfRandom
-            };
-            self.hide(secret, reach)
+            self.hide_part(name, secret, kind)
+        } else if self.is_secret(name, secret, kind) {
+            self.hide_under(name, secret)
         } else if kind == Kind::Text {
-            self.scrub(secret)
+            self.scrub_field(name, secret)
         } else {
-            None
+            self.scrub_number(secret)
         };
-        match masked {
-            Some(masked) => {
-                if is_marked {
-                    self.secrets.remember_under(name, secret);
-                }
-                *value = String::from_utf8_lossy(&masked).into();
-            }
-            None if is_marked && value.is_boolean() => {
-                *value = self
-                    .secrets
-                    .placeholder(at.as_bytes(), Reach::Nowhere)
-                    .into();
-            }
-            None => {}
+        if let Some(masked) = masked {
+            *value = String::from_utf8_lossy(&masked).into();
         }
+    }
+
+    fn hide_attribute(&mut self, name: &str, secret: &[u8], reach: Reach) -> Option<Vec<u8>> {
+        let masked = self.hide(secret, reach)?;
+        self.secrets.remember(name, secret, Recall::UnderItsName);
+        Some(masked)
+    }
+
+    fn mask_keys(&self, value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_keys(item)),
+            Value::Object(fields) => {
+                fields.values_mut().for_each(|field| self.mask_keys(field));
+                let all = std::mem::take(fields).into_iter();
+                fields.extend(all.map(|(key, field)| (self.masked_key(key), field)));
+            }
+            _ => {}
+        }
+    }
+
+    fn masked_key(&self, mut key: String) -> String {
+        replace(&mut key, |key| self.secrets.replace_in(key, UNMISTAKABLE));
+        key
+    }
+}
+
+/// Whether a sensitive value, or this part of one, is sure to be masked wherever it turns up.
+pub fn is_searched_for(name: &str, value: &str) -> bool {
+    looks::is_distinct(value.as_bytes()) && !names::describes(name, value.as_bytes())
+}
+
+fn steps(change: &mut ResourceChange) -> [&mut Values; 4] {
+    [
+        &mut change.configured,
+        &mut change.prior,
+        &mut change.planned,
+        &mut change.new,
+    ]
+}
+
+fn mark_changed(value: &Value, masked: &Value, at: &str, marks: &mut BTreeSet<String>) {
+    match value {
+        _ if value == masked => {}
+        Value::Object(fields) => fields.iter().for_each(|(key, field)| {
+            mark_changed(field, &masked[key], &pointer::child(at, key), marks)
+        }),
+        Value::Array(items) => items.iter().enumerate().for_each(|(index, item)| {
+            mark_changed(item, &masked[index], &format!("{at}/{index}"), marks)
+        }),
+        _ => drop(marks.insert(at.to_owned())),
     }
 }

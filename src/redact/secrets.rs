@@ -1,24 +1,23 @@
-//! The secrets met so far: their numbers, and the search for them in other text.
+//! The secrets met so far: their numbers, and the forms in which they may turn up again.
 
 use std::hash::{BuildHasher, RandomState};
 
-use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::{HashMap, HashSet};
 
-use super::{names, placeholder};
+use super::search::{Found, Needles, SHORTEST};
+use super::{looks, names, placeholder};
 use crate::body::edit::Splicer;
 
-/// A shorter secret would turn up by chance, so it is masked only under its own name.
-const SHORTEST: usize = 6;
 /// A secret this long is masked even inside a word.
 pub const UNMISTAKABLE: usize = 12;
+/// Base64 has no word breaks, so a shorter part of it would match by chance.
+const SHORTEST_BASE64: usize = UNMISTAKABLE;
 /// Secrets past this many bytes are still masked where their name shows, but not searched for.
-const SEARCH_BUDGET: usize = 32 << 20;
+const SEARCH_BUDGET: usize = 64 << 20;
 /// Default passwords that are also ordinary words of API traffic.
 const COMMON: &str = "password secret default terraform example postgres kubernetes enabled \
     disabled required optional private public bearer";
-const FEW: usize = 16;
-const FILTER_BITS: u32 = 18;
 
 /// Where else a secret is looked for.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,29 +25,32 @@ pub enum Reach {
     /// A signature, or a part of a secret that is only masked to be safe.
     Nowhere,
     /// One value among those in a secret document, such as a port or a password.
-    IfRandom,
+    IfDistinct,
     Everywhere,
 }
 
-/// Secrets arrive one by one, so an automaton that must be rebuilt for each would not do.
+/// Where a value that is too plain to search for is masked again.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Recall {
+    /// Under its name, in a copy of the secret document that it was part of.
+    InItsDocument,
+    UnderItsName,
+}
+
 #[derive(Clone, Default)]
 pub struct Secrets {
     hasher: RandomState,
     numbers: HashMap<u64, u32>,
     last_number: u32,
-    /// Names with the value that they hid, for values too plain to search for.
-    named: HashSet<u64>,
-    /// The forms in which secrets are searched for, by their first bytes, longest first.
-    needles: HashMap<[u8; SHORTEST], Vec<Needle>>,
-    /// One bit for the start of each needle.
-    filter: Vec<u64>,
+    /// Names with the value that they hid.
+    named: HashMap<u64, Recall>,
+    documents: HashSet<u64>,
+    needles: Needles,
+    /// The numbers of the secrets that are among the needles.
+    searched: HashSet<u32>,
+    /// Of those, the ones that the configuration declares.
+    declared: HashSet<u32>,
     spent: usize,
-}
-
-#[derive(Clone)]
-struct Needle {
-    bytes: Box<[u8]>,
-    number: u32,
 }
 
 impl Secrets {
@@ -57,13 +59,17 @@ impl Secrets {
             .numbers
             .entry(self.hasher.hash_one(secret))
             .or_insert_with(|| {
-                self.last_number += 1;
+                self.last_number = self.last_number.saturating_add(1);
                 self.last_number
             });
-        if is_searchable(secret, reach) && !self.has_needle(secret) && self.spent < SEARCH_BUDGET {
-            forms(secret)
-                .into_iter()
-                .for_each(|form| self.add_needle(form, number));
+        if self.spent < SEARCH_BUDGET
+            && is_searchable(secret, reach)
+            && self.searched.insert(number)
+        {
+            for form in forms(secret) {
+                self.spent += form.len() + 64;
+                self.needles.add(form, number);
+            }
         }
         placeholder::numbered(number)
     }
@@ -73,17 +79,38 @@ impl Secrets {
         self.last_number = placeholder::numbers(bytes).fold(self.last_number, u32::max);
     }
 
-    pub fn remember_under(&mut self, name: &str, secret: &[u8]) {
-        self.named
-            .insert(self.hasher.hash_one((names::squeezed(name), secret)));
+    /// Has a known secret masked in host names too.
+    pub fn declare(&mut self, secret: &[u8]) {
+        let number = self.numbers.get(&self.hasher.hash_one(secret));
+        self.declared.extend(number);
     }
 
-    pub fn is_known_under(&self, name: &str, value: &[u8]) -> bool {
-        self.has_named()
-            && self.numbers.contains_key(&self.hasher.hash_one(value))
-            && self
-                .named
-                .contains(&self.hasher.hash_one((names::squeezed(name), value)))
+    pub fn remember(&mut self, name: &str, secret: &[u8], recall: Recall) {
+        let key = self.hasher.hash_one((names::squeezed(name), secret));
+        let known = self.named.entry(key).or_insert(recall);
+        if recall > *known {
+            *known = recall;
+        }
+    }
+
+    pub fn recall(&self, name: &str, value: &[u8]) -> Option<Recall> {
+        if !self.has_named() || !self.has_met(value) {
+            return None;
+        }
+        let key = self.hasher.hash_one((names::squeezed(name), value));
+        self.named.get(&key).copied()
+    }
+
+    pub fn remember_document(&mut self, document: &[u8]) {
+        self.documents.insert(self.hasher.hash_one(document));
+    }
+
+    pub fn is_document(&self, text: &[u8]) -> bool {
+        !self.documents.is_empty() && self.documents.contains(&self.hasher.hash_one(text))
+    }
+
+    pub fn has_met(&self, value: &[u8]) -> bool {
+        self.numbers.contains_key(&self.hasher.hash_one(value))
     }
 
     pub fn has_named(&self) -> bool {
@@ -95,75 +122,40 @@ impl Secrets {
     }
 
     pub fn occur_in(&self, bytes: &[u8]) -> bool {
-        // While secrets are few, a vectorised search for each is quicker than a look at every byte.
-        let is_ruled_out = self.needles.len() <= FEW
-            && self
-                .needles
-                .keys()
-                .all(|start| memchr::memmem::find(bytes, start).is_none());
-        !is_ruled_out && self.find(bytes, 0, SHORTEST).is_some()
+        !self.needles.find(bytes, |f| is_apart(bytes, f)).is_empty()
     }
 
     /// The bytes with each secret of at least `shortest` bytes replaced; `None` if there is none.
     pub fn replace_in(&self, bytes: &[u8], shortest: usize) -> Option<Vec<u8>> {
+        self.replace(bytes, |found| found.range.len() >= shortest)
+    }
+
+    pub fn replace_declared_in(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        if self.declared.is_empty() {
+            return None;
+        }
+        self.replace(bytes, |found| self.declared.contains(&found.number))
+    }
+
+    fn replace(&self, bytes: &[u8], is_wanted: impl Fn(&Found) -> bool) -> Option<Vec<u8>> {
         let mut splicer = Splicer::new(bytes);
-        while let Some((at, needle)) = self.find(bytes, splicer.position(), shortest) {
-            let placeholder = placeholder::numbered(needle.number);
-            splicer.replace(at..at + needle.bytes.len(), placeholder.as_bytes());
+        let accept = |found: &Found| is_wanted(found) && is_apart(bytes, found);
+        for Found { range, number } in self.needles.find(bytes, accept) {
+            if range.end > splicer.position() {
+                splicer.replace(range, placeholder::numbered(number).as_bytes());
+            }
         }
         splicer.finish()
     }
-
-    fn find(&self, bytes: &[u8], from: usize, shortest: usize) -> Option<(usize, &Needle)> {
-        if self.needles.is_empty() {
-            return None;
-        }
-        let starts = (from..).zip(bytes.get(from..)?.array_windows::<SHORTEST>());
-        let mut likely = starts.filter(|(_, start)| {
-            let (word, bit) = slot(start);
-            self.filter[word] & bit != 0
-        });
-        likely.find_map(|(at, start)| {
-            let fits = |needle: &&Needle| {
-                let length = needle.bytes.len();
-                length >= shortest
-                    && bytes[at..].starts_with(&needle.bytes)
-                    && (length >= UNMISTAKABLE || stands_alone(bytes, at, at + length))
-            };
-            Some((at, self.needles.get(start)?.iter().find(fits)?))
-        })
-    }
-
-    fn has_needle(&self, bytes: &[u8]) -> bool {
-        let bucket = bytes
-            .first_chunk()
-            .and_then(|start| self.needles.get(start));
-        bucket.is_some_and(|needles| needles.iter().any(|needle| *needle.bytes == *bytes))
-    }
-
-    fn add_needle(&mut self, form: Vec<u8>, number: u32) {
-        let Some(&start) = form.first_chunk().filter(|_| !self.has_needle(&form)) else {
-            return;
-        };
-        self.filter.resize(1 << (FILTER_BITS - 6), 0);
-        let (word, bit) = slot(&start);
-        self.filter[word] |= bit;
-        self.spent += form.len() + 64;
-        let bucket = self.needles.entry(start).or_default();
-        let at = bucket.partition_point(|needle| needle.bytes.len() >= form.len());
-        bucket.insert(
-            at,
-            Needle {
-                bytes: form.into(),
-                number,
-            },
-        );
-    }
 }
 
-fn slot(&[a, b, c, d, ..]: &[u8; SHORTEST]) -> (usize, u64) {
-    let hash = u32::from_le_bytes([a, b, c, d]).wrapping_mul(0x9e37_79b1) >> (32 - FILTER_BITS);
-    (hash as usize / 64, 1 << (hash % 64))
+/// Whether a match is the secret, and not by chance a part of some other word.
+fn is_apart(bytes: &[u8], Found { range, .. }: &Found) -> bool {
+    let is_unmistakable = || {
+        let secret = &bytes[range.clone()];
+        secret.len() >= UNMISTAKABLE || (secret.len() >= 8 && !looks::is_words(secret))
+    };
+    stands_alone(bytes, range.start, range.end) || is_unmistakable()
 }
 
 fn stands_alone(bytes: &[u8], start: usize, end: usize) -> bool {
@@ -173,20 +165,16 @@ fn stands_alone(bytes: &[u8], start: usize, end: usize) -> bool {
 }
 
 fn is_searchable(secret: &[u8], reach: Reach) -> bool {
-    let has = |test: fn(&u8) -> bool| secret.iter().any(test);
-    let is_random = || {
-        let mixed = has(u8::is_ascii_digit) || has(u8::is_ascii_uppercase);
-        secret.len() >= 16 || (secret.len() >= 8 && mixed && has(u8::is_ascii_alphabetic))
-    };
     let is_common = || {
-        COMMON
-            .split(' ')
-            .any(|word| word.as_bytes().eq_ignore_ascii_case(secret))
+        let mut words = COMMON.split(' ');
+        words.any(|word| word.as_bytes().eq_ignore_ascii_case(secret))
     };
     match reach {
         Reach::Nowhere => false,
-        Reach::IfRandom => is_random(),
-        Reach::Everywhere => secret.len() >= SHORTEST && !is_common(),
+        Reach::IfDistinct => looks::is_distinct(secret),
+        Reach::Everywhere => {
+            secret.len() >= SHORTEST && !is_common() && !looks::is_region_or_time(secret)
+        }
     }
 }
 
@@ -220,10 +208,16 @@ fn forms(secret: &[u8]) -> Vec<Vec<u8>> {
         ];
         forms.extend(texts.map(String::into_bytes));
     }
+    let mut encoded = vec![BASE64_STANDARD.encode(secret)];
     for skipped in 0..3 {
         let rest = secret.get(skipped..).unwrap_or_default();
-        let core = BASE64_STANDARD_NO_PAD.encode(&rest[..rest.len() / 3 * 3]);
-        forms.extend((core.len() >= UNMISTAKABLE).then(|| core.into_bytes()));
+        let core = BASE64_STANDARD.encode(&rest[..rest.len() / 3 * 3]);
+        encoded.extend((core.len() >= SHORTEST_BASE64).then_some(core));
     }
+    for text in encoded {
+        forms.push(text.replace('+', "-").replace('/', "_").into_bytes());
+        forms.push(text.into_bytes());
+    }
+    forms.dedup();
     forms
 }

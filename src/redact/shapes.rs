@@ -1,108 +1,188 @@
-//! Secrets that give themselves away in free text: by their shape, or by what they are assigned to.
+//! Secrets that give themselves away in free text by their shape, or by the command that they are in.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::names;
 use super::secrets::Reach;
+use super::{looks, names};
+
+/// Where secrets are in a text.
+pub type Places = Vec<(Range<usize>, Reach)>;
 
 /// In each, the group is the secret. What is around it stays, so that a replayed value still parses.
-const SHAPES: [&str; 7] = [
+const SHAPES: [&str; 9] = [
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[rn])*((?:[^-]|-[^-])*?[^-\s])(?:\s|\\[rn])*(?:-----|\z)",
     // Providers read a JWT's claims; only its signature makes it a credential.
     r"eyJ[\w-]{8,}\.eyJ[\w-]{2,}\.([\w-]{8,})",
-    r#"://[^/\s:@"]*:([^/\s@"]+)@"#,
+    // A password may have a slash in it, but digits before one are a port.
+    r#"://[^/\s:@"]*:([^/\s"]+|[^/\s@"]*[^/\s@"\d][^/\s@"]*/[^\s@"]{0,128})@[\w\[]"#,
     // A data source name of Go's MySQL driver.
     r#"\b\w+:([^\s@"{]+)@(?:tcp|unix)\("#,
     r"Bearer ([\w.~+/-]{16,}=*)",
+    r"(?i:authorization)\W{1,4}(?:Basic|[Tt]oken) ([\w.~+/-]{8,}=*)",
     r"hooks\.slack\.com/services/([\w/]{20,})",
-    concat!(
-        r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hv[sbr]\.|ya29\.|AIza|[sr]k_(?:live|test)_",
-        r"|dop_v1_|\w{14}\.atlasv1\.)[\w.-]{19,}\w|(?:AKIA|ASIA)[A-Z0-9]{16}\b)"
-    ),
+    r"api\.telegram\.org/bot(\d+:[\w-]{20,})",
+    r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b",
 ];
 
-/// A name and its value: in quotes, after `=`, in YAML, in XML, after an option, and in SQL.
-const ASSIGNMENTS: [&str; 6] = [
-    r#"([\w.-]{3,64})\\?["']?[ \t]*[:=][ \t]*\\?["']([^"'\\\n]+)"#,
-    r#"([\w.-]{3,64})=([^\s&;,"'<>\\]+)"#,
-    r"(?m)^[ \t-]*([\w.-]{3,64})(?::| =) +([^\s\x22'{\[|>]+)[ \t\r]*$",
-    r"<([\w:.-]{3,64})>([^<\s]+)<",
-    r#"--([\w-]*(?:password|token|secret|key)) +["']?([^\s"'\\;|&<>-][^\s"'\\;|&<>]*)"#,
-    r"\b(PASSWORD|IDENTIFIED BY) +'([^'\n]+)'",
+/// What the tokens of well-known issuers start with.
+const PREFIXES: &str = concat!(
+    r"gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt|sa|c)[-_]|xox[abeprs]-|xapp-|hv[sbr]\.|ya29\.|AIza|GOCSPX-",
+    r"|[sr]k_(?:live|test)_|whsec_|do[opr]_v1_|sk-|npm_|pypi-|hf_|SG\.|dckr_pat_|shp(?:at|ss|ca)_",
+    r"|lin_api_|tskey-|dapi|NRAK-|sntry[su]_|pul-|dp\.(?:st|pt|sa)\.|ATATT|AGE-SECRET-KEY-|PMAK-|sq0(?:atp|csp)-"
+);
+
+/// Passwords on a command line. In each, the group is the word, with its quotes.
+const COMMANDS: [&str; 6] = [
+    r"\b(?:mysql|mariadb)\w*\b[^\n|;&]{0,300}? -p(WORD)",
+    r#"\bcurl\b[^\n|;&]{0,300}? (?:-u ?|--user[ =])["']?[^\s:"']*:(WORD)"#,
+    r"\b(?:(?:docker|podman|buildah|skopeo|registry|oras|az|oc|cf) login|sshpass|mongo(?:sh)?)\b[^\n|;&]{0,300}? ?-p +(WORD)",
+    r"\bredis-cli\b[^\n|;&]{0,300}? -a +(WORD)",
+    r#"\b(?:echo|printf) +(?:-\w +)?["']?[\w.-]+:([^\n|]{1,200}?)["']? *\| *(?:sudo +)?chpasswd"#,
+    r#"\bchpasswd *<<< *["']?[\w.-]+:(WORD)"#,
 ];
+const WORD: &str = r#"'[^'\n]+'|"[^"\n]+"|[^\s"'\\;|]+"#;
 
-/// Every match of `SHAPES` has one of these or an `@`. The second is the first in base64, and the
-/// third starts gzip in base64.
-const SHAPE_HINTS: &str = r"-----BEGIN|LS0tLS1CRUdJTi|H4sI|IDENTIFIED|eyJ|Bearer |hooks\.slack|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hv[sbr]\.|ya29\.|AIza|k_live_|k_test_|dop_v1_|\.atlasv1\.|AKIA|ASIA";
+/// The hosts and paths of URLs that let whoever knows them post messages.
+const WEBHOOKS: &str = r"://(?:[\w.-]*\.)?(?:(?:web)?hooks?\.[\w.-]+|discord(?:app)?\.com/api/webhooks|events\.[\w.]*pagerduty\.com/integration)";
 
-fn compile<const N: usize>(patterns: [&str; N]) -> Vec<Regex> {
-    let compiled = patterns.map(|pattern| Regex::new(&format!("(?-u){pattern}")));
-    compiled.into_iter().flatten().collect()
+/// Every match of the patterns above has one of these, a prefix or an `@`. The second is the first
+/// in base64, and the third starts gzip in base64.
+const SHAPE_HINTS: &str = r"-----BEGIN|LS0tLS1CRUdJTi|H4sI|IDENTIFIED|eyJ|Bearer |uthorization|hook|telegram|pagerduty|AKIA|ASIA|\.atlasv1\.|mysql|mariadb|curl | login |sshpass|mongo|redis-cli|chpasswd|base64 ";
+
+/// For patterns that the tests have compiled.
+pub fn compile(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Regex> {
+    let compiled = patterns.into_iter().map(|pattern| {
+        let compiled = Regex::new(&format!("(?-u){}", pattern.as_ref()));
+        debug_assert!(compiled.is_ok(), "{compiled:?}");
+        compiled
+    });
+    compiled.flatten().collect()
 }
 
 /// Whether the bytes have a telling name or shape anywhere. Most do not, and need no closer look.
 pub fn may_hold_secret(bytes: &[u8]) -> bool {
+    may_have_name(bytes) || may_have_shape(bytes)
+}
+
+pub fn may_have_name(bytes: &[u8]) -> bool {
     // Case-insensitive matching would rule out the regex crate's vectorised search.
     static NAME: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([names::HINTS]));
     let lower = bytes.to_ascii_lowercase();
-    NAME.iter().any(|hint| hint.is_match(&lower)) || may_have_shape(bytes)
+    NAME.iter().any(|hint| hint.is_match(&lower))
 }
 
 fn may_have_shape(bytes: &[u8]) -> bool {
-    static HINT: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([SHAPE_HINTS]));
-    bytes.contains(&b'@') || HINT.iter().any(|hint| hint.is_match(bytes))
+    static HINTS: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([SHAPE_HINTS, PREFIXES]));
+    bytes.contains(&b'@') || HINTS.iter().any(|hint| hint.is_match(bytes))
 }
 
 /// Where the secrets of a known shape are.
-pub fn shaped(text: &[u8]) -> Vec<(Range<usize>, Reach)> {
-    static ALL: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(SHAPES));
+pub fn shaped(text: &[u8]) -> Places {
+    static CERTAIN: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(SHAPES));
+    // A token with a prefix, and one in place of a URL's user.
+    static IF_RANDOM: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        let prefixed = format!(r"\b((?:{PREFIXES}|\w{{14}}\.atlasv1\.)[\w.-]{{19,}}\w)");
+        compile([
+            &*prefixed,
+            r"https?://([\w.~%+=-]{12,})(?::(?:x-oauth-basic)?)?@",
+        ])
+    });
+    static IN_COMMANDS: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| compile(COMMANDS.map(|command| command.replace("WORD", WORD))));
     if !may_have_shape(text) {
         return Vec::new();
     }
-    let found = ALL.iter().flat_map(|shape| shape.captures_iter(text));
-    found
-        .filter_map(|found| Some((found.get(1)?.range(), Reach::Everywhere)))
+    let is_token = |range: &Range<usize>| {
+        !looks::is_words(&text[range.clone()]) || is_vendors(&text[range.clone()])
+    };
+    let tokens = groups(&IF_RANDOM, text).filter(is_token);
+    let certain = groups(&CERTAIN, text).filter(|range| text[range.clone()] != *b"x-oauth-basic");
+    let passwords = groups(&IN_COMMANDS, text).map(|word| unquoted(text, word));
+    let passwords = passwords.filter(|word| !is_reference(&text[word.clone()]));
+    (certain
+        .chain(tokens)
+        .map(|range| (range, Reach::Everywhere)))
+    .chain(passwords.map(|range| (range, Reach::IfDistinct)))
+    .chain(in_webhooks(text))
+    .collect()
+}
+
+/// Unlike `sk-` and `npm_`, these prefixes start no ordinary names.
+fn is_vendors(token: &[u8]) -> bool {
+    static PREFIX: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        compile([
+            r"^(?:gh[pousr]_|github_pat_|glpat-|xox|hv[sbr]\.|ya29|AIza|[sr]k_|dop_|sk-proj-)",
+        ])
+    });
+    PREFIX.iter().any(|prefix| prefix.is_match(token))
+}
+
+fn groups<'a>(patterns: &'a [Regex], text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+    let found = patterns.iter().flat_map(|shape| shape.captures_iter(text));
+    found.filter_map(|found| Some(found.get(1)?.range()))
+}
+
+fn unquoted(text: &[u8], word: Range<usize>) -> Range<usize> {
+    match text[word.clone()] {
+        [b'"', .., b'"'] | [b'\'', .., b'\''] => word.start + 1..word.end - 1,
+        _ => word,
+    }
+}
+
+/// `$TOKEN` and `{{password}}` refer to a secret that is elsewhere.
+pub fn is_reference(value: &[u8]) -> bool {
+    matches!(value, [b'$' | b'{', ..])
+}
+
+pub fn is_webhook(url: &[u8]) -> bool {
+    static URL: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([format!("^https?{WEBHOOKS}")]));
+    URL.iter().any(|webhook| webhook.is_match(url))
+}
+
+fn in_webhooks(text: &[u8]) -> Places {
+    static PATH: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| compile([format!(r#"{WEBHOOKS}(/[^\s"'<>\\]+)"#)]));
+    // Slack's path has a shape of its own, and is masked as a whole.
+    let paths = groups(&PATH, text).filter(|path| {
+        !text[..path.start].ends_with(b".slack.com")
+            || !text[path.clone()].starts_with(b"/services/")
+    });
+    paths
+        .flat_map(|path| private_parts(&text[..path.end], path.start))
         .collect()
 }
 
-/// Where the values are that the text assigns to a telling name.
-pub fn assigned(text: &[u8]) -> Vec<(Range<usize>, Reach)> {
-    static ALL: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(ASSIGNMENTS));
-    if memchr::memchr3(b'=', b':', b'<', text).is_none() && !text.contains(&b' ') {
-        return Vec::new();
-    }
-    let found = ALL
-        .iter()
-        .flat_map(|assignment| assignment.captures_iter(text));
-    let secrets = found.filter_map(|found| {
-        let (name, value) = (
-            str::from_utf8(found.get(1)?.as_bytes()).ok()?,
-            found.get(2)?,
-        );
-        // `$TOKEN` and `{{password}}` refer to a secret that is elsewhere.
-        let text = str::from_utf8(value.as_bytes())
-            .ok()
-            .filter(|t| !t.starts_with(['$', '{']))?;
-        if names::holds_signature(name) {
-            Some((value.range(), Reach::Nowhere))
-        } else {
-            let is_secret = name == "IDENTIFIED BY" || names::holds_secret(name, text);
-            is_secret.then(|| (value.range(), Reach::IfRandom))
-        }
-    });
-    secrets.collect()
+/// The parts of a URL's path and query, which start at `from`, that are no plain words or numbers.
+pub fn private_parts(url: &[u8], from: usize) -> Places {
+    let parts = looks::pieces(&url[from..], |byte| b"/?&=@#".contains(byte));
+    let parts = parts.map(|part| from + part.start..from + part.end);
+    let is_private = |part: &[u8]| {
+        let has_digit = part.iter().any(u8::is_ascii_digit);
+        part.len() >= 6
+            && (!looks::is_words(part)
+                || (has_digit && part.len() >= 12 && looks::is_distinct(part)))
+    };
+    let parts = parts.filter(|part| is_private(&url[part.clone()]));
+    parts.map(|part| (part, Reach::IfDistinct)).collect()
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Where the path starts, if the whole text is an HTTP URL.
+pub fn url_target(text: &[u8]) -> Option<usize> {
+    let rest = (text.strip_prefix(b"https://")).or(text.strip_prefix(b"http://"))?;
+    let host = memchr::memchr2(b'/', b'?', rest).unwrap_or(rest.len());
+    (!rest.contains(&b' ')).then_some(text.len() - rest.len() + host)
+}
 
-    #[test]
-    fn every_pattern_compiles() {
-        assert_eq!(compile(SHAPES).len(), SHAPES.len());
-        assert_eq!(compile(ASSIGNMENTS).len(), ASSIGNMENTS.len());
+/// Where base64 may stand within other text, as in a script or a cloud-init file.
+pub fn base64_runs(text: &[u8]) -> Vec<Range<usize>> {
+    static RUN: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        compile([r#"[\s"',]((?:[A-Za-z0-9+/]{64,76}\r?\n)*[A-Za-z0-9+/]{24,}={0,2})"#])
+    });
+    if text.len() <= 24 {
+        return Vec::new();
     }
+    groups(&RUN, text).collect()
 }

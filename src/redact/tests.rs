@@ -269,7 +269,7 @@ fn secret_stores_are_masked_whatever_the_names() {
 fn sensitive_attributes_are_masked_in_the_traffic_too() {
     let mut redactor = Redactor::default();
     let planned = Values {
-        value: json!({"code": 42, "data_json": r#"{"user": "app"}"#, "name": "app"}),
+        value: json!({"code": 42, "data_json": r#"{"user": "app", "x": "y"}"#, "name": "app"}),
         sensitive: ["/code".into(), "/data_json".into()].into(),
         ..Values::default()
     };
@@ -281,16 +281,16 @@ fn sensitive_attributes_are_masked_in_the_traffic_too() {
     let Event::Resource(change) = event else {
         unreachable!()
     };
-    let expected =
-        json!({"code": "REDACTED00000001", "data_json": "REDACTED00000003", "name": "app"});
+    let data = r#"{"user": "REDACTED00000002", "x": "REDACTED00000003"}"#;
+    let expected = json!({"code": "REDACTED00000001", "data_json": data, "name": "app"});
     assert_eq!(change.planned.value, expected);
     assert_eq!(
         masked_body(
             &mut redactor,
             "",
-            r#"{"Code": 42, "size": 42, "user": "app", "name": "app"}"#
+            r#"{"Code": 42, "size": 42, "by": {"user": "app"}, "copy": {"user": "app", "x": "y"}}"#
         ),
-        r#"{"Code": "REDACTED00000001", "size": 42, "user": "REDACTED00000002", "name": "app"}"#
+        r#"{"Code": "REDACTED00000001", "size": 42, "by": {"user": "app"}, "copy": {"user": "REDACTED00000002", "x": "REDACTED00000003"}}"#
     );
 }
 

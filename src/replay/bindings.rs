@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use super::call::{self, Call, locate};
 use super::clock;
+use super::secrets::Counterparts;
 use super::variables::{Kind, Lexicon};
+use crate::body::edit::Splicer;
 use crate::diff::{self, Change};
 use crate::exchange::{Exchange, Flaw};
 use crate::operation::Effect;
@@ -15,6 +17,8 @@ use crate::redact;
 
 /// Recorded text, each with the live text that it stands for.
 pub type Pairs = Vec<(String, String)>;
+
+type Lookup = for<'a> fn(&'a Bindings, &str) -> Option<&'a str>;
 
 pub struct Bindings {
     lexicon: Lexicon,
@@ -25,6 +29,11 @@ pub struct Bindings {
     taken: HashSet<String>,
     /// Times from requests, which responses repeat.
     times: HashMap<String, String>,
+    /// What stood in this run where the recording has masked text. It goes into responses, but
+    /// unlike a binding it never makes a request miss.
+    seen: HashMap<String, String>,
+    /// Placeholders that stand for a number, and were written as a string.
+    numbers: HashSet<String>,
 }
 
 /// How a live call relates to a recorded one.
@@ -51,6 +60,8 @@ impl Bindings {
             bound: HashMap::new(),
             taken: HashSet::new(),
             times: HashMap::new(),
+            seen: HashMap::new(),
+            numbers: HashSet::new(),
         }
     }
 
@@ -122,6 +133,66 @@ impl Bindings {
         changed
     }
 
+    pub fn see(&mut self, counterparts: Counterparts) {
+        for (recorded, live) in counterparts {
+            let text = live
+                .as_str()
+                .map_or_else(|| live.to_string(), str::to_owned);
+            if live.is_number() {
+                self.numbers.insert(recorded.clone());
+            }
+            if !redact::is_placeholder(&recorded) && call::embedded(&recorded).is_none() {
+                let parts = self.capture(&recorded, &text);
+                self.seen.extend(parts.unwrap_or_default());
+            }
+            self.seen.insert(recorded, text);
+        }
+    }
+
+    /// As `see`, for a request, whose lists may come in another order than the recorded ones.
+    pub fn see_if_bound_alike(&mut self, mut counterparts: Counterparts) {
+        let agrees = |(recorded, live): &(String, Value)| {
+            self.live(recorded)
+                .is_none_or(|bound| live.as_str().is_none_or(|live| live == bound))
+        };
+        if counterparts.iter().all(agrees) {
+            // Bindings give back neither a number nor the exact spelling of a JSON text.
+            counterparts
+                .retain(|(recorded, live)| live.is_number() || call::embedded(recorded).is_some());
+            self.see(counterparts);
+        }
+    }
+
+    /// What a response has in place of a variable.
+    pub fn served(&self, variable: &str) -> Option<&str> {
+        self.live(variable)
+            .or_else(|| self.seen.get(variable).map(String::as_str))
+    }
+
+    /// Whether a response has a placeholder with no value in this run.
+    pub fn leaves_masked(&self, content: &[u8]) -> bool {
+        let mut variables = self.lexicon.find_in_bytes(content);
+        variables.any(|(_, found)| redact::is_placeholder(found) && self.served(found).is_none())
+    }
+
+    /// JSON with the numbers that masking turned into strings; `None` if it has none.
+    pub fn with_numbers(&self, json: &[u8]) -> Option<Vec<u8>> {
+        let mut splicer = Splicer::new(json);
+        for (start, variable) in self.lexicon.find_in_bytes(json) {
+            let end = start + variable.len();
+            let is_string = matches!(json[..start], [.., before, b'"'] if before != b'\\')
+                && json[end..].starts_with(b"\"");
+            if is_string
+                && self.numbers.contains(variable)
+                && let Some(number) = self.served(variable)
+                && number.parse::<serde_json::Number>().is_ok()
+            {
+                splicer.replace(start - 1..end + 1, number.as_bytes());
+            }
+        }
+        splicer.finish()
+    }
+
     pub fn echo_times(&mut self, recorded: &Call, live: &Call) {
         let times = |call: &Call| {
             let mut times = HashMap::new();
@@ -141,23 +212,32 @@ impl Bindings {
     /// Recorded text of a response as it reads in this run; `None` if it stays as it is.
     pub fn carry(&self, text: &str) -> Option<String> {
         let time = self.times.get(text).cloned();
-        time.or_else(|| self.substitute(text))
+        if time.is_some() || self.seen.contains_key(text) {
+            return time.or(self.served(text).map(str::to_owned));
+        }
+        let is_json = || !self.numbers.is_empty() && call::embedded(text).is_some();
+        let numbered = is_json()
+            .then(|| self.with_numbers(text.as_bytes()))
+            .flatten();
+        let numbered = numbered.and_then(|json| String::from_utf8(json).ok());
+        self.substitute(numbered.as_deref().unwrap_or(text), Self::served)
+            .or(numbered)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.bound.is_empty() && self.times.is_empty()
+        self.bound.is_empty() && self.times.is_empty() && self.seen.is_empty()
     }
 
-    fn substitute(&self, text: &str) -> Option<String> {
-        if let Some(live) = self.live(text) {
+    fn substitute(&self, text: &str, value_of: Lookup) -> Option<String> {
+        if let Some(live) = value_of(self, text) {
             return Some(live.to_owned());
         }
         if let Some(hidden) = unwrap_base64(text) {
-            return Some(BASE64_STANDARD.encode(self.substitute(&hidden)?));
+            return Some(BASE64_STANDARD.encode(self.substitute(&hidden, value_of)?));
         }
         let found = self.lexicon.find(text);
         let mut bound = found
-            .filter_map(|variable| Some((variable.range(), self.live(variable.as_str())?)))
+            .filter_map(|variable| Some((variable.range(), value_of(self, variable.as_str())?)))
             .peekable();
         bound.peek()?;
         let in_json = call::embedded(text).is_some();
@@ -177,9 +257,12 @@ impl Bindings {
 
     /// A recorded call as it would be sent in this run, as far as is known.
     pub fn resolve(&self, mut call: Call) -> Call {
-        call::rename_keys(&mut call.parts, &|key| self.substitute(key));
+        call::rename_keys(&mut call.parts, &|key| self.substitute(key, Self::live));
         call::edit_leaves(&mut call.parts, &mut |_, leaf| {
-            if let Some(live) = leaf.as_str().and_then(|text| self.substitute(text)) {
+            if let Some(live) = leaf
+                .as_str()
+                .and_then(|text| self.substitute(text, Self::live))
+            {
                 *leaf = live.into();
             }
         });
@@ -235,6 +318,8 @@ impl Bindings {
         let unparsed = || live.parts.pointer(&change.pointer)?.as_str();
         match new.as_str().or_else(unparsed) {
             Some(text) => self.unify(template, text, part == "path", pairs),
+            // A masked number, whose placeholder may be bound to the same digits in a string.
+            None if new.as_number().is_some_and(|n| n.to_string() == template) => true,
             None => redact::has_placeholder(template) && self.is_unbound(template),
         }
     }

@@ -13,21 +13,23 @@ mod miss;
 mod order;
 mod reply;
 pub mod runs;
-
+mod secrets;
 mod variables;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use regex::Regex;
 
 use crate::exchange::{Exchange, ExchangeId, Request, Response};
+use crate::resource::ResourceChange;
 use crate::traffic::{Summary, Traffic};
 use bindings::Bindings;
 use call::Call;
 pub use call::locate;
 use catalog::Catalog;
 pub use miss::{Cause, Miss};
+use secrets::MaskedSteps;
 use variables::Lexicon;
 
 /// Finding the nearest request takes a look at the whole recording, so further misses are only
@@ -62,6 +64,8 @@ pub struct Outcome {
     pub misses: Vec<Miss>,
     /// Recorded writes that never came.
     pub unplayed: Vec<ExchangeId>,
+    /// Where the client got a placeholder in place of a value: attributes, or else exchanges.
+    pub masked: BTreeSet<String>,
 }
 
 pub struct Player<T> {
@@ -69,6 +73,9 @@ pub struct Player<T> {
     skip_polls: bool,
     bindings: Bindings,
     catalog: Catalog,
+    masked_steps: MaskedSteps,
+    /// The attributes that came out masked; `None` until the tap has shown a provider call.
+    masked_attributes: Option<BTreeSet<String>>,
     outcome: Outcome,
     /// Where in `outcome.misses` the call with each fingerprint is.
     explained: HashMap<u64, usize>,
@@ -79,6 +86,8 @@ impl<T: Traffic> Player<T> {
         let mut bindings = Bindings::new(Lexicon::new(&options.generated, traffic.resources())?);
         Ok(Self {
             catalog: Catalog::new(&traffic, &mut bindings),
+            masked_steps: MaskedSteps::new(traffic.resources(), bindings.lexicon()),
+            masked_attributes: None,
             traffic,
             skip_polls: options.skip_polls,
             bindings,
@@ -95,15 +104,34 @@ impl<T: Traffic> Player<T> {
         match reply::replayed(&recorded, request, &self.bindings) {
             Ok(served) => {
                 self.outcome.answered += 1;
+                let content = recorded.response.as_ref().map(|r| &r.body.content[..]);
+                if self.bindings.leaves_masked(content.unwrap_or_default()) {
+                    self.outcome
+                        .masked
+                        .insert(format!("the answer to {}", recorded.id()));
+                }
                 served
             }
             Err(cause) => self.miss(request, &live, Some((recorded.id(), cause))),
         }
     }
 
+    /// Takes note of a live call from Terraform to a provider, with its secrets in it.
+    pub fn observe(&mut self, live: &ResourceChange) {
+        let found = self
+            .masked_steps
+            .counterparts(live, self.bindings.lexicon());
+        self.bindings.see(found);
+        let masked = self.masked_attributes.get_or_insert_default();
+        masked.extend(secrets::masked_attributes(live));
+    }
+
     pub fn outcome(&self) -> Outcome {
         Outcome {
             unplayed: self.catalog.unplayed_writes(),
+            masked: (self.masked_attributes.as_ref())
+                .unwrap_or(&self.outcome.masked)
+                .clone(),
             ..self.outcome.clone()
         }
     }
@@ -117,6 +145,9 @@ impl<T: Traffic> Player<T> {
         pairs.extend(call.tokens().into_iter().zip(live.tokens()));
         self.bindings.echo_times(&call, live);
         self.bind(pairs);
+        let mut found = Vec::new();
+        secrets::align(&call.parts["body"], &live.parts["body"], &mut found);
+        self.bindings.see_if_bound_alike(found);
         Some(recorded)
     }
 

@@ -81,6 +81,9 @@ fn carried(recorded: &Response, bindings: &Bindings) -> Bytes {
     if bindings.is_empty() {
         return content.clone();
     }
+    let is_json = body::sniff(&recorded.headers, content) == Format::Json;
+    let numbered = is_json.then(|| bindings.with_numbers(content)).flatten();
+    let content = numbered.as_deref().unwrap_or(content);
     let rewritten = body::rewrite(&recorded.headers, content, &mut |_, text| {
         bindings.carry(text)
     });
@@ -91,7 +94,7 @@ fn carried(recorded: &Response, bindings: &Bindings) -> Bytes {
     let (mut result, mut done) = (Vec::with_capacity(content.len()), 0);
     for (start, variable) in bindings.lexicon().find_in_bytes(content) {
         let fits = |live: &&str| is_text || live.len() == variable.len();
-        if let Some(live) = bindings.live(variable).filter(fits) {
+        if let Some(live) = bindings.served(variable).filter(fits) {
             result.extend([&content[done..start], live.as_bytes()].concat());
             done = start + variable.len();
         }

@@ -3,7 +3,7 @@
 
 mod combine;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -41,9 +41,6 @@ pub struct ResourceChange {
     pub schema: Vec<Attribute>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
-    /// For the placeholder of a masked JSON document, those of the values in it, in the order of their paths.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub parts: BTreeMap<String, Vec<String>>,
     /// JSON Pointers to the attributes whose change replaces the resource.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub forces_replacement: BTreeSet<String>,

@@ -136,9 +136,7 @@ impl Shared {
             for message in lines.filter_map(|line| serde_json::from_slice::<Message>(&line).ok()) {
                 let is_awaited = message.is_awaited();
                 self.handle(message);
-                if is_awaited {
-                    let _ = (&stream).write_all(&[0]);
-                }
+                let _ = (&stream).write_all(&[0][..usize::from(is_awaited)]);
             }
             self.links.fetch_sub(1, SeqCst);
         });
@@ -156,6 +154,7 @@ impl Shared {
             }
             Message::Provider(provider) => self.sink.emit(Event::Provider(provider)),
             Message::Began(change) => self.begin(change),
+            Message::Sensitive(sensitive) => self.sink.learn_sensitive(sensitive),
             Message::Ended(change) if self.is_uneventful(&change) => {
                 self.sink.learn_secrets(Event::Resource(change))
             }

@@ -47,6 +47,8 @@ pub enum Message {
     /// A call has begun. Any secrets in it must be known before its requests come.
     Began(Box<ResourceChange>),
     Ended(Box<ResourceChange>),
+    /// What the configuration of a command that is about to start declares sensitive.
+    Sensitive(crate::sensitive::Sensitive),
 }
 
 impl Message {
@@ -75,8 +77,12 @@ impl Link {
         let mut line = serde_json::to_vec(message).unwrap_or_default();
         line.push(b'\n');
         self.0.lock().take_if(|stream| {
-            stream.write_all(&line).is_err()
-                || message.is_awaited() && stream.read_exact(&mut [0]).is_err()
+            let mut acknowledgement = [0];
+            let awaited = usize::from(message.is_awaited());
+            stream
+                .write_all(&line)
+                .and_then(|()| stream.read_exact(&mut acknowledgement[..awaited]))
+                .is_err()
         });
     }
 

@@ -11,9 +11,10 @@ use anyhow::{Context, anyhow, ensure};
 use serde_json::{Map, Value};
 
 use super::host::{self, Offer};
-use super::link::{Link, OPTIONS_FILE};
+use super::link::{Link, Message, OPTIONS_FILE};
 use super::preflight::Arguments;
 use super::{PROGRAMS, REATTACH, backup};
+use crate::config::sensitive;
 use crate::terraform::signals;
 
 /// Beside a wrapper, a link to the program that it stands for, if that is not on `PATH`.
@@ -69,6 +70,7 @@ fn wrap(
         && let Ok(link) = Link::open(hub)
         && parsed.uses_providers()
     {
+        link.send(&Message::Sensitive(sensitive::of_command(arguments)));
         let tapped = if !is_launcher {
             tap(&mut command, hub, &parsed)
         } else {

@@ -15,11 +15,16 @@ pub struct Consul {
 
 impl Consul {
     pub fn start() -> Self {
+        Self::with_acl(json!({}))
+    }
+
+    pub fn with_acl(acl: serde_json::Value) -> Self {
         let (files, port) = (Sandbox::new(), free_port());
         let ports = json!({
             "http": port, "server": free_port(), "serf_lan": free_port(), "serf_wan": -1, "dns": -1, "grpc": -1,
         });
-        let settings = json!({"disable_update_check": true, "node_name": "lab", "ports": ports});
+        let settings =
+            json!({"disable_update_check": true, "node_name": "lab", "ports": ports, "acl": acl});
         files.write("consul.json", settings.to_string());
         let mut command = files.command(lab("consul/bin/consul"));
         command.args([

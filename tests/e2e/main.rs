@@ -13,6 +13,7 @@ mod lab;
 mod paired;
 mod planted;
 mod replay;
+mod secrets;
 mod stack;
 mod tap;
 mod tui;

@@ -26,7 +26,9 @@ pub struct Facts {
     pub changes: Vec<ResourceChange>,
     pub providers: Vec<Provider>,
     /// Sensitive values that belong to no resource, such as variables.
-    pub secrets: Vec<String>,
+    pub secrets: Vec<Value>,
+    /// The state that the plan started from. Only it has the marks of data sources.
+    pub earlier: Vec<ResourceChange>,
 }
 
 pub fn read(plan: Option<Source>, state: Option<Source>) -> anyhow::Result<Facts> {
@@ -179,14 +181,4 @@ fn marks(tree: &Value) -> BTreeSet<String> {
     let lines = outline::lines(tree).into_iter();
     let is_mark = |line: &Line| line.token == Token::Leaf(&Value::Bool(true));
     lines.filter(is_mark).map(|line| line.pointer).collect()
-}
-
-/// Every string in a value.
-fn strings(value: &Value) -> Vec<String> {
-    match value {
-        Value::String(text) => vec![text.clone()],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(fields) => fields.values().flat_map(strings).collect(),
-        _ => Vec::new(),
-    }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::configuration::Configuration;
-use super::{Facts, entries, identity, items, marks, strings, text};
+use super::{Facts, entries, identity, items, marks, text};
 use crate::body::pointer;
 use crate::resource::{Action, Provider, ResourceChange, Values};
 
@@ -18,6 +18,7 @@ pub fn read(plan: &Value) -> Facts {
             .collect(),
         providers: providers(plan),
         secrets: secrets(plan),
+        earlier: super::state::read(&plan["prior_state"]),
     }
 }
 
@@ -84,12 +85,16 @@ fn providers(plan: &Value) -> Vec<Provider> {
     providers
 }
 
-fn secrets(plan: &Value) -> Vec<String> {
+fn secrets(plan: &Value) -> Vec<Value> {
     let variables = entries(&plan["configuration"]["root_module"]["variables"]);
-    let sensitive = variables.filter(|(_, variable)| variable["sensitive"] == true);
+    let sensitive = variables
+        .filter(|(_, variable)| variable["sensitive"] == true || variable["ephemeral"] == true);
     let mut secrets: Vec<_> = sensitive
-        .flat_map(|(name, _)| strings(&plan["variables"][name]["value"]))
+        .map(|(name, _)| plan["variables"][name]["value"].clone())
         .collect();
+    let outputs = entries(&plan["output_changes"]).map(|(_, output)| output);
+    let outputs = outputs.filter(|output| output["after_sensitive"] == true);
+    secrets.extend(outputs.map(|output| output["after"].clone()));
     secrets.extend(super::state::secrets(&plan["prior_state"]));
     secrets
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{entries, identity, items, marks, strings, text};
+use super::{entries, identity, items, marks, text};
 use crate::body::pointer;
 use crate::resource::{ResourceChange, Values};
 
@@ -30,11 +30,11 @@ pub fn read(state: &Value) -> Vec<ResourceChange> {
 }
 
 /// The values of the sensitive outputs.
-pub fn secrets(state: &Value) -> Vec<String> {
+pub fn secrets(state: &Value) -> Vec<Value> {
     let outputs = entries(&state["outputs"]).chain(entries(&state["values"]["outputs"]));
     let sensitive = outputs.filter(|(_, output)| output["sensitive"] == true);
     sensitive
-        .flat_map(|(_, output)| strings(&output["value"]))
+        .map(|(_, output)| output["value"].clone())
         .collect()
 }
 

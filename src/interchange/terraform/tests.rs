@@ -53,7 +53,7 @@ fn defaults_and_computed_values_are_not_configured() {
     assert!(change.planned.is_unknown("/id") && change.planned.is_sensitive("/password"));
     assert_eq!(
         (change.action, facts.secrets),
-        (Action::Replace, vec!["open sesame".to_owned()])
+        (Action::Replace, vec!["open sesame".into()])
     );
 }
 
