@@ -9,7 +9,7 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::body;
-use crate::exchange::{Exchange, Side};
+use crate::exchange::{Exchange, Flaw, Side};
 use crate::finding::Rule;
 use crate::traffic::{Summary, Traffic};
 
@@ -98,37 +98,87 @@ impl Filter {
         tests.any(|test| matches!(test, Test::Rule(_) | Test::Resource(_)))
     }
 
+    pub fn needs_duration(&self) -> bool {
+        (self.terms.iter()).any(|term| matches!(term.test, Test::Time(_)))
+    }
+
+    pub fn needs_status(&self) -> bool {
+        (self.terms.iter()).any(|term| matches!(term.test, Test::Status(_)))
+    }
+
     pub fn matches(&self, summary: &Summary, traffic: &dyn Traffic, context: Context) -> bool {
         let mut exchange = None;
-        self.terms.iter().all(|term| {
-            let found = |pattern: &Regex, text: &str| pattern.is_match(text.as_bytes());
-            let operation = summary.operation.as_deref().unwrap_or_default();
-            let holds = match &term.test {
-                Test::Text(pattern) => {
-                    let status = summary.status.map(|s| s.to_string()).unwrap_or_default();
-                    let texts = [&summary.method, summary.url.as_str(), operation, &status];
-                    texts.iter().any(|text| found(pattern, text))
+        let mut in_exchange = |pattern: &Regex| {
+            let loaded = exchange.get_or_insert_with(|| traffic.exchange(summary.id));
+            (loaded.as_ref()).is_some_and(|exchange| in_bodies(pattern, exchange))
+        };
+        let mut terms = self.terms.iter();
+        terms.all(|term| term.test.holds(summary, context, &mut in_exchange) != term.negated)
+    }
+
+    /// As `matches`, for an exchange in flight, of which the sides up to `last` count. `None` while
+    /// the answer depends on what is still to come.
+    pub fn judge(&self, exchange: &Exchange, last: Side) -> Option<bool> {
+        let (request, summary) = (&exchange.request, Summary::of(exchange));
+        let is_pending = |side| {
+            let message = exchange.message(side);
+            side <= last && message.is_none_or(|(_, body)| body.flaw == Some(Flaw::Pending))
+        };
+        let may_get_name =
+            request.operation.is_none() && request.method == "POST" && is_pending(Side::Request);
+        let mut verdict = Some(true);
+        for Term { test, negated } in &self.terms {
+            let mut in_exchange = |pattern: &Regex| in_bodies(pattern, exchange);
+            let holds = test.holds(&summary, Context::default(), &mut in_exchange);
+            let may_yet_hold = match test {
+                Test::Body(_) => is_pending(Side::Request) || is_pending(Side::Response),
+                Test::Status(_) => last == Side::Response && exchange.response.is_none(),
+                // The body may name the operation, and such a name has no slash.
+                Test::Text(pattern) | Test::Path(pattern) => {
+                    may_get_name && pattern.as_str().split('|').any(|text| !text.contains('/'))
                 }
-                Test::Method(methods) => methods
-                    .iter()
-                    .any(|method| method.eq_ignore_ascii_case(&summary.method)),
-                Test::Host(pattern) => found(pattern, summary.url.authority()),
-                Test::Path(pattern) => {
-                    found(pattern, summary.url.target()) || found(pattern, operation)
-                }
-                Test::Status(statuses) => statuses.iter().any(|status| status.covers(summary)),
-                Test::Time(ranges) => summary
-                    .duration()
-                    .is_some_and(|took| ranges.iter().any(|range| range.contains(&took))),
-                Test::Rule(rules) => context.rules.iter().any(|rule| rules.contains(rule)),
-                Test::Resource(pattern) => context.resource.is_some_and(|r| found(pattern, r)),
-                Test::Body(pattern) => exchange
-                    .get_or_insert_with(|| traffic.exchange(summary.id))
-                    .as_ref()
-                    .is_some_and(|exchange| in_bodies(pattern, exchange)),
+                _ => false,
             };
-            holds != term.negated
-        })
+            if !holds && may_yet_hold {
+                verdict = None;
+            } else if holds == *negated {
+                return Some(false);
+            }
+        }
+        verdict
+    }
+}
+
+impl Test {
+    fn holds(
+        &self,
+        summary: &Summary,
+        context: Context,
+        in_bodies: &mut impl FnMut(&Regex) -> bool,
+    ) -> bool {
+        let found = |pattern: &Regex, text: &str| pattern.is_match(text.as_bytes());
+        let operation = summary.operation.as_deref().unwrap_or_default();
+        match self {
+            Self::Text(pattern) => {
+                let status = summary.status.map(|s| s.to_string()).unwrap_or_default();
+                let texts = [&summary.method, summary.url.as_str(), operation, &status];
+                texts.iter().any(|text| found(pattern, text))
+            }
+            Self::Method(methods) => methods
+                .iter()
+                .any(|method| method.eq_ignore_ascii_case(&summary.method)),
+            Self::Host(pattern) => found(pattern, summary.url.authority()),
+            Self::Path(pattern) => {
+                found(pattern, summary.url.target()) || found(pattern, operation)
+            }
+            Self::Status(statuses) => statuses.iter().any(|status| status.covers(summary)),
+            Self::Time(ranges) => summary
+                .duration()
+                .is_some_and(|took| ranges.iter().any(|range| range.contains(&took))),
+            Self::Rule(rules) => context.rules.iter().any(|rule| rules.contains(rule)),
+            Self::Resource(pattern) => context.resource.is_some_and(|r| found(pattern, r)),
+            Self::Body(pattern) => in_bodies(pattern),
+        }
     }
 }
 

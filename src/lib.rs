@@ -20,6 +20,7 @@ mod traffic;
 mod body;
 mod route;
 mod schema;
+mod toml_text;
 
 // 3. Pure knowledge about traffic
 mod api;
@@ -31,6 +32,7 @@ mod redact;
 // 4. Pure features
 mod check;
 mod correlate;
+mod experiment;
 mod infer;
 mod interchange;
 mod replay;

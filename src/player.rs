@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::event::{Event, EventSink};
 use crate::exchange::Request;
-use crate::proxy::{self, Access, Answer, Reply, Responder};
+use crate::proxy::{self, Access, Action, Decision, Hook, Reply};
 use crate::scenario::{Call, Scenario};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -34,18 +34,19 @@ impl Script {
     }
 }
 
-impl Responder for Script {
-    fn answer(&self, _: Request) -> Answer {
+impl Hook for Script {
+    fn is_offline(&self) -> bool {
+        true
+    }
+
+    fn decide(&self, _: &mut Request) -> Decision {
         let reply = self.calls.lock().next().map(|call| Reply {
             status: call.status.unwrap_or(200),
             headers: label(&call.response).into_iter().collect(),
             body: text(&call.response).into(),
             ..Reply::default()
         });
-        Answer {
-            delay: self.delay,
-            reply,
-        }
+        Decision::after(self.delay, reply.map_or(Action::Close, Action::Answer))
     }
 }
 

@@ -55,7 +55,7 @@ pub fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
 }
 
 /// The levels of a name, up to the limit. One that is not well nested is a single level.
-fn segments(name: &str) -> Vec<&str> {
+pub(super) fn segments(name: &str) -> Vec<&str> {
     let mut segments = Vec::new();
     let mut rest = name;
     while !rest.is_empty() && segments.len() < DEPTH_LIMIT {

@@ -4,6 +4,7 @@
 //! values and leaves the other bytes alone.
 
 mod cbor;
+pub mod checksum;
 mod coding;
 pub mod edit;
 pub mod form;
@@ -11,6 +12,7 @@ pub mod json;
 mod kubernetes;
 mod multipart;
 pub mod outline;
+pub mod patch;
 pub mod pointer;
 mod protobuf;
 mod sniff;

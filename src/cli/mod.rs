@@ -9,6 +9,7 @@ mod demo;
 mod diff;
 mod ended;
 mod escape;
+mod experiment;
 mod explain;
 mod export;
 mod infer;

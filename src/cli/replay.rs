@@ -14,7 +14,7 @@ use super::{progress, say};
 use crate::config::sensitive;
 use crate::event::EventSink;
 use crate::exchange::Request;
-use crate::proxy::{Answer, Reply, Responder};
+use crate::proxy::{Action, Decision, Hook, Reply};
 use crate::recording::Recording;
 use crate::replay::{Options, Player};
 use crate::report::{self, listing};
@@ -58,24 +58,23 @@ struct Replayer {
     recorded_timing: bool,
 }
 
-impl Responder for Replayer {
-    fn answer(&self, request: Request) -> Answer {
-        let served = self.player.lock().answer(&request);
-        Answer {
-            delay: if self.recorded_timing {
-                served.took
-            } else {
-                Duration::ZERO
-            },
-            reply: served.response.map(|response| Reply {
-                status: response.status,
-                reason: response.reason,
-                headers: response.headers,
-                body: response.body.content,
-                trailers: response.trailers,
-                cut_short: served.cut_short,
-            }),
-        }
+impl Hook for Replayer {
+    fn is_offline(&self) -> bool {
+        true
+    }
+
+    fn decide(&self, request: &mut Request) -> Decision {
+        let served = self.player.lock().answer(request);
+        let reply = served.response.map(|response| Reply {
+            cut_short: served.cut_short,
+            ..response.into()
+        });
+        let delay = if self.recorded_timing {
+            served.took
+        } else {
+            Duration::ZERO
+        };
+        Decision::after(delay, reply.map_or(Action::Close, Action::Answer))
     }
 }
 

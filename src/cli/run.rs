@@ -44,7 +44,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             (session.sink()).learn_sensitive(sensitive::of_direct_command(&args.command));
             session.run_command(args.command, args.tui)?
         }
-        Err(why) if why.is::<Unavailable>() => {
+        // Alone, the command would send what the experiment was to change.
+        Err(why) if why.is::<Unavailable>() && args.session.experiment.is_none() => {
             say(format_args!("WARNING: running the command alone: {why:#}"));
             let status = command::run(args.command, Vec::new()).unwrap_or(Ok(1))?;
             Ended {

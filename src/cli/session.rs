@@ -11,6 +11,7 @@ use anyhow::ensure;
 use super::analysis::{Analysis, AnalysisArgs};
 use super::command::{self, Services};
 use super::ended::Ended;
+use super::experiment::Experimenter;
 use super::proxy_args::ProxyArgs;
 use super::surroundings::{self, Certificates};
 use super::verdict::VerdictArgs;
@@ -18,7 +19,7 @@ use super::{live, say};
 use crate::check::Checker;
 use crate::event::{Event, EventSink, Notice};
 use crate::finding::Severity;
-use crate::proxy::{self, Proxy, Responder};
+use crate::proxy::{self, Hook, Proxy};
 use crate::recording::{self, Recorder};
 use crate::redact::Redactor;
 use crate::terraform::child;
@@ -49,6 +50,10 @@ pub struct SessionArgs {
     #[arg(long, conflicts_with = "no_tap", help_heading = "Recording")]
     pub force_tap: bool,
 
+    /// Change the traffic: apply the edits and faults in this TOML file
+    #[arg(long, value_name = "FILE")]
+    pub experiment: Option<PathBuf>,
+
     #[command(flatten)]
     pub analysis: AnalysisArgs,
 
@@ -75,6 +80,7 @@ pub struct Session {
     /// Whether the checker has read the recording while it grew, and was loaded from `args`.
     has_checked_live: bool,
     recorder: Arc<Recorder>,
+    experimenter: Option<Arc<Experimenter>>,
     services: Services,
     /// For a standby. A replay has none, since its requests must never reach the network.
     listener: Option<TcpListener>,
@@ -85,13 +91,16 @@ pub struct Session {
 }
 
 impl Session {
-    /// Everything that can be wrong with the options fails here, before any traffic.
+    /// Everything that can be wrong with the options fails here, before any traffic. An `api`
+    /// answers in the network's place.
     pub fn start(
         args: &SessionArgs,
         analysis: Analysis,
         clients: Clients,
-        responder: Option<Arc<dyn Responder>>,
+        api: Option<Arc<dyn Hook>>,
     ) -> anyhow::Result<Self> {
+        let load = |path| Experimenter::load(path, api.clone()).map(Arc::new);
+        let experimenter = args.experiment.as_deref().map(load).transpose()?;
         let connections = surroundings::connection_limit(clients == Clients::Command)?;
         let settings = &analysis.settings;
         let default_port = if clients == Clients::Command {
@@ -129,13 +138,20 @@ impl Session {
                 recorder.path().display()
             ));
         }
-        let spare_listener = responder.is_none().then(|| listener.try_clone());
+        let spare_listener = api.is_none().then(|| listener.try_clone());
+        let hook = match &experimenter {
+            Some(experimenter) => {
+                experimenter.announce();
+                Some(experimenter.clone() as Arc<dyn Hook>)
+            }
+            None => api,
+        };
         let proxy_settings = proxy::Settings {
             connections,
             authority,
             password: password.clone(),
             network,
-            responder,
+            hook,
         };
         let outlet = command::Outlet::to(recorder.clone());
         let proxy = Proxy::start(listener, proxy_settings, outlet.clone())?;
@@ -147,6 +163,7 @@ impl Session {
             threshold: args.verdict.threshold(settings, None),
             checker: Some(analysis.into_checker()),
             recorder,
+            experimenter,
             address,
             password,
             environment,
@@ -242,6 +259,9 @@ impl Session {
         };
         let mut was_masked_again = false;
         self.services.stop(|| {
+            if let Some(experimenter) = &self.experimenter {
+                experimenter.record_tally(&*self.recorder);
+            }
             let before = stamp();
             if let Err(error) = self.recorder.close() {
                 say(format_args!("WARNING: {error:#}"));

@@ -28,7 +28,7 @@ pub fn serve(args: &ProxyArgs, standby: &Standby) -> anyhow::Result<ExitCode> {
         authority: Authority::open(&takeover.ca_folder)?,
         password: Some(takeover.password.clone()),
         network: network.or_else(|_| without_files.network(&settings, address))?,
-        responder: None,
+        hook: None,
     };
     let proxy = Proxy::start(listener, settings, Arc::new(Outlet::default()))?;
     standby.wait_for_front();

@@ -13,15 +13,16 @@ use crate::api::glob;
 use crate::check::conformance::{Ignore, Policy};
 use crate::check::rules;
 use crate::finding::Severity;
-use crate::redact;
+use crate::{redact, toml_text};
 
 const FILE: &str = "tfwire.toml";
 /// The file comes with a cloned repository, so it may not weaken or redirect anything.
-const FLAGS_ONLY: [&str; 9] = [
+const FLAGS_ONLY: [&str; 10] = [
     "bind",
     "ca-dir",
     "client-cert",
     "connect-to",
+    "experiment",
     "insecure",
     "no-redact",
     "no-tap",
@@ -195,33 +196,15 @@ impl WrittenIgnore {
     }
 }
 
-/// One line with the place, and for a mistyped key the one that was meant.
 fn explain(text: &str, error: &toml::de::Error) -> anyhow::Error {
-    let before = error
-        .span()
-        .and_then(|span| text.get(..span.start))
-        .unwrap_or_default();
-    let place = format!("{FILE}:{}", before.matches('\n').count() + 1);
-    let message = error.message().trim();
-    let mut names = message.split('`').skip(1).step_by(2);
-    let Some(key) = names
-        .next()
-        .filter(|_| message.starts_with("unknown field"))
-    else {
-        return anyhow!("{place}: {message}");
-    };
-    let flag = key.to_ascii_lowercase().replace('_', "-");
-    if FLAGS_ONLY.contains(&flag.as_str()) {
+    if let Some((key, _)) = toml_text::unknown_key(error)
+        && let flag = key.to_ascii_lowercase().replace('_', "-")
+        && FLAGS_ONLY.contains(&flag.as_str())
+    {
+        let place = toml_text::place(FILE, text, error);
         return anyhow!(
             "{place}: `{key}` cannot be set in a file that may come with a cloned repository. Pass --{flag} instead"
         );
     }
-    let known: Vec<_> = names.collect();
-    match crate::schema::spelling::closest(&flag, known.iter().copied()) {
-        Some(meant) => anyhow!("{place}: unknown key `{key}`. Did you mean `{meant}`?"),
-        None => anyhow!(
-            "{place}: unknown key `{key}`. The keys here are: {}",
-            known.join(", ")
-        ),
-    }
+    toml_text::explain(FILE, text, error)
 }

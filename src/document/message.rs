@@ -88,6 +88,19 @@ pub fn message(exchange: &Exchange, side: Side, annotations: &[Annotation], raw:
     if let Some(failure) = exchange.failure.as_ref().filter(|_| side == Side::Response) {
         document.paragraph(Tone::Bad, &failure.message);
     }
+    let alteration = exchange.alteration(side);
+    // A fault is noted on the request, and shows in the response.
+    let of_request = exchange.alteration(Side::Request).into_iter();
+    let faults = of_request
+        .flat_map(|a| &a.changes)
+        .filter(|c| c.pointer().is_none());
+    let edits = alteration
+        .into_iter()
+        .flat_map(|a| &a.changes)
+        .filter(|c| c.pointer().is_some());
+    for change in faults.chain(edits) {
+        document.paragraph(Tone::Caution, &format!("Experiment: {change}"));
+    }
     if let Some((headers, payload)) = exchange.message(side) {
         document.expendable = add_fields(&mut document, "header", headers);
         let in_body = annotations
@@ -104,6 +117,10 @@ pub fn message(exchange: &Exchange, side: Side, annotations: &[Annotation], raw:
             .filter(|_| side == Side::Response)
             .map_or(&request.trailers, |r| &r.trailers);
         add_fields(&mut document, "trailer", trailers);
+        if let Some(original) = alteration.and_then(|a| a.original.as_ref()) {
+            document.paragraph(Tone::Caution, "Before the experiment:");
+            add_body(&mut document, headers, original, &[], raw);
+        }
     }
     document
         .anchors

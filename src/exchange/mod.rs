@@ -1,5 +1,6 @@
 //! One HTTP request and how it ended. These types are also the recording's record layout.
 
+mod alteration;
 mod headers;
 mod payload;
 mod timestamp;
@@ -9,6 +10,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use alteration::{Alteration, Change};
 pub use headers::Headers;
 pub use payload::{Flaw, Payload};
 pub use timestamp::Timestamp;
@@ -29,6 +31,14 @@ impl Exchange {
 
     pub fn status(&self) -> Option<u16> {
         self.response.as_ref().map(|response| response.status)
+    }
+
+    /// What an experiment did to one side.
+    pub fn alteration(&self, side: Side) -> Option<&Alteration> {
+        match side {
+            Side::Request => self.request.experiment.as_deref(),
+            Side::Response => self.response.as_ref()?.experiment.as_deref(),
+        }
     }
 
     /// The headers and body of one side, if that side exists.
@@ -80,6 +90,8 @@ pub struct Request {
     pub body: Payload,
     #[serde(default, skip_serializing_if = "Headers::is_empty")]
     pub trailers: Headers,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub experiment: Option<Box<Alteration>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,6 +117,8 @@ pub struct Response {
     /// It is a refusal in a log that goes on to the end of the run, with no error for it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tolerated: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub experiment: Option<Box<Alteration>>,
 }
 
 impl Response {

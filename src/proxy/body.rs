@@ -1,4 +1,4 @@
-//! Bodies that pass frame by frame, unchanged, while a copy is taken.
+//! Bodies that pass frame by frame while a copy is taken. For a hook, they can be read ahead.
 
 use std::collections::VecDeque;
 use std::pin::Pin;
@@ -29,6 +29,10 @@ type Polled<E> = Poll<Option<Result<Frame<Bytes>, E>>>;
 
 pub struct RequestTap {
     inner: Incoming,
+    /// Read from `inner`, and not yet passed on.
+    ahead: VecDeque<Result<Frame<Bytes>, hyper::Error>>,
+    /// `inner` has given its end, and must not be polled again.
+    is_exhausted: bool,
     capture: Capture,
     /// `None` once the body has ended.
     copy: Option<BodyCopy>,
@@ -46,6 +50,8 @@ impl RequestTap {
             let copy = Some(BodyCopy::new(size));
             let mut tap = Self {
                 inner,
+                ahead: VecDeque::new(),
+                is_exhausted: false,
                 capture,
                 copy,
                 expectation,
@@ -64,8 +70,25 @@ impl RequestTap {
         self.capture.announce();
     }
 
-    pub fn skip_expectation(&mut self) {
+    /// Reads the rest of the body for the recording alone.
+    pub async fn drain(&mut self) {
         self.expectation = None;
+        while let Some(Ok(_)) = self.frame().await {}
+    }
+
+    /// Holds the body until it has ended, or has proved too large.
+    pub async fn read_ahead(&mut self) {
+        let mut frames = VecDeque::new();
+        while self.copy.as_ref().is_some_and(|copy| !copy.is_oversized()) {
+            self.expectation = None;
+            frames.extend(self.frame().await);
+        }
+        self.ahead = frames;
+    }
+
+    /// For a body that was read ahead to its end.
+    pub fn replace(&mut self, data: Bytes) {
+        replace_data(&mut self.ahead, data);
     }
 
     fn end(&mut self, whole: bool) {
@@ -91,11 +114,15 @@ impl Body for RequestTap {
     type Error = hyper::Error;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled<hyper::Error> {
+        if !self.ahead.is_empty() || self.is_exhausted {
+            return Poll::Ready(self.ahead.pop_front());
+        }
         if let Some(expectation) = &mut self.expectation {
             ready!(expectation.as_mut().poll(cx));
             self.expectation = None;
         }
         let frame = ready!(Pin::new(&mut self.inner).poll_frame(cx));
+        self.is_exhausted = frame.is_none();
         match &frame {
             Some(Ok(frame)) => {
                 if let Some(copy) = &mut self.copy {
@@ -123,11 +150,16 @@ impl Body for RequestTap {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.inner.is_end_stream()
+        self.ahead.is_empty() && self.inner.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.inner.size_hint()
+        if self.ahead.is_empty() {
+            self.inner.size_hint()
+        } else {
+            // The head says how the body is framed.
+            SizeHint::default()
+        }
     }
 }
 
@@ -139,16 +171,52 @@ impl Drop for RequestTap {
 
 pub enum Source {
     Network(Incoming),
-    Prepared(VecDeque<Result<Frame<Bytes>, Fault>>),
+    Prepared(Frames),
+    /// The start of a body that proved too large to hold, and its rest.
+    Resumed(Frames, Box<Source>),
 }
 
+type Frames = VecDeque<Result<Frame<Bytes>, Fault>>;
+
 impl Source {
+    /// Holds the body, and returns a copy if it came whole and is not too large.
+    pub async fn read_ahead(&mut self) -> Option<BodyCopy> {
+        let mut copy = BodyCopy::new(self.size_hint().exact());
+        let mut frames = Frames::new();
+        while !copy.is_oversized() {
+            match std::future::poll_fn(|cx| self.poll(cx)).await {
+                Some(Ok(frame)) => {
+                    copy_frame(&mut copy, &frame);
+                    frames.push_back(Ok(frame));
+                }
+                ending => {
+                    let is_whole = ending.is_none();
+                    frames.extend(ending);
+                    *self = Self::Prepared(frames);
+                    return is_whole.then_some(copy);
+                }
+            }
+        }
+        let rest = std::mem::replace(self, Self::Prepared(Frames::new()));
+        *self = Self::Resumed(frames, Box::new(rest));
+        None
+    }
+
+    /// For a body that was read ahead to its end.
+    pub fn replace(&mut self, data: Bytes) {
+        if let Self::Prepared(frames) = self {
+            replace_data(frames, data);
+        }
+    }
+
     fn poll(&mut self, cx: &mut Context<'_>) -> Polled<Fault> {
         match self {
             Self::Network(body) => Pin::new(body)
                 .poll_frame(cx)
                 .map_err(|error| Fault::in_transfer(&error, "in the middle of its answer")),
             Self::Prepared(frames) => Poll::Ready(frames.pop_front()),
+            Self::Resumed(frames, rest) if frames.is_empty() => rest.poll(cx),
+            Self::Resumed(frames, _) => Poll::Ready(frames.pop_front()),
         }
     }
 
@@ -156,13 +224,14 @@ impl Source {
         match self {
             Self::Network(body) => body.is_end_stream(),
             Self::Prepared(frames) => frames.is_empty(),
+            Self::Resumed(frames, rest) => frames.is_empty() && rest.has_ended(),
         }
     }
 
     fn size_hint(&self) -> SizeHint {
         match self {
             Self::Network(body) => body.size_hint(),
-            Self::Prepared(_) => SizeHint::default(),
+            Self::Prepared(_) | Self::Resumed(..) => SizeHint::default(),
         }
     }
 }
@@ -334,6 +403,11 @@ impl Drop for ResponseTap {
             self.capture.fail(Stage::Client, message);
         }
     }
+}
+
+fn replace_data<E>(frames: &mut VecDeque<Result<Frame<Bytes>, E>>, data: Bytes) {
+    frames.retain(|frame| !frame.as_ref().is_ok_and(Frame::is_data));
+    frames.push_front(Ok(Frame::data(data)));
 }
 
 fn copy_frame(copy: &mut BodyCopy, frame: &Frame<Bytes>) {

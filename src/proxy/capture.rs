@@ -15,7 +15,8 @@ use super::{Shared, now, own_traffic};
 use crate::body::{self, CAPTURE_LIMIT};
 use crate::event::Event;
 use crate::exchange::{
-    ExchangeId, Failure, Flaw, Headers, Payload, Request, Response, Stage, Timestamp, Timing, Url,
+    Alteration, ExchangeId, Failure, Flaw, Headers, Payload, Request, Response, Stage, Timestamp,
+    Timing, Url,
 };
 use crate::operation;
 
@@ -47,8 +48,10 @@ struct Inner {
 }
 
 struct State {
-    /// Until its body has ended; for a responder, until that takes it.
+    /// Until it is emitted with its body.
     request: Option<Request>,
+    /// A hook has yet to decide, and may edit it.
+    is_held: bool,
     announced: bool,
     failed: bool,
 }
@@ -74,10 +77,12 @@ impl Capture {
             version: format!("{:?}", head.version()),
             instance,
             headers: copy_headers(head.headers()),
+            body: Payload::missing(0, Flaw::Pending),
             ..Request::default()
         };
         let follows = |(name, _): (std::borrow::Cow<str>, _)| name == "watch" || name == "follow";
         let endless = request.url.query_pairs().any(follows);
+        let is_held = shared.settings.hook.is_some();
         Self(Arc::new(Inner {
             shared,
             id: request.id,
@@ -86,6 +91,7 @@ impl Capture {
             endless,
             state: Mutex::new(State {
                 request: Some(request),
+                is_held,
                 announced: false,
                 failed: false,
             }),
@@ -114,17 +120,29 @@ impl Capture {
         };
         state.announced = true;
         (request.body, request.trailers) = copy.finish(&request.headers, whole, self.0.omitted);
-        if whole && self.0.shared.settings.responder.is_some() {
-            request.operation = operation::name(&request);
-            state.request = Some(request.clone());
+        if whole && state.is_held {
+            state.request = Some(request);
+        } else {
+            self.emit_request(request);
         }
-        self.emit_request(request);
     }
 
-    /// The whole request, for a responder.
-    pub fn take_request(&self) -> Option<Request> {
-        let request = self.0.state.lock().request.take();
-        request.filter(|request| request.body.flaw != Some(Flaw::Pending))
+    /// Shows a hook the request so far. `None` if its body broke off.
+    pub fn with_request<T>(&self, visit: impl FnOnce(&mut Request) -> T) -> Option<T> {
+        let mut state = self.0.state.lock();
+        let request = state.request.as_mut()?;
+        request.operation = contained(|| operation::name(request)).flatten();
+        Some(visit(request))
+    }
+
+    /// Emits a request that was held for a hook, now or when its body has ended.
+    pub fn release(&self) {
+        let mut state = self.0.state.lock();
+        state.is_held = false;
+        let has_ended = |request: &mut Request| request.body.flaw != Some(Flaw::Pending);
+        if let Some(request) = state.request.take_if(has_ended) {
+            self.emit_request(request);
+        }
     }
 
     fn emit_request(&self, mut request: Request) {
@@ -135,6 +153,7 @@ impl Capture {
     pub fn response_head<B>(&self, head: &http::Response<B>, timing: Timing) -> Response {
         self.announce();
         let time = now();
+        let experiment = head.extensions().get::<Option<Box<Alteration>>>();
         let reason = head.extensions().get::<ReasonPhrase>();
         Response {
             id: self.0.id,
@@ -146,7 +165,16 @@ impl Capture {
                 ..timing
             },
             headers: copy_headers(head.headers()),
+            experiment: experiment.cloned().flatten(),
             ..Response::default()
+        }
+    }
+
+    /// For a hook.
+    pub fn pending_response<B>(&self, head: &http::Response<B>) -> Response {
+        Response {
+            body: Payload::missing(0, Flaw::Pending),
+            ..self.response_head(head, Timing::default())
         }
     }
 
@@ -162,10 +190,14 @@ impl Capture {
     }
 
     pub fn end_response(&self, mut response: Response, copy: BodyCopy, whole: bool) {
+        self.complete(&mut response, copy, whole);
+        self.0.shared.sink.emit(Event::Response(response));
+    }
+
+    pub fn complete(&self, response: &mut Response, copy: BodyCopy, whole: bool) {
         response.time = now();
         (response.body, response.trailers) =
-            copy.finish(&response.headers, whole, self.omits(&response));
-        self.0.shared.sink.emit(Event::Response(response));
+            copy.finish(&response.headers, whole, self.omits(response));
     }
 
     /// A refusal is kept even so: it is why `init` failed.
@@ -175,16 +207,12 @@ impl Capture {
 
     /// Whether this response is a watch or event stream, which ends when the client has had enough.
     pub fn is_endless(&self, response: &Response) -> bool {
-        let label = response.headers.get("content-type").unwrap_or_default();
-        let streams = [
-            "event-stream",
-            "eventstream",
-            "stream=",
-            "ndjson",
-            "json-seq",
-            "grpc",
-        ];
-        self.0.endless || streams.iter().any(|mark| label.contains(mark))
+        self.0.endless || is_stream(&response.headers)
+    }
+
+    /// Whether the client may wait for an answer before it ends its body.
+    pub fn has_endless_request(&self) -> bool {
+        self.with_request(|request| is_stream(&request.headers)) == Some(true)
     }
 
     /// Only the first failure counts; the rest follow from it.
@@ -249,6 +277,10 @@ impl BodyCopy {
         self.size
     }
 
+    pub fn is_oversized(&self) -> bool {
+        self.oversized
+    }
+
     pub fn push(&mut self, data: &[u8]) {
         self.size += data.len() as u64;
         if !self.oversized && self.size > CAPTURE_LIMIT as u64 {
@@ -289,6 +321,19 @@ impl BodyCopy {
         }
         (payload, self.trailers)
     }
+}
+
+fn is_stream(headers: &Headers) -> bool {
+    let label = headers.get("content-type").unwrap_or_default();
+    let streams = [
+        "event-stream",
+        "eventstream",
+        "stream=",
+        "ndjson",
+        "json-seq",
+        "grpc",
+    ];
+    streams.iter().any(|mark| label.contains(mark))
 }
 
 pub fn copy_headers(headers: &HeaderMap) -> Headers {

@@ -1,4 +1,5 @@
-//! The intercepting proxy. It forwards bytes unchanged and emits events; it never waits for a check.
+//! The intercepting proxy. It forwards bytes unchanged, unless a `Hook` decides otherwise, and emits
+//! events; it never waits for a check.
 //!
 //! A client connection passes through `accept` (credentials, `CONNECT`), `tunnel` (decrypt, or
 //! relay untouched) and `serve` (HTTP on both sides), where `capture` copies what goes by. Each
@@ -12,6 +13,7 @@ mod dial;
 mod failure;
 mod greeting;
 mod handshake;
+mod hook;
 mod hosts;
 mod http1;
 mod instances;
@@ -19,7 +21,7 @@ mod own_traffic;
 mod parent;
 mod pings;
 mod relay;
-mod responder;
+mod reply;
 mod serve;
 mod target;
 mod tunnel;
@@ -36,9 +38,10 @@ use tokio::sync::{Semaphore, oneshot};
 use crate::event::{Event, EventSink, Notice};
 use crate::exchange::{ExchangeId, Timestamp};
 use crate::tls::{Authority, Identity, Trust};
+pub use hook::{Action, Decision, Hook};
 pub use instances::Instances;
 pub use parent::Parents;
-pub use responder::{Answer, Reply, Responder};
+pub use reply::Reply;
 pub use target::{HostPattern, Target};
 
 /// The proxy user name that stands for no provider instance in particular.
@@ -59,8 +62,14 @@ pub struct Settings {
     /// Clients must present it, under any user name.
     pub password: Option<String>,
     pub network: Network,
-    /// Answers every request in the network's place.
-    pub responder: Option<Arc<dyn Responder>>,
+    /// Without one, every request is forwarded as it is.
+    pub hook: Option<Arc<dyn Hook>>,
+}
+
+impl Settings {
+    fn is_offline(&self) -> bool {
+        self.hook.as_ref().is_some_and(|hook| hook.is_offline())
+    }
 }
 
 /// How APIs are reached. In each list the first matching entry counts.

@@ -20,7 +20,7 @@ use super::client::{FLUSH_TIME, Hangup};
 use super::dial::{Dialled, Duplex, forwarding_parent};
 use super::failure::{Fault, Symptom, root_cause};
 use super::upstream::{Destination, HEADER_COUNT_LIMIT, HEADER_SIZE_LIMIT, Unanswered, Upstream};
-use super::{Shared, Target, responder};
+use super::{Shared, Target, hook};
 use crate::exchange::Timing;
 
 /// How long the body of a request that cannot be sent is read for the recording's sake.
@@ -111,16 +111,14 @@ impl Connection {
         let target = current.true_target();
         let capture = Capture::begin(self.shared.clone(), &request, origin, target, instance);
         current.begin(&capture);
-        let mut request = RequestTap::wrap(request, capture.clone());
+        let request = RequestTap::wrap(request, capture.clone());
         // Whichever way this future ends without a response, the client gave up on it.
         let waiting = capture.waiting();
 
-        let answered = match &self.shared.settings.responder {
-            Some(responder) => Box::pin(responder::answer(&**responder, request, &capture)).await,
-            None => {
-                self.address(&mut request, &destination);
-                self.forward(request, &destination).await
-            }
+        let forward = |request| self.forward(request, &destination);
+        let answered = match &self.shared.settings.hook {
+            Some(hook) => Box::pin(hook::consult(&**hook, request, &capture, forward)).await,
+            None => forward(request).await,
         };
         waiting.done();
         let (mut response, timing) = match answered {
@@ -144,9 +142,10 @@ impl Connection {
 
     async fn forward(
         &self,
-        request: Request<RequestTap>,
+        mut request: Request<RequestTap>,
         destination: &Arc<Destination>,
     ) -> Result<(Response<Source>, Timing), Fault> {
+        self.address(&mut request, destination);
         match self.upstream.send(&self.shared, destination, request).await {
             Ok((response, timing)) => Ok((response.map(Source::Network), timing)),
             Err(Unanswered(fault, unsent)) => {

@@ -37,7 +37,7 @@ pub struct Tunnel {
     started: Timestamp,
 }
 
-/// `None` when a responder stands in for the network.
+/// `None` when a hook stands in for the network.
 type Upstream = Option<Result<Dialled, Fault>>;
 
 impl Tunnel {
@@ -65,9 +65,9 @@ impl Tunnel {
             Some(server) => server.anonymous.clone(),
             None => self.shared.hosts.get(&self.shared, &self.target).ok()?,
         };
-        let upstream = match self.shared.settings.responder {
-            Some(_) => None,
-            None => Some(
+        let upstream = match self.shared.settings.is_offline() {
+            true => None,
+            false => Some(
                 self.unless_gone(&mut client, Stage::Connect, self.dial())
                     .await?,
             ),
@@ -238,7 +238,7 @@ impl Tunnel {
         if silent && (host.accepted.load(Relaxed) || host.abandoned.fetch_add(1, Relaxed) == 0) {
             return;
         }
-        if self.shared.settings.responder.is_none() {
+        if !self.shared.settings.is_offline() {
             host.tunnel_from_now_on(&self.shared, &self.target, Reason::ClientRefused);
         }
         let advice = "Make it trust the CA: see `tfwire ca trust`";

@@ -7,7 +7,7 @@ use super::text::from_base64;
 use super::{has_placeholder, looks, names};
 use crate::body::edit::{self, Kind, Leaf, Outcome};
 use crate::body::{self, json};
-use crate::exchange::{Headers, Payload, Request, Response};
+use crate::exchange::{Alteration, Headers, Payload, Request, Response};
 use crate::resource::ResourceChange;
 
 /// So much of a value is shown, and starts the pattern that would mask it.
@@ -59,11 +59,13 @@ impl<'a> Leftovers<'a> {
         self.add_words("URL", path.as_bytes());
         body::form::edit(query.as_bytes(), &mut |leaf| self.add_leaf(leaf, 0));
         self.add_message(&request.headers, &request.body);
+        self.add_original(&request.headers, request.experiment.as_deref());
     }
 
     pub fn add_response(&mut self, response: &Response) {
         self.source = format!("{} response", response.id);
         self.add_message(&response.headers, &response.body);
+        self.add_original(&response.headers, response.experiment.as_deref());
     }
 
     pub fn add_resource(&mut self, change: &ResourceChange) {
@@ -85,6 +87,12 @@ impl<'a> Leftovers<'a> {
         let mut places: Vec<_> = self.places.into_values().collect();
         places.sort_by_key(|place| place.count);
         places
+    }
+
+    fn add_original(&mut self, headers: &Headers, alteration: Option<&Alteration>) {
+        if let Some(body) = alteration.and_then(|alteration| alteration.original.as_ref()) {
+            self.add_message(headers, body);
+        }
     }
 
     fn add_message(&mut self, headers: &Headers, payload: &Payload) {

@@ -24,7 +24,7 @@ pub use placeholder::{has_placeholder, is_placeholder};
 pub use resource::is_searched_for;
 
 use crate::event::Event;
-use crate::exchange::{ExchangeId, Flaw, Headers, Payload};
+use crate::exchange::{Alteration, ExchangeId, Flaw, Headers, Payload};
 use crate::sensitive::SensitiveAttribute;
 use purpose::Purpose;
 use secrets::Secrets;
@@ -116,6 +116,7 @@ impl Redactor {
                     self.awaited.insert(request.id, answer);
                 }
                 let purpose = Purpose::of_request(request);
+                self.mask_original(&request.headers, &mut request.experiment, &purpose);
                 self.mask_message(
                     [&mut request.headers, &mut request.trailers],
                     &mut request.body,
@@ -131,6 +132,7 @@ impl Redactor {
                 let purpose = purpose
                     .filter(|_| response.status < 400)
                     .unwrap_or_default();
+                self.mask_original(&response.headers, &mut response.experiment, &purpose);
                 self.mask_message(
                     [&mut response.headers, &mut response.trailers],
                     &mut response.body,
@@ -151,6 +153,17 @@ impl Redactor {
                     .for_each(|address| self.mask_users_patterns(address));
             }
             Event::Provider(_) => {}
+        }
+    }
+
+    fn mask_original(
+        &mut self,
+        headers: &Headers,
+        alteration: &mut Option<Box<Alteration>>,
+        purpose: &Purpose,
+    ) {
+        if let Some(body) = alteration.as_mut().and_then(|a| a.original.as_mut()) {
+            self.mask_body(headers, body, purpose);
         }
     }
 

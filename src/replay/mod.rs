@@ -7,7 +7,6 @@
 mod bindings;
 mod call;
 mod catalog;
-mod checksum;
 mod clock;
 mod miss;
 mod order;

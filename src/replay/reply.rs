@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::bindings::Bindings;
 use super::call::{Call, listed};
-use super::{Cause, Served, checksum};
-use crate::body::{self, Format};
+use super::{Cause, Served};
+use crate::body::{self, Format, checksum};
 use crate::exchange::{Exchange, Flaw, Headers, Payload, Request, Response};
 
 /// No SDK retries this status, or takes it to mean that a resource is gone.

@@ -88,6 +88,7 @@ pub fn exchange_json(exchange: &Exchange, summary: &Summary, resource: Option<&s
                 "size": payload.size,
                 "flaw": payload.flaw,
                 "unvouched": payload.unvouched,
+                "experiment": exchange.alteration(side),
             })
         });
         document[name] = described.into();

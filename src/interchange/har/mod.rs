@@ -9,7 +9,7 @@ mod write;
 use serde::{Deserialize, Serialize};
 
 use super::usual_reason;
-use crate::exchange::{ExchangeId, Failure, Flaw, Headers, Payload, Timing};
+use crate::exchange::{Alteration, ExchangeId, Failure, Flaw, Headers, Payload, Timing};
 
 pub use read::read;
 pub use write::write;
@@ -42,6 +42,8 @@ struct MessageExtension {
     trailers: Headers,
     #[serde(skip_serializing_if = "Option::is_none")]
     timing: Option<Timing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    experiment: Option<Box<Alteration>>,
 }
 
 impl MessageExtension {
@@ -52,6 +54,7 @@ impl MessageExtension {
             unvouched: body.unvouched,
             trailers: trailers.clone(),
             timing: None,
+            experiment: None,
         }
     }
 

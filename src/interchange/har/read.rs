@@ -211,6 +211,7 @@ impl HarRequest {
             headers,
             body,
             trailers: own.map(|own| own.trailers.clone()).unwrap_or_default(),
+            experiment: own.and_then(|own| own.experiment.clone()),
             ..Request::default()
         }
     }
@@ -236,6 +237,7 @@ impl HarResponse {
             headers,
             body,
             trailers: own.map(|own| own.trailers.clone()).unwrap_or_default(),
+            experiment: own.and_then(|own| own.experiment.clone()),
             ..Response::default()
         })
     }

@@ -47,9 +47,13 @@ fn entry(exchange: &Exchange) -> Value {
             id: request.id,
             operation: request.operation.clone(),
             instance: request.instance.clone(),
-            request: MessageExtension::new(&request.body, &request.trailers),
+            request: MessageExtension {
+                experiment: request.experiment.clone(),
+                ..MessageExtension::new(&request.body, &request.trailers)
+            },
             response: response.as_ref().map(|response| MessageExtension {
                 timing,
+                experiment: response.experiment.clone(),
                 ..MessageExtension::new(&response.body, &response.trailers)
             }),
             failure: failure.clone(),

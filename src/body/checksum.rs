@@ -1,4 +1,4 @@
-//! Headers that vouch for a response's body.
+//! Headers that vouch for a body.
 
 use aws_lc_rs::digest::{self, SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -10,12 +10,12 @@ static CRC32C: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
 static CRC64: Crc<u64> = Crc::<u64>::new(&CRC_64_NVME);
 
 /// A header's value for this body, if it is a checksum. `name` is in lower case. An object store's
-/// checksums describe the object, which is the body only of a `download`.
-pub fn renewed(name: &str, value: &str, body: &[u8], download: bool) -> Option<String> {
+/// checksums describe the object, which is the body only of an upload or a download.
+pub fn renewed(name: &str, value: &str, body: &[u8], is_the_object: bool) -> Option<String> {
     match name {
         "x-amz-crc32" => Some(CRC32.checksum(body).to_string()),
         "content-digest" | "digest" => Some(renewed_list(value, body)),
-        _ if !download => None,
+        _ if !is_the_object => None,
         "content-md5" => encoded("md5", body),
         "x-goog-hash" | "repr-digest" => Some(renewed_list(value, body)),
         // That of an upload in parts ends in `-N`, and clients do not verify it.

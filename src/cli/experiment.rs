@@ -1,0 +1,85 @@
+//! `--experiment`: an experiment as the proxy's hook.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+
+use super::say;
+use crate::config::file;
+use crate::event::{Event, EventSink, Notice};
+use crate::exchange::{Exchange, Request};
+use crate::experiment::{Ending, Experiment};
+use crate::proxy::{Action, Decision, Hook};
+
+pub struct Experimenter {
+    name: String,
+    experiment: Mutex<Experiment>,
+    /// What answers in the network's place, as a replay does.
+    api: Option<Arc<dyn Hook>>,
+}
+
+impl Experimenter {
+    pub fn load(path: &Path, api: Option<Arc<dyn Hook>>) -> anyhow::Result<Self> {
+        let name = path.display().to_string();
+        let experiment = Mutex::new(Experiment::parse(&name, &file::text(path)?)?);
+        Ok(Self {
+            name,
+            experiment,
+            api,
+        })
+    }
+
+    pub fn announce(&self) {
+        let tables = self.experiment.lock().announcement().join("\n  ");
+        say(format_args!(
+            "EXPERIMENT: {} changes the traffic of this run:\n  {tables}",
+            self.name
+        ));
+    }
+
+    pub fn record_tally(&self, sink: &dyn EventSink) {
+        for line in self.experiment.lock().tally() {
+            sink.emit(Event::Notice(Notice::now(format!("experiment: {line}."))));
+        }
+    }
+}
+
+impl Hook for Experimenter {
+    fn is_offline(&self) -> bool {
+        self.api.is_some()
+    }
+
+    fn needs_body(&self, head: &Request) -> bool {
+        self.experiment.lock().needs_request_body(head)
+    }
+
+    fn decide(&self, request: &mut Request) -> Decision {
+        let treatment = self.experiment.lock().treat_request(request);
+        let mut delay = treatment.fault.delay;
+        let action = match (treatment.fault.ending, &self.api) {
+            (Some(Ending::Answer(response)), _) => Action::Answer((*response).into()),
+            (Some(Ending::Reset), _) => Action::Reset,
+            (None, Some(api)) => {
+                let decision = api.decide(request);
+                delay += decision.delay;
+                decision.action
+            }
+            (None, None) => treatment.body.map_or(Action::Forward, Action::Edit),
+        };
+        Decision {
+            delay,
+            action,
+            follows_response: treatment.may_edit_response,
+        }
+    }
+
+    fn needs_response(&self, exchange: &Exchange) -> bool {
+        self.experiment.lock().may_edit_response(exchange)
+    }
+
+    fn edit_response(&self, exchange: &mut Exchange) -> Option<Bytes> {
+        self.experiment.lock().treat_response(exchange)
+    }
+}
