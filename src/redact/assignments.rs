@@ -28,7 +28,8 @@ const MAX_WORD: usize = 4096;
 
 pub fn assigned(text: &[u8]) -> Places {
     static ALL: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(ASSIGNMENTS));
-    if memchr::memchr3(b'=', b':', b'<', text).is_none() && !text.contains(&b' ') {
+    let has_separator = memchr::memchr3(b'=', b':', b'<', text).is_some() || text.contains(&b' ');
+    if !has_separator || !shapes::may_have_name(text) {
         return Vec::new();
     }
     let found = ALL.iter().flat_map(|pattern| pattern.captures_iter(text));

@@ -44,7 +44,7 @@ const HARMLESS_KEYS: &str = "cache dedup foreign group hash host idempotency ite
 const SETTINGS: &str = "seconds minutes hours days none required optional enabled disabled";
 
 /// Part of every name that the functions here accept, as a regular expression.
-pub const HINTS: &str = "pass|pwd|pin|psk|otp|jwt|auth|secret|token|credential|key|plaintext|connection|assertion|kubeconfig|secure|sig|session|jfrog|code|hook";
+pub const HINTS: &str = "pass|pwd|pin|psk|otp|jwt|auth|secret|token|credential|key|plaintext|connection|assertion|kubeconfig|secure|sig|session|jfrog|code|hook|identified by";
 
 pub fn holds_secret(name: &str, value: &str) -> bool {
     if is_telling(name, value) {

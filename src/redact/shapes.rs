@@ -50,7 +50,10 @@ const WEBHOOKS: &str = r"://(?:[\w.-]*\.)?(?:(?:web)?hooks?\.[\w.-]+|discord(?:a
 
 /// Every match of the patterns above has one of these, a prefix or an `@`. The second is the first
 /// in base64, and the third starts gzip in base64.
-const SHAPE_HINTS: &str = r"-----BEGIN|LS0tLS1CRUdJTi|H4sI|IDENTIFIED|eyJ|Bearer |uthorization|hook|telegram|pagerduty|AKIA|ASIA|\.atlasv1\.|mysql|mariadb|curl | login |sshpass|mongo|redis-cli|chpasswd|base64 ";
+const SHAPE_HINTS: &str = r"-----BEGIN|LS0tLS1CRUdJTi|H4sI|eyJ|Bearer |uthorization|hook|telegram|pagerduty|AKIA|ASIA|\.atlasv1\.|mysql|mariadb|curl | login |sshpass|mongo|redis-cli|chpasswd|base64 ";
+
+/// No match without an `@` is shorter than `mysql -px`.
+const SHORTEST_SHAPE: usize = 9;
 
 /// For patterns that the tests have compiled.
 pub fn compile(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Regex> {
@@ -76,7 +79,8 @@ pub fn may_have_name(bytes: &[u8]) -> bool {
 
 fn may_have_shape(bytes: &[u8]) -> bool {
     static HINTS: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([SHAPE_HINTS, PREFIXES]));
-    bytes.contains(&b'@') || HINTS.iter().any(|hint| hint.is_match(bytes))
+    bytes.contains(&b'@')
+        || (bytes.len() >= SHORTEST_SHAPE && HINTS.iter().any(|hint| hint.is_match(bytes)))
 }
 
 /// Where the secrets of a known shape are.

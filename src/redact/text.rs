@@ -23,7 +23,7 @@ impl Redactor {
             Kind::Number => names::holds_secret_number(name),
             _ => names::holds_secret(name, &String::from_utf8_lossy(value)),
         };
-        (shapes::may_hold_secret(name.as_bytes()) && by_name())
+        (shapes::may_have_name(name.as_bytes()) && by_name())
             || self.is_users_name(name)
             || self.secrets.recall(name, value) == Some(Recall::UnderItsName)
     }
@@ -207,10 +207,8 @@ impl Redactor {
     }
 
     fn mask_shapes(&mut self, text: &[u8]) -> Option<Vec<u8>> {
-        let mut found = Vec::new();
-        if shapes::may_hold_secret(text) {
-            found = [shapes::shaped(text), assignments::assigned(text)].concat();
-        }
+        let mut found = shapes::shaped(text);
+        found.extend(assignments::assigned(text));
         let patterns = self.extra.patterns.iter();
         for matched in patterns.flat_map(|pattern| pattern.captures_iter(text)) {
             let secret = matched.get(1).or(matched.get(0));
