@@ -1,14 +1,15 @@
 //! What is known about each provider instance, which goes by its proxy user name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustls::pki_types::CertificateDer;
 
 use super::hosts::Host;
-use super::{Target, now};
+use super::{REATTACHED, Target, now};
 use crate::exchange::Timestamp;
+use crate::resource::ProviderCall;
 use crate::tls::{Identity, Trust};
 
 #[derive(Clone, Default)]
@@ -17,6 +18,8 @@ pub struct Instances(Arc<Mutex<HashMap<String, Instance>>>);
 #[derive(Default)]
 struct Instance {
     last_used: Option<Timestamp>,
+    /// Of `REATTACHED` alone: when each of its calls in flight began.
+    calls: HashSet<Timestamp>,
     servers: HashMap<Target, Arc<PrivateServer>>,
 }
 
@@ -65,6 +68,24 @@ impl Instances {
 
     pub(super) fn server(&self, instance: &str, target: &Target) -> Option<Arc<PrivateServer>> {
         self.0.lock().get(instance)?.servers.get(target).cloned()
+    }
+
+    /// While a reattached provider has a call in flight, requests without an instance count as its own.
+    pub fn note_call(&self, call: &ProviderCall, is_in_flight: bool) {
+        if call.instance == REATTACHED {
+            let mut instances = self.0.lock();
+            let calls = &mut instances.entry(REATTACHED.into()).or_default().calls;
+            if is_in_flight {
+                calls.insert(call.started);
+            } else {
+                calls.remove(&call.started);
+            }
+        }
+    }
+
+    pub(super) fn of_shared_user(&self) -> Option<String> {
+        let is_busy = !self.0.lock().get(REATTACHED)?.calls.is_empty();
+        is_busy.then(|| REATTACHED.into())
     }
 
     pub(super) fn note_use(&self, instance: Option<&str>) {

@@ -46,6 +46,8 @@ pub use target::{HostPattern, Target};
 
 /// The proxy user name that stands for no provider instance in particular.
 pub const USER: &str = "tfwire";
+/// The instance of every provider that someone else started, and that therefore comes as `USER`.
+pub const REATTACHED: &str = "reattached";
 
 /// Where the proxy is. The user name may be anything, and is recorded as a request's `instance`
 /// unless it is `USER`.

@@ -21,7 +21,7 @@ use super::core_log::CoreLog;
 use super::host::{Host, Places, TICK};
 use super::link::Link;
 use super::plugin::Orphan;
-use super::preflight::Locked;
+use super::preflight::{Origin, Reach};
 use crate::terraform::channel::Channel;
 
 /// The name that a backup is started under.
@@ -37,8 +37,8 @@ pub enum Update {
     },
     /// The listener.
     Listening {
-        locked: Locked,
-        executable: PathBuf,
+        origin: Origin,
+        reach: Reach,
     },
     /// The provider's standard output and error.
     Started {
@@ -99,7 +99,7 @@ impl Backup {
 
 #[derive(Default)]
 struct Holdings {
-    listeners: Vec<(Locked, PathBuf, OwnedFd)>,
+    listeners: Vec<(Origin, Reach, OwnedFd)>,
     providers: HashMap<u32, (String, PathBuf, Vec<OwnedFd>)>,
     connections: HashMap<usize, (String, Vec<OwnedFd>)>,
 }
@@ -113,8 +113,8 @@ pub fn run() -> Option<()> {
     let mut held = Holdings::default();
     while let Some((update, mut files)) = channel.receive() {
         match update {
-            Update::Listening { locked, executable } => {
-                (held.listeners).extend(files.pop().map(|socket| (locked, executable, socket)));
+            Update::Listening { origin, reach } => {
+                (held.listeners).extend(files.pop().map(|socket| (origin, reach, socket)));
             }
             Update::Started { process, name } => {
                 (held.providers).insert(process, (name, PathBuf::new(), files));
@@ -147,9 +147,9 @@ fn take_over(host: &Arc<Host>, terraform: u32, mut held: Holdings) {
     let orphans: Vec<_> = (held.providers.into_iter())
         .filter_map(|(process, (name, socket, files))| Orphan::adopt(process, name, socket, files))
         .collect();
-    for (locked, executable, listener) in held.listeners {
-        let station = Arc::new(Station::new(locked, host.launcher(executable)));
-        let own = (held.connections).extract_if(|_, (source, _)| *source == station.locked.source);
+    for (origin, reach, listener) in held.listeners {
+        let station = Arc::new(Station::new(origin, host.launcher(reach)));
+        let own = (held.connections).extract_if(|_, (source, _)| source == station.origin.source());
         for (_, (_, files)) in own {
             match <[OwnedFd; 4]>::try_from(files) {
                 Ok(files) => resume(files, station.clone()),
@@ -162,7 +162,7 @@ fn take_over(host: &Arc<Host>, terraform: u32, mut held: Holdings) {
     }
     while is_running(terraform) {
         thread::sleep(TICK);
-        host.retire_earlier_walks();
+        host.retire_unused();
     }
     host.finish();
     drop(orphans);

@@ -16,7 +16,7 @@ use super::conduit::{Conduit, peek};
 use super::core_log::CoreLog;
 use super::link::{Link, Message};
 use super::plugin::{Launcher, Plugin};
-use super::preflight::Locked;
+use super::preflight::Origin;
 use super::protocol::{Conversation, Progress, Schemas};
 use crate::exchange::Side;
 use crate::resource::{Diagnostic, Phase, ProviderCall, ResourceChange};
@@ -39,16 +39,16 @@ impl Witness {
 
 /// What the connections to one provider share.
 pub struct Station {
-    pub locked: Locked,
+    pub origin: Origin,
     pub launcher: Launcher,
     pub has_crashed: AtomicBool,
     schemas: Arc<OnceLock<Schemas>>,
 }
 
 impl Station {
-    pub fn new(locked: Locked, launcher: Launcher) -> Self {
+    pub fn new(origin: Origin, launcher: Launcher) -> Self {
         Self {
-            locked,
+            origin,
             launcher,
             has_crashed: AtomicBool::new(false),
             schemas: Arc::default(),
@@ -93,7 +93,7 @@ impl Connection {
         let number = OPENED.fetch_add(1, SeqCst);
         let accepted = Update::Accepted {
             connection: number,
-            source: station.locked.source.clone(),
+            source: station.origin.source().to_owned(),
         };
         witness.backup.tell(&accepted, &[terraform.as_fd()]);
         let reading = Reading {
@@ -138,7 +138,7 @@ impl Connection {
                 let _ = writeln!(
                     io::stderr(),
                     "tfwire: cannot start {}: {error:#}. Try --no-tap",
-                    self.station.locked.source
+                    self.station.origin.source()
                 );
                 return self.retire();
             }
@@ -269,7 +269,7 @@ impl Connection {
                 {
                     return Some(Step::Mistaken);
                 }
-                change.provider.clone_from(&self.station.locked.source);
+                change.provider = self.station.origin.source().to_owned();
                 change.call = Some(ProviderCall {
                     instance: instance.to_owned(),
                     started: now(),

@@ -122,6 +122,10 @@ impl CoreLog {
         self.current().walks
     }
 
+    pub fn closed_instances(&self) -> usize {
+        self.current().closed_instances
+    }
+
     pub fn terraform_version(&self) -> Option<String> {
         self.current().terraform_version.clone()
     }

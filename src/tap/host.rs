@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 use std::{fs, thread};
@@ -23,9 +23,10 @@ use super::connection::{Connection, Station, Witness};
 use super::core_log::CoreLog;
 use super::link::{Link, Message, Options};
 use super::plugin::{self, Launcher, Plugin};
-use super::preflight::{Locked, Preflight};
+use super::preflight::{Origin, Preflight, Reach};
 use super::{kubeconfig, wrapper};
 use crate::resource::Provider;
+use crate::terraform::descendants::Descendants;
 use crate::terraform::scratch;
 
 /// The name that a host is started under.
@@ -49,6 +50,16 @@ pub struct Places {
     pub sockets: PathBuf,
 }
 
+/// How a host learns that Terraform is done with an instance, which it never says to the instance.
+#[derive(Clone, Copy)]
+enum Retirement {
+    /// The next walk of the graph starts.
+    NextWalk,
+    /// A test may keep an instance for many walks. Its log counts the instances that it has closed.
+    AllClosed,
+    Never,
+}
+
 pub struct Host {
     terraform: u32,
     places: Places,
@@ -56,15 +67,18 @@ pub struct Host {
     /// Each with the number of the graph walk that it began in.
     connections: Mutex<Vec<(usize, Weak<Connection>)>>,
     spares: Mutex<Vec<(String, Plugin)>>,
+    retirement: Mutex<Retirement>,
+    /// How many connections Terraform has made.
+    opened: AtomicUsize,
 }
 
-/// The arguments are the hub's folder, Terraform's working directory and its command.
+/// The arguments are the hub's folder, and Terraform's name, working directory and command.
 pub fn run(arguments: &[OsString]) {
-    let [hub, directory, command] = arguments else {
+    let [hub, program, directory, command] = arguments else {
         return;
     };
-    let runs_provisioners = command == "apply" || command == "destroy";
-    let started = Host::start(hub.as_ref(), directory.as_ref(), runs_provisioners);
+    let [program, command] = [program, command].map(|word| word.to_string_lossy());
+    let started = Host::start(hub.as_ref(), &program, directory.as_ref(), &command);
     let offer = started
         .as_ref()
         .map(|(_, offer, _)| offer)
@@ -73,7 +87,7 @@ pub fn run(arguments: &[OsString]) {
     if let Ok((host, _, _folder)) = started {
         while parent_id() == host.terraform {
             thread::sleep(TICK);
-            host.retire_earlier_walks();
+            host.retire_unused();
         }
         host.finish();
     }
@@ -87,15 +101,19 @@ impl Host {
             witness: Arc::new(witness),
             connections: Mutex::default(),
             spares: Mutex::default(),
+            retirement: Mutex::new(Retirement::Never),
+            opened: AtomicUsize::new(0),
         })
     }
 
     fn start(
         hub: &Path,
+        program: &str,
         directory: &Path,
-        runs_provisioners: bool,
+        command: &str,
     ) -> anyhow::Result<(Arc<Self>, Offer, TempDir)> {
-        let (terraform, preflight) = (parent_id(), Preflight::of(directory)?);
+        let (terraform, preflight) = (parent_id(), Preflight::of(program, directory)?);
+        let runs_provisioners = matches!(command, "apply" | "destroy" | "test");
         if runs_provisioners && !preflight.providers.is_empty() && !Options::read(hub)?.is_forced {
             preflight.ensure_no_nested_terraform(&wrapper::wrapped_programs())?;
         }
@@ -120,20 +138,26 @@ impl Host {
         thread::scope(|scope| {
             let (host, preflight) = (&host, &preflight);
             let preparing: Vec<_> = (preflight.providers.iter().enumerate())
-                .map(|(number, locked)| scope.spawn(move || host.offer(preflight, locked, number)))
+                .map(|(number, origin)| scope.spawn(move || host.offer(preflight, origin, number, command)))
                 .collect();
-            for (locked, prepared) in preflight
+            for (origin, prepared) in preflight
                 .providers
                 .iter()
                 .zip(preparing.into_iter().map(|thread| thread.join()))
             {
                 match prepared {
-                    Ok(Ok(address)) => drop(offer.providers.insert(locked.source.clone(), address)),
-                    Ok(Err(why)) => host.witness.link.say_untapped(&locked.source, &why),
+                    Ok(Ok(address)) => drop(offer.providers.insert(origin.source().to_owned(), address)),
+                    Ok(Err(why)) => host.witness.link.say_untapped(origin.source(), &why),
                     Err(_) => {}
                 }
             }
         });
+        *host.retirement.lock() = match command {
+            // The count would include the instances that Terraform started itself.
+            "test" if offer.providers.len() < preflight.providers.len() => Retirement::Never,
+            "test" => Retirement::AllClosed,
+            _ => Retirement::NextWalk,
+        };
         Ok((host, offer, folder))
     }
 
@@ -141,39 +165,61 @@ impl Host {
     fn offer(
         self: &Arc<Self>,
         preflight: &Preflight,
-        locked: &Locked,
+        origin: &Origin,
         number: usize,
+        command: &str,
     ) -> anyhow::Result<Value> {
-        let mut launcher = self.launcher(preflight.executable(locked)?);
+        let mut launcher = self.launcher(preflight.reach(origin)?);
         let is_kubernetes = ["/hashicorp/kubernetes", "/opentofu/kubernetes"]
             .iter()
-            .any(|end| locked.source.ends_with(end));
-        if is_kubernetes && preflight.sets_only(locked, kubeconfig::NEUTRAL_ARGUMENTS) {
+            .any(|end| origin.source().ends_with(end));
+        // A test file may have provider blocks of its own.
+        if let Origin::Locked(locked) = origin
+            && is_kubernetes
+            && command != "test"
+            && preflight.sets_only(locked, kubeconfig::NEUTRAL_ARGUMENTS)
+        {
             launcher.kubeconfigs = kubeconfig::named_files(&self.places.directory);
         }
         let socket = self.places.sockets.join(number.to_string());
         let listener = UnixListener::bind(&socket).context("cannot create a socket")?;
-        // Terraform must be told the protocol's version in advance, and only the provider knows it.
-        let spare = launcher.start(None)?;
-        let version = spare.protocol_version;
-        self.spares.lock().push((locked.source.clone(), spare));
+        let mut entry = if let Origin::Reattached { source, entry } = origin {
+            self.warn_if_unproxied(source, entry);
+            entry.clone()
+        } else {
+            // Terraform must be told the protocol's version in advance, and only the provider knows it.
+            let spare = launcher.start(None)?;
+            let version = spare.protocol_version;
+            self.spares.lock().push((origin.source().to_owned(), spare));
+            // Without `Test`, Terraform would kill `Pid` when it is done with an instance. It also
+            // watches `Pid`, which as its own unreaped child still exists after being killed.
+            json!({"Protocol": "grpc", "ProtocolVersion": version, "Pid": std::process::id(), "Test": true})
+        };
+        entry["Addr"] = json!({"Network": "unix", "String": socket});
         let listening = Update::Listening {
-            locked: locked.clone(),
-            executable: launcher.executable.clone(),
+            origin: origin.clone(),
+            reach: launcher.reach.clone(),
         };
         self.witness.backup.tell(&listening, &[listener.as_fd()]);
-        self.serve(listener, Arc::new(Station::new(locked.clone(), launcher)));
-        // Without `Test`, Terraform would kill `Pid` when it is done with an instance. It also
-        // watches `Pid`, which as its own unreaped child still exists after being killed.
-        Ok(json!({
-            "Protocol": "grpc", "ProtocolVersion": version, "Pid": std::process::id(), "Test": true,
-            "Addr": {"Network": "unix", "String": socket},
-        }))
+        self.serve(listener, Arc::new(Station::new(origin.clone(), launcher)));
+        Ok(entry)
     }
 
-    pub fn launcher(&self, executable: PathBuf) -> Launcher {
+    fn warn_if_unproxied(&self, source: &str, entry: &Value) {
+        let process = entry["Pid"].as_u64().and_then(|id| u32::try_from(id).ok());
+        if let (Some(process), Ok(options)) = (process, Options::read(&self.places.hub))
+            && !Descendants::with_password(&options.proxy.password).include(process)
+        {
+            self.witness.link.send(&Message::Notice(format!(
+                "the traffic of {source} is not recorded: it is the provider's own process ({process}) that needs the proxy's \
+                 variables, and it was started without them. Open `tfwire run -- $SHELL`, and start both it and Terraform there"
+            )));
+        }
+    }
+
+    pub fn launcher(&self, reach: Reach) -> Launcher {
         Launcher {
-            executable,
+            reach,
             places: self.places.clone(),
             witness: self.witness.clone(),
             kubeconfigs: None,
@@ -202,8 +248,8 @@ impl Host {
             unspent_probes = usize::saturating_sub(unspent_probes, 1);
             self.connect(stream, station);
             self.witness.link.send(&Message::Provider(Provider {
-                source: station.locked.source.clone(),
-                version: Some(station.locked.version.clone()),
+                source: station.origin.source().to_owned(),
+                version: station.origin.version().map(str::to_owned),
                 terraform_version: self.witness.log.terraform_version(),
             }));
         }
@@ -214,12 +260,16 @@ impl Host {
         // need its environment.
         let stranger = plugin::peer(&stream).filter(|peer| *peer != self.terraform);
         let walk = match stranger {
-            Some(stranger) if !self.may_serve(stranger, &station.locked) => return,
+            Some(stranger) if !self.may_serve(stranger, &station.origin) => return,
             Some(_) => usize::MAX,
-            None => self.retire_earlier_walks(),
+            None => {
+                let walk = self.retire_unused();
+                self.opened.fetch_add(1, SeqCst);
+                walk
+            }
         };
         let is_spare = |(source, _): &mut (String, Plugin)| {
-            *source == station.locked.source && stranger.is_none()
+            source == station.origin.source() && stranger.is_none()
         };
         let spare = self.spares.lock().extract_if(.., is_spare).next();
         let connection = Arc::new(Connection::new(
@@ -239,7 +289,10 @@ impl Host {
     }
 
     /// It is better for another Terraform to fail than to apply with the wrong version.
-    fn may_serve(&self, stranger: u32, locked: &Locked) -> bool {
+    fn may_serve(&self, stranger: u32, origin: &Origin) -> bool {
+        let Origin::Locked(locked) = origin else {
+            return true;
+        };
         let directory = fs::read_link(format!("/proc/{stranger}/cwd")).unwrap_or_default();
         let refusal = locked.ensure_fits(&directory).err().map(|why| {
             format!(
@@ -253,16 +306,20 @@ impl Host {
         refusal.is_none()
     }
 
-    /// Terraform never closes a reattached instance, but is done with it when the next walk of its
-    /// graph starts. Returns the current walk's number.
-    pub fn retire_earlier_walks(&self) -> usize {
+    /// Ends the instances of earlier walks that Terraform is done with. Returns the current walk's number.
+    pub fn retire_unused(&self) -> usize {
         let current = self.witness.log.walks();
         self.witness.report_held(current);
+        let are_unused = match *self.retirement.lock() {
+            Retirement::NextWalk => true,
+            Retirement::AllClosed => self.witness.log.closed_instances() == self.opened.load(SeqCst),
+            Retirement::Never => false,
+        };
         self.connections.lock().retain(|(walk, connection)| {
             let alive = connection.upgrade();
             alive
                 .iter()
-                .filter(|connection| *walk < current && connection.is_idle())
+                .filter(|connection| are_unused && *walk < current && connection.is_idle())
                 .for_each(|connection| connection.retire());
             alive.is_some()
         });

@@ -143,6 +143,11 @@ impl Shared {
     }
 
     fn handle(&self, message: Message) {
+        if let Message::Began(change) | Message::Ended(change) = &message
+            && let Some(call) = &change.call
+        {
+            (self.instances).note_call(call, matches!(message, Message::Began(_)));
+        }
         match message {
             Message::Notice(message) => {
                 (self.announce)(&message);

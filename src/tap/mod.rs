@@ -20,6 +20,7 @@ mod host;
 mod hub;
 mod kubeconfig;
 mod link;
+mod managers;
 mod plugin;
 mod preflight;
 pub mod protocol;

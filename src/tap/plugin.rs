@@ -21,6 +21,7 @@ use super::connection::Witness;
 use super::host::Places;
 use super::kubeconfig::{self, Clusters};
 use super::link::{Message, Options};
+use super::preflight::Reach;
 use super::{protocol, provider_log};
 use crate::{proxy, tls};
 
@@ -39,20 +40,27 @@ const START: Duration = Duration::from_secs(60);
 const STOP: Duration = Duration::from_secs(2);
 
 pub struct Launcher {
-    pub executable: PathBuf,
+    pub reach: Reach,
     pub places: Places,
     pub witness: Arc<Witness>,
     /// Those that the provider gets an overlay of.
     pub kubeconfigs: Option<Vec<PathBuf>>,
 }
 
-/// Dropping it ends the process.
+/// One instance of a provider.
 pub struct Plugin {
     /// The proxy user name that its requests come under.
     pub instance: String,
-    pub protocol_version: u32,
+    /// Unknown for one that someone else started.
+    pub protocol_version: Option<u32>,
     socket: PathBuf,
-    process: Child,
+    process: Option<Process>,
+}
+
+/// Dropping it ends the process.
+struct Process {
+    child: Child,
+    socket: PathBuf,
     log_ended: Receiver<String>,
     witness: Arc<Witness>,
 }
@@ -60,13 +68,25 @@ pub struct Plugin {
 impl Launcher {
     /// With our own environment, which is Terraform's, or else with that of the process `on_behalf`.
     pub fn start(&self, on_behalf: Option<u32>) -> anyhow::Result<Plugin> {
+        match &self.reach {
+            Reach::Program(executable) => self.spawn(executable, on_behalf),
+            Reach::Socket(socket) => Ok(Plugin {
+                instance: proxy::REATTACHED.into(),
+                protocol_version: None,
+                socket: socket.clone(),
+                process: None,
+            }),
+        }
+    }
+
+    fn spawn(&self, executable: &Path, on_behalf: Option<u32>) -> anyhow::Result<Plugin> {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         let instance = format!(
             "p{}-{}",
             std::process::id(),
             STARTED.fetch_add(1, Ordering::Relaxed)
         );
-        let mut command = Command::new(&self.executable);
+        let mut command = Command::new(executable);
         command.current_dir(&self.places.directory);
         if let Some(process) = on_behalf {
             adopt_surroundings(&mut command, process)?;
@@ -99,8 +119,7 @@ impl Launcher {
             .zip(process.stderr.take())
             .context("it has no output")?;
 
-        let name = self
-            .executable
+        let name = executable
             .file_name()
             .unwrap_or_default()
             .to_string_lossy()
@@ -117,11 +136,9 @@ impl Launcher {
             let _ = stdout.read_line(&mut line).map(|_| greet.send(line));
             io::copy(&mut stdout, &mut io::sink())
         });
-        let mut plugin = Plugin {
-            instance,
-            protocol_version: 0,
+        let mut process = Process {
+            child: process,
             socket: PathBuf::new(),
-            process,
             log_ended,
             witness: self.witness.clone(),
         };
@@ -131,10 +148,18 @@ impl Launcher {
         else {
             bail!("it did not greet as a provider of protocol 5 or 6");
         };
-        (plugin.protocol_version, plugin.socket) = (version.parse()?, socket.into());
-        let (process, socket) = (plugin.process.id(), socket.into());
-        backup.tell(&Update::Greeted { process, socket }, &[]);
-        Ok(plugin)
+        process.socket = socket.into();
+        let greeted = Update::Greeted {
+            process: process.child.id(),
+            socket: socket.into(),
+        };
+        backup.tell(&greeted, &[]);
+        Ok(Plugin {
+            instance,
+            protocol_version: Some(version.parse()?),
+            socket: socket.into(),
+            process: Some(process),
+        })
     }
 
     /// The files are read anew for each process, since an apply may have written them.
@@ -222,33 +247,33 @@ impl Plugin {
         UnixStream::connect(&self.socket)
     }
 
-    /// Ends the process, and returns the trace of its panic, or nothing.
-    pub fn stop(mut self) -> String {
-        self.end_process();
-        self.log_ended.recv_timeout(STOP / 4).unwrap_or_default()
-    }
-
-    fn end_process(&mut self) {
-        if matches!(self.process.try_wait(), Ok(Some(_))) {
-            return;
-        }
-        let asked = ask_to_stop(&self.socket);
-        let started = Instant::now();
-        while asked.is_ok()
-            && started.elapsed() < STOP
-            && matches!(self.process.try_wait(), Ok(None))
-        {
-            thread::sleep(Duration::from_millis(2));
-        }
-        let _ = self.process.kill().and_then(|()| self.process.wait());
+    /// Ends the process if it is ours, and returns the trace of its panic, or nothing.
+    pub fn stop(self) -> String {
+        let trace = self.process.map(|mut process| process.end());
+        trace.unwrap_or_default()
     }
 }
 
-impl Drop for Plugin {
+impl Process {
+    fn end(&mut self) -> String {
+        if matches!(self.child.try_wait(), Ok(None)) {
+            let (asked, started) = (ask_to_stop(&self.socket), Instant::now());
+            while asked.is_ok()
+                && started.elapsed() < STOP
+                && matches!(self.child.try_wait(), Ok(None))
+            {
+                thread::sleep(Duration::from_millis(2));
+            }
+            let _ = self.child.kill().and_then(|()| self.child.wait());
+        }
+        self.log_ended.recv_timeout(STOP / 4).unwrap_or_default()
+    }
+}
+
+impl Drop for Process {
     fn drop(&mut self) {
-        self.end_process();
-        let _ = self.log_ended.recv_timeout(STOP / 4);
-        let process = self.process.id();
+        self.end();
+        let process = self.child.id();
         self.witness.backup.tell(&Update::Stopped { process }, &[]);
     }
 }

@@ -12,8 +12,8 @@ use serde_json::{Map, Value};
 
 use super::host::{self, Offer};
 use super::link::{Link, Message, OPTIONS_FILE};
-use super::preflight::Arguments;
-use super::{PROGRAMS, REATTACH, backup};
+use super::preflight::{Arguments, full_source};
+use super::{PROGRAMS, REATTACH, backup, managers};
 use crate::config::sensitive;
 use crate::terraform::signals;
 
@@ -23,6 +23,8 @@ pub const TARGET: &str = "target";
 const CORE_LOG: &str = "TF_TEMP_LOG_PATH";
 /// Holds the variables as they were before a wrapper set them, for a run within a provisioner.
 const ORIGINALS: &str = "TFWIRE_TAP_ORIGINALS";
+/// Holds the real program and its arguments, for a wrapper that a version manager starts again.
+const RESUMED: &str = "TFWIRE_TAP_RESUMED";
 /// Terraform is far larger than any version manager's launcher.
 const SMALLEST_PROGRAM: u64 = 30 << 20;
 
@@ -54,25 +56,43 @@ fn wrap(
     arguments: &[OsString],
 ) -> anyhow::Result<std::convert::Infallible> {
     let own = which::which(invoked).unwrap_or_default();
-    let mut path = SearchPath::of(&own);
-    let real = fs::read_link(own.with_file_name(TARGET))
-        .ok()
-        .or_else(|| path.next_program(name))
-        .context("it is not on PATH")?;
+    let path = SearchPath::of(&own);
+    let resumed = env::var(RESUMED).ok();
+    let (mut real, arguments) = match resumed.as_deref().map(serde_json::from_str) {
+        Some(resumed) => resumed?,
+        None => {
+            let named = fs::read_link(own.with_file_name(TARGET)).ok();
+            let real = named.or_else(|| path.next_program(name));
+            (real.context("it is not on PATH")?, arguments.to_vec())
+        }
+    };
+    let (arguments, parsed): (&[OsString], _) = (&arguments, Arguments::parse(&arguments));
+    let launchers_path = path.for_launcher();
+    if is_launcher(&real)
+        && parsed.uses_providers()
+        && parsed.can_be_tapped()
+        && let Some(managed) = managers::resolve(&real, name, &parsed, &launchers_path)
+        && !is_launcher(&managed.program)
+    {
+        if let Some(mut launcher) = managed.launcher {
+            let resumed = serde_json::to_string(&(managed.program, arguments))?;
+            return Err(launcher.arg(own).env(RESUMED, resumed).exec().into());
+        }
+        real = managed.program;
+    }
     let mut command = Command::new(&real);
     restore_originals(&mut command).args(arguments);
     let is_launcher = is_launcher(&real);
-    if is_launcher && let Some(path) = path.for_launcher() {
-        command.env("PATH", path);
+    if is_launcher {
+        command.env("PATH", launchers_path);
     }
-    let parsed = Arguments::parse(arguments);
     if let Some(hub) = hub_of(&own)
         && let Ok(link) = Link::open(hub)
         && parsed.uses_providers()
     {
         link.send(&Message::Sensitive(sensitive::of_command(arguments)));
         let tapped = if !is_launcher {
-            tap(&mut command, hub, &parsed)
+            tap(&mut command, hub, name, &parsed)
         } else {
             Err(anyhow!(
                 "{} is a launcher. Put the real program first on PATH, or name it by its path",
@@ -113,9 +133,11 @@ impl SearchPath {
 
     /// Without the wrapper, so that a launcher which looks for the next program
     /// of its name does not start over.
-    fn for_launcher(&mut self) -> Option<OsString> {
-        self.folders.remove(self.own.take()?);
-        env::join_paths(&self.folders).ok()
+    fn for_launcher(mut self) -> OsString {
+        if let Some(own) = self.own {
+            self.folders.remove(own);
+        }
+        env::join_paths(&self.folders).unwrap_or_default()
     }
 }
 
@@ -147,7 +169,7 @@ fn restore_originals(command: &mut Command) -> &mut Command {
             None => command.env_remove(name),
         };
     }
-    command.env_remove(ORIGINALS)
+    command.env_remove(ORIGINALS).env_remove(RESUMED)
 }
 
 fn originals() -> Map<String, Value> {
@@ -158,7 +180,7 @@ fn originals() -> Map<String, Value> {
 }
 
 /// Changes `command` only if it succeeds.
-fn tap(command: &mut Command, hub: &Path, parsed: &Arguments) -> anyhow::Result<()> {
+fn tap(command: &mut Command, hub: &Path, program: &str, parsed: &Arguments) -> anyhow::Result<()> {
     ensure!(
         parsed.can_be_tapped(),
         "tfwire does not know how that command uses providers"
@@ -180,6 +202,7 @@ fn tap(command: &mut Command, hub: &Path, parsed: &Arguments) -> anyhow::Result<
     restore_originals(&mut host)
         .arg0(host::NAME)
         .arg(hub)
+        .arg(program)
         .arg(&parsed.directory)
         .arg(&parsed.command)
         .stdout(Stdio::piped());
@@ -189,6 +212,7 @@ fn tap(command: &mut Command, hub: &Path, parsed: &Arguments) -> anyhow::Result<
         serde_json::from_str(&line).context("the tap did not start")?;
     let offer = offer.map_err(anyhow::Error::msg)?;
 
+    reattached.retain(|source, _| !offer.providers.contains_key(&full_source(source, program)));
     reattached.extend(offer.providers);
     if originals[CORE_LOG].is_null() {
         command.env(CORE_LOG, offer.core_log);

@@ -22,6 +22,10 @@ impl Descendants {
         }
     }
 
+    pub fn include(&self, process: u32) -> bool {
+        is_marked(process, &self.mark)
+    }
+
     pub fn exist(&mut self) -> bool {
         let known = self.known.filter(|process| is_marked(*process, &self.mark));
         self.known = known.or_else(|| find(&self.mark)).or_else(|| {

@@ -26,6 +26,8 @@ pub enum Line {
     Walk(Walk),
     /// Terraform waits for the user.
     Question,
+    /// Terraform is done with some instance of some provider.
+    InstanceClosed,
     Resource(String, Progress),
 }
 
@@ -50,6 +52,8 @@ impl Line {
         let after = |start| message.strip_prefix(start);
         if let Some((address, progress)) = about_resource(message) {
             Some(Self::Resource(address, progress))
+        } else if matches!(message, "GRPCProvider: Close" | "GRPCProvider.v6: Close") {
+            Some(Self::InstanceClosed)
         } else if let Some(walk) = after("Starting graph walk: ") {
             Some(Self::Walk(match walk {
                 "walkPlan" => Walk::Plan,

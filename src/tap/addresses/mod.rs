@@ -22,6 +22,7 @@ pub struct Addresses {
     pub terraform_version: Option<String>,
     /// How many walks of the graph have begun. A question to the user, which ends one, counts too.
     pub walks: usize,
+    pub closed_instances: usize,
     walk: Walk,
     /// The steps that no call has claimed.
     open: Vec<(Step, Instance)>,
@@ -67,6 +68,7 @@ impl Addresses {
         match Line::parse(line) {
             Some(Line::Version(version)) => self.terraform_version = Some(version),
             Some(Line::Walk(walk)) => (self.walk, self.walks) = (walk, self.walks + 1),
+            Some(Line::InstanceClosed) => self.closed_instances += 1,
             Some(Line::Question) => self.walks += 1,
             Some(Line::Resource(address, progress)) => self.follow(address, progress),
             None => {}

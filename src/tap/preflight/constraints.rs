@@ -156,7 +156,7 @@ impl Constraints {
     }
 }
 
-fn key_name(key: &ObjectKey) -> Option<&str> {
+pub fn key_name(key: &ObjectKey) -> Option<&str> {
     match key {
         ObjectKey::Ident(name) => Some(name.as_str()),
         ObjectKey::Expression(name) => name.as_str(),

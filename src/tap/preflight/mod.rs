@@ -7,11 +7,14 @@
 mod arguments;
 mod constraints;
 mod files;
+mod origin;
 mod overrides;
 mod package;
 mod provisioners;
 mod shell;
 
+use std::collections::HashSet;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -23,6 +26,7 @@ use serde_json::Value;
 pub use arguments::Arguments;
 use constraints::Constraints;
 use files::File;
+pub use origin::{Origin, full_source};
 use overrides::Overrides;
 
 const LOCK_FILE: &str = ".terraform.lock.hcl";
@@ -74,9 +78,17 @@ fn type_name(source: &str) -> &str {
     source.rsplit('/').next().unwrap_or(source)
 }
 
-/// An initialised working directory.
+/// How the tap reaches a provider.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Reach {
+    Program(PathBuf),
+    /// Of a process that someone else started.
+    Socket(PathBuf),
+}
+
+/// A working directory, and what overrides its providers.
 pub struct Preflight {
-    pub providers: Vec<Locked>,
+    pub providers: Vec<Origin>,
     directory: PathBuf,
     data_dir: PathBuf,
     files: Vec<File>,
@@ -86,20 +98,34 @@ pub struct Preflight {
 
 impl Preflight {
     /// The error says why no provider can be tapped.
-    pub fn of(directory: &Path) -> anyhow::Result<Self> {
+    pub fn of(program: &str, directory: &Path) -> anyhow::Result<Self> {
         let data_dir = env::var_os("TF_DATA_DIR").filter(|name| !name.is_empty());
         let data_dir = directory.join(data_dir.unwrap_or(".terraform".into()));
         ensure_local_execution(&data_dir)?;
-        let lock = read_hcl(&directory.join(LOCK_FILE))?;
-        let providers = lock.get_blocks("provider").map(Locked::from_block);
-        let providers = providers.collect::<Option<_>>();
+        let lock = directory.join(LOCK_FILE);
+        let lock = lock.exists().then(|| read_hcl(&lock)).transpose()?.unwrap_or_default();
+        let locked = lock.get_blocks("provider").map(Locked::from_block);
+        let locked: Vec<_> = (locked.collect::<Option<_>>()).with_context(|| format!("cannot understand {LOCK_FILE}"))?;
         let files = File::all(directory, &data_dir)?;
+        let overrides = Overrides::read(program, directory)?;
+
+        // People keep overrides of providers that this configuration does not use.
+        let is_used = |origin: &&Origin| {
+            let name = type_name(origin.source());
+            !matches!(origin, Origin::Development { .. })
+                || files.iter().any(|file| file.text.to_lowercase().contains(name))
+                || locked.iter().any(|locked| locked.source == origin.source())
+        };
+        let mut providers = Vec::from_iter(overrides.certain.iter().filter(is_used).cloned());
+        providers.extend(locked.into_iter().map(Origin::Locked));
+        let mut sources = HashSet::new();
+        providers.retain(|origin| sources.insert(origin.source().to_owned()));
         Ok(Self {
-            providers: providers.with_context(|| format!("cannot understand {LOCK_FILE}"))?,
+            providers,
             constraints: Constraints::read(&files)?,
             directory: directory.to_owned(),
             files,
-            overrides: Overrides::read()?,
+            overrides,
             data_dir,
         })
     }
@@ -115,11 +141,27 @@ impl Preflight {
         own.all(|argument| arguments.split(' ').any(|listed| listed == argument))
     }
 
-    /// The program that Terraform would have started, if it certainly would have.
-    pub fn executable(&self, provider: &Locked) -> anyhow::Result<PathBuf> {
-        self.overrides.ensure_absent(provider.type_name())?;
-        self.constraints.ensure_met(provider)?;
-        package::verified_executable(&self.data_dir, provider)
+    /// What Terraform would have started or connected to, if it certainly would have.
+    pub fn reach(&self, provider: &Origin) -> anyhow::Result<Reach> {
+        match provider {
+            Origin::Locked(locked) => {
+                self.overrides.ensure_absent(locked.type_name())?;
+                self.constraints.ensure_met(locked)?;
+                package::verified_executable(&self.data_dir, locked).map(Reach::Program)
+            }
+            Origin::Development { source, folder } => {
+                let program = package::executable(folder, type_name(source))
+                    .with_context(|| format!("its program is not in {}", folder.display()))?;
+                Ok(Reach::Program(std::path::absolute(program)?))
+            }
+            Origin::Reattached { entry, .. } => {
+                let socket = entry["Addr"]["String"].as_str().map(PathBuf::from);
+                let is_usual = entry["Protocol"] == "grpc" && entry["Addr"]["Network"] == "unix";
+                let socket = socket.filter(|_| is_usual).context("it does not speak gRPC on a Unix socket")?;
+                UnixStream::connect(&socket).context("it is not running")?;
+                Ok(Reach::Socket(socket))
+            }
+        }
     }
 }
 

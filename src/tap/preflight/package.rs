@@ -43,7 +43,7 @@ fn platform() -> String {
     format!("{system}_{architecture}")
 }
 
-fn executable(package: &Path, type_name: &str) -> Option<PathBuf> {
+pub fn executable(package: &Path, type_name: &str) -> Option<PathBuf> {
     let prefix = format!("terraform-provider-{type_name}");
     let entries = fs::read_dir(package).ok()?.flatten();
     let programs = entries.filter(|entry| {
