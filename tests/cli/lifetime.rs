@@ -10,6 +10,11 @@ use crate::support::{Ran, Sandbox, TFWIRE, signal, wait_until};
 const WAIT: &str = "for n in $(seq 1200); do test -e go && break; sleep 0.05; done";
 const SAY_PROXY: &str = "echo $HTTPS_PROXY > url; mv url proxy";
 
+#[cfg(target_os = "linux")]
+fn about(process: &str, file: &str) -> String {
+    std::fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default()
+}
+
 /// A run of a shell script, which says where the proxy is.
 struct Run {
     sandbox: Sandbox,
@@ -52,6 +57,18 @@ impl Run {
         assert_eq!(exchange(&mut client, request).unwrap(), OK);
     }
 
+    #[cfg(target_os = "linux")]
+    fn worker(&self) -> String {
+        let parent = format!("PPid:\t{}\n", self.child.id());
+        let processes = std::fs::read_dir("/proc").unwrap().flatten();
+        let mut processes = processes.filter_map(|entry| entry.file_name().into_string().ok());
+        let is_worker = |process: &String| {
+            about(process, "cmdline").starts_with("tfwire-proxy")
+                && about(process, "status").contains(&parent)
+        };
+        processes.find(is_worker).unwrap()
+    }
+
     fn let_the_script_end(&self) {
         self.sandbox.write("go", "");
         wait_until("the proxy has gone too", || {
@@ -91,23 +108,34 @@ fn traffic_is_recorded_after_kill_9() {
 fn a_standby_serves_when_the_recording_process_dies_and_a_gate_does_not_pass() {
     for (options, status) in [(&[][..], 0), (&["--fail-on", "error"], 3)] {
         let mut run = Run::start(options, WAIT);
-        let parent = format!("PPid:\t{}\n", run.child.id());
-        let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
-        let read = |path: std::path::PathBuf| std::fs::read_to_string(path).unwrap_or_default();
-        let worker = processes.find(|process| {
-            read(process.path().join("cmdline")).starts_with("tfwire-proxy")
-                && read(process.path().join("status")).contains(&parent)
-        });
-        let worker = worker.unwrap();
-        signal("KILL", worker.file_name().to_str().unwrap());
-        wait_until("it is dead", || {
-            read(worker.path().join("cmdline")).is_empty()
-        });
+        let worker = run.worker();
+        signal("KILL", &worker);
+        wait_until("it is dead", || about(&worker, "cmdline").is_empty());
         run.assert_that_traffic_flows();
         run.let_the_script_end();
         assert_eq!(run.child.wait().unwrap().code(), Some(status));
         assert!(run.sandbox.read("stderr").contains("nothing was checked"));
     }
+}
+
+/// A stopped worker stands for checks that take long.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_after_the_command_has_ended_cuts_the_checks_short() {
+    let mut run = Run::start(&[], &format!("echo $$ > shell; {WAIT}"));
+    let worker = run.worker();
+    signal("STOP", &worker);
+    run.sandbox.write("go", "");
+    wait_until("the command has ended", || {
+        let shell = std::fs::read_to_string(run.sandbox.path("shell")).unwrap_or_default();
+        shell.ends_with('\n') && about(shell.trim(), "status").is_empty()
+    });
+    wait_until("tfwire has ended", || {
+        signal("TERM", &run.child.id().to_string());
+        run.child.try_wait().unwrap().is_some()
+    });
+    signal("KILL", &worker);
+    assert_eq!(run.child.wait().unwrap().code(), Some(143));
 }
 
 #[test]

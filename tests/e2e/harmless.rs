@@ -155,15 +155,23 @@ fn an_apply_that_is_approved_at_the_prompt() {
         POLICY,
         &["terraform", "apply", "-no-color"],
         |_| {},
-        |_, command| {
+        |workspace, command| {
             let mut child = command
                 .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
+                .stdout(std::fs::File::create(workspace.path("stdout")).unwrap())
                 .stderr(Stdio::piped())
                 .spawn()
                 .unwrap();
+            wait_until("no provider waits at the prompt", || {
+                workspace.read("stdout").contains("Enter a value")
+                    && providers_of(workspace).is_empty()
+            });
             child.stdin.take().unwrap().write_all(b"yes\n").unwrap();
-            child.wait_with_output().unwrap().into()
+            let ran = Ran::from(child.wait_with_output().unwrap());
+            Ran {
+                stdout: workspace.read("stdout"),
+                ..ran
+            }
         },
     );
     ran.expect(0);
@@ -333,13 +341,13 @@ fn a_wrong_checksum_is_still_refused() {
 }
 
 #[test]
-fn a_development_override_is_left_alone() {
+fn a_development_override() {
     let add_override = |workspace: &Workspace| {
         let package =
             crate::lab::lab("mirror/registry.terraform.io/hashicorp/vault/5.9.0/linux_amd64");
         workspace.write("tfrc", format!("provider_installation {{\n dev_overrides {{\n \"hashicorp/vault\" = {package:?}\n }}\n}}\n"));
     };
     let (ran, workspace) = compare(POLICY, &APPLY, add_override, to_the_end);
-    assert!(ran.expect(0).stderr.contains("it is in dev_overrides"));
-    assert!(tapped(&workspace).is_empty() && workspace.read("r.jsonl").contains("acl/a"));
+    ran.expect(0);
+    assert!(!tapped(&workspace).is_empty());
 }

@@ -32,7 +32,7 @@ fn parse(log: &str) -> Read {
             Event::Failure(failure) => all.exchanges.last_mut().unwrap().failure = Some(failure),
             Event::Resource(change) => all.errors.push(*change),
             Event::Notice(notice) => all.remarks += &(notice.message + "\n"),
-            Event::Provider(_) => {}
+            Event::Provider(_) | Event::Call(_) => {}
         }
     }
     all
