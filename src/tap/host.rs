@@ -138,7 +138,9 @@ impl Host {
         thread::scope(|scope| {
             let (host, preflight) = (&host, &preflight);
             let preparing: Vec<_> = (preflight.providers.iter().enumerate())
-                .map(|(number, origin)| scope.spawn(move || host.offer(preflight, origin, number, command)))
+                .map(|(number, origin)| {
+                    scope.spawn(move || host.offer(preflight, origin, number, command))
+                })
                 .collect();
             for (origin, prepared) in preflight
                 .providers
@@ -146,7 +148,9 @@ impl Host {
                 .zip(preparing.into_iter().map(|thread| thread.join()))
             {
                 match prepared {
-                    Ok(Ok(address)) => drop(offer.providers.insert(origin.source().to_owned(), address)),
+                    Ok(Ok(address)) => {
+                        drop(offer.providers.insert(origin.source().to_owned(), address))
+                    }
                     Ok(Err(why)) => host.witness.link.say_untapped(origin.source(), &why),
                     Err(_) => {}
                 }
@@ -312,7 +316,9 @@ impl Host {
         self.witness.report_held(current);
         let are_unused = match *self.retirement.lock() {
             Retirement::NextWalk => true,
-            Retirement::AllClosed => self.witness.log.closed_instances() == self.opened.load(SeqCst),
+            Retirement::AllClosed => {
+                self.witness.log.closed_instances() == self.opened.load(SeqCst)
+            }
             Retirement::Never => false,
         };
         self.connections.lock().retain(|(walk, connection)| {

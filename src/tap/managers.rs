@@ -56,7 +56,10 @@ pub fn resolve(
         shim.ancestors().nth(2).map(PathBuf::from),
         dirs::home_dir().map(|home| home.join(".config").join(manager)),
     ];
-    let folders = chosen.map(PathBuf::from).into_iter().chain(usual.into_iter().flatten());
+    let folders = chosen
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(usual.into_iter().flatten());
     let mut programs = folders.map(|folder| folder.join("versions").join(&version).join(name));
     Some(Managed {
         program: programs.find(|program| program.is_file())?,

@@ -1,5 +1,7 @@
 //! The test provider in `tests/provider`, and its API.
 
+use std::path::PathBuf;
+
 use crate::lab::{Server, config, lab, route_to};
 use crate::support::{Ran, Sandbox, free_port};
 
@@ -8,6 +10,20 @@ pub const CLIENT_SECRET: &str = "fake-client-secret";
 /// The blocks that choose the provider for plugin protocol 5 (the SDK) or 6 (the framework).
 pub fn provider_blocks(protocol: u8) -> String {
     config("acme").replace("PROTOCOL", &protocol.to_string())
+}
+
+pub fn provider_program(protocol: u8) -> PathBuf {
+    let platforms = lab(&format!("mirror/example.com/test/acme/{protocol}.0.0"));
+    let platform = platforms.read_dir().unwrap().next().unwrap().unwrap();
+    (platform.path()).join(format!("terraform-provider-acme_v{protocol}.0.0"))
+}
+
+/// The CLI configuration of someone who works on the provider.
+pub fn development_overrides(protocol: u8) -> String {
+    let folder = provider_program(protocol).with_file_name("");
+    format!(
+        "provider_installation {{\n dev_overrides {{\n \"example.com/test/acme\" = {folder:?}\n }}\n}}\n"
+    )
 }
 
 /// The API over TLS, known to the provider as `api.acme.test`.

@@ -11,6 +11,7 @@ mod harmless;
 mod kubernetes;
 mod lab;
 mod paired;
+mod places;
 mod planted;
 mod replay;
 mod secrets;

@@ -5,7 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 /// `init` is not among them: it would skip the installation of a reattached provider.
-const TAPPED_COMMANDS: [&str; 7] = ["apply", "destroy", "import", "plan", "refresh", "test", "validate"];
+const TAPPED_COMMANDS: [&str; 7] = [
+    "apply", "destroy", "import", "plan", "refresh", "test", "validate",
+];
 
 /// These ask providers for their schemas at most, so there is nothing to miss.
 const QUIET_COMMANDS: &str = "fmt force-unlock get graph init login logout metadata modules output providers show state taint untaint version workspace";
@@ -68,7 +70,13 @@ mod tests {
     #[test]
     fn only_commands_that_run_installed_providers_are_tapped() {
         assert!(parse("-chdir=init apply saved.plan").can_be_tapped());
-        for line in ["init", "console", "apply -help", "-version", "state rm apply"] {
+        for line in [
+            "init",
+            "console",
+            "apply -help",
+            "-version",
+            "state rm apply",
+        ] {
             assert!(
                 !(parse(line).uses_providers() && parse(line).can_be_tapped()),
                 "{line}"

@@ -103,9 +103,14 @@ impl Preflight {
         let data_dir = directory.join(data_dir.unwrap_or(".terraform".into()));
         ensure_local_execution(&data_dir)?;
         let lock = directory.join(LOCK_FILE);
-        let lock = lock.exists().then(|| read_hcl(&lock)).transpose()?.unwrap_or_default();
+        let lock = lock
+            .exists()
+            .then(|| read_hcl(&lock))
+            .transpose()?
+            .unwrap_or_default();
         let locked = lock.get_blocks("provider").map(Locked::from_block);
-        let locked: Vec<_> = (locked.collect::<Option<_>>()).with_context(|| format!("cannot understand {LOCK_FILE}"))?;
+        let locked: Vec<_> = (locked.collect::<Option<_>>())
+            .with_context(|| format!("cannot understand {LOCK_FILE}"))?;
         let files = File::all(directory, &data_dir)?;
         let overrides = Overrides::read(program, directory)?;
 
@@ -113,7 +118,9 @@ impl Preflight {
         let is_used = |origin: &&Origin| {
             let name = type_name(origin.source());
             !matches!(origin, Origin::Development { .. })
-                || files.iter().any(|file| file.text.to_lowercase().contains(name))
+                || files
+                    .iter()
+                    .any(|file| file.text.to_lowercase().contains(name))
                 || locked.iter().any(|locked| locked.source == origin.source())
         };
         let mut providers = Vec::from_iter(overrides.certain.iter().filter(is_used).cloned());
@@ -157,7 +164,9 @@ impl Preflight {
             Origin::Reattached { entry, .. } => {
                 let socket = entry["Addr"]["String"].as_str().map(PathBuf::from);
                 let is_usual = entry["Protocol"] == "grpc" && entry["Addr"]["Network"] == "unix";
-                let socket = socket.filter(|_| is_usual).context("it does not speak gRPC on a Unix socket")?;
+                let socket = socket
+                    .filter(|_| is_usual)
+                    .context("it does not speak gRPC on a Unix socket")?;
                 UnixStream::connect(&socket).context("it is not running")?;
                 Ok(Reach::Socket(socket))
             }

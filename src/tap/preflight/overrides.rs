@@ -31,7 +31,10 @@ impl Overrides {
             Origin::Reattached { source, entry }
         }));
         let (mut possible, main_file) = (String::new(), main_file(program));
-        for path in cli_configuration_files().iter().filter(|path| path.is_file()) {
+        for path in cli_configuration_files()
+            .iter()
+            .filter(|path| path.is_file())
+        {
             let text = read_text(path)?;
             possible += &development_overrides(&text);
             if main_file.as_ref() == Some(path) {
@@ -79,11 +82,21 @@ fn development_entries(text: &str) -> Option<Vec<(String, String)>> {
             .collect();
     }
     let block = regex::Regex::new(r"\bdev_overrides\s*\{").ok()?;
-    let file = super::parse_hcl(&block.replace_all(text, "dev_overrides = {"), Path::new("")).ok()?;
+    let file =
+        super::parse_hcl(&block.replace_all(text, "dev_overrides = {"), Path::new("")).ok()?;
     let installation = file.get_blocks("provider_installation").next()?;
-    let entries = installation.body.get_attribute("dev_overrides")?.value.as_object()?;
+    let entries = installation
+        .body
+        .get_attribute("dev_overrides")?
+        .value
+        .as_object()?;
     (entries.iter())
-        .map(|(key, folder)| Some((key_name(key)?.to_owned(), folder.expr().as_str()?.to_owned())))
+        .map(|(key, folder)| {
+            Some((
+                key_name(key)?.to_owned(),
+                folder.expr().as_str()?.to_owned(),
+            ))
+        })
         .collect()
 }
 
@@ -154,6 +167,9 @@ mod tests {
             let entries = development_entries(text).unwrap();
             assert_eq!(entries, [("Acme/Pet".into(), "/go/bin".into())]);
         }
-        assert_eq!(full_source("Acme/Pet", "tofu"), "registry.opentofu.org/acme/pet");
+        assert_eq!(
+            full_source("Acme/Pet", "tofu"),
+            "registry.opentofu.org/acme/pet"
+        );
     }
 }
