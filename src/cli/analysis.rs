@@ -14,7 +14,7 @@ use crate::event::Event;
 use crate::interchange::terraform::{self, Facts, Source};
 use crate::recording::{self, Recording};
 use crate::redact::Redactor;
-use crate::resource::{Provider, ResourceChange};
+use crate::resource::{Provider, ResourceChange, combine};
 use crate::sensitive::Sensitive;
 use crate::traffic::Traffic;
 
@@ -32,6 +32,10 @@ pub struct AnalysisArgs {
     /// The state after the apply: a state file, or from `terraform show -json`
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
+
+    /// With no plan: take the literal values in this folder's .tf files as the configuration
+    #[arg(long, value_name = "DIR", conflicts_with = "plan")]
+    pub config: Option<PathBuf>,
 }
 
 /// Everything that checks need beside the traffic.
@@ -158,7 +162,11 @@ fn read_facts(args: &AnalysisArgs) -> anyhow::Result<Facts> {
     let state = args.state.as_ref().map(read).transpose()?;
     let [plan, state] =
         [&plan, &state].map(|file| file.as_ref().map(|(name, bytes)| Source { name, bytes }));
-    terraform::read(plan, state)
+    let mut facts = terraform::read(plan, state)?;
+    if let Some(folder) = &args.config {
+        facts.changes = combine(&config::literals::in_folder(folder)?, &facts.changes);
+    }
+    Ok(facts)
 }
 
 fn mask_changes(changes: Vec<ResourceChange>, redactor: &mut Redactor) -> Vec<ResourceChange> {

@@ -6,6 +6,7 @@ mod expectation;
 pub mod file;
 mod folder;
 mod hcl;
+pub mod literals;
 pub mod sensitive;
 mod settings;
 pub mod source;

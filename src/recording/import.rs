@@ -12,9 +12,10 @@ use flate2::bufread::MultiGzDecoder;
 
 use super::index::{LINE_LIMIT, Recording, cause, damaged, unknown_kind};
 use super::line::{self, FORMAT_VERSION, Header};
-use crate::event::{Event, Notice};
+use super::pasted;
+use crate::event::Event;
 use crate::exchange::Timestamp;
-use crate::interchange::{cassette, har, log, terraform};
+use crate::interchange::{cassette, har, terraform};
 use crate::operation;
 use crate::redact::Redactor;
 
@@ -137,8 +138,8 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
         Err(_) if let Some(flag) = terraform::flag_for(text) => bail!(
             "{name} is a Terraform {flag}, and holds no traffic. Give it beside a recording: tfwire check FILE --{flag} {name}"
         ),
-        Err(error) => match log::read(text) {
-            Some(events) => with_calls_or_symptoms(name, events)?,
+        Err(error) => match pasted::read(name, text)? {
+            Some(events) => events,
             None if text.trim_start().starts_with('{') => {
                 bail!("{name} is not a tfwire recording, and not valid as HAR: {error}")
             }
@@ -155,38 +156,6 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
                 .or_else(|| operation::name(request));
         }
     }
-    Ok(events)
-}
-
-fn with_calls_or_symptoms(name: &str, mut events: Vec<Event>) -> anyhow::Result<Vec<Event>> {
-    if events
-        .iter()
-        .any(|event| matches!(event, Event::Request(_)))
-    {
-        return Ok(events);
-    }
-    let unread = events.iter().find_map(|event| match event {
-        Event::Notice(notice) => Some(&notice.message),
-        _ => None,
-    });
-    let lack = match unread {
-        Some(unread) => format!("no HTTP calls in a layout that tfwire knows. It has {unread}"),
-        None => {
-            "no HTTP calls in it: many providers log none, and the rest need TF_LOG=DEBUG".into()
-        }
-    };
-    let message = format!(
-        "{name} is a Terraform log with {lack}. Record the calls instead: tfwire run -- terraform apply"
-    );
-    ensure!(
-        events
-            .iter()
-            .any(|event| matches!(event, Event::Resource(_))),
-        message
-    );
-    events.retain(|event| !matches!(event, Event::Notice(_)));
-    let time = Timestamp::default();
-    events.push(Event::Notice(Notice { time, message }));
     Ok(events)
 }
 

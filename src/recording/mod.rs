@@ -5,6 +5,7 @@ mod import;
 mod index;
 mod join;
 mod line;
+mod pasted;
 mod recorder;
 mod tail;
 #[cfg(test)]

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Action, Phase, ResourceChange, Values, without_keys};
 
-/// `told` is what a log or a printed plan says happened, which leaves most values out. `given` has
+/// `told` is what a log, a printed plan or a state says, which leaves most values out. `given` has
 /// values, from a configuration or a plan file. Each told change takes the values that it lacks
 /// from the given one of its resource, and stands for it.
 pub fn combine(given: &[ResourceChange], told: &[ResourceChange]) -> Vec<ResourceChange> {
@@ -60,15 +60,19 @@ fn completed(mut change: ResourceChange, given: &ResourceChange) -> ResourceChan
         change.provider.clone_from(&given.provider);
     }
     if change.planned.is_absent() && change.prior.is_absent() {
-        // An error, which has no values of its own.
+        // An error or a state, which says nothing of what was asked for.
         if change.phase == Phase::Apply && change.action != Action::Delete {
             change.planned = given.planned.clone();
-            if matches!(given.action, Action::Update | Action::Replace) {
+            if change.action == Action::NoOp
+                || matches!(given.action, Action::Update | Action::Replace)
+            {
                 change.action = given.action;
             }
         }
         change.prior = given.prior.clone();
-        change.new = given.new.clone();
+        if change.new.is_absent() {
+            change.new = given.new.clone();
+        }
         change.missing_from_state = given.missing_from_state;
         return change;
     }

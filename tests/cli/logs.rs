@@ -167,6 +167,89 @@ fn a_huaweicloud_log_with_its_plan_shows_the_dropped_value() {
     );
 }
 
+const CONFIGURATION: &str = r#"resource "huaweicloud_cce_cluster" "main" {
+  name          = "shop"
+  flavor_id     = "cce.s1.small"
+  vpc_id        = huaweicloud_vpc.main.id
+  support_istio = false
+}
+"#;
+
+const PRINTED_PLAN: &str = r#"  # huaweicloud_cce_cluster.main must be replaced
+-/+ resource "huaweicloud_cce_cluster" "main" {
+      ~ id            = "505fb324" -> (known after apply)
+        name          = "shop"
+      ~ support_istio = true -> false # forces replacement
+        # (2 unchanged attributes hidden)
+    }
+"#;
+
+/// The rule and attribute of each error and warning.
+fn loud(sandbox: &Sandbox, args: &[&str]) -> Vec<String> {
+    let report = sandbox
+        .run(&[&["check", "--format", "json"], args].concat())
+        .json();
+    let all = report["findings"].as_array().unwrap().iter();
+    let loud = all.filter(|finding| finding["severity"] != "note");
+    loud.map(|finding| {
+        format!(
+            "{} {}",
+            finding["rule"].as_str().unwrap(),
+            finding["attribute"].as_str().unwrap_or("-")
+        )
+    })
+    .collect()
+}
+
+#[test]
+fn a_bug_report_with_only_the_create_names_the_value_that_was_never_sent() {
+    let create = &HUAWEI[..HUAWEI.find("2026-03-10T09:00:03").unwrap()];
+    let one_line = "~ support_istio = true -> false # forces replacement\n";
+    let sandbox = Sandbox::new();
+    for parts in [
+        &[CONFIGURATION, create, PRINTED_PLAN][..],
+        &[PRINTED_PLAN, CONFIGURATION, create],
+        &[CONFIGURATION, create, one_line],
+        &[create, PRINTED_PLAN],
+    ] {
+        for fence in ["```\n", ""] {
+            let sections = parts
+                .iter()
+                .map(|part| format!("### Next\n\n{fence}{part}{fence}\nAny ideas?\n"));
+            let report = sections.collect::<String>();
+            sandbox.write("issue.md", &report);
+            assert_eq!(
+                loud(&sandbox, &["issue.md"]),
+                ["dropped-value support_istio"],
+                "{report}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_literals_in_a_folder_stand_for_a_plan() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.log", HUAWEI);
+    sandbox.write(
+        "infra/main.tf",
+        "module \"k8s\" {\n  source = \"./k8s\"\n}\n",
+    );
+    sandbox.write("infra/k8s/main.tf", CONFIGURATION);
+    let args = ["t.log", "--config", "infra"];
+    assert_eq!(loud(&sandbox, &args), ["dropped-value support_istio"]);
+
+    sandbox.write("infra/k8s/main.tf", "resource {{");
+    let refusal = sandbox
+        .run(&[&["check"][..], &args].concat())
+        .expect(2)
+        .stderr;
+    assert!(
+        refusal.contains("main.tf: line 1 is not valid HCL"),
+        "{refusal}"
+    );
+}
+
 #[test]
 fn a_body_that_was_cut_or_masked_causes_no_finding() {
     let sandbox = Sandbox::new();

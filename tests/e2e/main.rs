@@ -10,6 +10,7 @@ mod consul;
 mod harmless;
 mod kubernetes;
 mod lab;
+mod logs;
 mod paired;
 mod places;
 mod planted;

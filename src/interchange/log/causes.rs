@@ -20,6 +20,8 @@ const SUCCESSES: usize = 20;
 const AT_ONCE: Duration = Duration::from_secs(2);
 /// A shorter text could be in an error by chance.
 const QUOTE_LENGTH: usize = 12;
+/// A body is decoded anew for each error, and one that gives a reason is seldom larger.
+const BODY_LIMIT: usize = 64 << 10;
 
 /// Fills in the `exchanges` of each error, and marks the refusals that led to none as tolerated.
 pub fn tie(errors: &mut [LoggedError], exchanges: &mut [Logged], runs: &Runs) {
@@ -134,6 +136,9 @@ fn is_quoted(exchange: &Exchange, said: &str) -> bool {
             .as_ref()
             .is_some_and(|failure| said.contains(&failure.message));
     };
+    if response.body.content.len() > BODY_LIMIT {
+        return false;
+    }
     let is_in_error = |text: &str| {
         let words: Vec<_> = text.split_whitespace().take(12).collect();
         // An id or a name would be in the error wherever it came from.

@@ -48,7 +48,9 @@ pub fn errors(halves: &[Half], others: &[&Entry], errors: &[LoggedError]) -> Vec
             search.follow(half);
         }
         let named = CLIENT_ERROR.find(&entry.text);
-        if let Some(error) = named.filter(|error| !NOT_CONNECTION.is_in(&error[3])) {
+        let is_of_connection =
+            |cause: &str| TRANSPORT_ERROR.is_in(cause) || !NOT_CONNECTION.is_in(cause);
+        if let Some(error) = named.filter(|error| is_of_connection(&error[3])) {
             let is_fatal = errors
                 .binary_search_by_key(&line, |error| error.origin.line)
                 .is_ok();
@@ -63,6 +65,11 @@ pub fn errors(halves: &[Half], others: &[&Entry], errors: &[LoggedError]) -> Vec
 fn answer(entry: &Entry, cause: &str) -> Half {
     let cause = &cause[..hclog::start_of_fields(cause).unwrap_or(cause.len())];
     Half::new(entry, Start::Error(cause.trim().to_owned()))
+}
+
+/// A later telling may put words before the cause.
+fn is_same_cause(earlier: &Half, later: &Half) -> bool {
+    matches!((&earlier.start, &later.start), (Start::Error(earlier), Start::Error(later)) if later.contains(earlier))
 }
 
 impl<'a> Search<'a> {
@@ -88,7 +95,7 @@ impl<'a> Search<'a> {
     fn earlier(&mut self, request: &Half, answer: &Half) -> Option<&mut Half> {
         let recent = self.found.iter_mut().rev().take(LOOK_BACK);
         let mut since = recent.take_while(|known| known.origin.line > request.origin.line);
-        since.find(|known| known.start == answer.start && known.url.is_empty())
+        since.find(|known| known.url.is_empty() && is_same_cause(known, answer))
     }
 
     fn add_if_awaited(&mut self, request: &'a Half, mut answer: Half) {
@@ -102,8 +109,9 @@ impl<'a> Search<'a> {
 
     fn add_unnamed(&mut self, answer: Half) {
         let Origin { run, source, .. } = &answer.origin;
-        if let Some(request) = self.latest_request(*run, |request| request.origin.source == *source)
-            && !self.named.contains(&request.origin.line)
+        if let Some(request) = self.latest_request(*run, |request| {
+            source.is_empty() || request.origin.source == *source
+        }) && !self.named.contains(&request.origin.line)
             && self.earlier(request, &answer).is_none()
         {
             self.add_if_awaited(request, answer);

@@ -13,12 +13,11 @@ use crate::exchange::{Flaw, Headers, Payload};
 static MAY_START: Pattern =
     pattern!(r"HTTP/[0-9]|(?:GET|HEAD|POST|PUT|PATCH|DELETE) /|^STATUS +: |^< Error: ");
 static REQUEST_LINE: Pattern =
-    pattern!(r"^(|.{0,200}?[ \t>])([A-Z]{3,8}) +((?:/|https?://)[^ ]*) +HTTP/[0-9.]+ *$");
+    pattern!(r"^(|.*?[ \t>])([A-Z]{3,8}) +((?:/|https?://)[^ ]*) +HTTP/[0-9.]+ *$");
 /// Databricks' has no version, and its query is not escaped.
-static SHORT_REQUEST_LINE: Pattern =
-    pattern!(r"^(|.{0,200}? )(GET|HEAD|POST|PUT|PATCH|DELETE) (/.*)$");
+static SHORT_REQUEST_LINE: Pattern = pattern!(r"^(|.*? )(GET|HEAD|POST|PUT|PATCH|DELETE) (/.*)$");
 static STATUS_LINE: Pattern =
-    pattern!(r"^(|.{0,200}?[ \t<])(?:HTTP/[0-9.]+|STATUS +:) ([1-5][0-9]{2})(?: +(.*))?$");
+    pattern!(r"^(|.*?[ \t<])(?:HTTP/[0-9.]+|STATUS +:) ([1-5][0-9]{2})(?: +(.*))?$");
 /// What may stand before a message on its first line. After other words it is a quotation, as in an error.
 static LEAD_IN: Pattern =
     pattern!(r"(?i)(?:^|request|response|dump|result|[0-9:]{8}|\[[a-z]{4,5}\])[ \t:<>=-]*$");

@@ -190,12 +190,11 @@ impl Log {
         }
         entry.text.push_str(&record.text);
         open.is_cut = is_cut;
-        if is_json
-            && (record.text.ends_with('}') && !is_cut)
-            && let Some(whole) = json_record(&entry.text)
-        {
-            let origin = std::mem::take(&mut entry.origin);
-            *entry = Entry { origin, ..whole };
+        if is_json && !is_cut && record.text.ends_with('}') {
+            if let Some(whole) = json_record(&entry.text) {
+                let origin = std::mem::take(&mut entry.origin);
+                *entry = Entry { origin, ..whole };
+            }
             self.open.remove(&source);
         }
     }

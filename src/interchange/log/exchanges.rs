@@ -90,7 +90,7 @@ fn exchange(id: ExchangeId, mut half: Half, answer: Option<Half>, is_guess: bool
                 } else {
                     answer.body
                 },
-                guessed: is_guess || answer.is_doubtful,
+                guessed: is_guess || half.is_doubtful || answer.is_doubtful,
                 ..Response::default()
             });
         }

@@ -1,13 +1,17 @@
 //! The requests and responses in a log, before they are paired.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
+use super::content;
 use super::envelope::{Entry, Origin};
 use crate::exchange::{Flaw, Headers, Payload, Side};
 
 pub const UNKNOWN_METHOD: &str = "UNKNOWN";
 /// So many of a provider's latest halves may still be waiting for a body that is logged apart.
 const LOOK_BACK: usize = 16;
+/// A half that has had no body for so long will get none.
+const BODY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Half {
@@ -108,18 +112,43 @@ impl Halves {
         self.push(Half { key, ..answer });
     }
 
-    /// The latest half that a part which is logged apart from it `fits`, and whether that is the
-    /// very last one of its kind.
-    pub fn latest(
-        &mut self,
-        (side, entry, key): (Side, &Entry, &str),
+    /// The recent halves that a part which is logged apart from them `fits`, the latest first.
+    pub fn awaiting(
+        &self,
+        side: Side,
+        entry: &Entry,
+        key: &str,
         fits: impl Fn(&Half) -> bool,
-    ) -> Option<(&mut Half, bool)> {
+    ) -> Vec<usize> {
         let indexes = self
             .indexes
-            .get(&(side, entry.origin.source.clone(), key.to_owned()))?;
-        let mut recent = indexes.iter().rev().take(LOOK_BACK);
-        let &index = recent.find(|&&index| fits(&self.all[index]))?;
-        Some((&mut self.all[index], indexes.last() == Some(&index)))
+            .get(&(side, entry.origin.source.clone(), key.to_owned()));
+        let recent = indexes.into_iter().flatten().rev().take(LOOK_BACK).copied();
+        recent.filter(|&index| fits(&self.all[index])).collect()
+    }
+
+    /// Gives the first of the `candidates` a body that was logged apart from it.
+    pub fn add_body(&mut self, candidates: &[usize], entry: &Entry, text: &str) -> Option<()> {
+        let (&index, others) = candidates.split_first()?;
+        let half = &mut self.all[index];
+        half.body = content::body(
+            &half.headers,
+            content::leading_document(text).unwrap_or(text),
+            None,
+        );
+        let (start, url) = (half.start.clone(), half.url.clone());
+        // The body may be that of a later response with the same status, so it is paired from here.
+        if half.side() == Side::Response {
+            half.origin = entry.origin.clone();
+        }
+        for &other in others {
+            let rival = &self.all[other];
+            let is_recent = entry.origin.time.since(rival.origin.time) < BODY_DELAY;
+            if is_recent && (rival.start != start || rival.url != url) {
+                self.all[other].is_doubtful = true;
+                self.all[index].is_doubtful = true;
+            }
+        }
+        Some(())
     }
 }

@@ -1,7 +1,7 @@
 //! Dialects that log each part under a label: huaweicloud's and OpenStack's. Also the body that
 //! AWS's older SDK logs after the rest of a response.
 
-use super::content::{body, header, leading_document, length};
+use super::content::{header, length};
 use super::envelope::Entry;
 use super::halves::{Half, Halves, Start};
 use super::{Pattern, pattern};
@@ -49,17 +49,18 @@ pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
             String::new(),
         ))),
         "Headers" => {
-            let (half, _) = halves.latest((side, entry, key), |half| half.headers.is_empty())?;
-            half.headers = rest.lines().map_while(header).collect();
+            let bare = halves.awaiting(side, entry, key, |half| half.headers.is_empty());
+            halves.all[*bare.first()?].headers = rest.lines().map_while(header).collect();
         }
-        _ => {
-            let takes_body = |half: &Half| half.lacks_body() && half.method() != Some("GET");
-            let (half, is_last) = halves.latest((side, entry, key), takes_body)?;
-            half.body = body(&half.headers, leading_document(rest).unwrap_or(rest), None);
-            half.is_doubtful = !is_last && side == Side::Response;
-        }
+        _ => halves.add_body(&halves.awaiting(side, entry, key, takes_body), entry, rest)?,
     }
     Some(())
+}
+
+fn takes_body(half: &Half) -> bool {
+    let has_none = matches!(half.start, Start::Status(204, _))
+        || matches!(half.method(), Some("GET" | "HEAD"));
+    half.lacks_body() && !has_none && length(&half.headers) != Some(0)
 }
 
 fn read_aws_body(entry: &Entry, halves: &mut Halves) -> Option<()> {
@@ -67,19 +68,14 @@ fn read_aws_body(entry: &Entry, halves: &mut Halves) -> Option<()> {
     if text.starts_with("DEBUG") || text.is_empty() {
         return None;
     }
-    let text = leading_document(text).unwrap_or(text);
-    let place = (Side::Response, entry, "");
+    let mut candidates = halves.awaiting(Side::Response, entry, "", takes_body);
     // The logger's end of line hides whether the body had one.
-    let is_as_long = |half: &Half| {
-        half.lacks_body()
-            && length(&half.headers).is_some_and(|n| n.abs_diff(text.len() as u64) <= 1)
+    let is_as_long = |index: &usize| {
+        length(&halves.all[*index].headers)
+            .is_some_and(|length| length.abs_diff(text.len() as u64) <= 1)
     };
-    let has_equal = halves.latest(place, is_as_long).is_some();
-    let (half, is_last) = halves.latest(place, |half| match has_equal {
-        true => is_as_long(half),
-        false => half.lacks_body(),
-    })?;
-    half.body = body(&half.headers, text, None);
-    half.is_doubtful = !has_equal && !is_last;
-    Some(())
+    if candidates.iter().any(is_as_long) {
+        candidates.retain(is_as_long);
+    }
+    halves.add_body(&candidates, entry, text)
 }

@@ -27,13 +27,22 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::event::{Event, Notice};
-use crate::exchange::Timestamp;
-use crate::resource::Provider;
+use crate::event::Event;
+use crate::resource::{Provider, ResourceChange};
 use halves::Halves;
 
-/// The events in a log; `None` if the text is not a Terraform log at all.
-pub fn read(text: &str) -> Option<Vec<Event>> {
+#[derive(Default)]
+pub struct Log {
+    /// The exchanges and the providers.
+    pub events: Vec<Event>,
+    /// One for each call that failed, with no values.
+    pub errors: Vec<ResourceChange>,
+    /// What the log lacks, for the summary.
+    pub remarks: Vec<String>,
+}
+
+/// `None` if the text is not a Terraform log at all.
+pub fn read(text: &str) -> Option<Log> {
     let log = envelope::read(text);
     let runs = runs::find(&log.entries);
     let mut halves = Halves::default();
@@ -56,24 +65,16 @@ pub fn read(text: &str) -> Option<Vec<Event>> {
     let mut remarks = exchanges::remarks(&exchanges);
     remarks.extend(unread::remark(&others, &exchanges));
     remarks.extend(runs::tell_apart(&mut exchanges));
-    let notices = remarks.into_iter().map(|message| {
-        let time = Timestamp::default();
-        Event::Notice(Notice { time, message })
-    });
     let calls = exchanges
         .into_iter()
         .flat_map(|logged| Event::of(logged.exchange));
-    let failed = errors
-        .into_iter()
-        .map(|error| Event::Resource(Box::new(error.change)));
-    let providers = providers(text).into_iter().map(Event::Provider);
-    Some(
-        calls
-            .chain(failed)
-            .chain(providers)
-            .chain(notices)
+    Some(Log {
+        events: calls
+            .chain(providers(text).into_iter().map(Event::Provider))
             .collect(),
-    )
+        errors: errors.into_iter().map(|error| error.change).collect(),
+        remarks,
+    })
 }
 
 /// A pattern of this module's own, which the tests show to compile.

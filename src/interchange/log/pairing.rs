@@ -25,6 +25,7 @@ const SAME_URL: i32 = 1000;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// So much of a body is searched for what the other half has.
 const BODY_START: usize = 16 << 10;
+const COMMON_WORDS: [&str; 4] = ["false", "json", "null", "true"];
 const NAME_LIMIT: usize = 40;
 
 /// For each half, by its index.
@@ -100,7 +101,7 @@ impl<'a> Group<'a> {
         for &index in self.members {
             match self.is_request(index) {
                 true => surplus.push(index),
-                false => drop(surplus.pop()),
+                false => surplus.truncate(surplus.len().saturating_sub(1)),
             }
         }
         let mut waiting = Vec::new();
@@ -288,8 +289,12 @@ fn words(half: &Half) -> Words<'_> {
         .map_or(path, |(_, rest)| rest.trim_start_matches(|c| c != '/'));
     // The service's own name may be in any of its answers.
     let host = half.headers.get("host").unwrap_or_default();
-    let names = split(path).chain(split(query)).chain(split(body));
-    let names = names.filter(|word| word.len() >= 4 && !host.contains(word));
+    let values = query.split('&').filter_map(|pair| pair.split_once('='));
+    let names = split(path)
+        .chain(values.flat_map(|(_, value)| split(value)))
+        .chain(split(body));
+    let names = names
+        .filter(|word| word.len() >= 4 && !host.contains(word) && !COMMON_WORDS.contains(word));
     let mut words: Words = names.take(NAME_LIMIT).map(|word| (word, 1)).collect();
     // The end of the path is most often the object's id, and a server may repeat the client's id for a request.
     let ids = half
@@ -300,6 +305,6 @@ fn words(half: &Half) -> Words<'_> {
         .filter_map(|(_, id)| split(id).next())
         .chain(split(path).next_back());
     let weight = (words.len() as i32 / 2).max(3);
-    words.extend(ids.map(|id| (id, weight)));
+    words.extend(ids.filter(|id| id.len() >= 3).map(|id| (id, weight)));
     words
 }

@@ -19,8 +19,13 @@ struct Read {
 }
 
 fn parse(log: &str) -> Read {
-    let mut all = Read::default();
-    for event in read(log).unwrap() {
+    let log = read(log).unwrap();
+    let mut all = Read {
+        errors: log.errors,
+        remarks: log.remarks.join("\n"),
+        ..Read::default()
+    };
+    for event in log.events {
         match event {
             Event::Request(request) => all.exchanges.push(Exchange {
                 request,
@@ -30,9 +35,7 @@ fn parse(log: &str) -> Read {
                 all.exchanges.last_mut().unwrap().response = Some(response)
             }
             Event::Failure(failure) => all.exchanges.last_mut().unwrap().failure = Some(failure),
-            Event::Resource(change) => all.errors.push(*change),
-            Event::Notice(notice) => all.remarks += &(notice.message + "\n"),
-            Event::Provider(_) | Event::Call(_) => {}
+            _ => {}
         }
     }
     all
@@ -238,6 +241,27 @@ fn a_response_alone_is_read_with_the_body_from_the_next_record() {
     );
     assert_eq!(json(read.answer(0)), json!({"a": 1}));
     assert!(read.remarks.contains("whose request is not in the log: 1"));
+}
+
+#[test]
+fn a_body_that_is_logged_late_still_finds_its_request() {
+    let log = [
+        "Request URL: GET https://api.test/net-1",
+        "Response Code: 200",
+        "Request URL: GET https://api.test/net-2",
+        "Response Code: 200",
+        "Response Body: {\"id\": \"net-1\"}",
+        "Response Body: {\"id\": \"net-2\"}",
+    ];
+    let read = parse(
+        &log.map(|part| lines(&format!("[DEBUG] OpenStack {part}")))
+            .concat(),
+    );
+    assert_eq!(read.calls(), ["GET /net-1 200", "GET /net-2 200"]);
+    assert_eq!(
+        [0, 1].map(|index| json(read.answer(index))),
+        [json!({"id": "net-1"}), json!({"id": "net-2"})]
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod configuration;
 mod plan;
+pub mod printed;
 mod state;
 #[cfg(test)]
 mod tests;
