@@ -9,7 +9,7 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::body;
-use crate::exchange::{Exchange, Flaw, Side};
+use crate::exchange::{Exchange, ExchangeId, Flaw, Side};
 use crate::finding::Rule;
 use crate::traffic::{Summary, Traffic};
 
@@ -26,6 +26,17 @@ pub struct Context<'a> {
     /// The rules of the findings that cite it.
     pub rules: &'a [Rule],
     pub resource: Option<&'a str>,
+}
+
+/// A resource or a finding, as a filter sees it.
+pub struct Group<'a> {
+    /// What free text is looked for in, beside `resources`.
+    pub text: String,
+    pub resources: Vec<&'a str>,
+    pub rules: Vec<Rule>,
+    /// If it has none, `time:` goes by its exchanges.
+    pub took: Option<Duration>,
+    pub exchanges: &'a [ExchangeId],
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -106,14 +117,37 @@ impl Filter {
         (self.terms.iter()).any(|term| matches!(term.test, Test::Status(_)))
     }
 
+    pub fn reads_bodies(&self) -> bool {
+        (self.terms.iter()).any(|term| matches!(term.test, Test::Body(_)))
+    }
+
     pub fn matches(&self, summary: &Summary, traffic: &dyn Traffic, context: Context) -> bool {
-        let mut exchange = None;
-        let mut in_exchange = |pattern: &Regex| {
-            let loaded = exchange.get_or_insert_with(|| traffic.exchange(summary.id));
-            (loaded.as_ref()).is_some_and(|exchange| in_bodies(pattern, exchange))
-        };
+        let mut in_exchange = body_search(summary.id, traffic);
         let mut terms = self.terms.iter();
         terms.all(|term| term.test.holds(summary, context, &mut in_exchange) != term.negated)
+    }
+
+    /// A term about exchanges holds if it does for any of the group's.
+    pub fn matches_group(&self, group: &Group, traffic: &dyn Traffic) -> bool {
+        self.terms.iter().all(|term| {
+            let is_named = |pattern| group.resources.iter().any(|name| found(pattern, name));
+            let holds = match (&term.test, group.took) {
+                (Test::Text(pattern), _) => found(pattern, &group.text) || is_named(pattern),
+                (Test::Resource(pattern), _) => is_named(pattern),
+                (Test::Rule(rules), _) => group.rules.iter().any(|rule| rules.contains(rule)),
+                (Test::Time(ranges), Some(took)) => ranges.iter().any(|r| r.contains(&took)),
+                (test, _) => (group.exchanges.iter())
+                    .filter_map(|id| traffic.summary(*id))
+                    .any(|summary| {
+                        test.holds(
+                            summary,
+                            Context::default(),
+                            &mut body_search(summary.id, traffic),
+                        )
+                    }),
+            };
+            holds != term.negated
+        })
     }
 
     /// As `matches`, for an exchange in flight, of which the sides up to `last` count. `None` while
@@ -156,7 +190,6 @@ impl Test {
         context: Context,
         in_bodies: &mut impl FnMut(&Regex) -> bool,
     ) -> bool {
-        let found = |pattern: &Regex, text: &str| pattern.is_match(text.as_bytes());
         let operation = summary.operation.as_deref().unwrap_or_default();
         match self {
             Self::Text(pattern) => {
@@ -180,6 +213,19 @@ impl Test {
             Self::Body(pattern) => in_bodies(pattern),
         }
     }
+}
+
+/// Loads the exchange once, when a term first asks.
+fn body_search(id: ExchangeId, traffic: &dyn Traffic) -> impl FnMut(&Regex) -> bool {
+    let mut exchange = None;
+    move |pattern| {
+        let loaded = exchange.get_or_insert_with(|| traffic.exchange(id));
+        (loaded.as_ref()).is_some_and(|exchange| in_bodies(pattern, exchange))
+    }
+}
+
+fn found(pattern: &Regex, text: &str) -> bool {
+    pattern.is_match(text.as_bytes())
 }
 
 fn in_bodies(pattern: &Regex, exchange: &Exchange) -> bool {

@@ -35,6 +35,7 @@ mod correlate;
 mod experiment;
 mod infer;
 mod interchange;
+mod overview;
 mod replay;
 
 // 5. Files and keys

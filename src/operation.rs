@@ -194,7 +194,7 @@ fn graphql(request: &Request, body: Option<&Value>) -> Option<Operation> {
 }
 
 /// By the first word, as in `CreateQueue`, or else the last, as in `host.create`.
-fn effect_of(name: &str) -> Option<Effect> {
+pub fn effect_of(name: &str) -> Option<Effect> {
     let name = name.to_snake_case();
     if let Some((effect, _)) = PHRASES.iter().find(|(_, phrase)| *phrase == name) {
         return Some(*effect);

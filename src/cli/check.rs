@@ -4,7 +4,9 @@ use std::process::ExitCode;
 
 use super::analysis::{Analysis, AnalysisArgs};
 use super::verdict::{self, VerdictArgs};
+use crate::document::CheckedRun;
 use crate::finding::Severity;
+use crate::overview::Overview;
 use crate::{recording, report};
 
 /// Print the findings in a recording
@@ -61,7 +63,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (mut out, notes) = (super::output::stdout(), args.verdict.notes);
     match args.format {
         Format::Text => report::text::write(&mut out, &report, &recording, notes)?,
-        Format::Markdown => report::markdown::write(&mut out, &report, &recording, notes)?,
+        Format::Markdown => {
+            let overview = Overview::new(&report, &recording, None);
+            let run = CheckedRun {
+                traffic: &recording,
+                report: &report,
+                overview: &overview,
+            };
+            report::markdown::write(&mut out, run, notes)?
+        }
         Format::Sarif => report::sarif::write(&mut out, &report, recording.name(), notes)?,
         Format::Junit => report::junit::write(&mut out, &report, &recording, threshold, notes)?,
         Format::Json => report::json::write(&mut out, &report)?,

@@ -9,22 +9,23 @@ use super::output::OutputArgs;
 use super::say;
 use super::selection::SelectionArgs;
 use crate::check::{Report, ResourceReport};
-use crate::document::text;
+use crate::document::{CheckedRun, text};
 use crate::event::{Event, Notice};
-use crate::finding::Finding;
 use crate::interchange::{curl, har};
+use crate::overview::Overview;
 use crate::recording;
 use crate::redact::{Leftover, Leftovers, Remedy};
-use crate::report::bug_report;
+use crate::report::{bug_report, html};
 use crate::traffic::Traffic;
 
 const MAX_LEFTOVERS: usize = 20;
 
-/// Write a bug report, a HAR file, curl commands or a smaller recording
+/// Write a bug report, a web page, a HAR file, curl commands or a smaller recording
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   tfwire export --format markdown
+  tfwire export --format html --output apply.html
   tfwire export --format har --output apply.har
   tfwire export --format jsonl --resource vault_mount.kv --redact acme-corp --output attach.jsonl")]
 pub struct Args {
@@ -60,6 +61,8 @@ enum Format {
     Curl,
     /// A bug report
     Markdown,
+    /// One web page that needs no network
+    Html,
     /// A tfwire recording
     Jsonl,
 }
@@ -85,13 +88,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         false => analysis.open_masked(args.file.as_deref())?,
     };
     let providers = [recording.providers(), &analysis.providers].concat();
-    let needs_report = args.format == Format::Markdown || !args.selection.is_everything();
+    let needs_report =
+        matches!(args.format, Format::Markdown | Format::Html) || !args.selection.is_everything();
     let mut changes = if recording.resources().is_empty() {
         analysis.planned.clone()
     } else {
         recording.resources().to_vec()
     };
-    let mut report = if needs_report {
+    let report = if needs_report {
         analysis.report(&recording)
     } else {
         Report::default()
@@ -126,17 +130,26 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Format::Har => har::write(&mut out, exchanges()),
         Format::Curl => requests()
             .try_for_each(|e| writeln!(out, "# {}\n{}\n", e.id().0, curl::command(&e.request))),
-        Format::Markdown => {
-            let is_selected = |finding: &Finding| match &args.selection.resource {
-                Some(address) => finding.resource.as_ref() == Some(address),
-                None => {
-                    args.selection.is_everything()
-                        || finding.exchanges.iter().any(|id| ids.contains(id))
-                }
+        Format::Markdown | Format::Html => {
+            let overview = Overview::new(&report, &recording, None);
+            let run = CheckedRun {
+                traffic: &recording,
+                report: &report,
+                overview: &overview,
             };
-            report.findings.retain(is_selected);
-            bug_report = bug_report::write(&report, &recording, &providers);
-            write!(out, "{bug_report}")
+            let (findings, activities) = args.selection.narrow(run, &ids);
+            if args.format == Format::Markdown {
+                bug_report = bug_report::write(&findings, run, &providers);
+                return write!(out, "{bug_report}");
+            }
+            let page = html::Page {
+                run,
+                providers: &providers,
+                findings: &findings,
+                activities: &activities,
+                exchanges: &selected,
+            };
+            page.write(&mut out)
         }
         Format::Jsonl => {
             let in_flight = recording.calls_in_flight().iter();
@@ -188,7 +201,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 leftovers.add_response(response);
             }
         }
-        if matches!(args.format, Format::Jsonl | Format::Markdown) {
+        if matches!(args.format, Format::Jsonl | Format::Markdown | Format::Html) {
             changes
                 .iter()
                 .for_each(|change| leftovers.add_resource(change));

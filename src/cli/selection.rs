@@ -1,11 +1,15 @@
 //! `--filter` and `--resource`: which exchanges a command is about.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context as _, bail};
 
 use crate::check::{Report, ResourceReport};
+use crate::document::CheckedRun;
+use crate::exchange::ExchangeId;
 use crate::filter::{Context, Filter};
+use crate::finding::Finding;
+use crate::overview::Activity;
 use crate::schema::spelling;
 use crate::traffic::{Summary, Traffic};
 
@@ -56,6 +60,34 @@ impl SelectionArgs {
                 "there is no resource {address}. `tfwire show` lists each exchange with its resource"
             ),
         }
+    }
+
+    /// The findings and the activities that go with the `selected` exchanges.
+    pub fn narrow<'r>(
+        &self,
+        run: CheckedRun<'r>,
+        selected: &HashSet<ExchangeId>,
+    ) -> (Vec<&'r Finding>, Vec<&'r Activity>) {
+        let is_wanted = |exchanges: &[ExchangeId]| {
+            self.is_everything() || exchanges.iter().any(|id| selected.contains(id))
+        };
+        let findings = run
+            .report
+            .findings
+            .iter()
+            .filter(|finding| match &self.resource {
+                Some(address) => finding.resource.as_ref() == Some(address),
+                None => is_wanted(&finding.exchanges),
+            });
+        let activities = run
+            .overview
+            .activities
+            .iter()
+            .filter(|activity| match &self.resource {
+                Some(address) => activity.label == *address,
+                None => is_wanted(&activity.exchanges),
+            });
+        (findings.collect(), activities.collect())
     }
 
     pub fn select<'t>(

@@ -224,7 +224,11 @@ impl Session {
         self.listener = None;
         if tui {
             self.has_checked_live = true;
-            self.show(tui::Mode::Listen { instructions })?;
+            let environment = self.environment.clone();
+            self.show(tui::Mode::Listen {
+                instructions,
+                environment,
+            })?;
         } else {
             self.raise_alarm_on_loss();
             let conformance = Analysis::load(&self.args.analysis)?.conformance;

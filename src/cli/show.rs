@@ -12,8 +12,9 @@ use super::output::{self, Format};
 use super::say;
 use super::selection::SelectionArgs;
 use crate::check::Report;
-use crate::document;
+use crate::document::{self, CheckedRun};
 use crate::exchange::{ExchangeId, Side};
+use crate::overview::Overview;
 use crate::report::listing;
 use crate::traffic::Traffic;
 
@@ -126,10 +127,17 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             .map_or(PIPE_WIDTH, |(columns, _)| columns.into());
         match args.format {
             Format::Json => writeln!(out, "{:#}", listing::resource_json(resource))?,
-            Format::Text => listing::page(
-                &mut out,
-                &document::resource(resource, &report, &recording, width),
-            )?,
+            Format::Text => {
+                let overview = Overview::new(&report, &recording, None);
+                let run = CheckedRun {
+                    traffic: &recording,
+                    report: &report,
+                    overview: &overview,
+                };
+                if let Some(activity) = overview.resource(&resource.label) {
+                    listing::page(&mut out, &document::resource(activity, run, width))?;
+                }
+            }
         }
     } else {
         let mut selected = args.selection.select(&recording, &report)?;

@@ -127,21 +127,20 @@ fn add_excerpt(document: &mut Document, mark: &Mark, exchange: &Exchange, tone: 
 pub fn coverage(report: &Report, notices: &[Notice]) -> Document {
     let mut document = Document::default();
     let exchanges = text::count(report.exchanges, "exchange");
-    document.line(0).add(
-        Tone::Strong,
-        format!(
-            "{exchanges}, {} checked against a schema",
-            report.coverage.checked
-        ),
-    );
+    document.paragraph(Tone::Strong, &format!("{exchanges} checked."));
+    document.paragraph(Tone::Plain, &report.basis());
+    let against_schema = match report.coverage.checked {
+        0 => "None was also held against an API description, which --schema can name.".to_owned(),
+        checked => format!("{checked} were also held against an API description."),
+    };
+    document.gap().paragraph(Tone::Plain, &against_schema);
     for (reason, count) in &report.coverage.unchecked {
         document
             .line(2)
-            .add(Tone::Plain, format!("{count} not checked: "))
+            .add(Tone::Plain, format!("{count} were not: "))
             .hang()
             .add(Tone::Plain, reason);
     }
-    document.gap().paragraph(Tone::Plain, &report.basis());
     for remark in notices
         .iter()
         .map(|notice| &notice.message)

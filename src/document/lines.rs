@@ -23,8 +23,6 @@ pub struct Document {
     pub anchors: Vec<(Place, usize)>,
     /// The lines that lead to an exchange, in ascending order.
     pub links: Vec<(usize, Link)>,
-    /// A line that is better folded where there is little room.
-    pub expendable: Option<usize>,
 }
 
 /// An exchange, and the place in it to look at.
@@ -129,6 +127,26 @@ impl Document {
         if let Some(line) = self.lines.get_mut(parent) {
             line.children = children;
         }
+    }
+
+    pub fn link_on(&self, line: usize) -> Option<&Link> {
+        let at = self.links.binary_search_by_key(&line, |(own, _)| *own);
+        Some(&self.links[at.ok()?].1)
+    }
+
+    /// The numbers of the lines that no fold hides.
+    pub fn unfolded_lines(&self) -> impl Iterator<Item = usize> {
+        let next = |&number: &usize| {
+            let line = self.lines.get(number)?;
+            let is_folded = self.folded.contains(&number);
+            Some(number + 1 + if is_folded { line.children } else { 0 })
+        };
+        std::iter::successors(Some(0), next).take_while(|number| *number < self.lines.len())
+    }
+
+    pub fn plain_line(&self, number: usize) -> String {
+        let line = &self.lines[number];
+        " ".repeat(line.indent.into()) + &self.text[line.bytes.clone()]
     }
 
     /// The text in `bytes`, split where its tone changes.

@@ -102,7 +102,7 @@ pub fn message(exchange: &Exchange, side: Side, annotations: &[Annotation], raw:
         document.paragraph(Tone::Caution, &format!("Experiment: {change}"));
     }
     if let Some((headers, payload)) = exchange.message(side) {
-        document.expendable = add_fields(&mut document, "header", headers);
+        add_fields(&mut document, "header", headers);
         let in_body = annotations
             .iter()
             .filter(|a| matches!(&a.place, Place::Body(own, _) if *own == side));
@@ -128,10 +128,10 @@ pub fn message(exchange: &Exchange, side: Side, annotations: &[Annotation], raw:
     document
 }
 
-/// Returns the line that the fields fold into.
-fn add_fields(document: &mut Document, noun: &str, fields: &Headers) -> Option<usize> {
+/// Folded, since the body is what matters.
+fn add_fields(document: &mut Document, noun: &str, fields: &Headers) {
     if fields.is_empty() {
-        return None;
+        return;
     }
     let heading = document
         .line(0)
@@ -146,7 +146,7 @@ fn add_fields(document: &mut Document, noun: &str, fields: &Headers) -> Option<u
             .add(Tone::Plain, value);
     }
     document.nest_under(heading);
-    Some(heading)
+    document.folded.insert(heading);
 }
 
 fn add_body(

@@ -1,96 +1,121 @@
-//! One resource: its attributes across the four steps, its exchanges and its findings.
+//! One resource: how it ended and why, its attributes across the four steps, and its exchanges.
 
-use unicode_width::UnicodeWidthStr;
+use std::time::Duration;
 
-use super::{Document, Tone, finding, outcome, text};
-use crate::check::{AttributeRow, Report, ResourceReport};
-use crate::finding::{Severity, Step};
-use crate::traffic::Traffic;
+use super::{CheckedRun, Document, Tone, finding, outcome, state_tone, table, text};
+use crate::check::Report;
+use crate::exchange::Timestamp;
+use crate::overview::{Activity, Series};
 
-pub fn resource(
-    resource: &ResourceReport,
-    report: &Report,
-    traffic: &dyn Traffic,
-    width: usize,
-) -> Document {
+/// A shorter time between two requests is not worth a line.
+const LEAST_WAIT: Duration = Duration::from_millis(200);
+
+pub fn resource(activity: &Activity, run: CheckedRun, width: usize) -> Document {
     let mut document = Document::default();
-    document
-        .line(0)
-        .add(Tone::Accent, &resource.label)
-        .add(Tone::Faint, format!("  {}", resource.action.name()));
-    if !resource.attributes.is_empty() {
-        add_table(&mut document, &resource.attributes, width);
+    add_heading(&mut document, activity);
+    for found in activity.findings.iter().map(|at| &run.report.findings[*at]) {
+        finding::add(&mut document, found, &|id| run.traffic.exchange(id));
+        document.gap();
     }
-    let heading = document
-        .gap()
-        .line(0)
-        .add(
-            Tone::Faint,
-            text::count(resource.exchanges.len(), "exchange"),
-        )
-        .last_line();
-    for summary in resource
-        .exchanges
-        .iter()
-        .filter_map(|id| traffic.summary(*id))
-    {
-        let (tone, status) = outcome(summary);
-        document
-            .line(2)
-            .add(Tone::Faint, format!("{:<5} ", summary.id.to_string()))
-            .add(tone, format!("{status:4} "));
-        document.hang().add(Tone::Plain, summary.label());
+    if let Some(error) = unexplained_error(activity, run.report) {
+        document.paragraph(Tone::Bad, &error).gap();
     }
-    document.nest_under(heading);
-    let own = report
-        .findings
-        .iter()
-        .filter(|found| found.resource.as_ref() == Some(&resource.label));
-    own.for_each(|found| finding::add(document.gap(), found, &|id| traffic.exchange(id)));
+    let rows = table::rows(activity, run.report);
+    if !rows.is_empty() {
+        table::add(&mut document, &rows, width);
+        document.gap();
+    }
+    add_exchanges(&mut document, activity, run);
     document
 }
 
-/// Broken rows come first.
-fn add_table(document: &mut Document, rows: &[AttributeRow], width: usize) {
-    let widest_name = rows
-        .iter()
-        .map(|row| row.attribute.width())
-        .max()
-        .unwrap_or(0);
-    let name_width = widest_name.clamp(9, (width / 3).max(9));
-    let widest_value = rows
-        .iter()
-        .flat_map(|row| row.values.iter().flatten())
-        .map(|value| value.width() + 2)
-        .max()
-        .unwrap_or(0);
-    let column = (width.saturating_sub(name_width) / Step::ALL.len())
-        .saturating_sub(1)
-        .min(widest_value.max(10))
-        .max(6);
-    let cell = |content: &str| format!(" {}", text::pad(text::keep_start(content, column), column));
-    document
-        .gap()
-        .line(0)
-        .add(Tone::Faint, text::pad("attribute".into(), name_width));
-    for step in Step::ALL {
-        document.add(Tone::Faint, cell(step.name()));
+/// What Terraform said of a failure, unless a finding already quotes that.
+pub fn unexplained_error(activity: &Activity, _report: &Report) -> Option<String> {
+    let error = activity.error.as_ref()?;
+    Some(format!("Terraform's error: {error}"))
+}
+
+fn add_heading(document: &mut Document, activity: &Activity) {
+    document.line(0).add(Tone::Accent, &activity.label);
+    if !activity.is_host {
+        let state = activity.state;
+        document.add(state_tone(state), format!("  {}", state.name()));
     }
-    let (broken, sound): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.broken.is_some());
-    for row in broken.into_iter().chain(sound) {
-        document.line(0).add(
-            Tone::Key,
-            text::pad(text::keep_end(&row.attribute, name_width), name_width),
-        );
-        for (step, value) in Step::ALL.iter().zip(&row.values) {
-            match (row.broken == Some(*step), value) {
-                (true, value) => document.mark(Severity::Error).add(
-                    Tone::Finding(Severity::Error),
-                    cell(&format!("✗ {}", value.as_deref().unwrap_or("nothing"))),
-                ),
-                (false, Some(value)) => document.add(Tone::Plain, cell(value)),
-                (false, None) => document.add(Tone::Faint, cell("-")),
-            };
+}
+
+/// With repeats folded.
+pub fn resource_exchanges(activity: &Activity, run: CheckedRun) -> Document {
+    let mut document = Document::default();
+    add_exchanges(&mut document, activity, run);
+    document
+}
+
+fn add_exchanges(document: &mut Document, activity: &Activity, run: CheckedRun) {
+    let count = text::count(activity.exchanges.len(), "exchange");
+    let heading = document.line(0).add(Tone::Faint, count).last_line();
+    for series in run.overview.fold(activity.summaries(run.traffic)) {
+        add_series(document, &series, run);
+    }
+    document.nest_under(heading);
+}
+
+fn add_series(document: &mut Document, series: &Series, run: CheckedRun) {
+    let Some(summary) = run.traffic.summary(series.last()) else {
+        return;
+    };
+    let (tone, status) = outcome(summary);
+    let start = text::offset(run.overview.axis.offset(series.span.start));
+    document
+        .line(2)
+        .link(summary.id, None)
+        .add(
+            Tone::Faint,
+            format!("{:<5} {start:>7} ", series.first().to_string()),
+        )
+        .add(tone, format!("{status:4} "))
+        .add(Tone::Plain, format!("{:>6}  ", text::duration(series.took)))
+        .hang()
+        .add(Tone::Plain, summary.label())
+        .add(Tone::Strong, text::repeats(series.members.len()));
+}
+
+/// Where a resource's time went, request by request.
+pub fn resource_time(activity: &Activity, run: CheckedRun) -> Document {
+    let mut document = Document::default();
+    add_heading(&mut document, activity);
+    document.paragraph(Tone::Strong, &time_split(activity));
+    let calls = &activity.calls;
+    let mut reached = activity.start().unwrap_or_default();
+    let mut add_wait = |document: &mut Document, until: Timestamp, next| {
+        // Between two calls, it is Terraform that takes the time.
+        let call = calls.iter().rfind(|call| call.start <= until);
+        let wait = until.since(call.map_or(reached, |call| reached.max(call.start)));
+        if wait >= LEAST_WAIT && !activity.is_host {
+            let took = format!("{:>25}  ", text::duration(wait));
+            document.line(2).add(Tone::Caution, took + "no request");
         }
+        reached = reached.max(next);
+    };
+    for summary in activity.summaries(run.traffic) {
+        let single = Series::single(summary, run.overview.now);
+        add_wait(&mut document, single.span.start, single.span.end);
+        add_series(&mut document, &single, run);
+    }
+    if let Some(end) = activity.end() {
+        add_wait(&mut document, end, end);
+    }
+    document
+}
+
+/// One sentence on where the time went.
+pub fn time_split(activity: &Activity) -> String {
+    let (took, api) = (activity.took, activity.api_time());
+    let [all, waiting, rest] = [took, api, took.saturating_sub(api)].map(text::duration);
+    if activity.is_host {
+        format!("{all} waiting for answers that belong to no known resource.")
+    } else if activity.calls.is_empty() {
+        format!("{all}: {waiting} waiting for the API, {rest} between requests.")
+    } else {
+        format!("{all}: {waiting} waiting for the API, {rest} in the provider.")
     }
 }

@@ -102,6 +102,35 @@ pub fn duration(time: Duration) -> String {
     }
 }
 
+/// A time after the run's start.
+pub fn offset(time: Duration) -> String {
+    match time.as_secs() {
+        0..100 => format!("+{:.1}s", time.as_secs_f64()),
+        seconds @ 100..6000 => format!("+{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("+{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// What follows a request that was made so many times.
+pub fn repeats(times: usize) -> String {
+    match times {
+        0 | 1 => String::new(),
+        _ => format!(" ×{times}"),
+    }
+}
+
+/// Divides `total` so that the modest get all that they want, and the rest equal parts.
+pub fn share(total: usize, wanted: &[usize]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..wanted.len()).collect();
+    order.sort_by_key(|&index| wanted[index]);
+    let (mut shares, mut left) = (vec![0; wanted.len()], total);
+    for (served, index) in order.into_iter().enumerate() {
+        shares[index] = wanted[index].min(left / (wanted.len() - served));
+        left -= shares[index];
+    }
+    shares
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -117,6 +146,12 @@ mod tests {
         assert_eq!(keep_start("e\u{301}e\u{301}", 2), "e\u{301}e\u{301}");
         assert_eq!(keep_end("abc", 0), "");
         assert_eq!(first_row("日本", 1), 3);
+    }
+
+    #[test]
+    fn room_that_one_column_leaves_goes_to_the_others() {
+        assert_eq!(share(60, &[100, 4, 30, 0]), [28, 4, 28, 0]);
+        assert_eq!(share(60, &[10, 20]), [10, 20]);
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! What text means, apart from how a terminal shows it.
 
 use crate::finding::Severity;
+use crate::overview::State;
+use crate::resource::Action;
 use crate::traffic::Summary;
 
 /// What a piece of text is, which decides how it looks.
@@ -42,5 +44,14 @@ pub fn outcome(summary: &Summary) -> (Tone, String) {
         _ if summary.failed => (Tone::Bad, "fail".into()),
         Some(status) => (status_tone(status), status.to_string()),
         None => (Tone::Caution, "…".into()),
+    }
+}
+
+pub fn state_tone(state: State) -> Tone {
+    match state {
+        State::Failed(_) | State::Unfinished(_) => Tone::Bad,
+        State::Waiting(_) | State::Polling(_) | State::Planned(_) => Tone::Caution,
+        State::Done(Action::Read | Action::NoOp) => Tone::Faint,
+        State::Done(_) => Tone::Good,
     }
 }

@@ -2,159 +2,98 @@
 
 use std::collections::HashSet;
 
-use super::listing;
-use super::markdown::{self, code, plain};
-use crate::check::Report;
-use crate::document::{self, text};
+use super::markdown::{self, code, folded, inline_code};
+use crate::document::{self, CheckedRun, Document, summary, text};
 use crate::exchange::{Exchange, Side};
 use crate::finding::{Finding, Severity};
 use crate::resource::Provider;
-use crate::traffic::Traffic;
 
 /// GitHub takes 65,536 characters; the rest is for the reporter's own words.
 const LIMIT: usize = 60_000;
-const SECTION_LIMIT: usize = 5_000;
-const MAX_EVIDENCE: usize = 4;
+const MAX_EVIDENCE: usize = 3;
+/// Of one side of an exchange.
+const MAX_LINES: usize = 14;
+const LINE_WIDTH: usize = 300;
 
-pub fn write(report: &Report, traffic: &dyn Traffic, providers: &[Provider]) -> String {
-    let mut document = format!(
-        "## Versions\n\n{}\n## Findings\n\n",
-        code(&clip(&versions(providers), None))
-    );
-    let findings: Vec<_> = report
-        .findings
-        .iter()
-        .filter(|f| f.severity > Severity::Note)
-        .collect();
-    let (mut resources, mut exchanges) = (HashSet::new(), HashSet::new());
+pub fn write(findings: &[&Finding], run: CheckedRun, providers: &[Provider]) -> String {
+    let serious = findings.iter().filter(|f| f.severity > Severity::Note);
+    let findings: Vec<_> = serious.copied().collect();
+    let mut report = markdown::opening(&findings, run);
+    for version in summary::versions(providers) {
+        report += &format!("- {}\n", inline_code(&version));
+    }
+    report += "\n";
+    let (mut tabled, mut quoted) = (HashSet::new(), HashSet::new());
     for (index, finding) in findings.iter().enumerate() {
-        let mut section = markdown::finding(finding, traffic);
-        if let Some(label) = finding
-            .resource
-            .as_ref()
-            .filter(|label| resources.insert(*label))
-        {
-            section += &configuration(label, report);
-        }
-        let marked = finding
-            .marks
-            .iter()
-            .map(|mark| &mark.exchange)
-            .chain(&finding.exchanges);
-        let mut proving: Vec<_> = marked
-            .filter(|id| exchanges.insert(**id))
+        let mut section = markdown::finding(index + 1, finding, run, &mut tabled);
+        let marked = finding.marks.iter().map(|mark| &mark.exchange);
+        // The exchanges of a finding's further resources only repeat those of its first.
+        let is_own = |id: &&_| {
+            let owner = run.overview.owner(**id).zip(finding.resource.as_ref());
+            finding.marks.is_empty() || owner.is_none_or(|(owner, first)| owner.label == *first)
+        };
+        let cited = marked.chain(finding.exchanges.iter().rev().filter(is_own));
+        let mut proving: Vec<_> = cited
+            .filter(|id| quoted.insert(**id))
             .take(MAX_EVIDENCE)
             .collect();
         proving.sort_unstable();
-        section.extend(
-            proving
-                .into_iter()
-                .filter_map(|id| Some(evidence(&traffic.exchange(*id)?, &findings))),
-        );
-        if document.len() + section.len() > LIMIT {
+        let exchanges = proving.iter().filter_map(|id| run.traffic.exchange(**id));
+        let blocks: Vec<_> = exchanges.map(|e| evidence(&e, &findings)).collect();
+        if !blocks.is_empty() {
+            let title = text::count(blocks.len(), "exchange");
+            section += &format!("\n{}", folded(&title, &code(&blocks.join("\n"))));
+        }
+        if report.len() + section.len() > LIMIT {
             let left_out = text::count(findings.len() - index, "more finding");
-            document += &format!(
+            report += &format!(
                 "{left_out} did not fit. Report one resource with `tfwire export --resource ADDRESS`.\n\n"
             );
             break;
         }
-        document += &(section + "\n");
+        report += &(section + "\n");
     }
-    if findings.is_empty() {
-        document += "tfwire found no errors or warnings.\n\n";
-    }
-    document
+    let version = env!("CARGO_PKG_VERSION");
+    report
         + &format!(
-            "Recorded with tfwire {}. Secrets are masked as `REDACTED` and a number.\n",
-            env!("CARGO_PKG_VERSION")
+            "Recorded with tfwire {version}. Secrets are masked as `REDACTED` and a number.\n"
         )
-}
-
-fn versions(providers: &[Provider]) -> String {
-    let terraform = providers
-        .iter()
-        .find_map(|provider| provider.terraform_version.as_deref());
-    let mut lines = vec![format!(
-        "Terraform {}",
-        terraform.unwrap_or("(version not recorded)")
-    )];
-    let described = providers.iter().map(|p| {
-        format!(
-            "{} {}",
-            p.source,
-            p.version.as_deref().unwrap_or("(version not recorded)")
-        )
-    });
-    lines.extend(indexmap::IndexSet::<_>::from_iter(described));
-    lines
-        .iter()
-        .map(|line| text::printable(line) + "\n")
-        .collect()
-}
-
-fn configuration(label: &str, report: &Report) -> String {
-    let rows = report
-        .resources
-        .iter()
-        .filter(|resource| resource.label == label)
-        .flat_map(|resource| &resource.attributes);
-    let lines =
-        rows.filter_map(|row| Some(format!("{} = {}", row.attribute, row.values[0].as_ref()?)));
-    let lines: String = lines
-        .map(|line| text::printable(&line).into_owned() + "\n")
-        .collect();
-    if lines.is_empty() {
-        lines
-    } else {
-        format!("\nConfigured values:\n\n{}", code(&clip(&lines, None)))
-    }
 }
 
 fn evidence(exchange: &Exchange, findings: &[&Finding]) -> String {
     let annotations = document::annotations(findings.iter().copied(), exchange.id());
-    let sides = [Side::Request, Side::Response].map(|side| {
-        let document = document::message(exchange, side, &annotations, false);
-        code(&clip(
-            &plain(|out| listing::page(out, &document)),
-            document.anchors.first().map(|(_, line)| *line),
-        ))
+    let [request, response] = [Side::Request, Side::Response].map(|side| {
+        let mut document = document::message(exchange, side, &annotations, false);
+        // An answer with no body has its reason in the headers, if anywhere.
+        let is_bare_refusal = side == Side::Response
+            && exchange
+                .response
+                .as_ref()
+                .is_some_and(|r| r.status >= 400 && r.body.size == 0);
+        if is_bare_refusal {
+            document.folded.clear();
+        }
+        excerpt(&document)
     });
-    // `#7` would become a link to an issue.
-    format!(
-        "\n<details><summary>Exchange {}</summary>\n\n{}\n</details>\n",
-        exchange.id().0,
-        sides.join("\n")
-    )
+    format!("{} {request}{response}", exchange.id())
 }
 
-/// The first line, and as many as fit around the marked one.
-fn clip(whole: &str, marked: Option<usize>) -> String {
-    let lines: Vec<_> = whole
-        .lines()
-        .map(|line| text::keep_start(line, 400))
-        .collect();
-    let mut nearest: Vec<_> = (0..lines.len()).collect();
-    nearest.sort_by_key(|&at| {
-        if at == 0 {
-            0
-        } else {
-            at.abs_diff(marked.unwrap_or(0))
-        }
-    });
-    let mut used = 0;
-    let kept: HashSet<_> = nearest
-        .into_iter()
-        .take_while(|&at| {
-            used += lines[at].len() + 1;
-            used <= SECTION_LIMIT
-        })
-        .collect();
+/// The first line, and those nearest to the marked one.
+fn excerpt(document: &Document) -> String {
+    let is_shown = |number: &usize| !document.folded.contains(number);
+    let lines: Vec<_> = document.unfolded_lines().filter(is_shown).collect();
+    let marked = document.anchors.first().map_or(0, |(_, line)| *line);
+    let centre = lines.partition_point(|line| *line < marked);
+    let start = centre
+        .saturating_sub(MAX_LINES / 2)
+        .min(lines.len().saturating_sub(MAX_LINES));
+    let kept = |at: usize| at == 0 || (start..start + MAX_LINES).contains(&at);
     let shown = lines
         .iter()
         .enumerate()
-        .filter_map(|(at, line)| match kept.contains(&at) {
-            true => Some(line.as_str()),
-            false => kept.contains(&at.wrapping_sub(1)).then_some("…"),
+        .filter_map(|(at, number)| match kept(at) {
+            true => Some(text::keep_start(&document.plain_line(*number), LINE_WIDTH) + "\n"),
+            false => kept(at - 1).then(|| "…\n".to_owned()),
         });
-    shown.collect::<Vec<_>>().join("\n")
+    shown.collect()
 }

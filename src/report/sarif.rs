@@ -9,7 +9,7 @@ use crate::check::Report;
 use crate::check::rules::explanation;
 use crate::finding::{Finding, Rule, Severity};
 
-const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+pub(super) const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
     .remove(b'-')

@@ -9,6 +9,7 @@ use crate::document::Tone;
 use crate::document::{self, Annotation};
 use crate::exchange::{ExchangeId, Side};
 use crate::finding::Place;
+use crate::overview;
 use crate::traffic::{Summary, Traffic};
 
 /// Larger bodies are laid out on another thread.
@@ -33,6 +34,16 @@ impl Tab {
         }
     }
 
+    /// The side that says most about an exchange that no finding marks.
+    pub fn telling(summary: &Summary) -> Self {
+        match summary.status {
+            _ if summary.failed => Self::Response,
+            Some(400..) => Self::Response,
+            Some(_) if summary.request_size == 0 || overview::is_read(summary) => Self::Response,
+            _ => Self::Request,
+        }
+    }
+
     pub fn showing(place: &Place) -> Self {
         match place {
             Place::Body(Side::Response, _) => Self::Response,
@@ -50,7 +61,9 @@ pub enum Subject {
     Comparison([ExchangeId; 2]),
     Finding(usize),
     Coverage,
+    /// These two with the index of an activity.
     Resource(usize),
+    Time(usize),
 }
 
 /// All that a page depends on.
@@ -139,13 +152,13 @@ impl Detail {
             }
             Subject::Finding(index) => document::findings(found.all().get(index), traffic),
             Subject::Coverage => document::coverage(&found.report, traffic.notices()),
-            Subject::Resource(index) => {
-                let resource = found.report.resources.get(index);
-                resource
-                    .map(|resource| {
-                        document::resource(resource, &found.report, traffic, edition.width)
-                    })
-                    .unwrap_or_default()
+            Subject::Resource(index) => document::resource(
+                &found.overview.activities[index],
+                found.of(traffic),
+                edition.width,
+            ),
+            Subject::Time(index) => {
+                document::resource_time(&found.overview.activities[index], found.of(traffic))
             }
             Subject::Exchange(..) | Subject::Comparison(_) => {
                 return self.write_traffic(edition, traffic);

@@ -29,8 +29,9 @@ pub fn interact(
     let colourless = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     let mut changed = true;
     loop {
-        changed |= app.catch_up();
-        checks.keep_up(app.revision, app.has_ended(SystemTime::now().into()));
+        let now = SystemTime::now().into();
+        changed |= app.catch_up(now);
+        checks.keep_up(app.revision, app.has_ended(now));
         if std::mem::take(&mut changed) {
             screen.terminal.draw(|frame| {
                 view::draw(frame, app);

@@ -1,36 +1,35 @@
-//! A report, with its findings indexed by the exchanges that they cite.
-
-use foldhash::HashMap;
+//! A report, with the overview that is made from it.
 
 use crate::check::Report;
+use crate::document::CheckedRun;
 use crate::exchange::ExchangeId;
 use crate::finding::{Finding, Severity};
+use crate::overview::Overview;
+use crate::traffic::Traffic;
 
 #[derive(Default)]
 pub struct Findings {
     pub report: Report,
+    pub overview: Overview,
     /// Whether the traffic had ended when it was checked.
     pub ended: bool,
-    /// Indexes of findings, worst first.
-    by_exchange: HashMap<ExchangeId, Vec<usize>>,
 }
 
 impl Findings {
+    /// The overview is filled in when the app adopts it.
     pub fn new(report: Report, ended: bool) -> Self {
-        let mut by_exchange = HashMap::<_, Vec<_>>::default();
-        for (index, finding) in report.findings.iter().enumerate() {
-            let marked = finding.marks.iter().map(|mark| &mark.exchange);
-            for id in finding.exchanges.iter().chain(marked) {
-                let cited = by_exchange.entry(*id).or_default();
-                if cited.last() != Some(&index) {
-                    cited.push(index);
-                }
-            }
-        }
         Self {
             report,
+            overview: Overview::default(),
             ended,
-            by_exchange,
+        }
+    }
+
+    pub fn of<'a>(&'a self, traffic: &'a dyn Traffic) -> CheckedRun<'a> {
+        CheckedRun {
+            traffic,
+            report: &self.report,
+            overview: &self.overview,
         }
     }
 
@@ -39,13 +38,15 @@ impl Findings {
     }
 
     pub fn citing(&self, id: ExchangeId) -> impl Iterator<Item = &Finding> {
-        let indexes = self.by_exchange.get(&id).into_iter().flatten();
-        indexes.map(|index| &self.all()[*index])
+        self.overview
+            .citing(id)
+            .iter()
+            .map(|index| &self.all()[*index])
     }
 
     /// The index of the worst finding that cites the exchange.
     pub fn worst_citing(&self, id: ExchangeId) -> Option<usize> {
-        self.by_exchange.get(&id)?.first().copied()
+        self.overview.citing(id).first().copied()
     }
 
     /// Whether there is a finding at `index`, and it is more than a note.
@@ -54,17 +55,13 @@ impl Findings {
         finding.is_some_and(|finding| finding.severity > Severity::Note)
     }
 
-    pub fn about<'a>(&'a self, resource: &'a str) -> impl Iterator<Item = &'a Finding> {
-        let all = self.all().iter();
-        all.filter(move |finding| finding.resource.as_deref() == Some(resource))
-    }
-
     /// Where a finding from an earlier report is in this one.
     pub fn position(&self, earlier: &Finding) -> Option<usize> {
         self.all().iter().position(|finding| {
             (finding.rule, &finding.pointer, &finding.attribute)
                 == (earlier.rule, &earlier.pointer, &earlier.attribute)
                 && finding.exchanges.first() == earlier.exchanges.first()
+                && (!finding.exchanges.is_empty() || finding.resource == earlier.resource)
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::keymap::SECTIONS;
 use crate::document::{Document, Tone};
 
-const FILTERS: [(&str, &str); 4] = [
+const FILTERS: [(&str, &str); 5] = [
     ("text", "in the method, URL, operation or status"),
     (
         "field:value",
@@ -13,7 +13,17 @@ const FILTERS: [(&str, &str); 4] = [
         "status:4xx,5xx",
         "any of several; also status:failed and status:pending",
     ),
+    ("time:>1s", "slower than that; also <, and ms or m"),
     ("-method:GET", "all but these"),
+];
+
+const MARKS: [(&str, &str); 6] = [
+    ("✗ ▲ •", "an error, a warning or a note concerns it"),
+    ("×3", "a request and its repeats, with the whole wait"),
+    ("*", "marked with m"),
+    ("+", "has folded lines"),
+    ("≠", "the step at which a value changed"),
+    ("■ ·", "a request is in flight; the provider waits or works"),
 ];
 
 pub fn help() -> Document {
@@ -23,6 +33,7 @@ pub fn help() -> Document {
         add_section(&mut document, title, keys);
     }
     add_section(&mut document, "Filters", FILTERS.into_iter());
+    add_section(&mut document, "Marks", MARKS.into_iter());
     document
 }
 
@@ -47,18 +58,5 @@ pub fn about(about: &str, configuration: &str) -> Document {
         .paragraph(Tone::Plain, about)
         .gap()
         .paragraph(Tone::Text, configuration);
-    document
-}
-
-/// What stands in place of an empty list of exchanges.
-pub fn waiting(instructions: &[String]) -> Document {
-    let mut document = Document::default();
-    document
-        .paragraph(
-            Tone::Plain,
-            "No traffic yet. Run these in the shell that will run Terraform; c copies them.",
-        )
-        .gap();
-    document.paragraph(Tone::Text, &instructions.join("\n"));
     document
 }

@@ -3,7 +3,7 @@
 use crossterm::event::{Event, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::app::{App, Effect, Overlay, Pane, Target};
+use super::app::{App, Effect, Overlay, Pane, Target, View};
 use super::keymap::{self, Action};
 use super::prompt::{Prompt, Purpose};
 use crate::filter::Filter;
@@ -87,12 +87,34 @@ impl App {
         self.overlay = Some(Overlay::Prompt(prompt));
     }
 
+    /// Filters the list that is on screen.
     pub(super) fn filter_by(&mut self, text: &str) -> Result<(), String> {
+        let list = match self.view {
+            View::Exchanges => return self.filter_exchanges(text),
+            View::Findings => &mut self.finding_list,
+            View::Resources => &mut self.resources,
+            View::Timeline => &mut self.timeline,
+        };
+        let filter = Filter::parse(text).map_err(|error| error.to_string())?;
+        if filter.reads_bodies() {
+            return Err("`body:` works in the list of exchanges, which 1 shows".into());
+        }
+        let selected = list.selected();
+        (list.filter, list.filter_text) = (filter, text.trim().into());
+        list.rebuild(self.view, self.findings.of(&self.recording));
+        if let Some(item) = selected {
+            list.select(item);
+        }
+        self.follow_selection();
+        Ok(())
+    }
+
+    pub(super) fn filter_exchanges(&mut self, text: &str) -> Result<(), String> {
         if text.trim() != self.rows.filter_text {
             let filter = Filter::parse(text).map_err(|error| error.to_string())?;
-            self.rows.set_filter(text, filter, &self.recording);
-            self.rows.work(&self.recording, &self.findings);
-            (self.evidence, self.comparing) = (None, None);
+            self.rows
+                .set_filter(text, filter, self.findings.of(&self.recording));
+            (self.evidence, self.comparing, self.origin) = (None, None, None);
         }
         Ok(())
     }
@@ -130,20 +152,24 @@ impl App {
         let Some((area, target)) = targets.find(|(area, _)| area.contains(position)) else {
             return;
         };
+        self.steered |= !matches!(
+            target,
+            Target::Frame(Pane::Source) | Target::Rows(Pane::Source)
+        );
         match (target, wheel) {
             (Target::Frame(pane) | Target::Rows(pane), Some(rows)) => self.scroll(pane, rows),
             (_, Some(_)) => {}
             (Target::Frame(pane), None) => self.focus_on(pane),
             (Target::Rows(pane), None) => self.click_row(pane, usize::from(mouse.row - area.y)),
             (Target::View(view), None) => self.switch_to(view),
-            (Target::Tab(tab), None) => self.tab = tab,
+            (Target::Tab(tab), None) => self.tab = Some(tab),
             (Target::Banner, None) => self.step_finding(true),
         }
     }
 
     fn click_row(&mut self, pane: Pane, row: usize) {
         let cursor = match pane {
-            Pane::List => *self.list_cursor(),
+            Pane::List => self.list_cursor(),
             Pane::Detail => self.page().cursor,
             Pane::Source => return self.focus_on(pane),
         };

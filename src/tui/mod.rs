@@ -1,7 +1,7 @@
 //! The terminal interface.
 //!
 //! It reads the recording like any other consumer, so the proxy never waits for it. `app` holds
-//! the state, `keymap` turns keys into actions, `update` applies them and `view` draws. Whatever
+//! the state, `keymap` turns keys into actions, `update` and `navigate` apply them and `view` draws. Whatever
 //! is read rather than picked from is a `Document`, written by `document` and shown by a `Pager`.
 
 mod app;
@@ -12,7 +12,10 @@ mod event_loop;
 mod findings;
 mod guide;
 mod input;
+mod instructions;
 mod keymap;
+mod list;
+mod navigate;
 mod pager;
 mod prompt;
 mod rows;
@@ -45,8 +48,11 @@ use workers::{Checks, Inputs, Message};
 pub enum Mode {
     /// Nothing, or another process.
     View,
-    /// The proxy alone. `instructions` are lines that say how to send it traffic.
-    Listen { instructions: Vec<String> },
+    /// The proxy alone. `instructions` are commands that set `environment`, which sends it traffic.
+    Listen {
+        instructions: Vec<String>,
+        environment: Vec<(OsString, OsString)>,
+    },
     /// A command, run in a pane with `environment` added to the inherited one.
     Run {
         command: Vec<OsString>,
@@ -118,7 +124,13 @@ fn show(
 fn source(mode: Mode, sender: &mpsc::Sender<Message>) -> anyhow::Result<Source> {
     Ok(match mode {
         Mode::View => Source::File,
-        Mode::Listen { instructions } => Source::Proxy { instructions },
+        Mode::Listen {
+            instructions,
+            environment,
+        } => Source::Proxy {
+            instructions,
+            environment,
+        },
         Mode::Run {
             command,
             environment,

@@ -5,8 +5,8 @@ use std::ops::Range;
 use regex::{Regex, RegexBuilder};
 
 use super::cursor::Cursor;
-use crate::document::Document;
 use crate::document::text;
+use crate::document::{Document, Link};
 use crate::finding::Place;
 
 #[derive(Default)]
@@ -36,14 +36,8 @@ impl Pager {
     }
 
     /// Opens at the first marked line, if there is one. A width of zero means not yet known.
-    pub fn sized(mut document: Document, (width, height): (usize, usize)) -> Self {
+    pub fn sized(document: Document, (width, height): (usize, usize)) -> Self {
         let width = if width == 0 { 78 } else { width };
-        if let Some(line) = document.expendable
-            && document.lines.len() > height
-            && line + document.lines[line].children > height / 3
-        {
-            document.folded.insert(line);
-        }
         let marked = document.anchors.first().map(|(_, line)| *line);
         let mut pager = Self {
             document,
@@ -108,6 +102,11 @@ impl Pager {
             self.touched = true;
             self.lay_out(lines[parent].bytes.start);
         }
+    }
+
+    pub fn current_link(&self) -> Option<Link> {
+        let row = self.rows.get(self.cursor.index)?;
+        self.document.link_on(row.line).cloned()
     }
 
     pub fn show_place(&mut self, place: &Place) {
@@ -185,8 +184,8 @@ impl Pager {
 
     fn lay_out(&mut self, cursor_offset: usize) {
         self.rows.clear();
-        let mut number = 0;
-        while let Some(line) = self.document.lines.get(number) {
+        for number in self.document.unfolded_lines() {
+            let line = &self.document.lines[number];
             let (mut start, mut wanted) = (line.bytes.start, line.indent);
             loop {
                 let indent = usize::from(wanted).min(self.width * 2 / 3);
@@ -202,8 +201,6 @@ impl Pager {
                 }
                 (start, wanted) = (end, line.hang);
             }
-            let folded = self.document.folded.contains(&number);
-            number += 1 + if folded { line.children } else { 0 };
         }
         self.move_to(cursor_offset);
     }

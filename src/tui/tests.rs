@@ -54,6 +54,7 @@ impl Rig {
             traffic,
             Source::Proxy {
                 instructions: vec!["export HTTPS_PROXY=http://127.0.0.1:8080".into()],
+                environment: vec![("HTTPS_PROXY".into(), "http://127.0.0.1:8080".into())],
             },
         )
     }
@@ -94,7 +95,7 @@ impl Rig {
     }
 
     fn screen(&mut self) -> String {
-        self.app.catch_up();
+        self.app.catch_up(Timestamp(0));
         let mut terminal = Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
         terminal
             .draw(|frame| view::draw(frame, &mut self.app))

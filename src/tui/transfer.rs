@@ -29,9 +29,9 @@ impl App {
         let extract = match (action, &exchange, &self.source) {
             (Action::CopyCurl | Action::SaveCurl, Some(exchange), _) => as_curl(exchange),
             (Action::CopyBody | Action::SaveBody, Some(exchange), _) => {
-                body(exchange, self.tab.side().unwrap_or(Side::Response))
+                body(exchange, self.shown_tab().side().unwrap_or(Side::Response))
             }
-            (Action::CopyCurl, None, Source::Proxy { instructions }) => {
+            (Action::CopyCurl, None, Source::Proxy { instructions, .. }) => {
                 let lines = instructions.join("\n") + "\n";
                 self.say("Copied. Paste it into the shell that will run Terraform");
                 return Some(Effect::Copy(lines));

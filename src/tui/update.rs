@@ -7,10 +7,22 @@ use super::guide;
 use super::keymap::Action;
 use super::pager::Pager;
 use super::prompt::{Prompt, Purpose};
-use crate::filter::Filter;
+use crate::exchange::Side;
+use crate::traffic::Traffic;
 
 impl App {
     pub(super) fn apply(&mut self, action: Action) -> Option<Effect> {
+        let stays_with_source = self.focus == Pane::Source && action.distance(0).is_some();
+        self.steered |= !stays_with_source
+            && !matches!(
+                action,
+                Action::Help
+                    | Action::Repaint
+                    | Action::NextPane
+                    | Action::PreviousPane
+                    | Action::Terminal
+                    | Action::Quit
+            );
         if let Some(rows) = action.distance(self.page_height()) {
             match action {
                 Action::PageUp | Action::PageDown => self.scroll(self.focus, rows),
@@ -28,6 +40,7 @@ impl App {
             Action::Exchanges => self.switch_to(View::Exchanges),
             Action::Findings => self.switch_to(View::Findings),
             Action::Resources => self.switch_to(View::Resources),
+            Action::Timeline => self.switch_to(View::Timeline),
             Action::NextPane | Action::PreviousPane => self.cycle_pane(action == Action::NextPane),
             Action::Terminal if self.has_source_pane() => self.focus_on(Pane::Source),
             Action::Zoom => self.zoomed = !self.zoomed,
@@ -43,7 +56,12 @@ impl App {
             Action::Search => self.start_search(),
             // Keys meant for a command that has just ended should set nothing off.
             _ if self.focus == Pane::Source => {}
-            Action::Open | Action::Fold if self.focus == Pane::Detail => self.page().toggle_fold(),
+            Action::Open if self.focus == Pane::Detail => match self.page().current_link() {
+                Some(link) => self.show_exchange(link),
+                None => self.page().toggle_fold(),
+            },
+            Action::Fold if self.focus == Pane::Detail => self.page().toggle_fold(),
+            Action::Order => self.toggle_order(),
             Action::Open => self.open(),
             _ if self.view == View::Exchanges => return self.apply_to_exchange(action),
             _ => {}
@@ -53,9 +71,9 @@ impl App {
 
     fn apply_to_exchange(&mut self, action: Action) -> Option<Effect> {
         match action {
-            Action::NextTab => self.tab = following(&Tab::ALL, self.tab, true),
-            Action::PreviousTab => self.tab = following(&Tab::ALL, self.tab, false),
-            Action::Fold => self.rows.toggle_fold(&self.recording),
+            Action::NextTab => self.tab = Some(following(&Tab::ALL, self.shown_tab(), true)),
+            Action::PreviousTab => self.tab = Some(following(&Tab::ALL, self.shown_tab(), false)),
+            Action::Fold => self.rows.toggle_fold(self.findings.of(&self.recording)),
             Action::Raw => self.raw = !self.raw,
             Action::Pin | Action::Diff => self.compare(action == Action::Pin),
             _ => return self.transfer(action),
@@ -73,37 +91,55 @@ impl App {
         rows.map_or(1, |(area, _)| (area.height as isize - 1).max(1))
     }
 
-    pub(super) fn list_cursor(&mut self) -> &mut Cursor {
-        match self.view {
-            View::Exchanges => &mut self.rows.cursor,
-            View::Findings => &mut self.finding,
-            View::Resources => &mut self.resource,
-        }
+    pub(super) fn list_cursor(&self) -> Cursor {
+        self.list(self.view)
+            .map_or(self.rows.cursor, |list| list.cursor)
     }
 
     /// Moves a pane's cursor.
     pub(super) fn step(&mut self, pane: Pane, by: isize) {
-        match (pane, self.view) {
-            (Pane::Source, _) => self.scroll(pane, by),
-            (Pane::Detail, _) => self.page().step(by),
-            (Pane::List, View::Findings) => {
-                self.finding.step(by, self.findings.all().len() + 1);
-                self.evidence = None;
-            }
-            (Pane::List, View::Resources) => {
-                self.resource.step(by, self.findings.report.resources.len());
-            }
-            (Pane::List, View::Exchanges) => {
-                self.rows.step(by);
+        match pane {
+            Pane::Source => self.scroll(pane, by),
+            Pane::Detail => self.page().step(by),
+            Pane::List => {
+                match self.list_mut(self.view) {
+                    Some(list) => list.step(by),
+                    None => self.step_exchanges(by),
+                }
                 (self.evidence, self.comparing) = (None, None);
-                let cited = self
-                    .rows
-                    .selected()
-                    .map(|id| self.findings.worst_citing(id));
-                let serious = cited.flatten().filter(|at| self.findings.is_serious(*at));
-                self.finding.index = serious.unwrap_or(self.finding.index);
+                self.follow_selection();
             }
         }
+    }
+
+    /// A tab that the user chose stays, as long as there is a body on it.
+    fn step_exchanges(&mut self, by: isize) {
+        self.rows.step(by);
+        let summary = self
+            .rows
+            .selected()
+            .and_then(|id| self.recording.summary(id));
+        let size = match self.tab.and_then(Tab::side) {
+            Some(Side::Request) => summary.map(|summary| summary.request_size),
+            Some(Side::Response) => summary.map(|summary| summary.response_size),
+            None => None,
+        };
+        if size == Some(0) || self.evidence.is_some() {
+            self.tab = None;
+        }
+    }
+
+    fn toggle_order(&mut self) {
+        let view = self.view;
+        let list = match view {
+            View::Exchanges => return self.rows.toggle_order(self.findings.of(&self.recording)),
+            View::Findings => return self.say("Findings have no duration. They stay worst first"),
+            View::Resources => &mut self.resources,
+            View::Timeline => &mut self.timeline,
+        };
+        list.slowest_first = !list.slowest_first;
+        list.rebuild(view, self.findings.of(&self.recording));
+        self.follow_selection();
     }
 
     /// Moves a pane's text.
@@ -143,59 +179,12 @@ impl App {
         self.focus_on(following(&panes, self.focus, forward));
     }
 
-    pub(super) fn switch_to(&mut self, view: View) {
-        self.focus_on(Pane::List);
-        (self.view, self.comparing) = (view, None);
-    }
-
-    fn open(&mut self) {
-        match self.view {
-            View::Findings if self.finding.index < self.findings.all().len() => {
-                self.visit(self.finding.index, 0);
-            }
-            View::Resources => self.list_resource(),
-            _ if self.has_detail_pane() => self.focus_on(Pane::Detail),
-            _ => {}
-        }
-    }
-
-    fn list_resource(&mut self) {
-        if let Some(resource) = self.findings.report.resources.get(self.resource.index)
-            && let Ok(filter) = Filter::resource(&resource.label)
-        {
-            let quote = if resource.label.contains([' ', ',']) {
-                "'"
-            } else {
-                ""
-            };
-            let text = format!("resource:{quote}{}{quote}", resource.label);
-            self.rows.set_filter(&text, filter, &self.recording);
-            self.evidence = None;
-            self.switch_to(View::Exchanges);
-        }
-    }
-
-    fn go_back(&mut self) {
-        if self.is_searching() {
-            self.page().search = None;
-        } else if self.focus != Pane::List || self.zoomed || self.comparing.is_some() {
-            self.zoomed = false;
-            self.switch_to(self.view);
-        } else if self.view != View::Exchanges {
-            self.switch_to(View::Exchanges);
-        } else if self.rows.filter_text.is_empty() {
-            self.pinned = None;
-        } else {
-            let _ = self.filter_by("");
-        }
-    }
-
     fn start_search(&mut self) {
         let prompt = if self.focus == Pane::Detail {
             Prompt::new(Purpose::Search, String::new())
         } else {
-            self.switch_to(View::Exchanges);
-            let current = self.rows.filter_text.clone();
+            self.focus_on(Pane::List);
+            let current = self.filter_text().to_owned();
             let space = if current.is_empty() { "" } else { " " };
             Prompt::new(Purpose::Filter(current.clone()), current + space)
         };
@@ -219,54 +208,6 @@ impl App {
             _ if self.comparing.is_some() => {}
             _ => self.complain("Mark one exchange with m, then press m or d on another"),
         }
-    }
-
-    /// Goes to the finding in the banner or, from there, to its neighbour.
-    pub(super) fn step_finding(&mut self, forward: bool) {
-        let count = self.findings.all().len();
-        let current = self.featured().unwrap_or(0);
-        // In the command's pane, the user has yet to look at the evidence.
-        let index = match self.evidence.filter(|_| self.focus != Pane::Source) {
-            Some(_) if forward => current + 1,
-            None if forward => current,
-            _ => current + count.saturating_sub(1),
-        };
-        self.visit(index.checked_rem(count).unwrap_or(0), 0);
-    }
-
-    fn visit(&mut self, finding: usize, mark: usize) {
-        if finding >= self.findings.all().len() {
-            return self.say("No findings. Press 2 to see what was checked");
-        }
-        self.show_evidence(finding, mark);
-        self.focus_on(match self.view {
-            View::Exchanges => Pane::Detail,
-            _ => Pane::List,
-        });
-    }
-
-    /// Selects one of the places that a finding marks, or the finding itself if it has none.
-    pub(super) fn show_evidence(&mut self, index: usize, mark: usize) {
-        let Some(finding) = self.findings.all().get(index) else {
-            return;
-        };
-        let number = mark.checked_rem(finding.marks.len()).unwrap_or(0);
-        let mark = finding.marks.get(number).cloned();
-        let exchange = mark.as_ref().map(|mark| mark.exchange);
-        let exchange = exchange.or(finding.exchanges.last().copied());
-        self.view = View::Findings;
-        if let Some(id) = exchange {
-            if !self.rows.select(id, &self.recording) {
-                let _ = self.filter_by("");
-                self.rows.select(id, &self.recording);
-            }
-            (self.view, self.comparing, self.raw) = (View::Exchanges, None, false);
-            self.tab = mark
-                .as_ref()
-                .map_or(Tab::Findings, |m| Tab::showing(&m.place));
-            self.detail.destination = mark.map(|mark| mark.place);
-        }
-        (self.finding.index, self.evidence) = (index, Some(number));
     }
 }
 

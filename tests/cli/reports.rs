@@ -37,7 +37,7 @@ fn a_bug_report_fits_a_comment_however_much_went_wrong() {
     assert!(
         report.len() < 65_536
             && report.contains("more findings did not fit")
-            && report.contains("Exchange 1")
+            && report.contains("#1 PUT https://api.test/things/0")
     );
 }
 

@@ -9,27 +9,38 @@ use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use super::span;
-use crate::document::{Tone, symbol, text};
+use crate::document::{Tone, summary, symbol, text};
 use crate::finding::Severity;
+use crate::overview::State;
 use crate::traffic::Traffic;
 use crate::tui::app::{App, Overlay, Pane, Source, Target, View};
 use crate::tui::prompt::Purpose;
 
 pub fn header(frame: &mut Frame, area: Rect, app: &mut App) {
     let report = &app.findings.report;
-    let serious = report.findings.len() - report.count(Severity::Note);
+    let notes = report.count(Severity::Note);
+    let serious = report.findings.len() - notes;
+    let is_narrow = area.width < 100;
+    let notes = match notes {
+        0 => String::new(),
+        _ if is_narrow => format!(", {notes}{}", symbol(Severity::Note)),
+        _ => format!(", {}", text::count(notes, "note")),
+    };
     let views = [
         (
             View::Exchanges,
-            "1 Exchanges",
-            app.recording.summaries().len(),
+            format!("1 Exchanges ({})", app.recording.summaries().len()),
         ),
-        (View::Findings, "2 Findings", serious),
-        (View::Resources, "3 Resources", report.resources.len()),
+        (View::Findings, format!("2 Findings ({serious}{notes})")),
+        (
+            View::Resources,
+            format!("3 Resources ({})", app.resources.total),
+        ),
+        (View::Timeline, "4 Timeline".to_owned()),
     ];
-    let mut line = Line::from(span(Tone::Accent, " tfwire "));
-    for (view, name, count) in views {
-        let tab = span(Tone::Plain, format!(" {name} ({count}) "));
+    let mut line = Line::from(span(Tone::Accent, if is_narrow { "" } else { " tfwire " }));
+    for (view, name) in views {
+        let tab = span(Tone::Plain, format!(" {name} "));
         let place = Rect::new(area.x + line.width() as u16, area.y, tab.width() as u16, 1);
         app.targets.push((place, Target::View(view)));
         line.push_span(if app.view == view {
@@ -42,9 +53,9 @@ pub fn header(frame: &mut Frame, area: Rect, app: &mut App) {
         Source::File => (Tone::Faint, app.recording.name().to_owned()),
         Source::Proxy { .. } => (Tone::Good, "listening".into()),
         Source::Demo { finished, .. } if finished.load(Ordering::Acquire) => {
-            (Tone::Caution, "scripted API".into())
+            (Tone::Caution, "scripted".into())
         }
-        Source::Demo { .. } => (Tone::Caution, "scripted API…".into()),
+        Source::Demo { .. } => (Tone::Caution, "scripted…".into()),
         Source::Command(console) => match console.pty.status() {
             None => (Tone::Good, "running".into()),
             Some(status) => (
@@ -53,7 +64,7 @@ pub fn header(frame: &mut Frame, area: Rect, app: &mut App) {
             ),
         },
     };
-    let room = usize::from(area.width).saturating_sub(line.width() + 2);
+    let room = usize::from(area.width).saturating_sub(line.width() + 1);
     frame.render_widget(line, area);
     frame.render_widget(
         Line::from(span(tone, text::keep_end(&status, room) + " ")).right_aligned(),
@@ -71,21 +82,69 @@ pub fn banner(frame: &mut Frame, area: Rect, app: &mut App) {
                 format!(" {} {}", symbol(finding.severity), finding.message),
             )
         }
-        None if !app.checked => (Tone::Faint, " Checking…".into()),
         None => {
-            let (checked, all) = (report.coverage.checked, report.exchanges);
-            (
-                Tone::Faint,
-                format!(
-                    " No errors or warnings. {checked} of {all} checked against a schema. Details: key 2"
-                ),
-            )
+            let (tone, content) = situation(app);
+            (tone, format!(" {content}"))
         }
     };
     frame.render_widget(
         span(tone, text::keep_start(&content, area.width.into())),
         area,
     );
+}
+
+/// What the banner says when there is no error or warning.
+fn situation(app: &App) -> (Tone, String) {
+    let overview = &app.findings.overview;
+    let in_flight = overview
+        .resources()
+        .iter()
+        .filter(|a| a.state.is_in_flight());
+    let failed = overview
+        .resources()
+        .iter()
+        .find(|a| matches!(a.state, State::Failed(_) | State::Unfinished(_)));
+    let status = match &app.source {
+        Source::Command(console) => console.pty.status(),
+        _ => None,
+    };
+    if super::awaits_client(app) {
+        let advice =
+            "No traffic yet. Run these in the shell that will run Terraform; c copies them.";
+        (Tone::Plain, advice.into())
+    } else if !app.checked {
+        (Tone::Faint, "Checking…".into())
+    } else if let Some(failed) = failed {
+        let error = failed.error.as_ref().map(|error| format!(": {error}"));
+        (
+            Tone::Bad,
+            format!(
+                "{} {}{}",
+                failed.label,
+                failed.state.name(),
+                error.unwrap_or_default()
+            ),
+        )
+    } else if let Some(longest) = in_flight.max_by_key(|activity| activity.took) {
+        let (state, took) = (longest.state.short_name(), text::duration(longest.took));
+        (
+            Tone::Caution,
+            format!("{} has been {state} for {took}", longest.label),
+        )
+    } else if status.is_some_and(|status| status != 0) {
+        let advice = "The command failed, but no provider call did. Its output (t) says why.";
+        (Tone::Bad, advice.into())
+    } else {
+        let so_far = if app.findings.ended { "" } else { " so far" };
+        let states = match summary::states(overview) {
+            none if none.is_empty() => none,
+            states => format!(" Resources: {states}."),
+        };
+        (
+            Tone::Faint,
+            format!("No errors or warnings{so_far}.{states}"),
+        )
+    }
 }
 
 pub fn footer(frame: &mut Frame, area: Rect, app: &mut App) {
@@ -104,10 +163,13 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &mut App) {
         frame.set_cursor_position((area.x + (label.len() + before.width()) as u16, area.y));
         let is_blank_filter =
             matches!(prompt.purpose, Purpose::Filter(_)) && prompt.text().is_empty();
-        let hint = if is_blank_filter {
-            " text, status:4xx, -method:GET, host: path: body: rule: resource:"
-        } else {
-            ""
+        let hint = match app.view {
+            _ if !is_blank_filter => "",
+            View::Exchanges => {
+                " text, status:4xx, time:>1s, -method:GET, host: path: body: resource:"
+            }
+            View::Findings => " text, rule:, resource:, status:4xx, -note",
+            View::Resources | View::Timeline => " text, failed, time:>1s, status:4xx, rule:, -read",
         };
         let line = [
             span(Tone::Accent, label),
@@ -139,7 +201,7 @@ fn keys(app: &mut App, width: usize) -> Line<'static> {
             if app.evidence.is_some() {
                 "next finding"
             } else {
-                "show finding"
+                "evidence"
             },
         )
     });
@@ -149,6 +211,10 @@ fn keys(app: &mut App, width: usize) -> Line<'static> {
         _ => None,
     };
     let is_typing = app.focus == Pane::Source && app.running_console().is_some();
+    let is_ordered = app
+        .list(app.view)
+        .map_or(app.rows.slowest_first, |list| list.slowest_first);
+    let order = ("o", if is_ordered { "unsort" } else { "slowest" });
     let own = match (app.focus, app.view) {
         _ if is_typing => {
             closing = vec![("^c", "interrupt")];
@@ -164,6 +230,13 @@ fn keys(app: &mut App, width: usize) -> Line<'static> {
             ("Esc", "end search"),
         ],
         (Pane::Source, _) => vec![("Tab", "next pane"), ("↑↓", "scroll"), ("z", "zoom")],
+        _ if super::awaits_client(app) => vec![("c", "copy")],
+        (Pane::Detail, View::Findings | View::Resources | View::Timeline) => vec![
+            ("Esc", "back"),
+            ("Enter", "open or unfold"),
+            ("/", "search"),
+            ("z", "zoom"),
+        ],
         (Pane::Detail, _) => vec![
             ("Esc", "back"),
             ("←→", "tabs"),
@@ -172,18 +245,28 @@ fn keys(app: &mut App, width: usize) -> Line<'static> {
             ("Space", "fold"),
             ("y", "copy"),
         ],
-        (Pane::List, View::Exchanges) => vec![
-            ("Enter", "open"),
-            ("←→", "tabs"),
-            ("/", "filter"),
-            ("m", "compare"),
-            ("c", "curl"),
-        ],
-        (Pane::List, View::Findings) => {
-            vec![("Enter", "evidence"), ("↑↓", "move"), ("Tab", "read")]
+        (Pane::List, View::Exchanges) => {
+            let back = app.origin.map(|_| ("Esc", "back"));
+            let usual = [
+                ("Enter", "open"),
+                ("←→", "tabs"),
+                ("/", "filter"),
+                order,
+                ("m", "compare"),
+                ("c", "curl"),
+            ];
+            back.into_iter().chain(usual).collect()
         }
-        (Pane::List, View::Resources) => {
-            vec![("Enter", "its exchanges"), ("↑↓", "move"), ("Tab", "read")]
+        (Pane::List, View::Findings) => {
+            vec![("Enter", "evidence"), ("Tab", "read"), ("/", "filter")]
+        }
+        (Pane::List, View::Resources | View::Timeline) => {
+            vec![
+                ("Enter", "exchanges"),
+                order,
+                ("/", "filter"),
+                ("Tab", "read"),
+            ]
         }
     };
     let is_plain = !is_typing && !app.is_searching();

@@ -1,13 +1,14 @@
 //! Draws the state, and notes where everything went for the mouse.
 //!
 //! ```text
-//!  header: views and status              header
-//!  banner: the current finding           banner
-//! ┌list──────────┐┌detail────────┐      ┌list──────────────────┐
-//! └──────────────┘│              │      └──────────────────────┘
-//! ┌command───────┐│              │      ┌detail, or the command┐
-//! └──────────────┘└──────────────┘      └──────────────────────┘
-//!  footer: keys, or a prompt             footer
+//!  header: views and status       header                      header
+//!  banner: the current finding    banner                      banner
+//! ┌list──────────────────┐       ┌list──────────────────┐    ┌list──────────┐┌detail────────┐
+//! └──────────────────────┘       └──────────────────────┘    └──────────────┘│              │
+//! ┌detail, or the command┐       ┌command───┐┌detail────┐    ┌command───────┐│              │
+//! └──────────────────────┘       └──────────┘└──────────┘    └──────────────┘└──────────────┘
+//!  footer: keys, or a prompt      footer                      footer
+//!         narrow                       wide and tall                   wide and low
 //! ```
 
 mod bars;
@@ -24,10 +25,13 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
-use super::app::{App, Pane, Source, Target, View};
-use crate::document::{Tone, text};
+use super::app::{App, Overlay, Pane, Source, Target, View};
+use super::instructions;
+use crate::document::{Tone, symbol, text};
+use crate::finding::Severity;
+use crate::traffic::Traffic;
 
-/// From this many columns, the detail stands beside the list.
+/// From this many columns, two panes can stand side by side.
 const WIDE: u16 = 140;
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
@@ -44,15 +48,45 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
             (inside(area), Target::Rows(pane)),
         ]);
         match (pane, app.view) {
+            (Pane::List, View::Exchanges) if awaits_client(app) => {
+                draw_instructions(frame, area, app)
+            }
             (Pane::List, View::Exchanges) => exchanges::draw(frame, area, app),
-            (Pane::List, View::Findings) => lists::findings(frame, area, app),
-            (Pane::List, View::Resources) => lists::resources(frame, area, app),
+            (Pane::List, _) => lists::draw(frame, area, app),
             (Pane::Detail, _) => reader::detail(frame, area, app),
             (Pane::Source, _) => console::draw(frame, area, app),
         }
     }
     bars::footer(frame, footer, app);
     overlay::draw(frame, app);
+}
+
+fn awaits_client(app: &App) -> bool {
+    matches!(app.source, Source::Proxy { .. }) && app.recording.summaries().is_empty()
+}
+
+/// With no border, so that the lines can be selected with the mouse.
+fn draw_instructions(frame: &mut Frame, area: Rect, app: &App) {
+    let Source::Proxy {
+        instructions,
+        environment,
+    } = &app.source
+    else {
+        return;
+    };
+    let commands = match cfg!(windows) {
+        true => instructions.clone(),
+        false => instructions::exports(environment, area.width.into()),
+    };
+    let lines = commands
+        .iter()
+        .map(|command| span(Tone::Text, command).into());
+    draw_rows(
+        frame,
+        area,
+        std::iter::once(Line::default()).chain(lines),
+        None,
+    );
 }
 
 /// The rows and columns that a command starts with, in a terminal of this many columns and rows.
@@ -66,18 +100,30 @@ fn rows(area: Rect) -> [Rect; 4] {
     Layout::vertical([Length(1), Length(1), Fill(1), Length(1)]).areas(area)
 }
 
+/// A list needs width more than height, so it gives up half of it only on a low screen.
+fn is_low(body: Rect) -> bool {
+    body.width >= WIDE && body.width / 5 >= body.height
+}
+
 fn columns(body: Rect) -> [Rect; 2] {
     Layout::horizontal([Percentage(52), Fill(1)]).areas(body)
 }
 
-/// The list and the source pane.
-fn with_source(body: Rect) -> [Rect; 2] {
-    let (area, share) = if body.width >= WIDE {
-        (columns(body)[0], 42)
+/// The list, the source pane and, on a wide screen, the detail.
+fn with_source(body: Rect) -> [Rect; 3] {
+    let stacked = |area, share| Layout::vertical([Percentage(share), Fill(1)]).areas(area);
+    if is_low(body) {
+        let [left, detail] = columns(body);
+        let [list, source] = stacked(left, 42);
+        return [list, source, detail];
+    }
+    let [list, rest] = stacked(body, 30);
+    let [source, detail] = if body.width >= WIDE {
+        columns(rest)
     } else {
-        (body, 30)
+        [rest; 2]
     };
-    Layout::vertical([Percentage(share), Fill(1)]).areas(area)
+    [list, source, detail]
 }
 
 fn panes(body: Rect, app: &App) -> Vec<(Pane, Rect)> {
@@ -86,19 +132,34 @@ fn panes(body: Rect, app: &App) -> Vec<(Pane, Rect)> {
     if app.zoomed {
         vec![(app.focus, body)]
     } else if app.has_source_pane() && (is_wide || app.focus == Pane::Source || awaits_traffic) {
-        let [list, source] = with_source(body);
-        let detail = is_wide.then(|| (Pane::Detail, columns(body)[1]));
-        [(Pane::List, list), (Pane::Source, source)]
-            .into_iter()
-            .chain(detail)
+        let panes = [Pane::List, Pane::Source, Pane::Detail].into_iter();
+        panes
+            .zip(with_source(body))
+            .take(if is_wide { 3 } else { 2 })
             .collect()
     } else if !has_detail {
         vec![(Pane::List, body)]
     } else {
-        let stacked = || Layout::vertical([Percentage(38), Fill(1)]).areas(body);
-        let [list, detail] = if is_wide { columns(body) } else { stacked() };
+        let stacked = || Layout::vertical([Length(list_height(body, app)), Fill(1)]).areas(body);
+        let [list, detail] = if is_low(body) {
+            columns(body)
+        } else {
+            stacked()
+        };
         vec![(Pane::List, list), (Pane::Detail, detail)]
     }
+}
+
+/// A short list leaves its room to the detail, except while typing a filter changes its length.
+fn list_height(body: Rect, app: &App) -> u16 {
+    let tenths = if app.view == View::Timeline { 6 } else { 4 };
+    let most = usize::from(body.height) * tenths / 10;
+    let rows = match (&app.overlay, app.list(app.view)) {
+        (Some(Overlay::Prompt(_)), _) if app.focus == Pane::List => most,
+        (_, Some(list)) => list.items.len(),
+        (_, None) => app.rows.rows.len(),
+    };
+    (rows.max(1) + 2).min(most) as u16
 }
 
 fn inside(area: Rect) -> Rect {
@@ -116,6 +177,48 @@ fn border<'a>(focused: bool) -> Block<'a> {
         .border_type(kind)
         .border_style(tone)
         .title_style(Style::reset())
+}
+
+fn list_border<'a>(app: &App) -> Block<'a> {
+    border(app.focus == Pane::List)
+}
+
+fn list_title(
+    name: &str,
+    filter: &str,
+    (matched, all): (usize, usize),
+    slowest_first: bool,
+) -> String {
+    let order = if slowest_first { ", slowest first" } else { "" };
+    match filter {
+        "" => format!(" {name}{order} "),
+        _ => format!(" {filter}: {matched} of {all}{order} "),
+    }
+}
+
+/// What the findings' symbols mean, and `more` marks.
+fn legend(more: &[(&'static str, &'static str)]) -> Line<'static> {
+    let severities = Severity::ALL.iter().rev();
+    let entries = severities.map(|&own| (Tone::Finding(own), symbol(own), own.name()));
+    let entries = entries.chain(
+        more.iter()
+            .map(|&(sign, meaning)| (Tone::Plain, sign, meaning)),
+    );
+    let spans = entries.flat_map(|(tone, sign, meaning)| {
+        [
+            span(tone, format!(" {sign}")),
+            span(Tone::Faint, format!(" {meaning} ")),
+        ]
+    });
+    spans.collect()
+}
+
+/// A finding's symbol, or a space.
+fn mark(severity: Option<Severity>) -> Span<'static> {
+    match severity {
+        Some(severity) => span(Tone::Finding(severity), symbol(severity)),
+        None => span(Tone::Plain, " "),
+    }
 }
 
 fn span(tone: Tone, content: impl AsRef<str>) -> Span<'static> {

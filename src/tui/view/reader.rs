@@ -6,7 +6,7 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
 use super::{border, draw_rows, inside, span};
-use crate::document::{Tone, symbol};
+use crate::document::Tone;
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::detail::{Subject, Tab};
 use crate::tui::pager::{Pager, Row};
@@ -44,6 +44,7 @@ pub fn detail(frame: &mut Frame, area: Rect, app: &mut App) {
         Subject::Finding(_) => " Finding ".into(),
         Subject::Coverage => " What was checked ".into(),
         Subject::Resource(_) => " Resource ".into(),
+        Subject::Time(_) => " Where its time went ".into(),
         Subject::Nothing => Line::default(),
     };
     app.detail.size = (
@@ -83,23 +84,26 @@ pub fn draw(frame: &mut Frame, area: Rect, pager: &mut Pager, focused: bool) {
         line(
             pager,
             &pager.rows[index],
+            area.width.into(),
             focused && index == pager.cursor.index,
         )
     });
     draw_rows(frame, area, lines, None);
 }
 
-fn line(pager: &Pager, row: &Row, is_current: bool) -> Line<'static> {
+fn line(pager: &Pager, row: &Row, width: usize, is_current: bool) -> Line<'static> {
     let document = &pager.document;
     let source = &document.lines[row.line];
     let mark = source
         .mark
         .filter(|_| row.bytes.start == source.bytes.start);
+    let is_folded = document.folded.contains(&row.line) && row.bytes.end == source.bytes.end;
     let mut line = Line::from(vec![
-        mark.map_or_else(
-            || span(Tone::Plain, " "),
-            |severity| span(Tone::Finding(severity), symbol(severity)),
-        ),
+        if is_folded && mark.is_none() {
+            span(Tone::Faint, "+")
+        } else {
+            super::mark(mark)
+        },
         span(Tone::Accent, if is_current { "›" } else { " " }),
         Span::raw(" ".repeat(row.indent)),
     ]);
@@ -122,8 +126,9 @@ fn line(pager: &Pager, row: &Row, is_current: bool) -> Line<'static> {
         );
         done = found.end;
     }
-    if document.folded.contains(&row.line) && row.bytes.end == source.bytes.end {
-        line.push_span(span(Tone::Faint, " … (folded)"));
+    let remark = span(Tone::Faint, " … (folded)");
+    if is_folded && line.width() + remark.width() <= width {
+        line.push_span(remark);
     }
     line
 }
