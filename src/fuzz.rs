@@ -72,7 +72,7 @@ pub fn file(input: &[u8]) {
     .report(&recording, true);
     let _ = report::text::write(&mut std::io::sink(), &found, &recording, true);
     report::bug_report::write(&found, &recording, &facts.providers);
-    let _ = runs::compare(&recording, &recording, &[], true);
+    let _ = runs::compare(&recording, &recording, [&|_| None, &|_| None], &[], true);
     let exchanges: Vec<_> = recording.exchanges().collect();
     if let Ok(mut player) = Player::new(recording, &Options::default()) {
         for exchange in exchanges {

@@ -44,16 +44,37 @@ pub fn change(document: &mut Document, kind: Kind, place: &str, change: &Change)
         Kind::Gone => Tone::Bad,
         Kind::Changed | Kind::Retyped => Tone::Caution,
     };
-    let values: Vec<_> = [&change.old, &change.new]
-        .into_iter()
-        .flatten()
-        .map(quote)
-        .collect();
+    let values: Vec<_> = match change.texts() {
+        Some((old, new)) => from_difference(old, new)
+            .map(|text| quote(&text.into()))
+            .into(),
+        None => [&change.old, &change.new]
+            .into_iter()
+            .flatten()
+            .map(quote)
+            .collect(),
+    };
     document
         .add(tone, format!("{:8}", kind.name()))
         .hang()
         .add(Tone::Key, place);
     document.add(Tone::Plain, format!("  {}", values.join(" → ")));
+}
+
+/// Both texts from shortly before they part, if their start is too long to leave room for that.
+fn from_difference(old: &str, new: &str) -> [String; 2] {
+    const CONTEXT: usize = 15;
+    let shared = old
+        .chars()
+        .zip(new.chars())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let is_cut = |text: &str| quote(&text.into()).ends_with('…');
+    let skipped = shared.saturating_sub(CONTEXT);
+    [old, new].map(|text| match skipped > 0 && (is_cut(old) || is_cut(new)) {
+        true => format!("…{}", String::from_iter(text.chars().skip(skipped))),
+        false => text.to_owned(),
+    })
 }
 
 fn parts(exchange: &Exchange, side: Side) -> Value {

@@ -6,12 +6,13 @@ use crate::diff::Change;
 use crate::document::{self, Document, Tone, text};
 use crate::exchange::{ExchangeId, Side};
 use crate::replay::locate;
-use crate::replay::runs::Difference;
+use crate::replay::runs::{Difference, Owners};
 use crate::traffic::{Summary, Traffic};
 
 pub struct Runs<'a> {
     pub old: &'a dyn Traffic,
     pub new: &'a dyn Traffic,
+    pub owners: [Owners<'a>; 2],
 }
 
 impl Runs<'_> {
@@ -33,6 +34,9 @@ impl Runs<'_> {
                 .add(tone, format!("{word:8}"))
                 .add(Tone::Strong, call)
                 .add(Tone::Faint, format!("  ({})", ids.join(", ")));
+            if let Some(resource) = self.resource(difference) {
+                document.add(Tone::Accent, format!("  {resource}"));
+            }
             for (side, change) in &difference.fields {
                 document::change(
                     document.line(2),
@@ -71,6 +75,7 @@ impl Runs<'_> {
                 "method": summary.map(|s| &s.method),
                 "url": summary.map(|s| &s.url),
                 "operation": summary.and_then(|s| s.operation.as_ref()),
+                "resource": self.resource(difference),
                 "old_exchange": difference.old,
                 "new_exchange": difference.new,
                 "side": null, "part": null, "pointer": null, "old": null, "new": null,
@@ -95,6 +100,14 @@ impl Runs<'_> {
             }
         });
         json!({"version": 1, "changes": Vec::from_iter(entries)})
+    }
+
+    fn resource(&self, difference: &Difference) -> Option<&str> {
+        let [old, new] = self.owners;
+        difference
+            .new
+            .and_then(new)
+            .or(difference.old.and_then(old))
     }
 
     fn summary(&self, difference: &Difference) -> Option<&Summary> {

@@ -7,6 +7,7 @@ mod ca;
 mod cassettes;
 mod descriptions;
 mod diagnosis;
+mod diff;
 mod experiments;
 mod faults;
 mod files;

@@ -17,7 +17,7 @@ use crate::exchange::{ExchangeId, Side};
 use crate::traffic::Traffic;
 use ids::{Ids, Words};
 use noise::{Sifted, Translation};
-use run::{Group, Run};
+use run::{Group, Owner, Run};
 
 /// How many unpaired requests are compared in search of a partner, the earliest first.
 const WINDOW: usize = 64;
@@ -30,16 +30,33 @@ pub struct Difference {
     pub fields: Vec<(Side, Change)>,
 }
 
+/// The resource that an exchange belongs to, if that is known.
+pub type Owners<'a> = &'a dyn Fn(ExchangeId) -> Option<&'a str>;
+
 /// `comparable_secrets` says that equal placeholders in the two runs are equal secrets.
 pub fn compare(
     old: &impl Traffic,
     new: &impl Traffic,
+    [old_owners, new_owners]: [Owners; 2],
     generated: &[Regex],
     comparable_secrets: bool,
 ) -> Result<Vec<Difference>, regex::Error> {
     let words = Words::new(generated)?;
-    let mut old = Run::new(old, Ids::new(words.clone(), comparable_secrets));
-    let mut new = Run::new(new, Ids::new(words, comparable_secrets));
+    // A resource that was renamed is paired by its requests alone.
+    let in_old: HashSet<_> = old
+        .summaries()
+        .iter()
+        .filter_map(|s| old_owners(s.id))
+        .collect();
+    let in_new = new.summaries().iter().filter_map(|s| new_owners(s.id));
+    let in_both: HashSet<_> = in_new.filter(|label| in_old.contains(label)).collect();
+    let shared = |label: Option<&str>| label.filter(|own| in_both.contains(own)).map(diff::hash);
+    let mut old = Run::new(old, Ids::new(words.clone(), comparable_secrets), |id| {
+        shared(old_owners(id))
+    });
+    let mut new = Run::new(new, Ids::new(words, comparable_secrets), |id| {
+        shared(new_owners(id))
+    });
     Ids::settle(&mut old.ids, &mut new.ids);
     Ok(Pairing::new(&old, &new).finish())
 }
@@ -48,9 +65,9 @@ struct Pairing<'a> {
     old: &'a Run<'a>,
     new: &'a Run<'a>,
     translation: Translation<'a>,
-    /// The unpaired groups of the old run, under each of their keys.
-    waiting: HashMap<Key, BTreeSet<usize>>,
-    keys: Vec<Vec<Key>>,
+    /// The unpaired groups of the old run, under each of their keys: with their resource, and with none.
+    waiting: HashMap<(Owner, Key), BTreeSet<usize>>,
+    keys: Vec<Vec<(Owner, Key)>>,
     differences: Vec<Difference>,
 }
 
@@ -67,14 +84,23 @@ enum Key {
 
 impl<'a> Pairing<'a> {
     fn new(old: &'a Run, new: &'a Run) -> Self {
-        let shapes: HashSet<_> = new.groups.iter().map(|g| new.shape(&g.call).0).collect();
+        let shapes = new.groups.iter().flat_map(|group| {
+            let shape = new.shape(&group.call).0;
+            group.scopes().map(move |scope| (scope, shape))
+        });
+        let shapes: HashSet<_> = shapes.collect();
         let mut waiting: HashMap<_, BTreeSet<_>> = HashMap::new();
         let mut all_keys = Vec::new();
-        for (index, Group { call, .. }) in old.groups.iter().enumerate() {
-            let (shape, route) = old.shape(call);
-            let exact = Key::Exact(call.fingerprint());
-            let mut keys = vec![exact, Key::Shape(shape), Key::Route(route), Key::Any];
-            keys.extend((!shapes.contains(&shape)).then_some(Key::Altered(route)));
+        for (index, group) in old.groups.iter().enumerate() {
+            let (shape, route) = old.shape(&group.call);
+            let exact = Key::Exact(group.call.fingerprint());
+            let mut keys = vec![(None, Key::Any)];
+            for scope in group.scopes() {
+                keys.extend([exact, Key::Shape(shape), Key::Route(route)].map(|key| (scope, key)));
+                keys.extend(
+                    (!shapes.contains(&(scope, shape))).then_some((scope, Key::Altered(route))),
+                );
+            }
             for key in &keys {
                 waiting.entry(*key).or_default().insert(index);
             }
@@ -94,49 +120,57 @@ impl<'a> Pairing<'a> {
         let (old, new) = (self.old, self.new);
         let mut unpaired = Vec::new();
         for group in &new.groups {
-            match self.partner(&group.call) {
+            match group.scopes().find_map(|scope| self.partner(scope, group)) {
                 Some(partner) => self.pair(partner, group),
                 None => unpaired.push(group),
             }
         }
         for group in unpaired {
-            match self.closest(Key::Route(new.shape(&group.call).1), &group.call) {
+            let route = Key::Route(new.shape(&group.call).1);
+            match group
+                .scopes()
+                .find_map(|scope| self.closest((scope, route), group))
+            {
                 Some(partner) => self.pair(partner, group),
                 None => self.list_unpaired(&[], distinct(group)),
             }
         }
-        for index in self.waiting.remove(&Key::Any).unwrap_or_default() {
+        for index in self.waiting.remove(&(None, Key::Any)).unwrap_or_default() {
             self.list_unpaired(distinct(&old.groups[index]), &[]);
         }
         self.differences.sort_by_key(|d| (d.new.or(d.old), d.old));
         self.differences
     }
 
-    fn partner(&self, call: &Call) -> Option<(usize, Sifted)> {
+    fn partner(&self, scope: Owner, group: &Group) -> Option<(usize, Sifted)> {
+        let call = &group.call;
         let translated = Call {
             parts: self.translation.translate(call.parts.clone()),
             ..call.clone()
         };
         let (shape, route) = self.new.shape(call);
         let keys = [Key::Exact(translated.fingerprint()), Key::Shape(shape)];
-        let mut alike = keys.into_iter().flat_map(|key| self.candidates(key, call));
+        let mut alike = keys
+            .into_iter()
+            .flat_map(|key| self.candidates((scope, key), group));
         let equal = alike.find(|(_, sifted)| sifted.changes.is_empty());
-        let is_altered = !self.waiting.contains_key(&Key::Shape(shape));
-        equal.or_else(|| is_altered.then(|| self.closest(Key::Altered(route), call))?)
+        let is_altered = !self.waiting.contains_key(&(scope, Key::Shape(shape)));
+        equal.or_else(|| is_altered.then(|| self.closest((scope, Key::Altered(route)), group))?)
     }
 
-    fn closest(&self, key: Key, call: &Call) -> Option<(usize, Sifted)> {
-        let candidates = self.candidates(key, call);
+    fn closest(&self, key: (Owner, Key), group: &Group) -> Option<(usize, Sifted)> {
+        let candidates = self.candidates(key, group);
         candidates.min_by_key(|(_, sifted)| sifted.changes.len())
     }
 
-    fn candidates(&self, key: Key, call: &Call) -> impl Iterator<Item = (usize, Sifted)> {
+    /// A write never pairs with that of another resource. A read may, since resources share look-ups.
+    fn candidates(&self, key: (Owner, Key), new: &Group) -> impl Iterator<Item = (usize, Sifted)> {
         let waiting = self.waiting.get(&key).into_iter().flatten().take(WINDOW);
-        waiting.map(|&at| {
-            (
-                at,
-                self.translation.requests(&self.old.groups[at].call, call),
-            )
+        waiting.filter_map(|&at| {
+            let old = &self.old.groups[at];
+            let is_foreign = old.owner.zip(new.owner).is_some_and(|(a, b)| a != b);
+            (!is_foreign || new.call.is_read())
+                .then(|| (at, self.translation.requests(&old.call, &new.call)))
         })
     }
 

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 
+use heck::ToSnakeCase;
 use serde_json::Value;
 
 use super::ids::{Ids, looks_random, text_of};
@@ -10,7 +11,7 @@ use super::run::Answer;
 use crate::diff::{self, Change, Kind};
 use crate::exchange::{Timestamp, Url};
 use crate::redact;
-use crate::replay::call::{self, Call, field_name, locate};
+use crate::replay::call::{self, Call, field_name, listed, locate};
 use crate::replay::clock;
 
 /// A number this close, in microseconds, to the time of its response is taken for a time.
@@ -106,6 +107,9 @@ impl<'a> Translation<'a> {
             match self.ids_apart(&change, &name) {
                 Some(ids) if ids.iter().all(may_pair) => sifted.ids.extend(ids),
                 _ if is_noise(&change, &name) || is_masked_once(&change) => {}
+                _ if [&change.old, &change.new]
+                    .iter()
+                    .all(|value| value.as_ref().is_some_and(|value| is_counter(&name, value))) => {}
                 _ => sifted.changes.push(change),
             }
         }
@@ -123,12 +127,30 @@ impl<'a> Translation<'a> {
 
 /// Removes from an answer all that is new in each run.
 pub fn blank(answer: &mut Answer, ids: &Ids) {
-    call::edit_leaves(&mut answer.parts, &mut |_, leaf| {
-        if is_issued(leaf, answer.time) {
+    call::edit_leaves(&mut answer.parts, &mut |name, leaf| {
+        if is_issued(leaf, answer.time) || is_counter(name, leaf) {
             leaf.take();
         }
     });
     ids.rename(&mut answer.parts, &|_| Some("0".into()));
+}
+
+/// A count of the writes that a server has seen, such as Consul's `ModifyIndex`. A `device_index` is
+/// a setting, and a zero says that there is no object yet.
+fn is_counter(name: &str, leaf: &Value) -> bool {
+    const COUNTERS: &str = "generation revision seq seqno sequence";
+    const OF_WRITES: &str = "applied change commit create created entity last lock mod modified modify \
+        raft resource row update updated write";
+    if !text_of(leaf).is_some_and(|text| text.parse::<u64>().is_ok_and(|count| count > 0)) {
+        return false;
+    }
+    let name = name.to_snake_case();
+    let mut words = name.rsplit('_');
+    match (words.next().unwrap_or_default(), words.next()) {
+        ("index" | "version" | "counter", Some(before)) => listed(OF_WRITES, before),
+        (last, None | Some("observed" | "current")) => listed(COUNTERS, last),
+        (last, Some(before)) => listed(COUNTERS, last) && listed(OF_WRITES, before),
+    }
 }
 
 /// Nothing can be said of a value that only one of the runs shows.

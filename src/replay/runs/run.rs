@@ -23,6 +23,18 @@ pub struct Run<'a> {
 pub struct Group {
     pub call: Call,
     pub members: Vec<ExchangeId>,
+    /// Of the first member.
+    pub owner: Owner,
+}
+
+/// A hash of the address of a resource that both runs have.
+pub type Owner = Option<u64>;
+
+impl Group {
+    /// Where to look for its partner: among its own resource's requests, and then among all.
+    pub fn scopes(&self) -> impl Iterator<Item = Owner> + use<> {
+        self.owner.map(Some).into_iter().chain([None])
+    }
 }
 
 /// A response as it is compared.
@@ -34,7 +46,11 @@ pub struct Answer {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(traffic: &'a impl Traffic, mut ids: Ids) -> Self {
+    pub fn new(
+        traffic: &'a impl Traffic,
+        mut ids: Ids,
+        owner_of: impl Fn(ExchangeId) -> Owner,
+    ) -> Self {
         let mut groups: Vec<Group> = Vec::new();
         let mut known = HashMap::new();
         for exchange in in_order(traffic) {
@@ -47,10 +63,17 @@ impl<'a> Run<'a> {
                 .map(|r| r.headers.get("location"));
             ids.note_response(&json!({"location": location}));
 
-            let at = *known.entry(call.fingerprint()).or_insert(groups.len());
+            // Instances of a `for_each` can make equal writes.
+            let owner = owner_of(exchange.id());
+            let key = (call.fingerprint(), owner.filter(|_| !call.is_read()));
+            let at = *known.entry(key).or_insert(groups.len());
             if at == groups.len() {
                 let members = Vec::new();
-                groups.push(Group { call, members });
+                groups.push(Group {
+                    call,
+                    members,
+                    owner,
+                });
             }
             let members = &mut groups[at].members;
             // An attempt that was retried says nothing about either version.
