@@ -17,6 +17,11 @@ pub trait Traffic {
     /// What the plugin tap saw, in the order that the provider calls ended.
     fn resources(&self) -> &[ResourceChange];
 
+    /// The provider calls that have begun and not ended, the oldest first. Plans are not among them.
+    fn calls_in_flight(&self) -> &[ResourceChange] {
+        &[]
+    }
+
     fn providers(&self) -> &[Provider];
 
     fn notices(&self) -> &[Notice];

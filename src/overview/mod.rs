@@ -161,15 +161,45 @@ fn resources(report: &Report, traffic: &dyn Traffic, now: Option<Timestamp>) -> 
             activity.severity = activity.severity.max(Some(finding.severity));
         }
     }
+    let open = open_calls(traffic, now);
+    for (label, _, _) in &open {
+        known.entry(label.clone()).or_default();
+    }
     let finished = known.into_iter().map(|(label, (mut activity, changes))| {
         activity.label = label;
         activity.calls = changes.iter().copied().filter_map(call_span).collect();
         activity.error = state::error(&changes);
         activity.state = State::after(&changes).unwrap_or(activity.state);
+        for (_, action, span) in open.iter().filter(|(own, ..)| *own == activity.label) {
+            activity.calls.push(*span);
+            activity.state = match now {
+                None => State::Unfinished(*action),
+                Some(_) if activity.polls_since(span.start, traffic) => State::Polling(*action),
+                Some(_) => State::Waiting(*action),
+            };
+        }
         activity.measure(traffic, now);
         activity
     });
     finished.collect()
+}
+
+/// The calls in flight, each with its resource. They last until now, or else to the last record.
+fn open_calls(traffic: &dyn Traffic, now: Option<Timestamp>) -> Vec<(String, Action, Span)> {
+    let last_record = || {
+        let exchanges = traffic
+            .summaries()
+            .iter()
+            .map(|summary| Span::of(summary, None));
+        let calls = traffic.resources().iter().filter_map(call_span);
+        exchanges.chain(calls).map(|span| span.end).max()
+    };
+    let end = now.or_else(last_record).unwrap_or_default();
+    let calls = traffic.calls_in_flight().iter().filter_map(|change| {
+        let span = Span::new(change.call.as_ref()?.started, end);
+        Some((change.label(), change.action, span))
+    });
+    calls.collect()
 }
 
 fn citations(report: &Report) -> HashMap<ExchangeId, Vec<usize>> {
@@ -206,6 +236,18 @@ impl Activity {
             }
             _ => all.into_iter().map(Span::duration).sum(),
         };
+    }
+
+    /// Whether its latest request repeats an earlier one.
+    fn polls_since(&self, start: Timestamp, traffic: &dyn Traffic) -> bool {
+        let latest = self
+            .exchanges
+            .iter()
+            .rev()
+            .filter_map(|id| traffic.summary(*id));
+        let mut latest = latest.take_while(|summary| summary.started >= start);
+        let last = latest.next();
+        last.is_some_and(|last| latest.any(|own| series::request(own) == series::request(last)))
     }
 
     pub fn summaries<'t>(&self, traffic: &'t dyn Traffic) -> impl Iterator<Item = &'t Summary> {

@@ -58,8 +58,7 @@ impl Overview {
             // Beside known resources, the rest is logins and look-ups. Nobody waits between those.
             let is_poll = matches!(scope, Scope::Call(..)) || self.owners.is_empty();
             let in_scope = open.entry(scope).or_default();
-            let request = (&summary.method, &summary.url, &summary.operation);
-            let request = (request, summary.request_digest);
+            let request = request(summary);
             let single = Series::single(summary, self.now);
             if let Some(series) = in_scope.get(&request).map(|at| &mut all[*at]) {
                 series.members.push(summary.id);
@@ -88,6 +87,17 @@ impl Overview {
             None => Scope::Host(summary.url.host()),
         }
     }
+}
+
+/// Equal for the repeats of a request.
+pub(super) fn request(summary: &Summary) -> (&str, &str, Option<&str>, u64) {
+    let operation = summary.operation.as_deref();
+    (
+        &summary.method,
+        summary.url.as_str(),
+        operation,
+        summary.request_digest,
+    )
 }
 
 /// Whether its method, or the verb in its operation's name, says that it changes nothing.

@@ -82,11 +82,6 @@ impl Recording {
         self.header.time == Timestamp::default()
     }
 
-    /// The provider calls that have begun and not ended, the oldest first. Plans are not among them.
-    pub fn calls_in_flight(&self) -> &[ResourceChange] {
-        &self.calls_in_flight
-    }
-
     /// The whole file, from its start.
     pub(super) fn text(&self) -> impl BufRead + use<> {
         BufReader::with_capacity(
@@ -260,6 +255,10 @@ impl Traffic for Recording {
 
     fn resources(&self) -> &[ResourceChange] {
         &self.resources
+    }
+
+    fn calls_in_flight(&self) -> &[ResourceChange] {
+        &self.calls_in_flight
     }
 
     fn providers(&self) -> &[Provider] {

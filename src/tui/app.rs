@@ -20,7 +20,7 @@ use crate::overview::Overview;
 use crate::recording::Recording;
 use crate::traffic::Traffic;
 
-/// An exchange in a file that has been in flight for longer is taken for abandoned.
+/// What is in flight in a file that has been silent for longer is taken for abandoned.
 const ABANDONED: Duration = Duration::from_secs(600);
 
 /// How often the durations of what is in flight are brought up to date.
@@ -217,8 +217,15 @@ impl App {
             Source::Demo { finished, .. } => finished.load(Ordering::Acquire),
             Source::File | Source::Proxy { .. } => {
                 let latest = self.recording.summaries().iter().rev().take(1000);
-                let mut in_flight = latest.filter(|summary| summary.ended.is_none());
-                in_flight.all(|summary| now.since(summary.started) > ABANDONED)
+                let requests = latest.filter(|s| s.ended.is_none()).map(|s| s.started);
+                let calls = self.recording.calls_in_flight().iter();
+                let calls = calls.filter_map(|change| Some(change.call.as_ref()?.started));
+                let mut starts = requests.chain(calls).peekable();
+                let last_request = self.recording.summaries().last().map(|s| s.started);
+                starts.peek().is_none()
+                    || starts
+                        .chain(last_request)
+                        .all(|start| now.since(start) > ABANDONED)
             }
         }
     }
