@@ -16,7 +16,6 @@ use crate::recording::{self, Recording};
 use crate::redact::Redactor;
 use crate::resource::{Provider, ResourceChange, combine};
 use crate::sensitive::Sensitive;
-use crate::traffic::Traffic;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Checks", about = None, long_about = None)]

@@ -19,11 +19,13 @@ pub struct Row<'a> {
     pub has_change: bool,
 }
 
-/// Those whose value changed come first.
+/// Those whose value changed come first, then what was configured, sent, returned or only stored.
 pub fn rows<'a>(activity: &Activity, report: &'a Report) -> Vec<Row<'a>> {
     let resource = activity.resource.and_then(|at| report.resources.get(at));
     let attributes = resource.into_iter().flat_map(|found| &found.attributes);
-    let mut rows: Vec<_> = attributes.map(row).collect();
+    let mut attributes: Vec<_> = attributes.collect();
+    attributes.sort_by_key(|row| row.values.iter().position(Option::is_some));
+    let mut rows: Vec<_> = attributes.into_iter().map(row).collect();
     rows.sort_by_key(|row| !row.has_change);
     rows
 }

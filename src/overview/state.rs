@@ -91,6 +91,8 @@ fn planned(call: &ResourceChange) -> Option<Action> {
     match Action::between(&prior.value, &planned.value) {
         _ if call.mode != Mode::Managed => None,
         Action::NoOp => None,
+        // Nothing ties it to the apply that may have followed.
+        Action::Create if call.address.is_none() => None,
         Action::Update if prior.value == planned.value && planned.unknown.is_empty() => None,
         Action::Update if !call.forces_replacement.is_empty() => Some(Action::Replace),
         action => Some(action),

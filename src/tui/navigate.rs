@@ -76,12 +76,13 @@ impl App {
             )
         };
         if let Ok(filter) = filter {
-            let origin = self.view;
+            let (origin, finding) = (self.view, self.finding);
             self.switch_to(View::Exchanges);
             self.rows.choose(Some(main));
             self.rows
                 .set_filter(&text, filter, self.findings.of(&self.recording));
             (self.origin, self.evidence, self.tab) = (Some(origin), None, None);
+            self.finding = finding;
         }
     }
 

@@ -11,6 +11,7 @@ use std::io::{self, Write};
 
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use indexmap::IndexMap;
 
 use super::markdown::plain;
 use crate::document::{self, CheckedRun, summary};
@@ -127,15 +128,15 @@ impl Page<'_> {
         let shown = markup.document(&document::finding(finding, &|id| {
             self.run.traffic.exchange(id)
         }));
-        let marks = finding.marks.iter();
-        let marked = marks.map(|mark| (mark.exchange, Some(&mark.place)));
-        let is_unmarked = |id: &&_| finding.marks.iter().all(|mark| mark.exchange != **id);
-        let unmarked = finding
-            .exchanges
+        let mut cited = IndexMap::new();
+        let marked = finding
+            .marks
             .iter()
-            .filter(is_unmarked)
-            .map(|id| (*id, None));
-        let links = marked.chain(unmarked).filter_map(|(id, place)| {
+            .map(|mark| (mark.exchange, Some(&mark.place)));
+        for (id, place) in marked.chain(finding.exchanges.iter().map(|id| (*id, None))) {
+            cited.entry(id).or_insert(place);
+        }
+        let links = cited.into_iter().filter_map(|(id, place)| {
             let attributes = markup.link(id, place)?;
             Some(format!(" <a {attributes}>{id}</a>"))
         });

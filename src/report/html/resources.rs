@@ -6,12 +6,12 @@ use super::Page;
 use super::markup::{class, escape, toned};
 use crate::document::timeline::{self, Cell};
 use crate::document::{self, Tone, state_tone, symbol, table, text};
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
 use crate::overview::Activity;
 
 /// The cells of a bar. Each is wide enough to see on a phone.
 const RESOLUTION: usize = 300;
-/// More resources than this stay closed, even with findings.
+/// More resources than this stay closed, even if a value changed.
 const MAX_OPEN: usize = 10;
 
 pub fn list(page: &Page) -> String {
@@ -26,7 +26,8 @@ pub fn list(page: &Page) -> String {
 }
 
 fn resource(page: &Page, index: usize, activity: &Activity) -> String {
-    let is_open = index < MAX_OPEN && activity.severity > Some(Severity::Note);
+    let rows = table::rows(activity, page.run.report);
+    let is_open = index < MAX_OPEN && rows.iter().any(|row| row.has_change);
     let mut html = format!(
         "<details class=resource id=resource-{index}{}><summary><code>{}{}</code> {} {}</summary>",
         if is_open { " open" } else { "" },
@@ -48,7 +49,7 @@ fn resource(page: &Page, index: usize, activity: &Activity) -> String {
     if let Some(error) = document::unexplained_error(activity, page.run.report) {
         let _ = write!(html, "<p>{}", toned(Tone::Bad, &error));
     }
-    html += &attributes(&table::rows(activity, page.run.report));
+    html += &attributes(&rows);
     html += &page
         .markup()
         .document(&document::resource_exchanges(activity, page.run));
