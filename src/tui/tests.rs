@@ -78,7 +78,9 @@ impl Rig {
                 )
             });
         traffic.resources.extend(scenario.changes());
-        Self::listening(&traffic)
+        let mut rig = Self::listening(&traffic);
+        rig.press("1");
+        rig
     }
 
     /// Returns the last key's effect.
