@@ -9,6 +9,7 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::body;
+use crate::check::rules;
 use crate::exchange::{Exchange, ExchangeId, Flaw, Side};
 use crate::finding::Rule;
 use crate::traffic::{Summary, Traffic};
@@ -337,8 +338,8 @@ fn rules(parts: Vec<String>) -> Result<Vec<Rule>, Error> {
     let mut rules = Vec::new();
     for part in parts {
         let (pattern, before) = (any_of(std::slice::from_ref(&part))?, rules.len());
-        let named = |rule: &&Rule| pattern.is_match(rule.name().as_bytes());
-        rules.extend(Rule::ALL.iter().filter(named));
+        let named = |rule: &Rule| pattern.is_match(rule.name().as_bytes());
+        rules.extend(rules::ALL.iter().map(|known| known.rule()).filter(named));
         if rules.len() == before {
             return Err(Error::Rule(part));
         }
@@ -408,7 +409,7 @@ mod tests {
             .call("PUT https://b.test/roles", r#"{"n":"caf\u00e9"}"#, 503, "");
         let filter = Filter::parse(filter).unwrap();
         let third = Context {
-            rules: &[Rule::WrongType],
+            rules: &[Rule("wrong-type")],
             resource: Some(r#"vault_role.app["a"]"#),
         };
         let context = |id| if id == 3 { third } else { Context::default() };

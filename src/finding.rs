@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::exchange::{ExchangeId, Side};
+use crate::value::Fingerprint;
 
 /// One cause, however often it showed. The serialised fields are a contract with scripts.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -14,9 +15,12 @@ pub struct Finding {
     pub message: String,
     /// The evidence, in ascending order.
     pub exchanges: Vec<ExchangeId>,
-    /// A JSON Pointer into the decoded body, also for a field that is missing.
+    /// A JSON Pointer into the decoded body, also for a field that is missing. `/NAME` for a parameter.
     pub pointer: Option<String>,
+    /// The first of `resources`.
     pub resource: Option<String>,
+    /// Every resource that it stands for.
+    pub resources: Vec<String>,
     /// A dotted Terraform path.
     pub attribute: Option<String>,
     /// Where the configuration sets it, if that is at hand.
@@ -27,9 +31,22 @@ pub struct Finding {
     pub notes: Vec<String>,
     /// What the user can do next.
     pub help: Option<String>,
+    /// Of a planned change: whether it destroys the resource and makes a new one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forces_replacement: Option<bool>,
+    /// Of a resource that failed: the error that Terraform shows for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terraform_error: Option<String>,
     /// The places to mark in the traffic, the main one first.
     #[serde(skip)]
     pub marks: Vec<Mark>,
+    /// Findings of one rule, severity and blame that share this become one. By default it stands
+    /// for the `resource` block and the field.
+    #[serde(skip)]
+    pub cause: Option<Fingerprint>,
+    /// It is why the call failed, so the refusal is only its symptom.
+    #[serde(skip)]
+    pub explains_failure: bool,
 }
 
 impl Finding {
@@ -48,7 +65,40 @@ impl Finding {
             notes: Vec::new(),
             help: None,
             marks: Vec::new(),
+            resources: Vec::new(),
+            forces_replacement: None,
+            terraform_error: None,
+            cause: None,
+            explains_failure: false,
         }
+    }
+
+    pub fn with_note(mut self, note: impl Into<Option<String>>) -> Self {
+        self.notes.extend(note.into());
+        self
+    }
+
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn explaining_failure(self) -> Self {
+        Self {
+            explains_failure: true,
+            ..self
+        }
+    }
+
+    /// It has nothing to add to the error that Terraform has shown.
+    pub fn only_repeats_terraform(&self) -> bool {
+        let has_evidence =
+            !self.trail.is_empty() || !self.notes.is_empty() || !self.marks.is_empty();
+        self.terraform_error.is_some() && self.blame == Blame::Unknown && !has_evidence
+    }
+
+    pub fn is_about(&self, resource: &str) -> bool {
+        self.resources.iter().any(|label| label == resource)
     }
 
     /// The resource, with its place in the configuration if that is known.
@@ -93,6 +143,14 @@ pub struct TrailEntry {
 }
 
 impl TrailEntry {
+    pub fn new(step: Step, exchange: Option<ExchangeId>, text: String) -> Self {
+        Self {
+            step,
+            exchange,
+            text,
+        }
+    }
+
     pub fn heading(&self) -> String {
         match self.exchange {
             Some(id) => format!("{:<8} {id}", self.step),
@@ -157,35 +215,18 @@ named! {
     }
 }
 
-named! {
-    Rule {
-        MissingField = "missing-field",
-        WrongType = "wrong-type",
-        InvalidValue = "invalid-value",
-        UnknownField = "unknown-field",
-        MisspelledField = "misspelled-field",
-        ReadOnlyField = "read-only-field",
-        MalformedBody = "malformed-body",
-        DroppedValue = "dropped-value",
-        AlteredValue = "altered-value",
-        UnrequestedValue = "unrequested-value",
-        UnclearedValue = "uncleared-value",
-        IgnoredValue = "ignored-value",
-        ChangedType = "changed-type",
-        MisreadValue = "misread-value",
-        ApiError = "api-error",
-        ReadAfterWrite = "read-after-write",
-        Throttled = "throttled",
-        ConnectionFailed = "connection-failed",
-        RejectedUnknown = "rejected-unknown",
-        UnsettableAttribute = "unsettable-attribute",
-        NeverSent = "never-sent",
+/// A rule, by its name. `check::rules` has them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Rule(pub &'static str);
+
+impl Rule {
+    pub fn name(self) -> &'static str {
+        self.0
     }
 }
 
-impl Rule {
-    pub fn named(name: &str) -> Option<Self> {
-        let mut all = Self::ALL.iter().copied();
-        all.find(|rule| rule.name().eq_ignore_ascii_case(name))
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.0)
     }
 }

@@ -4,7 +4,7 @@ use crate::body;
 use crate::check::Checker;
 use crate::check::conformance::Conformance;
 use crate::config::{Settings, catalog_from};
-use crate::correlate::call::Call;
+use crate::diagnose::decoded::DecodedExchange;
 use crate::event::Event;
 use crate::exchange::{Exchange, Payload, Request};
 use crate::filter::Filter;
@@ -95,7 +95,7 @@ pub fn schema(input: &[u8]) {
             body,
             ..Request::default()
         };
-        Conformance::new(catalog, Default::default()).observe(&Call::new(Exchange {
+        Conformance::new(catalog, Default::default()).observe(&DecodedExchange::new(Exchange {
             request,
             ..Exchange::default()
         }));

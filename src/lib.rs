@@ -11,28 +11,29 @@
 // 1. Values
 mod event;
 mod exchange;
-mod finding;
 mod resource;
 mod sensitive;
 mod traffic;
 
 // 2. Pure building blocks
 mod body;
+mod finding;
 mod route;
 mod schema;
 mod toml_text;
+mod value;
 
 // 3. Pure knowledge about traffic
 mod api;
 mod diff;
-mod filter;
 mod operation;
 mod redact;
 
 // 4. Pure features
 mod check;
-mod correlate;
+mod diagnose;
 mod experiment;
+mod filter;
 mod infer;
 mod interchange;
 mod overview;
@@ -60,5 +61,7 @@ mod tui;
 mod cli;
 #[cfg(fuzzing)]
 pub mod fuzz;
+#[cfg(test)]
+mod tests;
 
 pub use cli::main;

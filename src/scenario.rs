@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::api::Catalog;
 use crate::config::{self, file};
-use crate::finding::{Blame, Finding, Rule, Severity};
+use crate::finding::{Blame, Finding, Severity};
 use crate::resource::{Action, Attribute, Diagnostic, Phase, ProviderCall, ResourceChange, Values};
 
 pub const FIRST: &str = "cce-support-istio";
@@ -72,7 +72,7 @@ struct Resource {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Expected {
-    rule: Rule,
+    rule: String,
     severity: Option<Severity>,
     blame: Option<Blame>,
     /// The finding's attribute or pointer.
@@ -218,7 +218,7 @@ impl Resource {
 
 impl Expected {
     fn is(&self, finding: &Finding) -> bool {
-        self.rule == finding.rule
+        self.rule == finding.rule.name()
             && self
                 .severity
                 .is_none_or(|severity| severity == finding.severity)

@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 
-use crate::schema::spelling;
+use crate::value::spelling;
 
 /// One line with the place, and for a mistyped key the one that was meant.
 pub fn explain(file: &str, text: &str, error: &toml::de::Error) -> anyhow::Error {

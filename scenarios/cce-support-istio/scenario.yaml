@@ -1,6 +1,6 @@
 title: A setting of `false` is never sent, and the next plan wants to destroy the cluster
 about: |
-  The apply succeeds, but the cluster comes back with Istio on. The provider left `support_istio = false` out of the create request, and also misspells `apiVersion`. Sending the value might not have helped: this API had stopped honouring it.
+  The apply succeeds, but the cluster comes back with Istio on. The provider left `support_istio = false` out of the create request. Sending the value might not have helped: this API had stopped honouring it.
 
   Rebuilt, with invented traffic, from a public report against the huaweicloud provider.
 resources:
@@ -37,4 +37,3 @@ calls:
       status: {phase: Available}
 findings:
   - {rule: dropped-value, severity: error, blame: provider, field: support_istio}
-  - {rule: misspelled-field, severity: warning, blame: provider, field: /apiversion}

@@ -15,4 +15,4 @@ calls:
     status: 400
     response: {errCode: MLS.10002, externalMessage: The MRS cluster version is not supported!}
 findings:
-  - {rule: api-error, severity: error, blame: unknown}
+  - {rule: api-error, severity: error, blame: config, field: mrs_cluster.0.id}

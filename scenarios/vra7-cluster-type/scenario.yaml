@@ -34,4 +34,3 @@ calls:
       requestCompletion: {completionDetails: Cluster size is not integer for a component in the blueprint}
 findings:
   - {rule: changed-type, severity: error, blame: api}
-  - {rule: api-error, severity: error, blame: api}

@@ -6,9 +6,7 @@ use super::{Contract, Dialect};
 use crate::body::pointer;
 use crate::exchange::{Exchange, Side};
 use crate::finding::{Blame, Finding, Mark, Place, Rule, Severity};
-
-/// The most characters of a value or a name that a message quotes.
-const QUOTED: usize = 80;
+use crate::value::shorten;
 
 pub struct Breach<'a> {
     pub exchange: &'a Exchange,
@@ -143,17 +141,5 @@ impl Breach<'_> {
             label,
         });
         finding
-    }
-}
-
-/// A value as JSON, cut short if it is long.
-pub fn quote(value: &Value) -> String {
-    shorten(&value.to_string())
-}
-
-fn shorten(text: &str) -> String {
-    match text.char_indices().nth(QUOTED) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
     }
 }

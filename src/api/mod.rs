@@ -16,7 +16,7 @@ use serde_json::Value;
 
 pub use aws::Aws;
 pub use bare::BareSchema;
-pub use breach::{Breach, quote};
+pub use breach::Breach;
 pub use contract::{Content, Contract, Dialect, Items, Location, Parameter, Statuses};
 pub use discovery::Discovery;
 pub use openapi::{OPERATION_KEY, OpenApi};

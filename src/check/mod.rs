@@ -1,29 +1,41 @@
 //! Turns traffic into findings. Live and offline runs use the same checks on the same events.
 
+mod breaches;
 pub mod conformance;
-mod diagnosis;
+pub mod definition;
+mod detect;
+mod reconcile;
+mod remarks;
 pub mod rules;
+mod table;
+mod trail;
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-pub use diagnosis::{AttributeRow, ResourceReport};
+pub use table::{AttributeRow, ResourceReport};
 
-use crate::correlate::call::Call;
-use crate::correlate::fact::Fact;
+use crate::diagnose::decoded::DecodedExchange;
+use crate::diagnose::digest::Digest;
+use crate::diagnose::{Configuration, Run, SchemaResults};
 use crate::exchange::ExchangeId;
 use crate::finding::{Finding, Severity};
 use crate::resource::{Phase, ResourceChange};
 use crate::traffic::Traffic;
 use conformance::{Conformance, Coverage};
+use remarks::Remarks;
+use table::Table;
 
 pub struct Checker {
     conformance: Conformance,
     planned: Vec<ResourceChange>,
     /// One for each exchange that was read, sorted by id.
-    facts: Vec<Fact>,
-    /// Whether the facts hold what it takes to tie them to resources.
+    digests: Vec<Digest>,
+    /// Whether the digests hold what it takes to tie them to resources.
     has_clues: bool,
+    /// The text of the configuration, where that is at hand.
+    pub configuration: Option<Box<dyn Configuration>>,
+    /// Fills in each resource's `reasons`.
+    pub with_reasons: bool,
 }
 
 impl Checker {
@@ -32,8 +44,10 @@ impl Checker {
         Self {
             conformance,
             planned,
-            facts: Vec::new(),
+            digests: Vec::new(),
             has_clues: false,
+            configuration: None,
+            with_reasons: false,
         }
     }
 
@@ -46,64 +60,78 @@ impl Checker {
             combined = crate::resource::combine(&self.planned, tapped);
             &combined
         } else if self.planned.is_empty()
-            || tapped.iter().any(|change| change.phase == Phase::Apply)
+            || tapped
+                .iter()
+                .any(|change| matches!(change.phase, Phase::Apply | Phase::Plan))
         {
             tapped
         } else {
             &self.planned
         };
         if !changes.is_empty() && !std::mem::replace(&mut self.has_clues, true) {
-            for fact in self.facts.iter_mut().filter(|fact| fact.clues.is_none()) {
+            for digest in self
+                .digests
+                .iter_mut()
+                .filter(|digest| digest.clues.is_none())
+            {
                 traffic
-                    .exchange(fact.id)
+                    .exchange(digest.id)
                     .into_iter()
-                    .for_each(|exchange| *fact = Fact::new(&Call::new(exchange), true));
+                    .for_each(|exchange| {
+                        *digest = Digest::new(&DecodedExchange::new(exchange), true)
+                    });
             }
         }
-        let known = self.facts.len();
-        self.facts
+        let known = self.digests.len();
+        self.digests
             .reserve(traffic.summaries().len().saturating_sub(known));
         for summary in traffic
             .summaries()
             .iter()
             .filter(|summary| ended || summary.ended.is_some())
         {
-            if self.facts[..known]
-                .binary_search_by_key(&summary.id, |fact| fact.id)
+            if self.digests[..known]
+                .binary_search_by_key(&summary.id, |digest| digest.id)
                 .is_err()
-                && let Some(call) = traffic.exchange(summary.id).map(Call::new)
+                && let Some(call) = traffic.exchange(summary.id).map(DecodedExchange::new)
             {
-                self.facts.push(Fact::new(&call, self.has_clues));
+                self.digests.push(Digest::new(&call, self.has_clues));
                 self.conformance.observe(&call);
             }
         }
-        self.facts.sort_unstable_by_key(|fact| fact.id);
+        self.digests.sort_unstable_by_key(|digest| digest.id);
 
-        let diagnosis = diagnosis::run(&self.facts, changes, self.conformance.findings(), traffic);
-        let mut findings = diagnosis.findings;
-        findings.retain(|finding| !self.conformance.policy().silences(finding));
-        for finding in &mut findings {
-            finding.exchanges.sort_unstable();
-            finding.exchanges.dedup();
-            finding
-                .help
-                .get_or_insert_with(|| rules::next_step(finding.rule, finding.blame).to_owned());
-        }
-        findings.sort_by_key(|finding| {
-            (
-                Reverse(finding.severity),
-                finding.rule,
-                finding.exchanges.first().copied(),
-            )
+        let breaches = self.conformance.findings();
+        let schemas = SchemaResults {
+            breaches: &breaches,
+            checked_refusals: self.conformance.checked_refusals(),
+        };
+        let run = Run::new(
+            &self.digests,
+            changes,
+            traffic,
+            self.configuration.as_deref(),
+            schemas,
+        );
+        let (mut calls, mut table, mut remarks) =
+            (Vec::new(), Table::default(), Remarks::default());
+        table.with_reasons = self.with_reasons;
+        run.examine(&mut |evidence| {
+            let candidates = detect::candidates(evidence);
+            table.add(evidence, &candidates);
+            remarks.add(evidence);
+            calls.extend((!candidates.is_empty()).then_some(candidates));
         });
+        let findings = reconcile::reconcile(calls, self.conformance.policy());
         let mut coverage = self.conformance.coverage();
-        coverage.remarks.extend(diagnosis.remarks);
+        coverage.remarks.extend(remarks.finish(&run, &findings));
+        let (resources, owners) = table.finish();
         Report {
             exchanges: traffic.summaries().len(),
             coverage,
             findings,
-            resources: diagnosis.resources,
-            owners: diagnosis.owners,
+            resources,
+            owners,
         }
     }
 }

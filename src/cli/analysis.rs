@@ -16,6 +16,7 @@ use crate::recording::{self, Recording};
 use crate::redact::Redactor;
 use crate::resource::{Provider, ResourceChange, combine};
 use crate::sensitive::Sensitive;
+use crate::traffic::Traffic;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Checks", about = None, long_about = None)]
@@ -136,7 +137,9 @@ impl Analysis {
     }
 
     pub fn into_checker(self) -> Checker {
-        Checker::new(self.conformance, self.planned)
+        let mut checker = Checker::new(self.conformance, self.planned);
+        checker.configuration = Some(Box::new(config::source::Sources::new(Path::new("."))));
+        checker
     }
 }
 

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::say;
 use crate::check::conformance::Conformance;
-use crate::correlate::call::Call;
+use crate::diagnose::decoded::DecodedExchange;
 use crate::document::text::printable;
 use crate::event::Event;
 use crate::exchange::{Exchange, ExchangeId, Flaw};
@@ -129,7 +129,7 @@ impl<W: Write> Printer<W> {
         } else if !self.conformance.may_describe(exchange.request.url.host()) {
             return Ok(());
         }
-        let call = Call::new(exchange);
+        let call = DecodedExchange::new(exchange);
         let findings = self.conformance.observe(&call);
         for finding in findings.iter().filter(|f| f.severity > Severity::Note) {
             report::text::finding(&mut self.out, finding, &|_| Some(call.exchange.clone()))?;

@@ -10,8 +10,8 @@ use crate::exchange::ExchangeId;
 use crate::filter::{Context, Filter};
 use crate::finding::Finding;
 use crate::overview::Activity;
-use crate::schema::spelling;
 use crate::traffic::{Summary, Traffic};
+use crate::value::spelling;
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -76,7 +76,7 @@ impl SelectionArgs {
             .findings
             .iter()
             .filter(|finding| match &self.resource {
-                Some(address) => finding.resource.as_ref() == Some(address),
+                Some(address) => finding.is_about(address),
                 None => is_wanted(&finding.exchanges),
             });
         let activities = run

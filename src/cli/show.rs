@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use serde_json::Value;
 
-use super::analysis::{Analysis, AnalysisArgs};
+use super::analysis::{Analysis, AnalysisArgs, final_report};
 use super::output::{self, Format};
 use super::say;
 use super::selection::SelectionArgs;
@@ -41,6 +41,9 @@ pub struct Args {
     /// Print bodies as they were sent, instead of decoded
     #[arg(long)]
     raw: bool,
+    /// With --resource: say why each exchange went to it, and each field to an attribute
+    #[arg(long, requires = "resource")]
+    why: bool,
     /// The order of the list
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     sort: Order,
@@ -77,7 +80,9 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let recording = analysis.open(args.file.as_deref())?;
     let knows_resources = !analysis.planned.is_empty() || !recording.resources().is_empty();
     let report = if knows_resources || args.id.is_some() || filter.needs_report() {
-        analysis.report(&recording)
+        let mut checker = analysis.into_checker();
+        checker.with_reasons = args.why;
+        final_report(&mut checker, &recording)
     } else {
         Report::default()
     };

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Document, Tone};
-use crate::api::quote;
 use crate::body;
 use crate::diff::{self, Change, Kind};
 use crate::exchange::{Exchange, Side};
+use crate::value::quote;
 
 pub fn comparison(old: &Exchange, new: &Exchange) -> Document {
     let mut document = Document::default();

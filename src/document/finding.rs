@@ -10,6 +10,8 @@ use crate::exchange::{Exchange, ExchangeId, Side};
 use crate::finding::{Finding, Mark, Place, Step, TrailEntry};
 use crate::traffic::Traffic;
 
+const NAMED_RESOURCES: usize = 8;
+
 /// Loads an exchange that a finding marks.
 type Load<'a> = &'a dyn Fn(ExchangeId) -> Option<Exchange>;
 
@@ -42,6 +44,22 @@ pub(super) fn add(document: &mut Document, finding: &Finding, load: Load) {
         .add(Tone::Strong, format!(": {}", finding.message));
     if let Some(origin) = finding.origin() {
         arrow(document).add(Tone::Plain, origin);
+    }
+    if let [_, others @ ..] = &finding.resources[..]
+        && !others.is_empty()
+    {
+        let more = others
+            .len()
+            .checked_sub(NAMED_RESOURCES + 1)
+            .map(|more| format!(" and {} more", more + 1));
+        let named = others[..others.len().min(NAMED_RESOURCES)].join(", ");
+        arrow(document).add(
+            Tone::Plain,
+            format!("also {named}{}", more.unwrap_or_default()),
+        );
+    }
+    if finding.only_repeats_terraform() {
+        return;
     }
     for entry in &finding.trail {
         add_trail_entry(document, entry, finding);

@@ -26,12 +26,23 @@ pub fn resource(activity: &Activity, run: CheckedRun, width: usize) -> Document 
         document.gap();
     }
     add_exchanges(&mut document, activity, run);
+    let reasons = activity
+        .resource
+        .map(|at| &run.report.resources[at].reasons);
+    if let Some(reasons) = reasons.filter(|reasons| !reasons.is_empty()) {
+        document.gap().line(0).add(Tone::Faint, "why");
+        for reason in reasons {
+            document.line(2).add(Tone::Plain, reason);
+        }
+    }
     document
 }
 
 /// What Terraform said of a failure, unless a finding already quotes that.
-pub fn unexplained_error(activity: &Activity, _report: &Report) -> Option<String> {
-    let error = activity.error.as_ref()?;
+pub fn unexplained_error(activity: &Activity, report: &Report) -> Option<String> {
+    let mut findings = activity.findings.iter().map(|at| &report.findings[*at]);
+    let is_quoted = findings.any(|found| found.only_repeats_terraform());
+    let error = activity.error.as_ref().filter(|_| !is_quoted)?;
     Some(format!("Terraform's error: {error}"))
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::api::OPERATION_KEY;
 use crate::body::{Decoded, Format};
-use crate::correlate::call::Call;
+use crate::diagnose::decoded::DecodedExchange;
 use crate::route;
 use crate::traffic::Traffic;
 use paths::Ids;
@@ -42,7 +42,7 @@ type Contents = BTreeMap<&'static str, Shape>;
 impl Learner {
     /// Learns from the calls that succeeded.
     pub fn add(&mut self, traffic: &dyn Traffic) {
-        for call in traffic.exchanges().map(Call::new) {
+        for call in traffic.exchanges().map(DecodedExchange::new) {
             let request = &call.exchange.request;
             let method = request.method.to_ascii_lowercase();
             let succeeded = call

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use crate::correlate::call::Call;
-use crate::correlate::fact::{self, is_id};
-use crate::correlate::value;
+use crate::diagnose::decoded::DecodedExchange;
 use crate::exchange::Request;
+use crate::value;
+use crate::value::id::{is_id, tail};
+use crate::value::tree::scalars;
 use crate::{redact, route};
 
 /// The members of each collection that a POST to it named or was given.
@@ -13,18 +14,16 @@ use crate::{redact, route};
 pub struct Ids(HashSet<String>);
 
 impl Ids {
-    pub fn learn(&mut self, call: &Call) {
+    pub fn learn(&mut self, call: &DecodedExchange) {
         let request = &call.exchange.request;
         let bodies = [Some(call.sent()), call.returned()].into_iter().flatten();
         let scalars = bodies
             .filter(|_| request.method == "POST")
-            .flat_map(|body| fact::scalars(body.value.as_ref()));
+            .flat_map(|body| scalars(body.value.as_ref()));
         for scalar in scalars.filter(|scalar| is_id(scalar.key) && scalar.depth <= 2) {
             let collection = request.url.path().trim_end_matches('/');
-            self.0.insert(format!(
-                "{collection}/{}",
-                fact::tail(&value::text(scalar.value))
-            ));
+            self.0
+                .insert(format!("{collection}/{}", tail(&value::text(scalar.value))));
         }
     }
 

@@ -155,7 +155,7 @@ fn resources(report: &Report, traffic: &dyn Traffic, now: Option<Timestamp>) -> 
         }
     }
     for (index, finding) in report.findings.iter().enumerate() {
-        if let Some(label) = &finding.resource {
+        for label in &finding.resources {
             let activity = &mut known.entry(label.clone()).or_default().0;
             activity.findings.push(index);
             activity.severity = activity.severity.max(Some(finding.severity));

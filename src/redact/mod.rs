@@ -7,7 +7,6 @@ mod leftovers;
 mod looks;
 mod names;
 mod payload;
-mod placeholder;
 mod purpose;
 mod resource;
 mod search;
@@ -19,6 +18,7 @@ mod text;
 
 use foldhash::HashMap;
 
+use crate::value::placeholder;
 pub use leftovers::{Leftover, Leftovers, Remedy};
 pub use placeholder::{has_placeholder, is_placeholder};
 pub use resource::is_searched_for;

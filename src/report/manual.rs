@@ -2,24 +2,26 @@
 
 use std::io::{self, Write};
 
-use crate::check::rules::{Explanation, explanation};
+use crate::check::definition::Definition;
+use crate::check::rules;
 use crate::finding::Rule;
 
 pub fn list(out: &mut impl Write) -> io::Result<()> {
-    for &rule in Rule::ALL {
-        writeln!(out, "{rule:21} {}", explanation(rule).summary)?;
+    for rule in rules::ALL {
+        writeln!(out, "{:21} {}", rule.name, rule.summary)?;
     }
     writeln!(out, "\nFor one rule in full: tfwire explain RULE")
 }
 
 /// Markdown that also reads well as plain text.
 pub fn rule(out: &mut impl Write, rule: Rule) -> io::Result<()> {
-    let Explanation {
+    let Definition {
         summary,
         detail,
         example,
         next_step,
-    } = explanation(rule);
+        ..
+    } = rules::definition(rule);
     let example: String = example
         .lines()
         .map(|line| format!("    {line}\n"))
@@ -35,16 +37,12 @@ pub fn page(out: &mut impl Write) -> io::Result<()> {
         out,
         "# Rules\n\n{INTRODUCTION}\n\n| Rule | Fires when |\n|---|---|"
     )?;
-    for &listed in Rule::ALL {
-        writeln!(
-            out,
-            "| [`{listed}`](#{listed}) | {} |",
-            explanation(listed).summary
-        )?;
+    for Definition { name, summary, .. } in rules::ALL {
+        writeln!(out, "| [`{name}`](#{name}) | {summary} |")?;
     }
-    Rule::ALL
+    rules::ALL
         .iter()
-        .try_for_each(|&listed| writeln!(out).and_then(|()| rule(out, listed)))
+        .try_for_each(|listed| writeln!(out).and_then(|()| rule(out, listed.rule())))
 }
 
 const INTRODUCTION: &str = "\

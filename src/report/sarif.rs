@@ -6,8 +6,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::check::Report;
-use crate::check::rules::explanation;
-use crate::finding::{Finding, Rule, Severity};
+use crate::check::rules;
+use crate::finding::{Finding, Severity};
 
 pub(super) const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -22,13 +22,12 @@ pub fn write(
     recording: &str,
     notes: bool,
 ) -> io::Result<()> {
-    let rules = Rule::ALL.iter().map(|&rule| {
-        let explanation = explanation(rule);
+    let rules = rules::ALL.iter().map(|rule| {
         json!({
-            "id": rule,
-            "shortDescription": {"text": format!("Fires when {}.", explanation.summary)},
-            "fullDescription": {"text": explanation.detail},
-            "help": {"text": explanation.next_step},
+            "id": rule.name,
+            "shortDescription": {"text": format!("Fires when {}.", rule.summary)},
+            "fullDescription": {"text": rule.detail},
+            "help": {"text": rule.next_step},
         })
     });
     let listed = report
@@ -80,7 +79,7 @@ fn result(finding: &Finding, recording: &str) -> Value {
         .replace('}', "}}");
     json!({
         "ruleId": finding.rule,
-        "ruleIndex": finding.rule as usize,
+        "ruleIndex": rules::rank(finding.rule),
         "level": finding.severity,
         "message": {"text": text},
         "locations": [location],

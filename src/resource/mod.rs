@@ -70,6 +70,16 @@ impl ResourceChange {
         self.diagnostics.iter().any(|diagnostic| diagnostic.error)
     }
 
+    /// Whether a change at the pointer replaces the resource.
+    pub fn is_replaced_over(&self, pointer: &str) -> bool {
+        let is_below = |forcing: &String| {
+            forcing
+                .strip_prefix(pointer)
+                .is_some_and(|rest| rest.starts_with('/'))
+        };
+        covers(&self.forces_replacement, pointer) || self.forces_replacement.iter().any(is_below)
+    }
+
     pub fn id(&self) -> Option<&str> {
         [&self.new, &self.prior]
             .into_iter()
@@ -238,6 +248,15 @@ impl Diagnostic {
     pub const CRASHED: &str = "The provider crashed";
     /// Likewise, though no error, for a call that was in flight when Terraform asked the provider to stop.
     pub const INTERRUPTED: &str = "Terraform was interrupted";
+
+    /// The summary and the detail, cut short if they are long.
+    pub fn on_one_line(&self) -> String {
+        const LIMIT: usize = 600;
+        let separator = if self.detail.is_empty() { "" } else { ": " };
+        let said = format!("{}{separator}{}", self.summary.trim_end(), self.detail);
+        let words: Vec<_> = said.split_whitespace().collect();
+        words.join(" ").chars().take(LIMIT).collect()
+    }
 }
 
 /// A provider that took part in the run.

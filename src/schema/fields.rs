@@ -6,8 +6,9 @@ use serde_json::{Map, Value};
 
 use super::unevaluated::Leftovers;
 use super::walk::{At, Step, Walk};
-use super::{Node, Others, Problem, spelling};
+use super::{Node, Others, Problem};
 use crate::exchange::Side;
+use crate::value::spelling;
 
 type Fields = Map<String, Value>;
 

@@ -17,7 +17,6 @@ mod node;
 mod patch;
 mod pattern;
 mod resources;
-pub mod spelling;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -76,7 +76,7 @@ fn of_finding(finding: &Finding) -> Group<'_> {
     ];
     Group {
         text: words.join(" "),
-        resources: finding.resource.iter().map(String::as_str).collect(),
+        resources: finding.resources.iter().map(String::as_str).collect(),
         rules: vec![finding.rule],
         took: None,
         exchanges: &finding.exchanges,

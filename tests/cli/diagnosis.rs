@@ -125,15 +125,17 @@ fn a_failure_that_the_traffic_does_not_explain_is_not_passed_over() {
         .replace(r#"limit\":0"#, r#"limit\":5"#)
         .replace(r#"limit":0"#, r#"limit":5"#);
     let sandbox = Sandbox::new();
-    let is_mentioned = |recording: &str| {
+    let check = |recording: &str, status| {
         sandbox.write("t.jsonl", recording);
-        let stdout = sandbox.run(&["check", "t.jsonl"]).expect(0).stdout;
-        stdout.contains("acme_disk.data failed, and its traffic does not show why")
+        sandbox.run(&["check", "t.jsonl"]).expect(status).stdout
     };
-    assert!(!is_mentioned(&healthy));
-    assert!(is_mentioned(
-        &healthy.replace(r#""error":false"#, r#""error":true"#)
-    ));
+    assert!(check(&healthy, 0).contains("no findings"));
+    let failed = check(&healthy.replace(r#""error":false"#, r#""error":true"#), 1);
+    assert!(
+        failed
+            .starts_with("error[unexplained-failure]: the create failed: Deprecated: Use another."),
+        "{failed}"
+    );
 }
 
 #[test]

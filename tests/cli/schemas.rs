@@ -268,10 +268,9 @@ fn a_document_is_followed_across_files_and_cycles_below_its_base_path() {
         let report = sandbox.check(&har, &["--schema", path]);
         let expected = [
             "error wrong-type /next/next/size",
-            "warning missing-field -",
-            "warning wrong-type -",
+            "warning missing-field /zone",
+            "warning wrong-type /id",
             "warning wrong-type /size",
-            "note api-error -",
         ];
         assert_eq!(findings(&report), expected);
         assert_eq!(

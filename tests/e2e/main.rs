@@ -4,8 +4,8 @@
 mod acme;
 mod aws;
 mod backend;
-mod calls;
 mod browser;
+mod calls;
 mod chaos;
 mod consul;
 mod harmless;

@@ -145,6 +145,13 @@ fn play(case: &Case, protocol: u8) -> Vec<String> {
             assert!(answer.contains(text), "{place}: {answer}");
         }
         assert_tapped(&workspace, &place, step);
+        if let Ok(dir) = std::env::var("KEEP") {
+            std::fs::write(
+                format!("{dir}/{}-{protocol}-{}.jsonl", case.name, step.name),
+                workspace.read("r.jsonl"),
+            )
+            .unwrap();
+        } // TEMP
         let report = workspace
             .run(&["check", "r.jsonl", "--format", "json"])
             .json();

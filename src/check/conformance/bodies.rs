@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::inspection::{Inspection, reading};
 use crate::api::{Breach, Content, Contract, Dialect};
 use crate::body::{Decoded, Format, pointer};
-use crate::correlate::call::Call;
+use crate::diagnose::decoded::DecodedExchange;
 use crate::exchange::{Flaw, Side};
 use crate::finding::Place;
 use crate::schema::{Problem, Types, Violation};
@@ -133,7 +133,7 @@ impl Inspection<'_> {
     }
 }
 
-pub fn decoded(call: &Call, side: Side) -> Option<&Decoded> {
+pub fn decoded(call: &DecodedExchange, side: Side) -> Option<&Decoded> {
     match side {
         Side::Request => Some(call.sent()),
         Side::Response => call.returned(),

@@ -93,7 +93,8 @@ impl Seen {
         let listed = &mut self.finding.exchanges;
         if let Err(at) = listed.binary_search(&id) {
             self.exchanges += 1;
-            if is_worse || listed.len() < MAX_EXCHANGES {
+            // Each refusal needs its explanation, whichever resource it struck.
+            if is_worse || again.severity == Severity::Error || listed.len() < MAX_EXCHANGES {
                 listed.insert(at, id);
             }
         }

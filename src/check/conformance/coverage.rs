@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::api::Guess;
 use crate::body::{CAPTURE_LIMIT, Format};
-use crate::correlate::call::Call;
+use crate::diagnose::decoded::DecodedExchange;
 use crate::exchange::{ExchangeId, Flaw, Request, Side};
 
 /// Further reasons are counted together.
@@ -57,7 +57,7 @@ impl Tally {
     }
 
     /// `unreadable` says that a schema was at hand, but the body could not be held against it.
-    pub fn note_unread(&mut self, call: &Call, side: Side, unreadable: bool) {
+    pub fn note_unread(&mut self, call: &DecodedExchange, side: Side, unreadable: bool) {
         let Some((_, payload)) = call.exchange.message(side) else {
             return;
         };

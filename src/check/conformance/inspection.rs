@@ -4,18 +4,19 @@ use serde_json::Value;
 
 use super::causes::{Cause, Sighting};
 use super::policy::without_indexes;
-use crate::api::{Breach, Contract, Dialect, Guess, quote};
+use crate::api::{Breach, Contract, Dialect, Guess};
 use crate::check::rules::{
     invalid_value, missing_field, misspelled_field, read_only_field, unknown_field, wrong_type,
 };
-use crate::correlate::call::Call;
+use crate::diagnose::decoded::DecodedExchange;
 use crate::exchange::Side;
 use crate::finding::{Finding, Place};
 use crate::redact;
 use crate::schema::{Problem, Reading, Validator, Violation};
+use crate::value::quote;
 
 pub struct Inspection<'a> {
-    pub call: &'a Call,
+    pub call: &'a DecodedExchange,
     pub validator: &'a mut Validator,
     /// What the contract being applied rests on.
     pub guess: Option<Guess>,
@@ -27,7 +28,7 @@ pub struct Inspection<'a> {
 }
 
 impl<'a> Inspection<'a> {
-    pub fn new(call: &'a Call, validator: &'a mut Validator) -> Self {
+    pub fn new(call: &'a DecodedExchange, validator: &'a mut Validator) -> Self {
         Self {
             call,
             validator,

@@ -10,10 +10,12 @@ mod policy;
 pub use coverage::Coverage;
 pub use policy::{Ignore, Policy, without_indexes};
 
-use crate::api::{BareSchema, Catalog, Miss};
+use foldhash::HashSet;
+
+use crate::api::{BareSchema, Breach, Catalog, Miss};
 use crate::check::rules::malformed_body;
-use crate::correlate::call::Call;
-use crate::exchange::Side;
+use crate::diagnose::decoded::DecodedExchange;
+use crate::exchange::{ExchangeId, Side};
 use crate::finding::Finding;
 use crate::schema::Validator;
 use causes::Causes;
@@ -26,6 +28,7 @@ pub struct Conformance {
     validator: Validator,
     causes: Causes,
     tally: Tally,
+    checked_refusals: HashSet<ExchangeId>,
 }
 
 impl Conformance {
@@ -43,11 +46,17 @@ impl Conformance {
             validator,
             causes: Causes::default(),
             tally: Tally::default(),
+            checked_refusals: HashSet::default(),
         }
     }
 
     pub fn policy(&self) -> &Policy {
         &self.policy
+    }
+
+    /// The refused requests that were held against the API's own description.
+    pub fn checked_refusals(&self) -> &HashSet<ExchangeId> {
+        &self.checked_refusals
     }
 
     /// Whether `observe` would look at anything but malformed bodies.
@@ -56,7 +65,7 @@ impl Conformance {
     }
 
     /// Checks one call, and returns the findings whose cause had not been seen before.
-    pub fn observe(&mut self, call: &Call) -> Vec<Finding> {
+    pub fn observe(&mut self, call: &DecodedExchange) -> Vec<Finding> {
         let request = &call.exchange.request;
         if request.method == "CONNECT" {
             self.tally.skip("the connection was not decrypted".into());
@@ -70,6 +79,8 @@ impl Conformance {
             inspection.check_parameters(&found.contract, &found.captures);
             inspection.check_bodies(&found.contract);
             inspection.guess = None;
+            self.checked_refusals
+                .extend(Breach::is_refusal(&call.exchange).then_some(request.id));
         }
         let mut has_schema = false;
         for contract in self
@@ -120,7 +131,7 @@ impl Conformance {
     }
 }
 
-fn reason(miss: &Miss, catalog: &Catalog, call: &Call) -> String {
+fn reason(miss: &Miss, catalog: &Catalog, call: &DecodedExchange) -> String {
     let request = &call.exchange.request;
     let host = request.url.host();
     match miss {

@@ -10,7 +10,8 @@ use crate::api::{Breach, Contract, Dialect, Items, Location, Parameter};
 use crate::exchange::Side;
 use crate::finding::Place;
 use crate::route::Captures;
-use crate::schema::{Problem, Violation, spelling};
+use crate::schema::{Problem, Violation};
+use crate::value::spelling;
 
 /// Parameters of a query past these are not looked at.
 const MAX_QUERY: usize = 1000;

@@ -1,11 +1,12 @@
-use super::Explanation;
-use crate::correlate::Fit;
-use crate::correlate::case::{Case, differ_plainly};
-use crate::correlate::field::Field;
-use crate::correlate::value;
-use crate::finding::{Blame, Finding, Rule, Severity};
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::ValueEvidence;
+use crate::diagnose::fields::Field;
+use crate::diagnose::fields::pairing::Fit;
+use crate::finding::{Blame, Finding, Severity};
+use crate::value;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "altered-value",
     summary: "a value is sent, but not as configured",
     detail: "\
 The request has the attribute's field with another value. Honest translations are not reported: other \
@@ -19,33 +20,29 @@ opposite.",
 configured   description = \"the \\\"blue\\\" pool\"
 sent     #1  POST /pools   \"description\": \"the \\\\\\\"blue\\\\\\\" pool\"",
     next_step: "Report it to the provider, with the configured and the sent value.",
+    of_value: Some(detect),
+    ..Definition::BLANK
 };
 
-pub fn detect(case: &Case) -> Option<Finding> {
+fn detect(case: &ValueEvidence) -> Option<Finding> {
     let attribute = case
         .attribute()
-        .filter(|a| case.is_applied() && (a.configured || a.kept == Some(false)))?;
-    let (wanted, sent) = (attribute.wanted?, case.journey.sent?);
-    let is_restyled = attribute.is_restyled()
-        && attribute
-            .stored
-            .is_some_and(|stored| stored.is_written_like(sent.field));
-    if !sent.contradicts() && !is_restyled {
+        .filter(|a| case.is_applied() && (a.configured || a.kept() == Some(false)))?;
+    let (wanted, sent) = (attribute.wanted?, case.trace.sent?);
+    if !sent.contradicts() {
         return None;
     }
     // The API ended up with the right value, so the difference was a translation.
-    if !is_restyled
-        && case
-            .journey
-            .returned
-            .is_some_and(|seen| seen.fit >= Fit::Words && wanted.survives_in(seen.field))
+    if case
+        .trace
+        .returned
+        .is_some_and(|seen| seen.fit >= Fit::Words && wanted.survives_in(seen.field))
     {
         return None;
     }
     let slip = slip(wanted, sent.field);
-    let is_plain = differ_plainly(wanted, sent.field) && sent.fit == Fit::Name;
-    let severity = match attribute.kept {
-        _ if is_restyled => Severity::Warning,
+    let is_plain = wanted.is_plainly_comparable(sent.field) && sent.fit == Fit::Name;
+    let severity = match attribute.kept() {
         Some(false) => Severity::Error,
         _ if case.is_objected_to(sent.field)
             && (slip.is_some() || is_plain || sent.fit == Fit::Name) =>
@@ -54,17 +51,20 @@ pub fn detect(case: &Case) -> Option<Finding> {
         }
         _ if slip.is_some() || (is_plain && wanted.is_flag()) => Severity::Warning,
         None if is_plain || (sent.field.is_zero() && sent.fit == Fit::Name) => Severity::Warning,
-        None => Severity::Note,
-        Some(true) => return None,
+        _ => return None,
     };
     let how = slip.map(|slip| format!(": {slip}")).unwrap_or_default();
     let message = format!(
         "the provider sent `{}` as {}, not {}{how}",
-        case.subject(),
+        case.name(),
         case.show(sent.field),
         case.show(wanted)
     );
-    Some(case.finding(Rule::AlteredValue, severity, Blame::Provider, message))
+    let explains_failure = severity == Severity::Error && case.is_objected_to(sent.field);
+    Some(Finding {
+        explains_failure,
+        ..RULE.about_value(case, severity, Blame::Provider, message)
+    })
 }
 
 fn slip(wanted: &Field, sent: &Field) -> Option<&'static str> {

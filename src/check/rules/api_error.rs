@@ -1,168 +1,279 @@
-use super::Explanation;
-use crate::correlate::case::{self, attribute_name};
-use crate::correlate::fact::Fact;
-use crate::correlate::journey::Journey;
-use crate::correlate::problem::{Kind, Source};
-use crate::correlate::references::{Reference, spoken_of};
-use crate::correlate::story::Story;
-use crate::correlate::triage::Incident;
-use crate::correlate::value;
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::{Evidence, ValueEvidence};
+use crate::diagnose::failure::problem::{Kind, Source};
+use crate::diagnose::failure::triage::{Incident, Verdict};
+use crate::diagnose::fields::Origin;
+use crate::diagnose::vocabulary::{CREDENTIALS, EXISTS, NEEDED, UNKNOWN_FIELD, WRONG_TYPE};
 use crate::exchange::Side;
-use crate::finding::{Blame, Finding, Mark, Place, Rule, Severity};
+use crate::finding::{Blame, Finding, Mark, Place, Severity};
+use crate::resource::{Mode, Phase};
+use crate::value::fingerprint;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "api-error",
     summary: "a call failed and it mattered, also inside a 200 or at the end of polling",
     detail: "\
-The vendor's code and message are pulled out of the answer. For a refused call, the finding says \
-whether the configured values were sent faithfully, which fields the message speaks of, and which \
-earlier exchanges described the things that the call refers to.
-
-It is an error if the provider did not get past it, and a warning if that cannot be told. Probes for \
-things that may not exist, polling until something is gone, and calls that were retried with success are \
-notes. So is a refusal that another finding explains. The blame is the API's for a server error, and \
-otherwise unknown.",
+The vendor's code and message are pulled out of the answer, and the finding points at the attribute that \
+they speak of. The configuration is to blame for a value that was sent as configured, for a name that is \
+taken, and for credentials or permissions; the scope or action is named if the API names it. The \
+provider is to blame for a field that it added, and for a refusal that it swallowed. The API is to blame \
+for a server error or a job that failed. It is an error if the provider did not get past it, and a \
+warning if that cannot be told. Probes for things that may not exist, and polling until something is \
+gone, are not reported. A server error that a retry got past is a note.",
     example: "\
 POST /instances was refused: 400 MLS.10002: The MRS cluster version is not supported!
 `mrsCluster.id` refers to what #1 described, with \"clusterVersion\": \"MRS 3.1.0\".",
     next_step: "Read the message beside the fields that it speaks of. `tfwire show ID` prints the whole exchange.",
+    of_incident: Some(detect),
+    ..Definition::BLANK
 };
 
-/// `call` names the exchange, such as `POST /clusters`.
-pub fn judge(incident: &Incident, call: &str) -> Finding {
+fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     let problem = incident.problem;
+    let call = evidence.run.label(incident.digest.id);
+    if !incident.matters() {
+        let is_flaky = incident.verdict == Verdict::Recovered && problem.kind == Kind::Server;
+        let finding = is_flaky.then(|| {
+            RULE.about_incident(
+                evidence,
+                incident,
+                Blame::Api,
+                format!("{call} got {problem}"),
+            )
+        })?;
+        return Some(Finding {
+            cause: Some(fingerprint((incident.digest.host, problem.source))),
+            ..finding
+        });
+    }
+    let is_swallowed = incident.verdict == Verdict::Swallowed;
     let message = match problem.source {
         Source::Outcome => format!("{call} reports a failure: {problem}"),
         Source::Body => format!("{call} failed inside a successful response: {problem}"),
-        _ if !incident.matters() => format!("{call} got {problem}"),
         _ if problem.kind == Kind::Server => format!("{call} failed: {problem}"),
         _ => format!("{call} was refused: {problem}"),
     };
-    let blame = if problem.kind == Kind::Server {
-        Blame::Api
-    } else {
-        Blame::Unknown
+    let is_about_caller =
+        problem.kind == Kind::Denied || problem.permission.is_some() || problem.says(CREDENTIALS);
+    let subject = evidence.subject_of(incident).filter(|_| !is_about_caller);
+    let (blame, help) = match () {
+        () if is_swallowed => (
+            Blame::Provider,
+            "The provider told Terraform that all went well. Report that.".to_owned(),
+        ),
+        () if is_about_caller => (
+            Blame::Config,
+            match &problem.permission {
+                Some(permission) => format!("The credentials lack `{permission}`."),
+                None if problem.source == Source::Status(403) => {
+                    "The credentials may not do this: check their permissions.".to_owned()
+                }
+                None => "Check the provider's credentials.".to_owned(),
+            },
+        ),
+        () => blame(evidence, incident, subject),
     };
-    incident.finding(Rule::ApiError, blame, message)
-}
-
-/// A refusal that another finding explains is only its symptom, and becomes a note.
-pub fn fold_into(cause: &mut Finding, symptom: &mut Finding, failure: &Fact) {
-    symptom.blame = cause.blame;
-    if let Some(problem) = failure
-        .problem
-        .as_ref()
-        .filter(|problem| matches!(problem.source, Source::Status(_)))
-    {
-        cause.notes.extend(
-            cause
-                .trail
-                .is_empty()
-                .then(|| format!("The API answered {problem}")),
-        );
-        symptom.severity = Severity::Note;
-        symptom.notes = vec![format!("The {} finding explains it.", cause.rule)];
+    let help = Some(help).filter(|help| !help.is_empty());
+    let mut finding = Finding {
+        help,
+        ..RULE.about_incident(evidence, incident, blame, message.clone())
+    };
+    if is_swallowed && !has_lost_something(evidence, incident) {
+        finding.severity = Severity::Note;
     }
-}
-
-/// Adds what the refused request, the configuration and earlier exchanges say.
-pub fn explain(
-    finding: &mut Finding,
-    story: &Story,
-    journeys: &[Journey],
-    references: &[Reference],
-) {
-    let configured = || {
-        journeys.iter().filter(|j| {
-            j.attribute
-                .is_some_and(|a| a.configured && a.wanted.is_some_and(|w| !w.is_blank()))
-        })
-    };
-    let is_mentioned = |journey: &Journey| {
-        let wanted = journey
-            .attribute
-            .and_then(|attribute| attribute.wanted?.only())
-            .filter(|wanted| value::is_distinctive(wanted));
-        wanted.is_some_and(|wanted| {
-            story
-                .writes
-                .iter()
-                .any(|write| write.mention(wanted).is_some())
-        })
-    };
-    let unseen = configured().filter(|journey| {
-        journey
-            .sent
-            .map_or_else(|| !is_mentioned(journey), |sent| !sent.agrees)
-    });
-    let unseen: Vec<_> = unseen
-        .filter_map(|journey| Some(format!("`{}`", attribute_name(&journey.attribute?))))
-        .take(6)
-        .collect();
-    let is_create = story
-        .change()
-        .is_some_and(|change| change.prior.is_absent());
-    match (configured().count(), &unseen[..]) {
-        _ if !story.whole || story.writes.is_empty() => {}
-        (0, _) => {}
-        (_, []) => finding
-            .notes
-            .push("Every configured value was sent as configured.".into()),
-        (_, unseen) if is_create => finding.notes.push(format!(
-            "Not seen in the request as configured: {}.",
-            unseen.join(", ")
-        )),
-        _ => {}
-    }
-    if let Some((refused, problem)) = story.refusal() {
-        let is_sensitive = |field| {
-            journeys.iter().any(|j| {
-                j.sent.is_some_and(|s| std::ptr::eq(s.field, field))
-                    && j.attribute.is_some_and(|a| a.sensitive)
-            })
+    if let Some(subject) = subject {
+        let about_value = RULE.about_value(&subject, finding.severity, blame, message);
+        finding = Finding {
+            exchanges: [finding.exchanges, about_value.exchanges.clone()].concat(),
+            marks: [about_value.marks.clone(), finding.marks].concat(),
+            cause: Some(fingerprint((finding.cause, subject.name()))),
+            terraform_error: None,
+            help: finding.help,
+            ..about_value
         };
-        let named = spoken_of(&refused.fields, problem).into_iter();
-        let named: Vec<_> = named
-            .map(|field| {
-                format!(
-                    "\"{}\": {}",
-                    field.name.text,
-                    case::show(field, is_sensitive(field))
-                )
-            })
-            .collect();
-        finding.notes.extend((!named.is_empty()).then(|| {
-            format!(
-                "The message may speak of the request's {}.",
-                named.join(", ")
-            )
-        }));
-    }
-    for Reference {
-        name,
-        exchange,
-        label,
-        fields,
-    } in references
-    {
-        let shown: Vec<_> = fields
-            .iter()
-            .map(|(_, name, value)| format!("\"{name}\": {value}"))
-            .collect();
-        let with = if shown.is_empty() {
-            String::new()
-        } else {
-            format!(", with {}", shown.join(", "))
-        };
-        finding.notes.push(format!(
-            "`{name}` refers to what {exchange} ({label}) described{with}."
-        ));
-        finding.exchanges.push(*exchange);
+        // The message has the API's answer already.
         finding
-            .marks
-            .extend(fields.iter().map(|(pointer, ..)| Mark {
-                exchange: *exchange,
-                place: Place::Body(Side::Response, pointer.clone()),
-                label: "the error may speak of this".into(),
-            }));
+            .trail
+            .retain(|entry| entry.text != problem.to_string());
+        finding = with_reference(finding, &subject, incident);
+    } else if problem.source == Source::Status(401) {
+        finding.cause = Some(fingerprint(incident.digest.host));
     }
+    let is_repeated = evidence
+        .error()
+        .is_some_and(|error| problem.is_quoted_in(&error));
+    if is_repeated && subject.is_none() {
+        finding.marks.clear();
+    }
+    Some(finding.with_note(super::rejected_success::orphan_note(evidence)))
+}
+
+/// With the next step, if there is a better one than the rule's own.
+fn blame(
+    evidence: &Evidence,
+    incident: &Incident,
+    subject: Option<ValueEvidence>,
+) -> (Blame, String) {
+    let problem = incident.problem;
+    let is_import = evidence.call.is_some_and(|call| call.is_import);
+    let is_refresh = evidence.call.is_some_and(|call| {
+        call.change.phase == Phase::Read
+            && call.change.mode == Mode::Managed
+            && call.errors().next().is_some()
+    });
+    let is_configuration_known = evidence
+        .call
+        .is_some_and(|call| !call.change.configured.is_absent());
+    let (blame, help) = match (problem.kind, subject) {
+        (Kind::Server, _) => (
+            Blame::Api,
+            "Try again, and tell the API's owner if it lasts.",
+        ),
+        (Kind::NotFound | Kind::Invalid, _) if is_import => (
+            Blame::Config,
+            "Check the id to import: the provider's documentation gives its form.",
+        ),
+        (Kind::NotFound, _) if is_refresh => (
+            Blame::Provider,
+            "The object is gone, and the provider should drop it from the state. Until it does, use `terraform state rm`.",
+        ),
+        (Kind::Conflict, _)
+            if problem.says(EXISTS) && evidence.call.is_some_and(|call| call.creates()) =>
+        {
+            (
+                Blame::Config,
+                "It exists already: choose another name, or import it.",
+            )
+        }
+        (_, Some(subject)) if is_configuration_known => return blame_for_value(&subject, incident),
+        (Kind::NotFound, _)
+            if evidence
+                .call
+                .is_some_and(|call| call.change.mode == Mode::Data) =>
+        {
+            (Blame::Config, "Check what the data source asks for.")
+        }
+        _ if problem.source == Source::Outcome => (
+            Blame::Api,
+            "The API accepted the request and could not carry it out. Ask its owner.",
+        ),
+        _ => (Blame::Unknown, ""),
+    };
+    (blame, help.to_owned())
+}
+
+fn blame_for_value(subject: &ValueEvidence, incident: &Incident) -> (Blame, String) {
+    let (trace, problem, name) = (subject.trace, incident.problem, subject.name());
+    let wanted = subject.attribute().and_then(|attribute| attribute.wanted);
+    let is_retyped = wanted.zip(trace.sent).is_some_and(|(wanted, sent)| {
+        let is_text = |field: &crate::diagnose::fields::Field| {
+            field.values().all(serde_json::Value::is_string)
+        };
+        sent.message.typed
+            && sent.field.origin == Origin::Tree
+            && is_text(wanted) != is_text(sent.field)
+            && problem.says(WRONG_TYPE)
+    });
+    match (trace.is_configured(), trace.sent) {
+        (true, _) if is_retyped => (
+            Blame::Provider,
+            format!("The provider changed the type of `{name}`. Report it."),
+        ),
+        (true, Some(sent)) if sent.contradicts() => (
+            Blame::Provider,
+            format!("The provider did not send `{name}` as configured. Report it."),
+        ),
+        (true, _) if problem.kind == Kind::NotFound => {
+            (Blame::Config, format!("Check what `{name}` refers to."))
+        }
+        (true, _) if problem.says(UNKNOWN_FIELD) => (
+            Blame::Config,
+            format!("This server does not take `{name}` here: leave it out."),
+        ),
+        (true, _) => (
+            Blame::Config,
+            format!("The API objects to `{name}`, which was sent as configured."),
+        ),
+        (false, Some(sent))
+            if sent.field.is_zero() && problem.says(NEEDED) && trace.attribute.is_some() =>
+        {
+            (Blame::Config, format!("Set `{name}`."))
+        }
+        (false, _) if problem.says(UNKNOWN_FIELD) => (
+            Blame::Provider,
+            format!(
+                "The provider adds `{name}`, which this server does not know. Use a newer server or an older provider, and report it."
+            ),
+        ),
+        (false, _) if trace.attribute.is_some() => (
+            Blame::Provider,
+            format!("The provider chose `{name}`. Set it yourself, and report it."),
+        ),
+        (false, _) => (
+            Blame::Provider,
+            format!("The provider adds `{name}`, which no attribute sets. Report it."),
+        ),
+    }
+}
+
+/// Providers try calls that they can do without. One matters if it had a configured value, or was to remove something.
+fn has_lost_something(evidence: &Evidence, incident: &Incident) -> bool {
+    let is_lost = |value: ValueEvidence| {
+        let was_in_it = value.trace.sent.is_some_and(|sent| {
+            sent.message.digest.id == incident.digest.id && sent.field.is_in_body()
+        });
+        let is_there_anyway = value.trace.returned.is_some_and(|seen| seen.agrees);
+        was_in_it
+            && !is_there_anyway
+            && value
+                .attribute()
+                .is_some_and(|attribute| attribute.configured && attribute.changes())
+    };
+    !matches!(incident.problem.source, Source::Status(_))
+        || incident.digest.removes
+        || evidence.values().any(is_lost)
+}
+
+/// Adds the earlier exchange that described the thing whose id the value is.
+fn with_reference(mut finding: Finding, subject: &ValueEvidence, incident: &Incident) -> Finding {
+    let run = subject.of.run;
+    let sent = subject
+        .trace
+        .sent
+        .filter(|sent| !subject.of.is_own_name(sent.field) && sent.field.is_in_body());
+    let Some(reference) = sent.and_then(|sent| {
+        run.directory()
+            .reference(sent.field, incident.digest, incident.problem, run.traffic)
+    }) else {
+        return finding;
+    };
+    let shown = reference
+        .fields
+        .iter()
+        .map(|field| format!(", with \"{}\": {}", field.name.text, field.show(false)));
+    finding.exchanges.push(reference.exchange);
+    finding
+        .marks
+        .extend(reference.fields.iter().filter_map(|field| {
+            let place = Place::Body(Side::Response, field.pointer()?.to_owned());
+            Some(Mark {
+                exchange: reference.exchange,
+                place,
+                label: "the error may speak of this".into(),
+            })
+        }));
+    let note = format!(
+        "`{}` refers to what {} ({}) described{}.",
+        subject.name(),
+        reference.exchange,
+        reference.label,
+        shown.collect::<String>()
+    );
+    if finding.blame == Blame::Config && !reference.fields.is_empty() {
+        finding.help = Some(format!(
+            "The API objects to the thing that `{}` refers to.",
+            subject.name()
+        ));
+    }
+    finding.with_note(note)
 }

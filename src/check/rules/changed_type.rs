@@ -1,38 +1,50 @@
 use serde_json::Value;
 
-use super::Explanation;
-use crate::correlate::case::Case;
-use crate::correlate::field::{Field, Origin};
-use crate::correlate::{Fit, value};
-use crate::finding::{Blame, Finding, Rule, Severity};
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::ValueEvidence;
+use crate::diagnose::fields::pairing::Fit;
+use crate::diagnose::fields::{Field, Origin};
+use crate::diagnose::vocabulary::{ASKS_FOR_TYPE, WRONG_TYPE};
+use crate::finding::{Blame, Finding, Severity, Step};
+use crate::value;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "changed-type",
     summary: "the API returns a value with another type than it was sent",
     detail: "\
-A number or a flag comes back as a string, or a single value as a list. This needs no plan. Many APIs \
-do so by design and their providers know it, so it is a note when the resource ended well, when the API \
-parsed a string, and for Google's 64-bit integers.
-
-It is an error if the resource then failed or its state differs from the configuration, and a warning \
-if the outcome is not known.",
+A number or a flag comes back as a string, or a single value as a list. Many APIs do so by design and \
+their providers know it, so it is not reported when the resource ended well, when the API parsed a \
+string, or for Google's 64-bit integers. It is an error if the resource then failed over it or its state \
+differs from the configuration, and a warning if the outcome is not known. Without the configuration, \
+the same text in another type is a note.",
     example: "\
 sent     #2  POST /requests     \"_cluster\": 1
 returned #4  GET /requests/ef5e \"_cluster\": \"1\"",
     next_step: "Tell the API's owner. Until it is fixed, the provider has to accept both types, or leave the field out.",
+    of_value: Some(detect),
+    step: Step::Returned,
+    ..Definition::BLANK
 };
 
-pub fn detect(case: &Case) -> Option<Finding> {
+fn detect(case: &ValueEvidence) -> Option<Finding> {
     let sent = case
-        .journey
+        .trace
         .sent
         .filter(|sent| sent.message.typed && sent.field.origin == Origin::Tree)?;
-    let returned = case.journey.returned.filter(|seen| {
+    let returned = case.trace.returned.filter(|seen| {
         seen.message.typed && seen.field.origin == Origin::Tree && seen.fit >= Fit::Words
     })?;
-    let (before, mut after) = (type_of(sent.field)?, type_of(returned.field)?);
-    if case.kept() == Some(false) && is_wrapped(returned.field) && !is_wrapped(sent.field) {
-        after = "object around";
-    }
+    // As in `{"type": "Domain", "value": "a.test"}`, which only matters if the provider does not unwrap it.
+    let is_wrapped = case
+        .attribute()
+        .is_some_and(|a| a.stored.is_some_and(|stored| stored.is_document) && !a.field.is_document);
+    let before = type_of(sent.field)?;
+    let after = if is_wrapped {
+        "object around"
+    } else {
+        type_of(returned.field)?
+    };
+
     // To most APIs, an empty value of one type is as good as one of another.
     let is_container = |field: &Field| {
         field
@@ -54,45 +66,40 @@ pub fn detect(case: &Case) -> Option<Finding> {
     let is_by_design = a.is_string() && !returned.field.is_listed()
         || is_conversion
         || (is_same_text && returned.message.is_google);
-    let has_state = case
-        .story
-        .change()
-        .is_some_and(|change| !change.new.is_absent());
-    let failed_over_it = case
-        .story
-        .failure
-        .and_then(|fact| fact.problem.as_deref())
-        .is_some_and(|problem| {
-            problem.names(&sent.field.name.text)
-                || problem.says(&["integer", "type", "string", "number", "boolean", "parse"])
-        });
-    let provider_failed = case.ended_badly() && case.story.failure.is_none();
-    let severity =
-        if case.kept() == Some(false) || failed_over_it || (provider_failed && !is_by_design) {
-            Severity::Error
-        } else if has_state
+    let failed_over_it = case.of.failure.is_some_and(|failure| {
+        failure.digest.id > sent.message.digest.id
+            && (failure.problem.names(&sent.field.name.text) || failure.problem.says(ASKS_FOR_TYPE))
+    });
+    let is_undecodable = case.of.failure.is_none()
+        && !is_by_design
+        && case
+            .of
+            .error()
+            .is_some_and(|error| WRONG_TYPE.occur_in(&error));
+    let severity = match case.kept() {
+        _ if failed_over_it || is_undecodable => Severity::Error,
+        Some(false) => Severity::Error,
+        _ if case.has_state()
             || is_by_design
-            || case.story.failure.is_some()
-            || (returned.field.is_listed() && !case.is_applied())
+            || case.of.ended_badly()
+            || (returned.field.is_listed() && !case.is_applied()) =>
         {
-            Severity::Note
-        } else {
-            Severity::Warning
-        };
+            return None;
+        }
+        // Without a resource, nothing shows that the provider minds.
+        _ if case.of.call.is_none() && is_same_text => Severity::Note,
+        _ => Severity::Warning,
+    };
     let message = format!(
         "the provider sent `{}` as the {before} {}; the API returned the {after} {}",
         sent.field.name.text,
         case.show(sent.field),
         case.show(returned.field)
     );
-    Some(case.finding(Rule::ChangedType, severity, Blame::Api, message))
-}
-
-/// As in `{"type": "Domain", "value": "a.test"}`, which is often by design.
-fn is_wrapped(field: &Field) -> bool {
-    let ends_in_value = |pointer: &str| pointer.to_lowercase().ends_with("/value");
-    !field.name.text.eq_ignore_ascii_case("value")
-        && field.leaves.iter().all(|leaf| ends_in_value(&leaf.pointer))
+    Some(Finding {
+        explains_failure: failed_over_it || is_undecodable,
+        ..RULE.about_value(case, severity, Blame::Api, message)
+    })
 }
 
 fn type_of(field: &Field) -> Option<&'static str> {

@@ -1,8 +1,12 @@
-use super::Explanation;
-use crate::correlate::triage::Incident;
-use crate::finding::{Blame, Finding, Rule};
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::Evidence;
+use crate::diagnose::failure::problem::Source;
+use crate::diagnose::failure::triage::{Incident, Verdict};
+use crate::finding::{Blame, Finding};
+use crate::value::fingerprint;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "connection-failed",
     summary: "DNS, TCP or TLS failed, on either side",
     detail: "\
 A call got no whole answer: the name did not resolve, the connection was refused or broke, a certificate \
@@ -12,16 +16,32 @@ a request. It is an error, a warning if the client ended it, and a note if a ret
     next_step: "\
 Check the endpoint and the network. If a write broke off after it was sent, it may have taken effect: \
 look before you apply again.",
+    of_incident: Some(detect),
+    ..Definition::BLANK
 };
 
-pub fn judge(incident: &Incident, call: &str, host: &str) -> Finding {
+fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
+    let problem = incident.problem;
+    if !matches!(problem.source, Source::Connection(_)) || incident.verdict == Verdict::Expected {
+        return None;
+    }
+    let summary = evidence.run.traffic.summary(incident.digest.id)?;
+    let host = summary.url.authority();
     let message = format!(
-        "{call} on {host} got no whole answer: {}",
-        incident.problem.message
+        "{} on {host} got no whole answer: {}",
+        summary.label(),
+        problem.message
     );
-    Finding {
+    // Sizes and times aside, the message tells a reset from a stall.
+    let words: Vec<_> = problem
+        .message
+        .split(' ')
+        .filter(|word| !word.contains(char::is_numeric))
+        .collect();
+    Some(Finding {
         // What came of the body gives no reason.
         marks: Vec::new(),
-        ..incident.finding(Rule::ConnectionFailed, Blame::Unknown, message)
-    }
+        cause: Some(fingerprint((host, problem.source, words))),
+        ..RULE.about_incident(evidence, incident, Blame::Unknown, message)
+    })
 }

@@ -1,20 +1,19 @@
-use super::Explanation;
-use crate::correlate::Fit;
-use crate::correlate::case::{Case, differ_plainly};
-use crate::correlate::field::Field;
-use crate::correlate::value;
-use crate::finding::{Blame, Finding, Rule, Severity};
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::ValueEvidence;
+use crate::diagnose::fields::Field;
+use crate::diagnose::fields::pairing::Fit;
+use crate::finding::{Blame, Finding, Severity};
+use crate::value::{self, Comparison};
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "dropped-value",
     summary: "a configured value is never sent",
     detail: "\
-The configuration sets an attribute, and none of the resource's requests holds it under any name or \
-in any encoding. That alone is usually innocent: the attribute may only steer the provider, or equal \
-the API's default.
-
-It is an error if the API then has another value, or refuses the call over that field. It is a \
-warning if only the state shows that the value was lost, and a note if nothing confirms or \
-contradicts it. It does not promise that the API would have honoured the value.",
+The configuration sets an attribute, and none of the resource's requests holds it under any name or in \
+any encoding. That alone is not reported: the attribute may only steer the provider, or equal the API's \
+default. It is an error if the API then has another value, or refuses the call over that field. It is a \
+warning if only the state shows that the value was lost. It does not promise that the API would have \
+honoured the value.",
     example: "\
 configured   support_istio = false
 sent     #5  POST /clusters      (not in the request)
@@ -22,115 +21,130 @@ returned #7  GET /clusters/505f  \"supportIstio\": true",
     next_step: "\
 Report it to the provider. If the value is `false`, `0` or `\"\"`, the usual cause is `omitempty` on a \
 Go field, or `GetOk` in the resource's code.",
+    of_value: Some(detect),
+    ..Definition::BLANK
 };
 
-pub fn detect(case: &Case) -> Option<Finding> {
-    let attribute = case
-        .attribute()
-        .filter(|_| case.is_applied() && case.story.whole)?;
+fn detect(case: &ValueEvidence) -> Option<Finding> {
+    let (attribute, traffic) = (case.attribute()?, case.of.traffic);
     let wanted = attribute
         .wanted
         .filter(|wanted| !wanted.values().all(value::is_masked) || attribute.sensitive)?;
-    let (subject, shown) = (case.subject(), case.show(wanted));
-    let finding = |severity, message| {
-        Some(case.finding(Rule::DroppedValue, severity, Blame::Provider, message))
-    };
-    if let Some(sent) = case
-        .journey
-        .sent
-        .filter(|sent| sent.fit > Fit::Guess || attribute.kept != Some(false))
-    {
-        let is_part = wanted.leaves.len() > sent.field.leaves.len()
-            && !sent.field.is_zero()
-            && sent.field.beyond(Some(wanted)).is_empty();
-        let lost = wanted
-            .lost_in(sent.field)
-            .filter(|lost| is_part && sent.contradicts() && !is_mentioned(case, &lost.value))?;
-        let is_confirmed = attribute.kept == Some(false)
-            || case
-                .journey
-                .returned
-                .is_some_and(|seen| seen.fit >= Fit::Words && !wanted.survives_in(seen.field));
-        let item = if attribute.sensitive {
-            "a part".to_owned()
-        } else {
-            crate::api::quote(&lost.value)
-        };
-        return finding(
-            Severity::Error,
-            format!("the provider never sent {item} of `{subject}`"),
-        )
-        .filter(|_| is_confirmed);
-    }
-    if wanted.is_distinctive()
-        && attribute.kept != Some(false)
-        && wanted.values().take(8).all(|v| is_mentioned(case, v))
-    {
-        return None;
-    }
-    let never_sent = format!("the provider never sent `{subject} = {shown}`");
-    if let Some(returned) = case.journey.returned.filter(|seen| seen.contradicts()) {
-        // A state that kept the value may know a translation that the wire does not show.
-        let is_sure = attribute.kept != Some(true)
-            || (returned.fit == Fit::Name
-                && !case.story.writes.is_empty()
-                && attribute.configured
-                && attribute.changes()
-                && is_comparable(wanted, returned.field));
-        let is_asked = attribute.configured || attribute.kept == Some(false);
-        if !is_asked {
-            return None;
-        }
-        let severity = if is_sure {
-            Severity::Error
-        } else {
-            Severity::Note
-        };
-        return finding(
-            severity,
-            format!(
-                "{never_sent}, and the API has {}",
-                case.show(returned.field)
-            ),
-        );
-    }
-    if !attribute.configured
-        || case.journey.returned.is_some()
-        || !attribute.changes() && attribute.kept != Some(false)
-    {
-        return None;
-    }
-    if case.objection().is_some()
-        && (case.is_objected_to(wanted) || case.sent_by_peer || left_parent_empty(case, wanted))
-    {
-        finding(
-            Severity::Error,
-            format!("{never_sent}, and the API refused the call"),
-        )
-    } else if attribute.kept == Some(false) && !case.story.writes.is_empty() && !case.ended_badly()
-    {
-        finding(
-            Severity::Warning,
-            format!("{never_sent}, and the state does not hold it"),
-        )
-    } else {
+    let finding = |severity, consequence: &str| {
         let message = format!(
-            "`{subject} = {shown}` was not seen on the wire; it may only steer the provider"
+            "the provider never sent `{} = {}`, and {consequence}",
+            case.name(),
+            case.show(wanted)
         );
-        let mut note = finding(Severity::Note, message).filter(|_| {
-            !wanted.is_zero() && !wanted.is_document() && !case.story.writes.is_empty()
-        })?;
-        note.blame = Blame::Unknown;
-        note.help = Some("If it has no effect, tell the provider.".into());
-        Some(note)
+        let finding = RULE.about_value(case, severity, Blame::Provider, message);
+        if wanted.is_zero() {
+            finding
+        } else {
+            finding.with_help("Report it to the provider.")
+        }
+    };
+    if let Some(applied) = case.applied_before() {
+        let is_lost = applied.was_sent == Some(false)
+            && !applied.was_returned
+            && attribute.symptom?.comparison == Comparison::Different;
+        return is_lost.then(|| {
+            finding(
+                Severity::Error,
+                "the plan after the apply shows the change again",
+            )
+        });
     }
+    if !case.is_applied() || !traffic.whole {
+        return None;
+    }
+    let is_lost = attribute.kept() == Some(false);
+    if let Some(sent) = case
+        .trace
+        .sent
+        .filter(|sent| sent.fit > Fit::Guess || !is_lost)
+    {
+        return of_part(case, wanted, sent.field).filter(|_| sent.contradicts());
+    }
+    let is_contradicted = is_lost && case.trace.returned.is_some();
+    if wanted.is_distinctive()
+        && !is_contradicted
+        && wanted.values().take(8).all(|value| traffic.mentions(value))
+    {
+        return None;
+    }
+    if let Some(returned) = case
+        .trace
+        .returned
+        .filter(|seen| seen.contradicts() && !case.of.has_swallowed())
+    {
+        // A state that kept the value may know a translation that the wire does not show.
+        let is_plain = returned.fit == Fit::Name
+            && !traffic.writes.is_empty()
+            && attribute.changes()
+            && is_comparable(wanted, returned.field);
+        let is_sure = is_lost
+            || (attribute.configured
+                && !case.of.ended_badly()
+                && (attribute.kept().is_none() || is_plain));
+        return is_sure.then(|| {
+            finding(
+                Severity::Error,
+                &format!("the API has {}", case.show(returned.field)),
+            )
+        });
+    }
+    if !attribute.configured || case.trace.returned.is_some() || !(attribute.changes() || is_lost) {
+        return None;
+    }
+    let history = case.of.run.history.borrow();
+    let is_suspect = || {
+        history
+            .is_sent_by_peer(case.of.call?, &attribute)
+            .then_some(())
+            .filter(|()| {
+                case.of
+                    .failure
+                    .is_some_and(|failure| case.of.subject_of(failure).is_none())
+            })
+    };
+    if case.of.objection().is_some()
+        && (case.is_objected_to(wanted)
+            || left_parent_empty(case, wanted)
+            || is_suspect().is_some())
+    {
+        return Some(finding(Severity::Error, "the API refused the call").explaining_failure());
+    }
+    let is_confirmed = attribute
+        .symptom
+        .is_some_and(|symptom| symptom.is_confirmed);
+    // A masked value may have gone out in pieces.
+    let is_shown = is_lost
+        && !case.of.ended_badly()
+        && !wanted.values().any(value::is_masked)
+        && (is_confirmed || !traffic.writes.is_empty());
+    is_shown.then(|| finding(Severity::Warning, "the state does not hold it"))
 }
 
-fn is_mentioned(case: &Case, wanted: &serde_json::Value) -> bool {
-    case.story
-        .writes
-        .iter()
-        .any(|write| write.mention(wanted).is_some())
+/// A list of which only some items were sent.
+fn of_part(case: &ValueEvidence, wanted: &Field, sent: &Field) -> Option<Finding> {
+    let is_part = wanted.leaves.len() > sent.leaves.len()
+        && !sent.is_zero()
+        && sent.beyond(Some(wanted)).is_empty();
+    let lost = wanted
+        .lost_in(sent)
+        .filter(|lost| is_part && !case.of.traffic.mentions(&lost.value))?;
+    let is_confirmed = case.kept() == Some(false)
+        || case
+            .trace
+            .returned
+            .is_some_and(|seen| seen.fit >= Fit::Words && !wanted.survives_in(seen.field));
+    let item = if case.trace.is_sensitive() {
+        "a part".to_owned()
+    } else {
+        value::quote(&lost.value)
+    };
+    let message = format!("the provider never sent {item} of `{}`", case.name());
+    is_confirmed.then(|| RULE.about_value(case, Severity::Error, Blame::Provider, message))
 }
 
 /// Texts are compared only if they look like two of a kind, and not like a name and its id.
@@ -139,23 +153,17 @@ fn is_comparable(wanted: &Field, returned: &Field) -> bool {
     let is_alike = length(wanted)
         .zip(length(returned))
         .is_some_and(|(a, b)| a.abs_diff(b) <= a.min(b) / 2);
-    let is_word = |field: &Field| {
-        field
-            .only()
-            .and_then(|only| only.as_str())
-            .is_some_and(|text| text.chars().all(|c| c.is_alphabetic() || "_- ".contains(c)))
-    };
-    differ_plainly(wanted, returned)
-        || (is_word(wanted) && is_word(returned))
+    wanted.is_plainly_comparable(returned)
+        || wanted.has_other_words(returned)
         || returned.is_blank()
         || is_alike
 }
 
 /// Whether the refused request holds the attribute's block with nothing in it.
-fn left_parent_empty(case: &Case, wanted: &Field) -> bool {
+fn left_parent_empty(case: &ValueEvidence, wanted: &Field) -> bool {
     let parent = wanted.parents.last().map(|parent| parent.key);
     let mut sent = case
-        .story
+        .of
         .refusal()
         .into_iter()
         .flat_map(|(write, _)| &write.fields);

@@ -1,158 +1,175 @@
-use super::Explanation;
-use crate::correlate::case::{Case, differ_plainly};
-use crate::correlate::field::Field;
-use crate::correlate::journey::Sighting;
-use crate::correlate::{Fit, name, value};
-use crate::finding::{Blame, Finding, Rule, Severity};
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::ValueEvidence;
+use crate::diagnose::fields::Field;
+use crate::diagnose::fields::pairing::Fit;
+use crate::diagnose::trace::Sighting;
+use crate::diagnose::vocabulary::{NO_CHOICE, SERVER_OWNED};
+use crate::finding::{Blame, Finding, Severity, Step};
+use crate::value::{self, name};
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "ignored-value",
     summary: "the API returns another value than it was sent, or none",
     detail: "\
-The API accepted a write, and a later read of the same object contradicts it. This needs no plan. \
-Secrets that are never echoed, fields that the server moves on by itself, such as versions and \
-statuses, and other spellings of the same value are not reported.
-
-It is an error if the state then differs from the configuration, or if a configured flag or number came back \
-changed. Without the state, any other changed value or a flag that alone is missing is a warning, and any other \
-missing field is a note.",
+The API accepted a write, and a later read of the same object contradicts it. Secrets that are never \
+echoed, fields that the server moves on by itself, such as versions and statuses, an object that is \
+still in transition, and other spellings of the same value are not reported. It is an error if the state \
+then differs from the configuration, or if a configured flag or number came back changed. Without the \
+state it is a warning: for a flag, a number or an enum that came back changed, and for a flag that alone \
+is missing.",
     example: "\
 sent     #1  PUT /logging   \"videoDeliveryEnabled\": true
 returned #2  GET /logging   (not in the response)",
     next_step: "See whether the API supports the setting for this account, region or kind of object, and ask its owner.",
+    of_value: Some(detect),
+    step: Step::Returned,
+    ..Definition::BLANK
 };
 
-/// Last words of fields that the server changes by itself, or that tell what the message is.
-const SERVER_OWNED: &[&str] = &[
-    "version",
-    "revision",
-    "generation",
-    "etag",
-    "fingerprint",
-    "status",
-    "state",
-    "phase",
-    "id",
-    "at",
-    "time",
-    "timestamp",
-    "date",
-    "modified",
-    "updated",
-    "kind",
-    "type",
-    "action",
-    "token",
-    "serial",
-    "url",
-    "link",
-    "count",
-];
-
-pub fn detect(case: &Case) -> Option<Finding> {
+fn detect(case: &ValueEvidence) -> Option<Finding> {
+    let finding = |severity, accepted: &Field, outcome: &str| {
+        let message = format!(
+            "the API accepted `{}` as {}, but {outcome}",
+            case.name(),
+            accepted.show(case.trace.is_sensitive())
+        );
+        RULE.about_value(case, severity, Blame::Api, message)
+    };
+    if let Some(applied) = case.applied_before() {
+        let returned = case
+            .trace
+            .returned
+            .filter(|_| applied.was_sent == Some(true) && !applied.was_returned)?;
+        let wanted = case
+            .attribute()?
+            .wanted
+            .filter(|wanted| !wanted.survives_in(returned.field))?;
+        return Some(finding(
+            Severity::Error,
+            wanted,
+            &format!("returns {}", case.show(returned.field)),
+        ));
+    }
     let sent = case
-        .journey
+        .trace
         .sent
-        .filter(|sent| sent.agrees && sent.fit > Fit::Guess && sent.message.fact.succeeded())?;
-    if case.story.failure.is_some()
+        .filter(|sent| sent.agrees && sent.fit > Fit::Guess && sent.message.digest.succeeded())?;
+    if case.of.failure.is_some()
         || case
             .attribute()
             .is_some_and(|a| a.wanted.is_none() && !a.configured && !a.changes())
     {
         return None;
     }
-    let (subject, shown) = (case.subject(), case.show(sent.field));
-    let (severity, outcome) = match (case.journey.omitted_by, case.journey.returned) {
-        (Some(_), _) => (
+    match (case.trace.omitted_by, case.trace.returned) {
+        (Some(_), _) => Some(finding(
             of_omission(case, sent.field)?,
-            "does not return it".to_owned(),
-        ),
-        (None, Some(returned)) => (
+            sent.field,
+            "does not return it",
+        )),
+        (None, Some(returned)) => Some(finding(
             of_answer(case, sent, returned)?,
-            format!("returns {}", case.show(returned.field)),
-        ),
-        (None, None) => return None,
-    };
-    let message = format!("the API accepted `{subject}` as {shown}, but {outcome}");
-    Some(case.finding(Rule::IgnoredValue, severity, Blame::Api, message))
+            sent.field,
+            &format!("returns {}", case.show(returned.field)),
+        )),
+        (None, None) => None,
+    }
 }
 
-fn of_answer(case: &Case, sent: Sighting, returned: Sighting) -> Option<Severity> {
+fn of_answer(case: &ValueEvidence, sent: Sighting, returned: Sighting) -> Option<Severity> {
     let (a, b) = (sent.field, returned.field);
-    if returned.message.fact.id < sent.message.fact.id {
+    if returned.message.digest.id < sent.message.digest.id {
         return None;
     }
     if !returned.contradicts() {
-        return of_remainder(case, a, b);
+        return is_merged(case, a, b).then_some(Severity::Warning);
     }
-    let is_read = returned.message.fact.is_read();
-    let is_plain = differ_plainly(a, b) && returned.fit == Fit::Name;
-    let is_configured = case
-        .attribute()
-        .is_some_and(|attribute| attribute.configured);
+    if case.kept() == Some(false) {
+        return Some(Severity::Error);
+    }
+    let (is_read, is_configured) = (
+        returned.message.digest.is_read(),
+        case.trace.is_configured(),
+    );
+    let is_plain = a.is_plainly_comparable(b) && returned.fit == Fit::Name;
     let is_unchanged = case
         .attribute()
         .and_then(|attribute| attribute.prior)
         .is_some_and(|prior| prior.is_written_like(b));
-    // A zero or an empty value often asks for the default.
-    let asks_default = a.is_zero() && !a.is_flag() && !is_unchanged;
+    // A zero, an empty value or an enum's `unspecified` asks for the default.
+    let leaves_choice = |value: &serde_json::Value| {
+        name::words(&value::text(value))
+            .iter()
+            .any(|word| NO_CHOICE.has(word))
+    };
+    let asks_default =
+        (a.is_zero() && !a.is_flag() && !is_unchanged) || a.values().all(leaves_choice);
     let is_servers = name::ends_with(&a.name.text, SERVER_OWNED) && !is_configured;
-    Some(match case.kept() {
-        Some(false) => Severity::Error,
-        _ if is_servers || asks_default => return None,
-        Some(true) if is_read && is_configured && (is_unchanged || (is_plain && a.is_flag())) => {
+    if is_servers || asks_default || returned.message.is_in_transition() {
+        return None;
+    }
+    match case.kept() {
+        Some(_) => (is_read && is_configured && (is_unchanged || (is_plain && a.is_flag())))
+            .then_some(Severity::Warning),
+        None if case.has_state() => None,
+        None if is_configured => Some(if is_plain {
+            Severity::Error
+        } else {
             Severity::Warning
+        }),
+        // With no configuration to go by, a text may have been translated, and a list filled in.
+        None => {
+            let is_enum = |field: &Field| {
+                field
+                    .only()
+                    .and_then(|only| only.as_str())
+                    .is_some_and(|text| !text.contains(' '))
+            };
+            let is_other_choice = returned.fit == Fit::Name
+                && is_enum(a)
+                && is_enum(b)
+                && a.has_other_words(b)
+                && !b.is_zero();
+            let is_single =
+                !a.is_listed() && !b.is_listed() && a.origin == b.origin && a.home == b.home
+                    || a.parents.is_empty() && !a.is_listed();
+            (is_read && is_single && (is_plain || is_other_choice)).then_some(Severity::Warning)
         }
-        Some(true) => Severity::Note,
-        None if case.attribute().is_none() && has_state(case) => Severity::Note,
-        None if is_plain && is_configured => Severity::Error,
-        None if is_configured || (is_read && returned.fit == Fit::Name && a.only().is_some()) => {
-            Severity::Warning
-        }
-        None => Severity::Note,
+    }
+}
+
+/// The answer holds all that was sent, beside what the write was to replace.
+fn is_merged(case: &ValueEvidence, sent: &Field, returned: &Field) -> bool {
+    case.attribute().is_some_and(|attribute| {
+        let removed = attribute
+            .prior
+            .map(|prior| prior.beyond(Some(sent)))
+            .unwrap_or_default();
+        let is_stored = attribute
+            .stored
+            .is_some_and(|stored| stored.is_written_like(returned));
+        is_stored && sent.is_listed() && removed.iter().any(|leaf| returned.holds(&leaf.value))
     })
 }
 
-/// The answer holds all that was sent, but restyled or beside what the write was to replace.
-fn of_remainder(case: &Case, sent: &Field, returned: &Field) -> Option<Severity> {
-    let attribute = case.attribute()?;
-    let is_stored = attribute
-        .stored
-        .is_some_and(|stored| stored.is_written_like(returned));
-    let removed = attribute
-        .prior
-        .map(|prior| prior.beyond(Some(sent)))
-        .unwrap_or_default();
-    let is_merged = sent.is_listed() && removed.iter().any(|leaf| returned.holds(&leaf.value));
-    (is_stored && (attribute.is_restyled() || is_merged)).then_some(Severity::Warning)
-}
-
-fn of_omission(case: &Case, sent: &Field) -> Option<Severity> {
-    if sent.is_zero()
-        || sent.values().any(value::is_masked)
-        || case.attribute().is_some_and(|a| a.sensitive)
-    {
+fn of_omission(case: &ValueEvidence, sent: &Field) -> Option<Severity> {
+    if sent.is_zero() || sent.values().any(value::is_masked) || case.trace.is_sensitive() {
         return None;
     }
     let is_like =
         |other: &Field| other.home == sent.home && other.is_flag() && !std::ptr::eq(other, sent);
     let like_flags = || {
-        case.all
+        case.of
+            .traces
             .iter()
-            .filter(|journey| journey.sent.is_some_and(|seen| is_like(seen.field)))
+            .filter(|trace| trace.sent.is_some_and(|seen| is_like(seen.field)))
     };
     let is_alone = sent.is_flag()
         && like_flags().count() >= 2
-        && like_flags().all(|journey| journey.omitted_by.is_none() && journey.returned.is_some());
+        && like_flags().all(|trace| trace.omitted_by.is_none() && trace.returned.is_some());
     match case.kept() {
         Some(false) => Some(Severity::Error),
-        None if is_alone && !has_state(case) => Some(Severity::Warning),
-        None if case.attribute().is_some() => Some(Severity::Note),
+        None if is_alone && !case.has_state() => Some(Severity::Warning),
         _ => None,
     }
-}
-
-fn has_state(case: &Case) -> bool {
-    case.story
-        .change()
-        .is_some_and(|change| !change.new.is_absent())
 }

@@ -1,11 +1,13 @@
 use serde_json::Value;
 
-use super::Explanation;
-use crate::api::{Breach, Dialect, quote};
+use crate::api::{Breach, Dialect};
+use crate::check::definition::Definition;
 use crate::exchange::Side;
-use crate::finding::{Finding, Rule, Severity};
+use crate::finding::{Finding, Severity};
+use crate::value::quote;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "invalid-value",
     summary: "a value breaks an enum, a range, a length, a pattern or another constraint",
     detail: "\
 The value has the right type, and the schema still rules it out. A pattern that does not compile is \
@@ -18,6 +20,7 @@ With a plan, the configuration is to blame when the value is its own.",
 PATCH /repos/shop/ledger   {\"visibility\": \"internal\"}
                                           ^^^^^^^^^^ expected one of \"public\", \"private\"",
     next_step: "Change the value in the configuration. If the provider made it up, report that.",
+    ..Definition::BLANK
 };
 
 /// The most values of an enum that a message lists.
@@ -41,7 +44,7 @@ pub fn judge(breach: &Breach, keyword: &str, limit: &Value) -> Finding {
     let expected = expectation(keyword, limit);
     let message = format!("{sender} {sent}; {authority} expects {expected}");
     breach.finding(
-        Rule::InvalidValue,
+        RULE.rule(),
         severity,
         message,
         format!("expected {expected}"),

@@ -1,14 +1,15 @@
 use serde::de::IgnoredAny;
 
-use super::Explanation;
 use crate::api::{Breach, Contract};
 use crate::body::{Decoded, Format};
-use crate::correlate::call::Call;
+use crate::check::definition::Definition;
+use crate::diagnose::decoded::DecodedExchange;
 use crate::exchange::{Flaw, Payload, Side};
-use crate::finding::{Blame, Finding, Mark, Place, Rule, Severity};
+use crate::finding::{Blame, Finding, Mark, Place, Severity};
 use crate::schema::Types;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "malformed-body",
     summary: "a body does not parse as what it claims to be",
     detail: "\
 A body is labelled JSON, XML, YAML, CBOR or multipart and is not, or its compression is damaged. \
@@ -24,9 +25,10 @@ the request body is not valid JSON: trailing comma at line 1 column 34",
     next_step: "\
 Look for text that the configuration builds by hand, and build it with `jsonencode` instead. A \
 malformed response often comes from a gateway or a login page in front of the API.",
+    ..Definition::BLANK
 };
 
-pub fn detect(call: &Call, side: Side, contract: Option<&Contract>) -> Option<Finding> {
+pub fn detect(call: &DecodedExchange, side: Side, contract: Option<&Contract>) -> Option<Finding> {
     let exchange = &call.exchange;
     let (_, payload) = exchange.message(side)?;
     let (body, noun, blame) = match side {
@@ -54,11 +56,16 @@ pub fn detect(call: &Call, side: Side, contract: Option<&Contract>) -> Option<Fi
         // The coding may be one that only tfwire lacks.
         _ if payload.flaw.is_some() => Severity::Note,
         Side::Response if !succeeded || is_plain_words(payload) => Severity::Note,
-        Side::Request if succeeded && is_plain_words(payload) => Severity::Note,
+        // The API read it, whatever its label says.
+        Side::Request
+            if succeeded && (is_plain_words(payload) || !starts_like_document(payload)) =>
+        {
+            Severity::Note
+        }
         _ => Severity::Warning,
     };
     let message = format!("the {noun} body {fault}");
-    let mut finding = Finding::new(Rule::MalformedBody, severity, blame, message);
+    let mut finding = Finding::new(RULE.rule(), severity, blame, message);
     finding.exchanges.push(exchange.id());
     finding.marks.push(Mark {
         exchange: exchange.id(),
@@ -69,7 +76,7 @@ pub fn detect(call: &Call, side: Side, contract: Option<&Contract>) -> Option<Fi
 }
 
 /// Whether the only bodies that the contract knows are JSON objects or arrays.
-fn expects_json(call: &Call, side: Side, contract: &Contract) -> bool {
+fn expects_json(call: &DecodedExchange, side: Side, contract: &Contract) -> bool {
     let contents = match (side, call.exchange.status()) {
         (Side::Response, Some(status)) => contract.response(status),
         _ => &contract.request,
@@ -90,6 +97,13 @@ fn json_error(body: &Decoded, payload: &Payload) -> Option<serde_json::Error> {
     let values = serde_json::Deserializer::from_slice(&payload.content);
     let error = values.into_iter::<IgnoredAny>().find_map(Result::err);
     error.filter(|_| body.format == Format::Text)
+}
+
+fn starts_like_document(payload: &Payload) -> bool {
+    matches!(
+        payload.content.trim_ascii_start().first(),
+        Some(b'{' | b'[' | b'<')
+    )
 }
 
 /// Text that does not even try to be a document.

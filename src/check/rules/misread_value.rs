@@ -1,74 +1,82 @@
-use super::Explanation;
-use crate::correlate::case::{Case, differ_plainly};
-use crate::correlate::field::{Field, Origin};
-use crate::correlate::{Fit, value};
-use crate::finding::{Blame, Finding, Rule, Severity};
-use crate::resource::Action;
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::ValueEvidence;
+use crate::diagnose::fields::attribute::Attribute;
+use crate::diagnose::fields::pairing::Fit;
+use crate::diagnose::fields::{Field, Origin};
+use crate::diagnose::trace::Sighting;
+use crate::diagnose::vocabulary::SERVER_OWNED;
+use crate::finding::{Blame, Finding, Severity, Step};
+use crate::resource::{Action, Mode};
+use crate::value::{self, Comparison, name};
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "misread-value",
     summary: "the API returned one value and the state holds another",
     detail: "\
-The last read of the resource has the value, and the provider stored something else. Hashes of secrets, \
-other units and other spellings are not reported.
-
-It is an error if the API has what was configured and the state does not. It is a warning if a flag or a \
-number that nobody configured is stored as another.",
+The last read of the resource has the value, and the provider stored something else: after an apply, a \
+refresh or an import. Hashes of secrets, other units and other spellings are not reported. It is an \
+error if an apply leaves the API with what was configured and the state without it. It is a warning if a \
+plan shows a change for that reason, or if the state keeps an old value so that no plan shows the \
+difference.",
     example: "\
 configured   max_page_size = 200
 returned #2  GET /settings   \"max_page_size\": 200
 stored       max_page_size = 0",
     next_step: "Report it to the provider: the fault is in the resource's read function.",
+    of_value: Some(detect),
+    step: Step::Stored,
+    ..Definition::BLANK
 };
 
-pub fn detect(case: &Case) -> Option<Finding> {
-    let change = case
-        .story
-        .change()
-        .filter(|change| !change.new.is_absent() && change.action != Action::Delete)?;
-    let attribute = case.attribute().filter(|_| !case.ended_badly())?;
+fn detect(case: &ValueEvidence) -> Option<Finding> {
+    let call = case.of.call.filter(|call| {
+        call.change.action != Action::Delete && call.change.mode != Mode::Provider
+    })?;
+    let attribute = case
+        .attribute()
+        .filter(|attribute| attribute.has_state && !case.of.ended_badly())?;
     let returned = case
-        .journey
+        .trace
         .returned
-        .filter(|seen| seen.fit > Fit::Guess && case.journey.omitted_by.is_none())?;
-    let has_wanted = attribute
-        .wanted
-        .is_some_and(|wanted| wanted.survives_in(returned.field));
-    let is_restyled = attribute.is_restyled()
-        && attribute
-            .wanted
-            .is_some_and(|wanted| wanted.is_written_like(returned.field));
+        .filter(|seen| seen.fit > Fit::Guess && case.trace.omitted_by.is_none())?;
+    let has_wanted = attribute.wanted.is_some_and(|wanted| {
+        wanted.survives_in(returned.field)
+            && (case.is_applied() || returned.field.survives_in(wanted))
+    });
+    let is_different = attribute
+        .symptom
+        .is_some_and(|symptom| symptom.comparison == Comparison::Different);
+    // Where the API has more than was wanted, the state that has it too is right.
+    let is_stored = attribute.stored.is_some_and(|stored| {
+        !stored.is_zero()
+            && returned.field.survives_in(stored)
+            && stored.survives_in(returned.field)
+    });
+    let is_asked = attribute.configured || (returned.fit >= Fit::Words && attribute.changes());
     let severity = if has_wanted
-        && attribute.kept == Some(false)
-        && (attribute.configured || (returned.fit >= Fit::Words && attribute.changes()))
+        && is_different
+        && is_asked
+        && !is_stored
+        && (case.is_applied() || returned.fit >= Fit::Words)
     {
-        Severity::Error
-    } else if is_restyled {
-        Severity::Warning
-    } else {
-        let stored = attribute.stored.filter(|stored| {
-            stored.origin == Origin::Tree && !stored.values().any(value::is_digest)
-        })?;
-        let is_last_word =
-            returned.fit == Fit::Name && returned.message.fact.is_read() && returned.contradicts();
+        if case.is_review() {
+            Severity::Warning
+        } else {
+            Severity::Error
+        }
+    } else if attribute.symptom.is_none()
+        && (attribute.unknown || !call.is_applied() || call.change.planned.is_absent())
+    {
         // After a write, the other rules say why the API does not have what was wanted.
-        let is_read_only = attribute.unknown || !case.is_applied() || change.planned.is_absent();
-        let is_lost = attribute.unknown
-            && stored.is_blank()
-            && returned.field.is_distinctive()
-            && returned.field.only().is_some()
-            && stored.name.word_count > 1;
-        let differs = (differ_plainly(stored, returned.field) || is_lost)
-            && !stored.survives_in(returned.field);
-        (is_last_word && is_read_only && differs && !has_source(case, stored))
-            .then_some(Severity::Warning)?
+        differs_unnoticed(case, &attribute, returned).then_some(Severity::Warning)?
+    } else {
+        return None;
     };
-    let stored = attribute
-        .stored
-        .map_or_else(|| "nothing".to_owned(), |stored| case.show(stored));
     let message = format!(
-        "the API returned `{}` as {}, but the state holds {stored}",
-        case.subject(),
-        case.show(returned.field)
+        "the API returned `{}` as {}, but the state holds {}",
+        case.name(),
+        case.show(returned.field),
+        case.show(attribute.stored)
     );
     // The API returned both, as it does for two objects of one name.
     let is_ambiguous = returned.field.leaves.len() > 1
@@ -79,18 +87,65 @@ pub fn detect(case: &Case) -> Option<Finding> {
         && attribute
             .wanted
             .is_some_and(|wanted| wanted.only().is_some());
-    let blame = if is_ambiguous {
-        Blame::Unknown
-    } else {
-        Blame::Provider
+    let finding = RULE.about_value(
+        case,
+        severity,
+        if is_ambiguous {
+            Blame::Unknown
+        } else {
+            Blame::Provider
+        },
+        message,
+    );
+    let is_hidden = case.is_review() && attribute.symptom.is_none() && !call.is_import;
+    Some(finding.with_note(is_hidden.then(|| "So no plan shows this difference.".to_owned())))
+}
+
+/// The object's own answer has the field under the same name, with a value that cannot be the stored one.
+fn differs_unnoticed(case: &ValueEvidence, attribute: &Attribute, returned: Sighting) -> bool {
+    let Some(stored) = attribute
+        .stored
+        .filter(|stored| !stored.values().any(value::is_hash))
+    else {
+        return false;
     };
-    Some(case.finding(Rule::MisreadValue, severity, blame, message))
+    let (answer, field) = (returned.message, returned.field);
+    if returned.fit != Fit::Name
+        || !answer.digest.is_read()
+        || !answer.is_identified
+        || stored.survives_in(field)
+    {
+        return false;
+    }
+    // A zero in the state of an attribute that nobody set is how some providers say "not managed".
+    if !attribute.configured
+        && !attribute.unknown
+        && stored.is_zero()
+        && case.of.call.is_some_and(|call| !call.is_import)
+    {
+        return false;
+    }
+    let is_lost = attribute.unknown
+        && stored.is_blank()
+        && field.is_distinctive()
+        && field.only().is_some()
+        && stored.name.word_count > 1;
+    let is_old_text = case.is_review()
+        && stored.has_other_words(field)
+        && !field.is_blank()
+        && !name::ends_with(&stored.name.text, SERVER_OWNED);
+    let is_comparable = stored.origin != Origin::Query
+        && (stored.is_plainly_comparable(field) || is_lost || is_old_text);
+    is_comparable && !has_source(case, stored)
 }
 
 /// Another answer has the stored value under that name. Unless that is a zero, it is no accident.
-fn has_source(case: &Case, stored: &Field) -> bool {
-    let answers = case.story.echoes.iter().chain(&case.story.reads);
-    let mut fields = answers.flat_map(|answer| &answer.fields);
-    !stored.is_zero()
-        && fields.any(|field| field.name.key == stored.name.key && stored.survives_in(field))
+fn has_source(case: &ValueEvidence, stored: &Field) -> bool {
+    let mut fields = case.of.traffic.answers().flat_map(|answer| &answer.fields);
+    let is_source = |field: &Field| {
+        (field.name.key == stored.name.key || stored.is_distinctive() && !stored.is_numeric())
+            && stored.survives_in(field)
+            && !field.values().any(value::is_masked)
+    };
+    !stored.is_zero() && fields.any(is_source)
 }

@@ -1,9 +1,10 @@
-use super::Explanation;
 use crate::api::Breach;
+use crate::check::definition::Definition;
 use crate::exchange::Side;
-use crate::finding::{Finding, Rule, Severity};
+use crate::finding::{Finding, Severity};
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "missing-field",
     summary: "a required field or parameter is absent",
     detail: "\
 The schema, or an expectation in `tfwire.toml`, requires a field of the body or a query or header \
@@ -18,6 +19,7 @@ the provider left out `subject`, which the schema requires",
     next_step: "\
 See whether the configuration sets the attribute. If it is `\"\"`, `0` or `false`, the provider \
 probably drops empty values (`omitempty` in Go).",
+    ..Definition::BLANK
 };
 
 pub fn judge(breach: &Breach) -> Finding {
@@ -34,5 +36,5 @@ pub fn judge(breach: &Breach) -> Finding {
         breach.severity()
     };
     let label = format!("{subject} is required");
-    breach.finding(Rule::MissingField, severity, message, label)
+    breach.finding(RULE.rule(), severity, message, label)
 }

@@ -1,27 +1,30 @@
-use super::Explanation;
 use crate::api::{Breach, Dialect};
-use crate::correlate::case::Case;
-use crate::correlate::field::{Field, Origin};
-use crate::correlate::message::Message;
-use crate::correlate::name;
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::ValueEvidence;
+use crate::diagnose::fields::message::Message;
+use crate::diagnose::fields::{Field, Origin};
 use crate::exchange::Side;
-use crate::finding::{Blame, Finding, Rule, Severity};
-use crate::schema::spelling;
+use crate::finding::{Blame, Finding, Severity};
+use crate::value::name;
+use crate::value::spelling;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "misspelled-field",
     summary: "a field is unknown and nearly matches a known name",
     detail: "\
-A field or query parameter differs from a known one by letter case, by separators, or by one \
-mistyped letter, and the known one was not sent. The known name comes from the schema or, without \
-one, from the API's own answers. Most APIs ignore such a field, so the apply succeeds and the value \
-is lost.
-
-It is a warning, and an error if the API refused the call or a later read contradicts the value.",
+A field or query parameter differs from a known one by letter case, by separators, or by one mistyped \
+letter, and the known one was not sent. The known name comes from the schema or, without one, from the \
+API's own answers. Most APIs ignore such a field, so the apply succeeds and the value is lost. It is a \
+warning, an error if the API refused the call or a later read contradicts the value, and a note if the \
+API's answer shows that it took the value all the same.",
     example: "\
 PUT /v1/transit/keys/orders/config   {\"min_encryption_versoin\": 1}
 the provider sent `min_encryption_versoin`; the API knows `min_encryption_version`",
     next_step: "\
 Report it to the provider, unless the name comes from a map or JSON text in your configuration.",
+    of_value: Some(detect),
+    is_about_name: true,
+    ..Definition::BLANK
 };
 
 pub fn judge(breach: &Breach, known: &str, required: bool) -> Finding {
@@ -42,7 +45,7 @@ pub fn judge(breach: &Breach, known: &str, required: bool) -> Finding {
     let (sender, subject) = (breach.sender(), breach.subject());
     let message = format!("{sender} {subject}; {knower} knows `{known}`");
     let label = format!("did you mean `{known}`?");
-    let mut finding = breach.finding(Rule::MisspelledField, severity, message, label);
+    let mut finding = breach.finding(RULE.rule(), severity, message, label);
     finding
         .notes
         .extend(required.then(|| format!("`{known}` is required.")));
@@ -50,19 +53,13 @@ pub fn judge(breach: &Breach, known: &str, required: bool) -> Finding {
 }
 
 /// Without a schema: the API's own answer has the field under a name that is nearly the one sent.
-pub fn detect(case: &Case) -> Option<Finding> {
+fn detect(case: &ValueEvidence) -> Option<Finding> {
     let sent = case
-        .journey
+        .trace
         .sent
-        .filter(|sent| sent.field.origin == Origin::Tree)?;
+        .filter(|sent| sent.field.origin == Origin::Tree && !sent.field.is_blank())?;
     let own = &sent.field.name;
-    let answers = || {
-        case.story
-            .reads
-            .iter()
-            .chain(&case.story.echoes)
-            .chain(&case.story.earlier)
-    };
+    let answers = || case.of.traffic.answers();
     let has =
         |message: &Message, name: &str| message.fields.iter().any(|field| field.name.text == name);
     let beside = |field: &Field| field.parents.last().map(|parent| parent.key);
@@ -72,14 +69,14 @@ pub fn detect(case: &Case) -> Option<Finding> {
                 && (!sent.message.typed || sent.field.survives_in(field)))
     };
     let known = case
-        .journey
+        .trace
         .returned
-        .or(case.journey.earlier)
+        .or(case.trace.earlier)
         .map(|seen| seen.field)
         .filter(is_near)
         .or_else(|| {
             let mut fields = case
-                .journey
+                .trace
                 .omitted_by
                 .into_iter()
                 .flat_map(|read| &read.fields);
@@ -87,14 +84,23 @@ pub fn detect(case: &Case) -> Option<Finding> {
         })?;
     if answers().any(|answer| has(answer, &own.text))
         || case
-            .story
+            .of
+            .traffic
             .writes
             .iter()
             .any(|write| has(write, &known.name.text))
     {
         return None;
     }
-    let is_lost = !sent.field.survives_in(known) || !sent.message.fact.succeeded();
+    // `ranges` is no slip for the `range` in each of its items.
+    let is_container = |field: &Field| field.parents.iter().any(|parent| parent.text == own.text);
+    if answers()
+        .flat_map(|answer| &answer.fields)
+        .any(is_container)
+    {
+        return None;
+    }
+    let is_lost = !sent.field.survives_in(known) || !sent.message.digest.succeeded();
     // Some APIs answer in another style than they are asked in, and then most names differ.
     let others = sent
         .message
@@ -119,7 +125,7 @@ pub fn detect(case: &Case) -> Option<Finding> {
             Severity::Error
         }
         (false, true) if alike.len() >= 3 && unlike.is_empty() && sent.message.typed => {
-            Severity::Warning
+            Severity::Note
         }
         (false, false) if sent.field.is_distinctive() => Severity::Note,
         _ => return None,
@@ -128,7 +134,7 @@ pub fn detect(case: &Case) -> Option<Finding> {
         "the provider sent `{}`; the API knows `{}`",
         own.text, known.name.text
     );
-    let mut finding = case.finding(Rule::MisspelledField, severity, Blame::Provider, message);
+    let mut finding = RULE.about_value(case, severity, Blame::Provider, message);
     finding
         .marks
         .iter_mut()
@@ -137,6 +143,11 @@ pub fn detect(case: &Case) -> Option<Finding> {
     finding
         .notes
         .extend((!is_lost).then(|| "The API has the value all the same.".to_owned()));
+    finding.explains_failure = case
+        .of
+        .refusal()
+        .is_some_and(|(write, _)| write.digest.id == sent.message.digest.id)
+        && (case.is_objected_to(sent.field) || case.is_objected_to(known));
     Some(finding)
 }
 

@@ -1,87 +1,72 @@
-//! One file a rule: what it means, and how it is detected.
+//! The registry: one file a rule, with what it means and how it is detected.
 
-pub mod altered_value;
-pub mod api_error;
-pub mod changed_type;
-pub mod connection_failed;
-pub mod dropped_value;
-pub mod ignored_value;
-pub mod invalid_value;
-pub mod malformed_body;
-pub mod misread_value;
-pub mod missing_field;
-pub mod misspelled_field;
-pub mod never_sent;
-pub mod read_after_write;
-pub mod read_only_field;
-pub mod rejected_unknown;
-pub mod throttled;
-pub mod uncleared_value;
-pub mod unknown_field;
-pub mod unrequested_value;
-pub mod unsettable_attribute;
-pub mod wrong_type;
+use super::definition::Definition;
+use crate::finding::Rule;
+use crate::value::spelling;
 
-use crate::finding::{Blame, Rule};
+macro_rules! registry {
+    ($($module:ident,)*) => {
+        $(pub mod $module;)*
 
-/// A rule's entry in the manual, as Markdown.
-pub struct Explanation {
-    /// Completes "fires when ...".
-    pub summary: &'static str,
-    /// What triggers it, what does not, and how severity and blame are chosen.
-    pub detail: &'static str,
-    /// A few lines of preformatted text.
-    pub example: &'static str,
-    pub next_step: &'static str,
+        /// Where several rules speak of one value, incident or call, the first is taken.
+        pub const ALL: &[&Definition] = &[$(&$module::RULE,)*];
+    };
 }
 
-/// What the user can do about a finding that has no advice of its own.
-pub fn next_step(rule: Rule, blame: Blame) -> &'static str {
-    match (rule, blame) {
-        (
-            Rule::WrongType | Rule::MisspelledField | Rule::UnknownField | Rule::InvalidValue,
-            Blame::Config,
-        ) => "Correct it in the configuration.",
-        _ if blame == Blame::Api && rule <= Rule::MalformedBody => {
-            "The API departs from its own description; tell its owner."
-        }
-        _ => explanation(rule).next_step,
-    }
+registry! {
+    missing_field,
+    wrong_type,
+    invalid_value,
+    unknown_field,
+    misspelled_field,
+    read_only_field,
+    malformed_body,
+    provider_crash,
+    unsettable_attribute,
+    rejected_unknown,
+    unread_page,
+    contested_value,
+    uncleared_value,
+    unrequested_value,
+    clobbered_value,
+    dropped_value,
+    altered_value,
+    changed_type,
+    normalized_value,
+    ignored_value,
+    misread_value,
+    outside_change,
+    stuck_polling,
+    connection_failed,
+    throttled,
+    read_after_write,
+    api_error,
+    rejected_success,
+    never_sent,
+    unexplained_failure,
+    perpetual_diff,
+    planned_change,
+}
+
+pub fn definition(rule: Rule) -> &'static Definition {
+    ALL.get(rank(rule)).copied().unwrap_or(&Definition::BLANK)
+}
+
+/// Its place in the registry.
+pub fn rank(rule: Rule) -> usize {
+    ALL.iter().take_while(|known| known.rule() != rule).count()
 }
 
 /// The rule that a user named.
 pub fn named(name: &str) -> anyhow::Result<Rule> {
     let name = name.replace('_', "-");
-    Rule::named(&name).ok_or_else(|| {
-        match crate::schema::spelling::closest(&name, Rule::ALL.iter().map(|rule| rule.name())) {
+    let known = ALL
+        .iter()
+        .find(|known| known.name.eq_ignore_ascii_case(&name));
+    known.map(|known| known.rule()).ok_or_else(|| {
+        match spelling::closest(&name, ALL.iter().map(|known| known.name)) {
             Some(meant) => anyhow::anyhow!("there is no rule `{name}`. Did you mean `{meant}`?"),
             None => anyhow::anyhow!("there is no rule `{name}`. `tfwire explain` lists them"),
         }
     })
-}
-
-pub fn explanation(rule: Rule) -> &'static Explanation {
-    match rule {
-        Rule::MissingField => &missing_field::EXPLANATION,
-        Rule::WrongType => &wrong_type::EXPLANATION,
-        Rule::InvalidValue => &invalid_value::EXPLANATION,
-        Rule::UnknownField => &unknown_field::EXPLANATION,
-        Rule::MisspelledField => &misspelled_field::EXPLANATION,
-        Rule::ReadOnlyField => &read_only_field::EXPLANATION,
-        Rule::MalformedBody => &malformed_body::EXPLANATION,
-        Rule::DroppedValue => &dropped_value::EXPLANATION,
-        Rule::AlteredValue => &altered_value::EXPLANATION,
-        Rule::UnrequestedValue => &unrequested_value::EXPLANATION,
-        Rule::UnclearedValue => &uncleared_value::EXPLANATION,
-        Rule::IgnoredValue => &ignored_value::EXPLANATION,
-        Rule::ChangedType => &changed_type::EXPLANATION,
-        Rule::MisreadValue => &misread_value::EXPLANATION,
-        Rule::ApiError => &api_error::EXPLANATION,
-        Rule::ReadAfterWrite => &read_after_write::EXPLANATION,
-        Rule::Throttled => &throttled::EXPLANATION,
-        Rule::ConnectionFailed => &connection_failed::EXPLANATION,
-        Rule::RejectedUnknown => &rejected_unknown::EXPLANATION,
-        Rule::UnsettableAttribute => &unsettable_attribute::EXPLANATION,
-        Rule::NeverSent => &never_sent::EXPLANATION,
-    }
 }

@@ -1,13 +1,14 @@
-use serde_json::Value;
-
-use super::Explanation;
 use crate::api::{Breach, Dialect};
-use crate::correlate::call::Call;
-use crate::correlate::problem::Problem;
-use crate::finding::{Finding, Place, Rule, Severity};
+use crate::check::definition::Definition;
+use crate::diagnose::decoded::DecodedExchange;
+use crate::diagnose::failure::problem::Problem;
+use crate::finding::{Finding, Place, Severity};
 use crate::operation::Effect;
+use crate::value::is_zero;
+use crate::value::name::Words;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "read-only-field",
     summary: "a request sets what only the server may",
     detail: "\
 A request holds a field that the schema marks `readOnly`.
@@ -21,16 +22,19 @@ POST /v1/clusters   {\"name\": \"orders\", \"status\": \"ready\"}
     next_step: "\
 Remove the attribute from the configuration. If it is not there, the provider should leave the field \
 out of its requests.",
+    is_about_name: true,
+    ..Definition::BLANK
 };
 
-pub fn judge(breach: &Breach, call: &Call) -> Finding {
-    let is_idle = breach.value.is_none_or(is_empty)
+pub fn judge(breach: &Breach, call: &DecodedExchange) -> Finding {
+    let is_idle = breach.value.is_none_or(is_zero)
         || is_sent_back(breach, call)
         // Google's "output only" fields are ignored by definition.
         || breach.contract.dialect == Dialect::Google;
     let is_objected_to = || {
         let problem = Problem::of(call, Effect::Update);
-        problem.is_some_and(|problem| problem.says(&["readonly"])) || breach.was_refused_by_name()
+        problem.is_some_and(|problem| problem.says(Words("readonly")))
+            || breach.was_refused_by_name()
     };
     let severity = if is_idle && !is_objected_to() {
         Severity::Note
@@ -40,23 +44,11 @@ pub fn judge(breach: &Breach, call: &Call) -> Finding {
     let (subject, authority) = (breach.subject(), breach.authority());
     let message = format!("the provider sent {subject}, which {authority} marks read-only");
     let label = "only the server sets this".to_owned();
-    breach.finding(Rule::ReadOnlyField, severity, message, label)
-}
-
-/// What a Go struct holds in a field that nobody set.
-fn is_empty(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::Bool(flag) => !flag,
-        Value::Number(number) => number.as_f64() == Some(0.0),
-        Value::String(text) => text.is_empty() || text.starts_with("0001-01-01T"),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(fields) => fields.values().all(is_empty),
-    }
+    breach.finding(RULE.rule(), severity, message, label)
 }
 
 /// Whether an update repeats what the API holds, as read-modify-write does.
-fn is_sent_back(breach: &Breach, call: &Call) -> bool {
+fn is_sent_back(breach: &Breach, call: &DecodedExchange) -> bool {
     let Place::Body(_, pointer) = &breach.place else {
         return false;
     };

@@ -1,11 +1,13 @@
-use super::Explanation;
-use super::never_sent::unsent;
 use crate::body::pointer;
-use crate::correlate::value::contains_word;
-use crate::finding::{Blame, Finding, Rule};
-use crate::resource::{Diagnostic, Phase, ResourceChange};
+use crate::check::definition::Definition;
+use crate::check::trail::dotted;
+use crate::diagnose::evidence::Evidence;
+use crate::finding::{Blame, Finding};
+use crate::resource::{Diagnostic, Phase};
+use crate::value::contains_word;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "rejected-unknown",
     summary: "the provider's validation refused a value that was not yet known",
     detail: "\
 Terraform validates a resource before it knows `each.value`, variables and other resources' attributes, \
@@ -15,9 +17,20 @@ that was still unknown. The API was never asked. It is an error, and the provide
 configured   service_class = (not known yet)
 Invalid Attribute Value: service_class must be one of ...",
     next_step: "Report it to the provider. Until it is fixed, write the value as a literal.",
+    of_call: Some(detect),
+    ..Definition::BLANK
 };
 
-pub fn detect(change: &ResourceChange, error: &Diagnostic) -> Option<Finding> {
+fn detect(evidence: &Evidence) -> Option<Finding> {
+    evidence
+        .call
+        .filter(|_| evidence.digests.is_empty())?
+        .errors()
+        .find_map(|error| of_error(evidence, error))
+}
+
+fn of_error(evidence: &Evidence, error: &Diagnostic) -> Option<Finding> {
+    let change = evidence.call?.change;
     let within = |outer: &str, inner: &str| {
         inner
             .strip_prefix(outer)
@@ -47,11 +60,12 @@ pub fn detect(change: &ResourceChange, error: &Diagnostic) -> Option<Finding> {
     let unknown = unknowns()
         .find(is_pointed_at)
         .or_else(|| unknowns().find(is_named))?;
-    let message = |attribute: &str| {
-        format!("the provider rejected `{attribute}` while its value was not yet known")
-    };
-    let mut finding = unsent(Rule::RejectedUnknown, change, error, Some(unknown), message);
-    finding.blame = Blame::Provider;
-    finding.help = Some("Its validation must let unknown values pass.".into());
-    Some(finding)
+    let message = format!(
+        "the provider rejected `{}` while its value was not yet known",
+        dotted(unknown)
+    );
+    Some(
+        RULE.about_diagnostic(evidence, error, Some(unknown), Blame::Provider, message)
+            .with_help("Its validation must let unknown values pass."),
+    )
 }

@@ -1,8 +1,12 @@
-use super::Explanation;
-use crate::correlate::triage::Incident;
-use crate::finding::{Blame, Finding, Rule};
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::Evidence;
+use crate::diagnose::failure::problem::Kind;
+use crate::diagnose::failure::triage::Incident;
+use crate::finding::{Blame, Finding};
+use crate::value::fingerprint;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "throttled",
     summary: "the API limits the rate of calls",
     detail: "\
 The API answered 429, or with a code such as `Throttling`. All of one host's refusals are one finding. It \
@@ -10,18 +14,29 @@ is an error if a call never went through, and the provider is to blame for givin
 every call was retried with success.",
     example: "PUT /clients/7 was rate limited: 429: Too many requests",
     next_step: "Apply again with a lower `-parallelism`, or raise the provider's retry limit if it has one.",
+    of_incident: Some(detect),
+    ..Definition::BLANK
 };
 
-pub fn judge(incident: &Incident, call: &str) -> Finding {
+fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
+    if incident.problem.kind != Kind::Throttled {
+        return None;
+    }
     let blame = if incident.matters() {
         Blame::Provider
     } else {
         Blame::Api
     };
-    let message = format!("{call} was rate limited: {}", incident.problem);
-    let mut finding = incident.finding(Rule::Throttled, blame, message);
-    finding.help = incident
-        .matters()
-        .then(|| "It gave up before the call went through. Try a lower -parallelism.".into());
-    finding
+    let message = format!(
+        "{} was rate limited: {}",
+        evidence.run.label(incident.digest.id),
+        incident.problem
+    );
+    Some(Finding {
+        cause: Some(fingerprint(incident.digest.host)),
+        help: incident
+            .matters()
+            .then(|| "It gave up before the call went through. Try a lower -parallelism.".into()),
+        ..RULE.about_incident(evidence, incident, blame, message)
+    })
 }

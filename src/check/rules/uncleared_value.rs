@@ -1,11 +1,12 @@
-use super::Explanation;
-use crate::correlate::Fit;
-use crate::correlate::case::Case;
-use crate::correlate::field::Field;
-use crate::correlate::message::Message;
-use crate::finding::{Blame, Finding, Rule, Severity};
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::ValueEvidence;
+use crate::diagnose::fields::Field;
+use crate::diagnose::fields::message::Message;
+use crate::diagnose::fields::pairing::Fit;
+use crate::finding::{Blame, Finding, Severity};
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "uncleared-value",
     summary: "a value is removed from the configuration, left out of the update, and still there",
     detail: "\
 The plan removes an attribute, a map's key or a list's item. The update does not mention it, and a \
@@ -16,12 +17,14 @@ configured   description is not set; it was \"old\"
 sent     #2  PATCH /pools/7   (not in the request)
 returned #3  GET /pools/7     \"description\": \"old\"",
     next_step: "Report it to the provider, which must send a null or an empty value. Until then, set the attribute to an empty value.",
+    of_value: Some(detect),
+    ..Definition::BLANK
 };
 
-pub fn detect(case: &Case) -> Option<Finding> {
+fn detect(case: &ValueEvidence) -> Option<Finding> {
     let attribute = case
         .attribute()
-        .filter(|a| case.is_applied() && case.story.whole && a.changes() && !a.unknown)?;
+        .filter(|a| case.is_applied() && case.of.traffic.whole && a.changes() && !a.unknown)?;
     let prior = attribute.prior.filter(|prior| !prior.is_zero())?;
     let removed = prior.beyond(attribute.wanted);
     let is_shortened = |wanted: &Field| {
@@ -37,58 +40,60 @@ pub fn detect(case: &Case) -> Option<Finding> {
     });
     let is_still_in = |field: &Field| removed.iter().any(|leaf| field.holds(&leaf.value));
     // Sending the old value again does not clear it either.
-    let resent = case.journey.sent.filter(|sent| sent.fit > Fit::Guess);
-    if !is_removal || case.ended_badly() || resent.is_some_and(|sent| !is_still_in(sent.field)) {
+    let resent = case.trace.sent.filter(|sent| sent.fit > Fit::Guess);
+    if !is_removal || case.of.ended_badly() || resent.is_some_and(|sent| !is_still_in(sent.field)) {
         return None;
     }
     let asks_removal = |write: &Message| {
         let name = prior.name.text.as_str().into();
-        write.fact.removes
+        write.digest.removes
             && removed
                 .iter()
                 .map(|leaf| &leaf.value)
                 .chain([&name])
                 .any(|value| write.mention(value).is_some())
     };
-    if case.story.writes.iter().any(asks_removal) {
+    if case.of.traffic.writes.iter().any(asks_removal) {
         return None;
     }
     let is_wanted_elsewhere = case
-        .all
+        .of
+        .traces
         .iter()
         .filter_map(|other| other.attribute?.wanted)
         .any(|other| other.name.key == prior.name.key && is_still_in(other));
     // The answer to an update may show the object as it still was.
     let is_outdated = |answer: &Message| {
-        let mut reads = case.story.reads.iter();
+        let mut reads = case.of.traffic.reads.iter();
         reads.any(|read| {
             read.whole
-                && read.fact.id > answer.fact.id
-                && read.fact.place.is_some()
-                && read.fact.place == answer.fact.place
+                && read.digest.id > answer.digest.id
+                && read.digest.place.is_some()
+                && read.digest.place == answer.digest.place
         })
     };
     let on_api = case
-        .journey
+        .trace
         .returned
         .filter(|seen| seen.fit > Fit::Guess && !is_outdated(seen.message))
         .map(|seen| {
             is_still_in(seen.field)
                 || (attribute.wanted.is_none_or(Field::is_zero) && prior.survives_in(seen.field))
         });
-    let has_state = case
-        .story
-        .change()
-        .is_some_and(|change| !change.new.is_absent());
-    let in_state = has_state.then(|| attribute.stored.is_some_and(is_still_in));
+
+    let in_state = case
+        .has_state()
+        .then(|| attribute.stored.is_some_and(is_still_in));
     let severity = match (on_api, in_state) {
         (Some(true), Some(true) | None) => Severity::Error,
         (Some(true), Some(false))
-            if prior.is_distinctive() && !is_wanted_elsewhere && !case.story.writes.is_empty() =>
+            if prior.is_distinctive()
+                && !is_wanted_elsewhere
+                && !case.of.traffic.writes.is_empty() =>
         {
             Severity::Warning
         }
-        (None, Some(true)) if !case.story.writes.is_empty() => Severity::Warning,
+        (None, Some(true)) if !case.of.traffic.writes.is_empty() => Severity::Warning,
         _ => return None,
     };
     let what = if attribute.wanted.is_some_and(|wanted| !wanted.is_zero()) {
@@ -98,7 +103,7 @@ pub fn detect(case: &Case) -> Option<Finding> {
     };
     let message = format!(
         "{what}`{}` was removed from the configuration, but the provider never cleared it",
-        case.subject()
+        case.name()
     );
-    Some(case.finding(Rule::UnclearedValue, severity, Blame::Provider, message))
+    Some(RULE.about_value(case, severity, Blame::Provider, message))
 }

@@ -1,8 +1,9 @@
-use super::Explanation;
 use crate::api::Breach;
-use crate::finding::{Finding, Rule, Severity};
+use crate::check::definition::Definition;
+use crate::finding::{Finding, Severity};
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "unknown-field",
     summary: "the schema does not know a field",
     detail: "\
 A request holds a field or a query parameter that the schema does not list. Schemas are often \
@@ -18,6 +19,8 @@ PUT /nodes/node1/vms/214/config   cores=4&pool=staging
     next_step: "\
 Check whether the field belongs to another operation or another version of the API. If the schema is \
 only behind, silence the finding with `[[ignore]]` in `tfwire.toml`.",
+    is_about_name: true,
+    ..Definition::BLANK
 };
 
 pub fn judge(breach: &Breach, forbidden: bool) -> Finding {
@@ -30,5 +33,5 @@ pub fn judge(breach: &Breach, forbidden: bool) -> Finding {
     };
     let (sender, subject, authority) = (breach.sender(), breach.subject(), breach.authority());
     let message = format!("{sender} {subject}, which {authority} {verdict}");
-    breach.finding(Rule::UnknownField, severity, message, label.to_owned())
+    breach.finding(RULE.rule(), severity, message, label.to_owned())
 }

@@ -1,11 +1,13 @@
-use super::Explanation;
-use super::never_sent::unsent;
 use crate::body::{outline, pointer};
-use crate::correlate::value::contains_word;
-use crate::finding::{Blame, Finding, Rule};
-use crate::resource::{Diagnostic, Phase, ResourceChange};
+use crate::check::definition::Definition;
+use crate::check::trail::dotted;
+use crate::diagnose::evidence::Evidence;
+use crate::finding::{Blame, Finding};
+use crate::resource::{Diagnostic, Phase};
+use crate::value::contains_word;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "unsettable-attribute",
     summary: "the configuration sets what the provider's schema marks computed-only",
     detail: "\
 The provider's schema says that only the provider sets this attribute, at any depth, and the \
@@ -15,9 +17,20 @@ blame, unless the provider's documentation offers the attribute.",
 configured   instance.0.instance_attributes = \"{...}\"
 \"instance.0.instance_attributes\": this field cannot be set",
     next_step: "Remove the attribute. If the provider's documentation lists it as an argument, report that.",
+    of_call: Some(detect),
+    ..Definition::BLANK
 };
 
-pub fn detect(change: &ResourceChange, error: &Diagnostic) -> Option<Finding> {
+fn detect(evidence: &Evidence) -> Option<Finding> {
+    evidence
+        .call
+        .filter(|_| evidence.digests.is_empty())?
+        .errors()
+        .find_map(|error| of_error(evidence, error))
+}
+
+fn of_error(evidence: &Evidence, error: &Diagnostic) -> Option<Finding> {
+    let change = evidence.call?.change;
     let computed = change
         .schema
         .iter()
@@ -49,14 +62,14 @@ pub fn detect(change: &ResourceChange, error: &Diagnostic) -> Option<Finding> {
     let at = set
         .filter(|_| change.phase == Phase::Validate)
         .find(is_meant)?;
-    let message = |attribute: &str| {
-        format!("`{attribute}` cannot be set: the provider's schema marks it computed-only")
-    };
-    let mut finding = unsent(Rule::UnsettableAttribute, change, error, Some(at), message);
-    finding.blame = Blame::Config;
-    finding.help =
-        Some("Remove it. If the provider's documentation offers it, report that.".into());
-    Some(finding)
+    let message = format!(
+        "`{}` cannot be set: the provider's schema marks it computed-only",
+        dotted(at)
+    );
+    Some(
+        RULE.about_diagnostic(evidence, error, Some(at), Blame::Config, message)
+            .with_help("Remove it. If the provider's documentation offers it, report that."),
+    )
 }
 
 /// Whether the pointer ends at the schema's dotted path, which leaves out indexes and keys.

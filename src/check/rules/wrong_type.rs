@@ -1,11 +1,16 @@
 use serde_json::Value;
 
-use super::Explanation;
-use crate::api::{Breach, quote};
-use crate::finding::{Finding, Rule};
+use crate::api::Breach;
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::Evidence;
+use crate::diagnose::failure::triage::Incident;
+use crate::diagnose::vocabulary::ASKS_FOR_TYPE;
+use crate::finding::{Blame, Finding, Severity};
 use crate::schema::Types;
+use crate::value::quote;
 
-pub const EXPLANATION: Explanation = Explanation {
+pub const RULE: Definition = Definition {
+    name: "wrong-type",
     summary: "a value has another type than the schema asks",
     detail: "\
 A value is a string where the schema asks for a number, an object where it asks for a list, and so \
@@ -13,13 +18,16 @@ on. Forms, XML and parameters hold only text, so there the rule asks whether the
 the type. Masked values are not judged.
 
 It is an error if the API refused the call, and otherwise a warning. A null in an optional field of a \
-call that succeeded is a note. In a response the API is to blame.",
+call that succeeded is a note. In a response the API is to blame, as it is when it \
+refuses the type that its own schema asks for.",
     example: "\
 POST /catalog/requests   {\"cpu\": \"4\", \"memory\": 4096}
                                  ^^^ expected integer, found string",
     next_step: "\
 Numbers often become strings on their way through a `map(string)` attribute. Use a typed attribute if \
 the provider has one; otherwise the provider must convert the value.",
+    of_incident: Some(detect),
+    ..Definition::BLANK
 };
 
 pub fn judge(breach: &Breach, expected: Types) -> Finding {
@@ -33,5 +41,33 @@ pub fn judge(breach: &Breach, expected: Types) -> Finding {
     let (sender, subject, authority) = (breach.sender(), breach.subject(), breach.authority());
     let message = format!("{sender} {subject} as {shown}; {authority} expects {expected}");
     let label = format!("expected {expected}, found {found}");
-    breach.finding(Rule::WrongType, breach.severity(), message, label)
+    breach.finding(RULE.rule(), breach.severity(), message, label)
+}
+
+/// The request obeys the API's own schema, and the API refuses a field of it for its type.
+fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
+    let is_checked = evidence
+        .run
+        .schemas
+        .checked_refusals
+        .contains(&incident.digest.id);
+    let is_clean = evidence
+        .breaches
+        .iter()
+        .all(|breach| breach.severity == Severity::Note);
+    if !incident.matters() || !is_checked || !is_clean || !incident.problem.says(ASKS_FOR_TYPE) {
+        return None;
+    }
+    let subject = evidence.subject_of(incident)?;
+    let sent = subject
+        .trace
+        .sent
+        .filter(|sent| sent.message.typed && sent.field.is_in_body())?;
+    let message = format!(
+        "the provider sent `{}` as {}, as the schema asks, and the API refused its type",
+        sent.field.name.text,
+        subject.show(sent.field)
+    );
+    let finding = RULE.about_value(&subject, Severity::Error, Blame::Api, message);
+    Some(finding.with_help("The API departs from its own description; tell its owner."))
 }

@@ -13,7 +13,7 @@ use anyhow::{Context, bail};
 use serde_json::Value;
 
 use crate::body::outline::{self, Line, Token};
-use crate::resource::{Mode, Provider, ResourceChange, without_keys};
+use crate::resource::{Mode, Phase, Provider, ResourceChange, without_keys};
 
 /// A file's name, for messages, and its bytes.
 pub struct Source<'a> {
@@ -114,10 +114,16 @@ fn parse(source: &Source, wanted: Kind) -> anyhow::Result<Value> {
 
 fn add_state(changes: &mut Vec<ResourceChange>, stored: Vec<ResourceChange>) {
     let addresses = changes.iter().map(|change| change.address.clone());
+    // A resource's change comes after its refresh, and so takes its place here.
     let planned: HashMap<_, _> = addresses.zip(0..).collect();
+    changes
+        .iter_mut()
+        .for_each(|change| change.missing_from_state = change.phase == Phase::Apply);
     for resource in stored {
         match planned.get(&resource.address) {
-            Some(&index) => changes[index].new = resource.new,
+            Some(&index) => {
+                (changes[index].new, changes[index].missing_from_state) = (resource.new, false)
+            }
             None => changes.push(resource),
         }
     }

@@ -5,20 +5,41 @@ use serde_json::Value;
 use super::configuration::Configuration;
 use super::{Facts, entries, identity, items, marks, text};
 use crate::body::pointer;
-use crate::resource::{Action, Provider, ResourceChange, Values};
+use crate::resource::{Action, Phase, Provider, ResourceChange, Values};
+use crate::value;
 
 pub fn read(plan: &Value) -> Facts {
     let configuration = Configuration::new(&plan["configuration"]["root_module"]);
     let current = items(&plan["resource_changes"])
         .iter()
         .filter(|resource| resource["deposed"].is_null());
+    let drift = items(&plan["resource_drift"])
+        .iter()
+        .filter(|resource| resource["deposed"].is_null());
     Facts {
-        changes: current
-            .map(|resource| change(resource, &configuration))
+        changes: drift
+            .map(refresh)
+            .chain(current.map(|resource| change(resource, &configuration)))
             .collect(),
         providers: providers(plan),
         secrets: secrets(plan),
         earlier: super::state::read(&plan["prior_state"]),
+    }
+}
+
+/// What the refresh before the plan did to a resource.
+fn refresh(resource: &Value) -> ResourceChange {
+    let values = |step: &str| Values {
+        value: resource["change"][step].clone(),
+        sensitive: marks(&resource["change"][format!("{step}_sensitive")]),
+        ..Values::default()
+    };
+    ResourceChange {
+        phase: Phase::Read,
+        action: Action::Read,
+        prior: values("before"),
+        new: values("after"),
+        ..identity(resource)
     }
 }
 
@@ -48,6 +69,14 @@ fn change(resource: &Value, configuration: &Configuration) -> ResourceChange {
             ..Values::default()
         },
         planned,
+        forces_replacement: items(&change["replace_paths"])
+            .iter()
+            .map(|path| {
+                items(path).iter().fold(String::new(), |at, key| {
+                    pointer::child(&at, &value::text(key))
+                })
+            })
+            .collect(),
         ..identity(resource)
     }
 }

@@ -12,4 +12,3 @@ calls:
     response: {meta: {rc: error, msg: api.err.InvalidPayload}, data: []}
 findings:
   - {rule: unrequested-value, blame: provider, field: ipv6_client_address_assignment}
-  - {rule: api-error}

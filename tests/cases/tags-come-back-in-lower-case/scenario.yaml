@@ -11,4 +11,4 @@ calls:
     status: 201
     response: {uuid: 0b6f7d7e-52c4-4c0e-8c59-1f0f3e0c7a11, name: shop, active: true, tags: [{name: collection-shop}, {name: web}]}
 findings:
-  - {rule: ignored-value, blame: api, field: tags}
+  - {rule: normalized-value, blame: provider, field: tags}

@@ -1,0 +1,83 @@
+use crate::check::definition::Definition;
+use crate::diagnose::evidence::ValueEvidence;
+use crate::diagnose::timeline::ResourceCall;
+use crate::finding::{Blame, Finding, Severity, Step};
+use crate::value::tree::Scalar;
+use crate::value::{self, Comparison, fingerprint};
+
+pub const RULE: Definition = Definition {
+    name: "contested-value",
+    summary: "two resources of the configuration write the same thing",
+    detail: "\
+The plan takes a value away from an object, and another resource of the configuration is what puts it \
+there. Each apply of one undoes the other, so the plan never comes clean. It is a warning that names \
+both, and the configuration is to blame.",
+    example: "\
+`policies` is also written by vault_identity_group_policies.ops
+configured   policies = [\"read\"]
+returned #6  GET /v1/identity/group/id/7   \"policies\": [\"read\", \"deploy\"]",
+    next_step: "\
+Leave the value to one of the two, or list the attribute in `ignore_changes`.",
+    of_value: Some(detect),
+    step: Step::Returned,
+    ..Definition::BLANK
+};
+
+fn detect(value: &ValueEvidence) -> Option<Finding> {
+    let (call, run) = (value.of.call?, value.of.run);
+    let attribute = value.planned_change().filter(|a| {
+        !a.unknown
+            && a.symptom
+                .is_some_and(|s| s.comparison == Comparison::Different)
+    })?;
+    let stored = attribute.stored?;
+    let read = value
+        .trace
+        .returned
+        .map(|seen| seen.message.digest.object());
+    let is_rival = |other: &&ResourceCall| {
+        let refers_to_it = || {
+            run.profiles[call.index]
+                .keys
+                .iter()
+                .any(|key| run.profiles[other.index].values.contains_key(key))
+        };
+        let mut reads = other
+            .refresh
+            .into_iter()
+            .chain([other.index])
+            .flat_map(|index| &run.owned[index]);
+        // Another resource may well have the same tag. It is a rival only if it is about this object.
+        other.resource != call.resource
+            && refers_to_it()
+            && (reads.any(|digest| Some(digest.object()) == read) || value.is_changed_by_refresh())
+    };
+    let unwanted = stored
+        .beyond(attribute.wanted)
+        .into_iter()
+        .map(|leaf| Scalar {
+            key: &stored.name.text,
+            value: &leaf.value,
+            depth: 1,
+        });
+    let mut keys = unwanted.map(|scalar| {
+        if value::is_distinctive(scalar.value) {
+            scalar.fingerprint()
+        } else {
+            scalar.named_fingerprint()
+        }
+    });
+    let rival = keys.find_map(|key| run.configurers(key).find(is_rival))?;
+    let message = format!(
+        "`{}` is also written by {}, so each undoes the other",
+        value.name(),
+        rival.label
+    );
+    let mut pair = [call.block(), rival.block()];
+    pair.sort_unstable();
+    Some(Finding {
+        resources: vec![rival.label.clone()],
+        cause: Some(fingerprint(pair)),
+        ..RULE.about_value(value, Severity::Warning, Blame::Config, message)
+    })
+}

@@ -1,0 +1,47 @@
+//! Names and values as Terraform, providers and APIs write them, and when two say the same.
+
+mod compare;
+pub mod document;
+pub mod id;
+pub mod name;
+pub mod placeholder;
+pub mod quantity;
+mod scalar;
+pub mod spelling;
+pub mod tree;
+
+use std::hash::{BuildHasher, Hash};
+
+pub use compare::{Comparison, Respelling, compare, contains_word, damage};
+pub use scalar::{
+    is_blank, is_distinctive, is_hash, is_masked, is_zero, number, quote, shorten, text, truth,
+};
+
+/// A hash that stands in for something that is only ever compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    /// One of 64 bits, for a set that may confuse its members but never misses one.
+    pub fn bit(self) -> u64 {
+        1 << (self.0 % 64)
+    }
+
+    /// The same in whichever order the parts come.
+    pub fn of_set(parts: impl Iterator<Item = Self>) -> Self {
+        Self(parts.fold(0, |sum, part| sum.wrapping_add(part.0)))
+    }
+}
+
+pub fn fingerprint(of: impl Hash) -> Fingerprint {
+    Fingerprint(foldhash::quality::FixedState::default().hash_one(of))
+}
+
+/// The same in every letter case.
+pub fn text_fingerprint(text: &str) -> Fingerprint {
+    if text.contains(char::is_uppercase) {
+        fingerprint(text.to_lowercase())
+    } else {
+        fingerprint(text)
+    }
+}

@@ -1,0 +1,160 @@
+//! Names of attributes and fields, whatever their style.
+
+use heck::ToSnakeCase;
+
+use super::{Fingerprint, fingerprint, spelling};
+
+/// Words that make a name a flag without saying what the flag is about.
+const FLAG_WORDS: &[&str] = &["enable", "enabled", "is", "in"];
+const NEGATIONS: &[&str] = &["disable", "disabled", "no", "not"];
+
+/// Each unit in seconds or bytes.
+const UNITS: &[(&[&str], f64)] = &[
+    (&["ms", "milli", "millis", "millisecond"], 0.001),
+    (&["sec", "second", "byte"], 1.0),
+    (&["minute", "mins"], 60.0),
+    (&["hour"], 3600.0),
+    (&["day"], 86_400.0),
+    (&["kb", "kib", "kilobyte"], 1024.0),
+    (&["mb", "mib", "megabyte"], 1_048_576.0),
+    (&["gb", "gib", "gigabyte"], 1_073_741_824.0),
+];
+
+#[derive(Debug)]
+pub struct Name {
+    pub text: String,
+    /// The same for every letter case, separator and plural.
+    pub key: Fingerprint,
+    /// The words that say what it is about: no units, and no `enabled` or `disabled`.
+    pub core: Vec<Fingerprint>,
+    pub word_count: usize,
+    pub negated: bool,
+    pub unit: Option<f64>,
+}
+
+impl Name {
+    pub fn new(text: &str) -> Self {
+        let words = words(text);
+        let mut name = Self {
+            text: text.to_owned(),
+            key: key(text),
+            core: Vec::new(),
+            word_count: words.len(),
+            negated: false,
+            unit: None,
+        };
+        for (index, word) in words.iter().map(String::as_str).enumerate() {
+            let unit = UNITS.iter().find(|(names, _)| names.contains(&word));
+            if let Some((_, scale)) = unit.filter(|_| index > 0) {
+                name.unit = Some(*scale);
+            } else if NEGATIONS.contains(&word) {
+                name.negated = !name.negated;
+            } else if !FLAG_WORDS.contains(&word) {
+                name.core.push(fingerprint(word));
+            }
+        }
+        name
+    }
+
+    /// Whether one slip of the hand turns this name into the other.
+    pub fn is_typo_of(&self, other: &Self) -> bool {
+        self.key != other.key && spelling::is_near_miss(&self.text, &other.text)
+    }
+}
+
+/// A list of words or phrases, with spaces between them.
+#[derive(Clone, Copy)]
+pub struct Words(pub &'static str);
+
+impl Words {
+    pub fn iter(self) -> impl Iterator<Item = &'static str> + Clone {
+        self.0.split_ascii_whitespace()
+    }
+
+    /// In any letter case.
+    pub fn has(self, word: &str) -> bool {
+        self.iter().any(|listed| listed.eq_ignore_ascii_case(word))
+    }
+
+    /// Whether the text has one of them in it, whatever its case, spaces and punctuation.
+    pub fn occur_in(self, text: &str) -> bool {
+        let text = letters(text);
+        self.iter().any(|phrase| text.contains(phrase))
+    }
+}
+
+/// The words of a name or a sentence, in lower case and in the singular.
+pub fn words(text: &str) -> Vec<String> {
+    let snake = text.to_snake_case();
+    let words = snake.split('_').filter(|word| !word.is_empty());
+    words.map(singular).collect()
+}
+
+pub fn key(text: &str) -> Fingerprint {
+    fingerprint(singular(&letters(text)))
+}
+
+/// A text's letters and digits, in lower case.
+pub fn letters(text: &str) -> String {
+    let kept = text.chars().filter(|c| c.is_alphanumeric());
+    kept.flat_map(char::to_lowercase).collect()
+}
+
+/// Whether the name's last word, in any style, is one of `endings`.
+pub fn ends_with(name: &str, endings: Words) -> bool {
+    endings.iter().any(|ending| {
+        let start = name.len().saturating_sub(ending.len());
+        let Some((head, tail)) = name.split_at_checked(start) else {
+            return false;
+        };
+        let starts_word =
+            !head.ends_with(char::is_alphanumeric) || tail.starts_with(char::is_uppercase);
+        tail.eq_ignore_ascii_case(ending) && starts_word
+    })
+}
+
+fn singular(word: &str) -> String {
+    if word.len() < 3 || ["ss", "us", "is"].iter().any(|end| word.ends_with(end)) {
+        return word.to_owned();
+    }
+    if let Some(stem) = word.strip_suffix("ies") {
+        return format!("{stem}y");
+    }
+    let sibilant = ["sses", "xes"].iter().any(|end| word.ends_with(end));
+    let stem = word.strip_suffix(if sibilant { "es" } else { "s" });
+    stem.unwrap_or(word).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn style_and_plural_do_not_change_the_key() {
+        assert_eq!(key("ip_addresses"), key("IPAddress"));
+        assert_eq!(key("access-policies"), key("accessPolicy"));
+        assert_ne!(key("status"), key("state"));
+    }
+
+    #[test]
+    fn flags_and_units_are_not_what_a_name_is_about() {
+        let (off, on) = (Name::new("disable_api_stop"), Name::new("apiStopEnabled"));
+        assert_eq!((off.core, off.negated), (on.core, !on.negated));
+        let ttl = Name::new("ttl_in_minutes");
+        assert_eq!((ttl.core, ttl.unit), (Name::new("ttl").core, Some(60.0)));
+    }
+
+    #[test]
+    fn opposites_and_numbered_names_are_not_typos() {
+        let typo = |a, b| Name::new(a).is_typo_of(&Name::new(b));
+        assert!(typo("retension_days", "retentionDays"));
+        assert!(!typo("min_version", "max_version"));
+        assert!(!typo("ipv4_address", "ipv6_address"));
+    }
+
+    #[test]
+    fn an_ending_must_be_a_whole_word() {
+        assert!(ends_with("clusterID", Words("id")) && ends_with("_id", Words("id")));
+        assert!(!ends_with("valid", Words("id")) && !ends_with("é", Words("d")));
+    }
+}

@@ -1,0 +1,99 @@
+//! What one scalar is: a number, a flag, a zero, a secret.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::{name, placeholder};
+
+/// The most characters of a value or a name that a message quotes.
+const QUOTED: usize = 80;
+const YES: &[&str] = &["true", "1", "yes", "y", "on", "enabled", "enable", "active"];
+const NO: &[&str] = &[
+    "false", "0", "no", "n", "off", "disabled", "disable", "inactive", "none",
+];
+
+/// A string without its quotes, and anything else as JSON. `5.0` is `5`.
+pub fn text(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::String(text) => text.into(),
+        Value::Number(number) if number.is_f64() => {
+            number.as_f64().unwrap_or_default().to_string().into()
+        }
+        other => other.to_string().into(),
+    }
+}
+
+pub fn number(value: &Value) -> Option<f64> {
+    let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+    number.filter(|number| number.is_finite())
+}
+
+pub fn truth(value: &Value) -> Option<bool> {
+    let text = text(value);
+    let among = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(&text));
+    (among(YES) || among(NO)).then(|| among(YES))
+}
+
+/// Null, or a string, list or object with nothing in it.
+pub fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        _ => false,
+    }
+}
+
+/// What Go leaves in a field that nobody set, also as a format without types writes it.
+pub fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::String(text) => {
+            matches!(&**text, "" | "false" | "0s" | "{}" | "[]")
+                || text.starts_with("0001-01-01T")
+                || number(value) == Some(0.0)
+        }
+        Value::Object(fields) => fields.values().all(is_zero),
+        _ => is_blank(value) || number(value) == Some(0.0) || *value == false,
+    }
+}
+
+/// Hidden by tfwire or by the API, and so never evidence of a difference.
+pub fn is_masked(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| {
+        placeholder::has_placeholder(text)
+            || text.contains("***")
+            || text == "** large string **"
+            || (text.len() < 16
+                && matches!(
+                    &*name::letters(text),
+                    "redacted" | "hidden" | "masked" | "sensitive"
+                ))
+    })
+}
+
+/// Unlikely to turn up twice by chance.
+pub fn is_distinctive(value: &Value) -> bool {
+    truth(value).is_none() && !is_zero(value) && text(value).len() >= 3 && !is_masked(value)
+}
+
+/// A hash, as providers keep in the state in place of a long or secret value.
+pub fn is_hash(value: &Value) -> bool {
+    let hex = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    value
+        .as_str()
+        .is_some_and(|text| matches!(text.len(), 40 | 64 | 128) && hex(text))
+}
+
+/// A value as JSON, cut short if it is long.
+pub fn quote(value: &Value) -> String {
+    shorten(&value.to_string())
+}
+
+pub fn shorten(text: &str) -> String {
+    match text.char_indices().nth(QUOTED) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
