@@ -37,6 +37,15 @@ pub struct Finding {
     /// Of a resource that failed: the error that Terraform shows for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub terraform_error: Option<String>,
+    /// An experiment brought it about.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub provoked: bool,
+    /// What would put it right, at the first place that it marks in a request.
+    #[serde(skip)]
+    pub correction: Option<Correction>,
+    /// That correction for each of its resources, where an experiment can make it.
+    #[serde(skip)]
+    pub edits: Vec<Edit>,
     /// The places to mark in the traffic, the main one first.
     #[serde(skip)]
     pub marks: Vec<Mark>,
@@ -68,6 +77,9 @@ impl Finding {
             resources: Vec::new(),
             forces_replacement: None,
             terraform_error: None,
+            provoked: false,
+            correction: None,
+            edits: Vec::new(),
             cause: None,
             explains_failure: false,
         }
@@ -80,6 +92,11 @@ impl Finding {
 
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
+        self
+    }
+
+    pub fn corrected_by(mut self, correction: impl Into<Option<Correction>>) -> Self {
+        self.correction = correction.into();
         self
     }
 
@@ -105,7 +122,7 @@ impl Finding {
     pub fn origin(&self) -> Option<String> {
         let resource = self.resource.as_ref()?;
         Some(match &self.location {
-            Some(Location { file, line }) => format!("{resource} at {file}:{line}"),
+            Some(Location { file, line, .. }) => format!("{resource} at {file}:{line}"),
             None => resource.clone(),
         })
     }
@@ -115,6 +132,27 @@ impl Finding {
 pub struct Location {
     pub file: String,
     pub line: usize,
+    /// The nearest file and line that are in the repository, from its root.
+    #[serde(skip)]
+    pub in_repository: Option<(String, usize)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Correction {
+    Set(serde_json::Value),
+    /// To this name, in the same place.
+    Rename(String),
+    Remove,
+}
+
+/// A correction of one request.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edit {
+    pub exchange: ExchangeId,
+    pub pointer: String,
+    pub correction: Correction,
+    /// What the body calls the object, which tells it from the requests of other resources.
+    pub object_name: Option<String>,
 }
 
 /// A place in one exchange, with a few words to print beside it.

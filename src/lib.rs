@@ -28,6 +28,7 @@ mod api;
 mod diff;
 mod operation;
 mod redact;
+mod signature;
 
 // 4. Pure features
 mod check;
@@ -38,6 +39,7 @@ mod infer;
 mod interchange;
 mod overview;
 mod replay;
+mod repro;
 
 // 5. Files and keys
 mod config;

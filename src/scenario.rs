@@ -210,7 +210,7 @@ impl Resource {
                 })
                 .collect(),
             // A step that ends before any request is known only from the plugin protocol.
-            call: (self.phase != Phase::Apply).then(ProviderCall::default),
+            call: matches!(self.phase, Phase::Validate | Phase::Plan).then(ProviderCall::default),
             ..ResourceChange::default()
         }
     }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::definition::Definition;
-use super::{breaches, rules};
+use super::{breaches, corrections, interference, rules};
 use crate::body::pointer;
 use crate::diagnose::evidence::{Evidence, ValueEvidence};
 use crate::diagnose::failure::triage::Incident;
@@ -67,7 +67,14 @@ pub fn candidates(evidence: &Evidence) -> Vec<Candidate> {
     );
 
     let error = evidence.error();
-    let placed = found.into_iter().map(|(finding, about)| {
+    let found = found.into_iter().filter_map(|(finding, about)| {
+        let finding = interference::on_borrowed_answers(finding, about, evidence)?;
+        Some((
+            interference::under_experiment(finding, about, evidence),
+            about,
+        ))
+    });
+    let placed = found.map(|(finding, about)| {
         let is_of_failure = finding.explains_failure
             || matches!(about, About::Call | About::Incident { is_symptom: true });
         let label = evidence.call.map(|call| call.label.clone());
@@ -80,6 +87,7 @@ pub fn candidates(evidence: &Evidence) -> Vec<Candidate> {
         let finding = Finding {
             resources: label.iter().chain(&finding.resources).cloned().collect(),
             resource: label,
+            edits: Vec::from_iter(corrections::edit(&finding, about, evidence)),
             cause: finding.cause.or(Some(fingerprint((block, what)))),
             terraform_error: finding
                 .terraform_error

@@ -2,8 +2,10 @@
 
 mod breaches;
 pub mod conformance;
+mod corrections;
 pub mod definition;
 mod detect;
+mod interference;
 mod reconcile;
 mod remarks;
 pub mod rules;
@@ -101,6 +103,9 @@ impl Checker {
         }
         self.digests.sort_unstable_by_key(|digest| digest.id);
 
+        if let Some(configuration) = &mut self.configuration {
+            configuration.follow(traffic.providers());
+        }
         let breaches = self.conformance.findings();
         let schemas = SchemaResults {
             breaches: &breaches,
@@ -122,7 +127,12 @@ impl Checker {
             remarks.add(evidence);
             calls.extend((!candidates.is_empty()).then_some(candidates));
         });
-        let findings = reconcile::reconcile(calls, self.conformance.policy());
+        let mut findings = reconcile::reconcile(calls, self.conformance.policy());
+        for finding in &mut findings {
+            let place = self.configuration.as_ref().zip(finding.resource.as_ref());
+            let attribute = finding.attribute.as_deref().unwrap_or_default();
+            finding.location = place.and_then(|(text, address)| text.locate(address, attribute));
+        }
         let mut coverage = self.conformance.coverage();
         coverage.remarks.extend(remarks.finish(&run, &findings));
         let (resources, owners) = table.finish();

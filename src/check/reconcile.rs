@@ -177,7 +177,13 @@ fn group(findings: Vec<Finding>) -> Vec<Finding> {
     let mut causes = IndexMap::<_, Vec<Finding>>::new();
     for finding in findings {
         causes
-            .entry((finding.rule, finding.severity, finding.blame, finding.cause))
+            .entry((
+                finding.rule,
+                finding.severity,
+                finding.blame,
+                finding.provoked,
+                finding.cause,
+            ))
             .or_default()
             .push(finding);
     }
@@ -190,6 +196,7 @@ fn group(findings: Vec<Finding>) -> Vec<Finding> {
         for other in all {
             resources.extend(other.resources);
             exchanges.extend(other.exchanges);
+            finding.edits.extend(other.edits);
             finding.forces_replacement = finding.forces_replacement.max(other.forces_replacement);
         }
         finding.resource = resources.first().cloned();
@@ -197,9 +204,11 @@ fn group(findings: Vec<Finding>) -> Vec<Finding> {
         finding.exchanges = exchanges.into_iter().collect();
         finding.exchanges.sort_unstable();
         shorten_exchanges(&mut finding);
-        finding
-            .help
-            .get_or_insert_with(|| rules::definition(finding.rule).next_step.to_owned());
+        let next_step = rules::definition(finding.rule).next_step;
+        let help = finding.help.get_or_insert_with(|| next_step.to_owned());
+        if !finding.edits.is_empty() {
+            *help += " To prove it, or work around it: `tfwire export --format experiment`.";
+        }
         Some(finding)
     });
     merged.collect()

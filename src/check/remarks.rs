@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use foldhash::HashSet;
+use indexmap::IndexSet;
 
+use super::interference;
 use crate::diagnose::evidence::Evidence;
 use crate::diagnose::fields::Field;
 use crate::diagnose::fields::flatten::FIELD_LIMIT;
@@ -22,6 +24,8 @@ pub struct Remarks {
     changing: BTreeSet<String>,
     overflowed: BTreeSet<String>,
     too_long: BTreeSet<String>,
+    /// What came of an experiment's edits.
+    verdicts: IndexSet<String>,
 }
 
 impl Remarks {
@@ -35,6 +39,7 @@ impl Remarks {
             self.changing
                 .extend((changes || call.dropped_resource()).then(|| call.label.clone()));
         }
+        self.verdicts.extend(interference::verdicts(evidence));
         let traffic = evidence.traffic;
         let overflowed = traffic
             .writes
@@ -62,7 +67,11 @@ impl Remarks {
     }
 
     pub fn finish(self, run: &Run, findings: &[Finding]) -> Vec<String> {
-        let mut remarks = Vec::new();
+        let mut remarks = Vec::from_iter(
+            self.verdicts
+                .iter()
+                .map(|verdict| format!("experiment: {verdict}.")),
+        );
         for (provider, count) in &run.unseen {
             remarks.push(format!(
                 "none of the traffic of {provider} came through tfwire, though it worked on {count} resource{}. \
@@ -123,7 +132,7 @@ fn some_of(all: &BTreeSet<String>) -> Option<String> {
     let named: Vec<_> = all.iter().take(NAMED).map(String::as_str).collect();
     match all.len() {
         0 => None,
-        ..=NAMED => Some(named.join(", ")),
+        1..=NAMED => Some(named.join(", ")),
         count => Some(format!("{} and {} more", named.join(", "), count - NAMED)),
     }
 }

@@ -10,6 +10,7 @@ use crate::api::Catalog;
 use crate::check::conformance::{Conformance, Policy};
 use crate::check::{Checker, Report};
 use crate::config::{self, Settings};
+use crate::diagnose::Configuration;
 use crate::event::Event;
 use crate::interchange::terraform::{self, Facts, Source};
 use crate::recording::{self, Recording};
@@ -48,6 +49,8 @@ pub struct Analysis {
     /// Knows the secrets of the plan, and of the configuration in the working directory.
     pub redactor: Redactor,
     has_sensitive_values: bool,
+    /// The folder that the opened file belongs to.
+    home: PathBuf,
 }
 
 impl Analysis {
@@ -74,6 +77,7 @@ impl Analysis {
             providers: facts.providers,
             has_sensitive_values: (args.plan.is_some() || args.state.is_some())
                 && redactor.knows_secrets(),
+            home: args.config.clone().unwrap_or_default(),
             redactor,
         })
     }
@@ -87,6 +91,7 @@ impl Analysis {
             providers: Vec::new(),
             redactor: Redactor::default(),
             has_sensitive_values: false,
+            home: PathBuf::new(),
         }
     }
 
@@ -119,8 +124,16 @@ impl Analysis {
         file: Option<&Path>,
         remask: impl Fn(&Recording) -> bool,
     ) -> anyhow::Result<Recording> {
+        let file = or_newest(file)?;
+        if self.home.as_os_str().is_empty() {
+            let mut above = file.ancestors().skip(1);
+            self.home = above
+                .find(|folder| !folder.ends_with(recording::FOLDER))
+                .unwrap_or(&file)
+                .into();
+        }
         let recording = progress::during("reading", || {
-            let recording = recording::open(&or_newest(file)?, Some(&mut self.redactor))?;
+            let recording = recording::open(&file, Some(&mut self.redactor))?;
             if remask(&recording) {
                 recording::remask(&recording, &mut self.redactor)
             } else {
@@ -136,18 +149,23 @@ impl Analysis {
         final_report(&mut self.into_checker(), traffic)
     }
 
+    /// The folders of the run's configuration that are on this machine.
+    pub fn roots(&self, traffic: &dyn Traffic) -> Vec<PathBuf> {
+        let mut sources = config::source::Sources::new(&self.home);
+        sources.follow(traffic.providers());
+        sources.into_roots()
+    }
+
     pub fn into_checker(self) -> Checker {
         let mut checker = Checker::new(self.conformance, self.planned);
-        checker.configuration = Some(Box::new(config::source::Sources::new(Path::new("."))));
+        checker.configuration = Some(Box::new(config::source::Sources::new(&self.home)));
         checker
     }
 }
 
-/// The findings on traffic that has ended, placed in the configuration in the working directory.
+/// The findings on traffic that has ended.
 pub fn final_report(checker: &mut Checker, traffic: &dyn Traffic) -> Report {
-    let mut report = progress::during("checking", || checker.report(traffic, true));
-    config::source::locate(Path::new("."), &mut report.findings);
-    report
+    progress::during("checking", || checker.report(traffic, true))
 }
 
 fn or_newest(file: Option<&Path>) -> anyhow::Result<PathBuf> {

@@ -8,6 +8,7 @@ use crate::check::Report;
 use crate::finding::Severity;
 use crate::recording::{self, Recording};
 use crate::report;
+use crate::traffic::Traffic;
 
 /// The exit status when the command succeeded and we found fault.
 pub const FOUND_FAULT: u8 = 3;
@@ -50,6 +51,20 @@ impl Ended {
         report::text::write(out, report, recording, self.notes)?;
         if report.exchanges == 0 && report.findings.is_empty() {
             return Ok(());
+        }
+        let has_failed_call = recording
+            .resources()
+            .iter()
+            .any(|change| change.has_failed());
+        if self.status == 1
+            && !recording.resources().is_empty()
+            && !has_failed_call
+            && report.count(Severity::Error) == 0
+        {
+            writeln!(
+                out,
+                "tfwire: the command failed, though no call to a provider did. Look at its own error."
+            )?;
         }
         let name = crate::document::text::printable(recording.name());
         let file = shlex::try_quote(&name).ok().filter(|_| self.named);

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::PathBuf;
 
 use anstream::AutoStream;
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 
 use super::escape::Escaping;
 
@@ -27,6 +27,26 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
+    /// Into a folder that is new or empty, lest it be mixed with a real configuration and its state.
+    pub fn write_folder(&self, files: &[(&str, Vec<u8>)]) -> anyhow::Result<()> {
+        let folder = self.output.clone().unwrap_or_default();
+        let is_own = |name: &str| self.overwrite && folder.join(name).exists();
+        let is_empty = !folder
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_some());
+        ensure!(
+            is_empty || files.iter().all(|(name, _)| is_own(name)),
+            "{} is not empty. Choose another folder; --overwrite replaces only an earlier export",
+            folder.display()
+        );
+        std::fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot make {}", folder.display()))?;
+        files.iter().try_for_each(|(name, content)| {
+            let output = Some(folder.join(name));
+            Self { output, ..*self }.write(|out| out.write_all(content))
+        })
+    }
+
     /// A file appears whole or not at all, readable by its owner alone.
     pub fn write(
         &self,

@@ -16,7 +16,7 @@ use crate::event::EventSink;
 use crate::exchange::Request;
 use crate::proxy::{Action, Decision, Hook, Reply};
 use crate::recording::Recording;
-use crate::replay::{Options, Player};
+use crate::replay::{self, Options, Player};
 use crate::report::{self, listing};
 use crate::traffic::Traffic;
 use crate::tui;
@@ -28,6 +28,7 @@ const MAX_MASKED: usize = 5;
 #[command(after_help = "\
 Examples:
   tfwire replay reported.jsonl -- terraform apply -auto-approve
+  tfwire replay --lenient reported.jsonl -- terraform apply -auto-approve
   tfwire replay apply.har --port 9000
 
 The exit status is the command's own, or 3 if that was 0 and a request had no answer.")]
@@ -40,6 +41,9 @@ pub struct Args {
     /// Answer a poll with its last answer at once
     #[arg(long)]
     skip_polls: bool,
+    /// Give a changed request the nearest recorded answer, and list the differences
+    #[arg(long)]
+    lenient: bool,
     /// Take as long over each answer as the API did
     #[arg(long)]
     recorded_timing: bool,
@@ -89,6 +93,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let masked = analysis.open_masked(Some(&args.file))?;
     let options = Options {
         skip_polls: args.skip_polls,
+        lenient: args.lenient,
         generated: analysis.settings.generated.clone(),
     };
     let is_empty = recording.summaries().is_empty() && recording.resources().is_empty();
@@ -124,6 +129,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         &mut super::output::stderr(),
         &report::replay::page(&outcome, &masked, live),
     );
+    if let (Ok((_, live)), Ok(analysis)) = (&ended.checked, Analysis::load(&args.session.analysis))
+    {
+        let recorded = analysis.report(&masked);
+        let page = report::replay::fates(&replay::fates(&recorded, live, &outcome));
+        let _ = listing::page(&mut super::output::stderr(), &page);
+    }
     blame_masking(&outcome.masked);
     Ok(ended.exit_code(outcome.missed > 0))
 }

@@ -1,5 +1,6 @@
 //! HCL, parsed within limits.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
@@ -37,6 +38,25 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     let mut files: Vec<_> = paths.filter(|path| path.is_file()).collect();
     files.sort();
     files
+}
+
+/// Those that hold a module in HCL's own syntax.
+pub fn module_files(folder: &Path) -> Vec<PathBuf> {
+    let mut files = files_in(folder);
+    files.retain(|path| {
+        path.extension()
+            .is_some_and(|end| end == "tf" || end == "tofu")
+    });
+    files
+}
+
+/// The folder of each module call that `terraform init` installed, by its names joined with dots.
+pub fn installed_modules(root: &Path, data_folder: &Path) -> HashMap<String, PathBuf> {
+    let manifest = super::file::read(&data_folder.join("modules/modules.json")).unwrap_or_default();
+    let modules = manifest["Modules"].as_array().into_iter().flatten();
+    let folders = modules
+        .filter_map(|own| Some((own["Key"].as_str()?.into(), root.join(own["Dir"].as_str()?))));
+    folders.collect()
 }
 
 fn is_within_limits(text: &str) -> bool {

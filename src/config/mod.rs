@@ -7,6 +7,8 @@ pub mod file;
 mod folder;
 mod hcl;
 pub mod literals;
+pub mod provider_blocks;
+pub mod roots;
 pub mod sensitive;
 mod settings;
 pub mod source;

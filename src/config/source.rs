@@ -8,10 +8,13 @@ use std::path::{Path, PathBuf};
 use hcl_edit::Span;
 use hcl_edit::structure::{Block, Body};
 
-use super::{file, hcl};
+use indexmap::IndexSet;
+
+use super::{file, hcl, roots};
 use crate::diagnose::Configuration;
-use crate::finding::{Finding, Location};
-use crate::resource::without_keys;
+use crate::finding::Location;
+use crate::resource::{Provider, without_keys};
+use crate::toml_text;
 use crate::value::contains_word;
 
 struct File {
@@ -25,40 +28,65 @@ const CHANGING: [&str; 4] = ["plantimestamp", "timestamp", "uuid", "bcrypt"];
 /// How many local values deep an expression is followed.
 const LOCAL_DEPTH: usize = 3;
 
-/// The modules below a root, each read when it is first needed.
+/// The modules of a run's configuration, each read when it is first needed.
 pub struct Sources {
-    root: PathBuf,
+    /// The folder that the recording belongs to.
+    home: PathBuf,
+    recorded: IndexSet<String>,
+    roots: Vec<PathBuf>,
     modules: RefCell<HashMap<PathBuf, Vec<File>>>,
 }
 
-/// Gives each finding the line of its attribute, or else of its resource, if `root` has that resource.
-pub fn locate(root: &Path, findings: &mut [Finding]) {
-    let sources = Sources::new(root);
-    for finding in findings {
-        let attribute = finding.attribute.as_deref().unwrap_or_default();
-        let location = |_: &[File], file: &File, block: &Block| {
-            let start = position(block, attribute)?.start;
-            let path = file.path.strip_prefix(".").unwrap_or(&file.path);
-            Some(Location {
-                file: path.display().to_string(),
-                line: file.text.get(..start)?.matches('\n').count() + 1,
-            })
-        };
-        finding.location = finding
-            .resource
-            .as_deref()
-            .and_then(|address| sources.with_block(address, location));
-    }
+/// A resource's block.
+struct Found<'a> {
+    module: &'a [File],
+    file: &'a File,
+    block: &'a Block,
+    /// The file and line of the `module` block that leads into a downloaded module, if it is in one.
+    caller: Option<(PathBuf, usize)>,
 }
 
 impl Configuration for Sources {
+    fn follow(&mut self, providers: &[Provider]) {
+        let known = self.recorded.len();
+        (self.recorded).extend(
+            providers
+                .iter()
+                .filter_map(|provider| provider.folder.clone()),
+        );
+        if self.recorded.len() > known {
+            self.roots = roots::find(&self.recorded, &self.home);
+        }
+    }
+
+    fn locate(&self, address: &str, attribute: &str) -> Option<Location> {
+        self.with_block(
+            address,
+            |Found {
+                 file,
+                 block,
+                 caller,
+                 ..
+             }| {
+                let line = file.line_at(position(block, attribute)?.start);
+                let (committed, committed_line) = caller.unwrap_or((file.path.clone(), line));
+                let in_repository =
+                    roots::repository(&committed).and_then(|top| committed.strip_prefix(top).ok());
+                let relative = pathdiff::diff_paths(&file.path, std::env::current_dir().ok()?)?;
+                Some(Location {
+                    file: relative.display().to_string(),
+                    line,
+                    in_repository: in_repository
+                        .map(|path| (path.display().to_string(), committed_line)),
+                })
+            },
+        )
+    }
+
     fn changing_function(&self, address: &str, attribute: &str) -> Option<&'static str> {
-        self.with_block(address, |files, file, block| {
-            changing_function(
-                file.text.get(position(block, attribute)?)?,
-                files,
-                LOCAL_DEPTH,
-            )
+        self.with_block(address, |found| {
+            let expression = found.file.text.get(position(found.block, attribute)?)?;
+            changing_function(expression, found.module, LOCAL_DEPTH)
         })
     }
 }
@@ -84,46 +112,82 @@ fn changing_function(expression: &str, module: &[File], depth: usize) -> Option<
 }
 
 impl Sources {
-    pub fn new(root: &Path) -> Self {
+    pub fn new(home: &Path) -> Self {
         Self {
-            root: root.to_owned(),
+            roots: roots::find(&IndexSet::new(), home),
+            home: home.to_owned(),
+            recorded: IndexSet::new(),
             modules: RefCell::default(),
         }
     }
 
-    /// `read` is given the files of the resource's module, its own file and its block.
-    fn with_block<T>(
+    pub fn into_roots(self) -> Vec<PathBuf> {
+        self.roots
+    }
+
+    /// `None` if the roots disagree, as the units of a terragrunt run with one address may.
+    fn with_block<T: PartialEq>(
         &self,
         address: &str,
-        read: impl Fn(&[File], &File, &Block) -> Option<T>,
+        read: impl Fn(Found) -> Option<T>,
     ) -> Option<T> {
-        let (root, mut modules) = (&self.root, self.modules.borrow_mut());
         let address = without_keys(address);
         let names: Vec<_> = address.split('.').collect();
-        let (mut folder, mut rest, mut key) = (root.to_owned(), &names[..], Vec::new());
+        let mut answers = self
+            .roots
+            .iter()
+            .filter_map(|root| self.in_root(root, &names, &read));
+        answers
+            .next()
+            .filter(|first| answers.all(|other| other == *first))
+    }
+
+    fn in_root<T>(
+        &self,
+        root: &Path,
+        mut names: &[&str],
+        read: impl Fn(Found) -> Option<T>,
+    ) -> Option<T> {
+        let mut modules = self.modules.borrow_mut();
+        let (mut folder, mut key, mut caller) = (root.to_owned(), Vec::new(), None);
         loop {
-            let files = modules
+            let module = modules
                 .entry(folder.clone())
                 .or_insert_with(|| read_module(&folder));
-            let (kind, labels) = match rest {
+            let (kind, labels) = match names {
                 ["module", name, _, ..] => ("module", std::slice::from_ref(name)),
                 ["data", labels @ ..] => ("data", labels),
                 labels => ("resource", labels),
             };
             let is_wanted = |block: &&Block| block.has_exact_labels(labels);
-            let (file, block) = files
+            let (file, block) = module
                 .iter()
                 .find_map(|file| Some((file, file.body.get_blocks(kind).find(is_wanted)?)))?;
             if kind != "module" {
-                return read(files, file, block);
+                return read(Found {
+                    module,
+                    file,
+                    block,
+                    caller,
+                });
             }
             key.push(labels[0]);
-            folder = match block.body.get_attribute("source")?.value.as_str()? {
-                local if local.starts_with('.') => folder.join(local).components().collect(),
-                _ => root.join(".terraform/modules").join(key.join(".")),
+            let called = match block.body.get_attribute("source")?.value.as_str()? {
+                local if local.starts_with('.') => folder.join(local),
+                _ => {
+                    let line = file.line_at(block.ident.span()?.start);
+                    caller.get_or_insert((file.path.clone(), line));
+                    hcl::installed_modules(root, &root.join(".terraform")).remove(&key.join("."))?
+                }
             };
-            rest = &rest[2..];
+            (folder, names) = (called.canonicalize().ok()?, &names[2..]);
         }
+    }
+}
+
+impl File {
+    fn line_at(&self, offset: usize) -> usize {
+        toml_text::line_at(&self.text, offset)
     }
 }
 
@@ -153,13 +217,11 @@ fn position(mut block: &Block, attribute: &str) -> Option<Range<usize>> {
 
 /// A file that cannot be read or parsed costs only its locations.
 fn read_module(folder: &Path) -> Vec<File> {
-    let paths = hcl::files_in(folder).into_iter();
-    let paths = paths.filter(|path| path.extension().is_some_and(|e| e == "tf" || e == "tofu"));
-    let files = paths.filter_map(|path| {
+    let files = hcl::module_files(folder).into_iter().filter_map(|path| {
         let text = file::text(&path).ok()?;
         Some(File {
             body: hcl::parse(&text).ok()?,
-            path,
+            path: roots::original(&path).unwrap_or(path),
             text,
         })
     });

@@ -6,7 +6,7 @@ use super::decoded::DecodedExchange;
 use super::failure::problem::{Problem, Source};
 use super::paging::{self, Page};
 use super::vocabulary::{CALL_FIELDS, LOCATIONS, PER_ATTEMPT, REMOVALS};
-use crate::exchange::{ExchangeId, Flaw, Request, Timestamp};
+use crate::exchange::{Change, Exchange, ExchangeId, Flaw, Request, Response, Side, Timestamp};
 use crate::operation::Effect;
 use crate::value::id::{is_generated_id, is_id, tail};
 use crate::value::name::{self, Words};
@@ -31,6 +31,16 @@ pub struct Digest {
     pub partly_echoed: bool,
     /// It carries Terraform's state or its lock, so it is no provider's.
     pub is_backend: bool,
+    /// Only the start of the request's body is known, as when the API answered before its end.
+    pub is_cut: bool,
+    /// A log does not say which of several requests the response answers.
+    pub is_guessed: bool,
+    /// A log shows that the provider went on after the refusal.
+    pub is_tolerated: bool,
+    /// A lenient replay gave it the answer to another request.
+    pub is_borrowed: bool,
+    /// What an experiment did to it.
+    pub changes: Box<[(Side, Change)]>,
     pub host: Fingerprint,
     /// The object or collection in the URL; `None` where one URL serves every operation.
     pub place: Option<Fingerprint>,
@@ -115,6 +125,7 @@ impl Digest {
             .exchange
             .status()
             .is_some_and(|status| (200..300).contains(&status));
+        let response = decoded.exchange.response.as_ref();
         let has_clues = with_clues || request.instance.is_some();
         Self {
             id: request.id,
@@ -125,6 +136,13 @@ impl Digest {
             answered,
             partly_echoed: is_partly_echoed(&sent, &returned),
             is_backend: is_backend(decoded, &sent),
+            is_cut: request.body.flaw == Some(Flaw::Truncated),
+            is_guessed: response.is_some_and(|own| own.guessed),
+            is_tolerated: response.is_some_and(|own| own.tolerated),
+            is_borrowed: response.is_some_and(|own| {
+                own.headers.get(Response::REPLAY_HEADER) == Some(Response::BORROWED)
+            }),
+            changes: changes(&decoded.exchange),
             host,
             place: (!shared_url).then_some(place),
             above: segments
@@ -171,6 +189,19 @@ impl Digest {
     pub fn instance(&self) -> Option<Fingerprint> {
         self.clues.as_ref()?.instance
     }
+}
+
+fn changes(exchange: &Exchange) -> Box<[(Side, Change)]> {
+    let changes = [Side::Request, Side::Response]
+        .into_iter()
+        .flat_map(|side| {
+            let own = exchange
+                .alteration(side)
+                .into_iter()
+                .flat_map(|alteration| &alteration.changes);
+            own.map(move |change| (side, change.clone()))
+        });
+    changes.collect()
 }
 
 fn can_identify(scalar: &Scalar) -> bool {

@@ -145,6 +145,14 @@ impl<'a> Evidence<'a> {
         refreshed.iter().chain(self.digests).copied()
     }
 
+    /// A lenient replay has answered one of the resource's requests, by now, with the answer to another.
+    pub fn has_borrowed_answers(&self) -> bool {
+        let first = |call: &ResourceCall| self.run.first_borrowing.get(&call.resource);
+        self.call
+            .is_some_and(|call| first(call).is_some_and(|first| *first <= call.index))
+            || self.digests.iter().any(|digest| digest.is_borrowed)
+    }
+
     pub fn has_swallowed(&self) -> bool {
         self.failure
             .is_some_and(|failure| failure.verdict == Verdict::Swallowed)

@@ -38,8 +38,8 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::exchange::ExchangeId;
-use crate::finding::Finding;
-use crate::resource::{Mode, ResourceChange};
+use crate::finding::{Finding, Location};
+use crate::resource::{Mode, Provider, ResourceChange};
 use crate::traffic::Traffic;
 use crate::value::Fingerprint;
 use crate::value::tree::scalars;
@@ -57,6 +57,12 @@ use traffic::ResourceTraffic;
 
 /// What only the text of the configuration can tell.
 pub trait Configuration: Send {
+    /// Takes note of the folders that Terraform worked in.
+    fn follow(&mut self, providers: &[Provider]);
+
+    /// Where the attribute is written, or else its resource.
+    fn locate(&self, address: &str, attribute: &str) -> Option<Location>;
+
     /// The function, such as `timestamp`, by which the attribute gets a new value in each run.
     fn changing_function(&self, address: &str, attribute: &str) -> Option<&'static str>;
 }
@@ -89,6 +95,8 @@ pub struct Run<'a> {
     pub unread_pages: Vec<&'a Digest>,
     /// The provider processes that have a request on record.
     recorded_instances: HashSet<Fingerprint>,
+    /// For each resource, its first call that got an answer which was recorded for another request.
+    first_borrowing: HashMap<usize, usize>,
     breaches_in: HashMap<ExchangeId, Vec<usize>>,
     configurers: OnceCell<HashMap<Fingerprint, Vec<usize>>>,
     successes: Successes,
@@ -119,10 +127,15 @@ impl<'a> Run<'a> {
                 owned[owner.call].push(digest);
             }
         }
+        let timeline = Timeline::new(changes, &owned);
+        let calls = timeline.calls.iter().rev();
+        let borrowing =
+            calls.filter(|call| owned[call.index].iter().any(|digest| digest.is_borrowed));
         Self {
             traffic,
             digests,
-            timeline: Timeline::new(changes, &owned),
+            first_borrowing: borrowing.map(|call| (call.resource, call.index)).collect(),
+            timeline,
             ownership,
             configuration,
             profiles,
@@ -206,6 +219,13 @@ impl<'a> Run<'a> {
         if let Some(call) = call.filter(|call| call.role == Role::Apply) {
             self.history.borrow_mut().remember(call, traffic, &traces);
         }
+    }
+
+    pub fn digest(&self, exchange: ExchangeId) -> Option<&'a Digest> {
+        let index = self
+            .digests
+            .binary_search_by_key(&exchange, |digest| digest.id);
+        self.digests.get(index.ok()?)
     }
 
     /// Such as `PUT /v1/keys/orders`.

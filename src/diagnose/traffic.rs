@@ -96,9 +96,10 @@ impl<'a> ResourceTraffic<'a> {
             .filter(|read| read.succeeded() && next_write.is_none_or(|next| read.id < next));
         let reads: Vec<_> = reads.copied().collect();
         let can_contradict = write.succeeded() && (write.partly_echoed || !reads.is_empty());
+        let is_edited = !write.changes.is_empty();
         if write.is_backend
             || write.removes
-            || !(can_contradict || incidents.iter().any(Incident::matters))
+            || !(can_contradict || is_edited || incidents.iter().any(Incident::matters))
         {
             return Self::default();
         }
@@ -218,6 +219,9 @@ impl<'r, 'a> Loader<'r, 'a> {
     }
 
     fn answer(&self, digest: &'a Digest, decoded: &DecodedExchange) -> Option<Message<'a>> {
+        if digest.is_guessed {
+            return None;
+        }
         let is_addressed = digest.asked.iter().any(|id| self.keys.contains(id))
             || digest
                 .place

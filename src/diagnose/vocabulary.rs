@@ -17,7 +17,7 @@ pub const CALL_FIELDS: [&str; 6] = [
     "operationName",
 ];
 /// Last words of the fields that change from one attempt to the next.
-pub const PER_ATTEMPT: Words = Words("token nonce timestamp signature");
+pub const PER_ATTEMPT: Words = Words("token nonce timestamp signature assertion");
 /// First words of the operations that take something away.
 pub const REMOVALS: Words = Words(
     "deactivate delete deregister detach disable disassociate remove revoke terminate unassign untag",

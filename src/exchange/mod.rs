@@ -122,8 +122,10 @@ pub struct Response {
 }
 
 impl Response {
-    /// The header on tfwire's own answer to a request that a replay cannot serve.
-    pub const REPLAY_MISS: &str = "X-Tfwire-Replay";
+    /// Marks a replay's answer to a request that has no equal in the recording.
+    pub const REPLAY_HEADER: &str = "X-Tfwire-Replay";
+    /// Its value on the answer of the nearest request.
+    pub const BORROWED: &str = "nearest";
 }
 
 /// Microseconds spent in each phase. A reused connection has no `connect_us` or `tls_us`.

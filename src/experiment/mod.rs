@@ -3,7 +3,6 @@
 
 mod edit;
 mod file;
-mod signature;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +12,7 @@ use bytes::Bytes;
 
 use crate::exchange::{Change, Exchange, Request, Response, Side};
 use crate::filter::Filter;
+use crate::signature;
 use edit::Edit;
 
 pub struct Experiment {

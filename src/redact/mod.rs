@@ -20,6 +20,7 @@ use foldhash::HashMap;
 
 use crate::value::placeholder;
 pub use leftovers::{Leftover, Leftovers, Remedy};
+pub use names::labels_secret;
 pub use placeholder::{has_placeholder, is_placeholder};
 pub use resource::is_searched_for;
 

@@ -48,7 +48,12 @@ pub struct Fit {
 impl Fit {
     pub fn into_pairs(self) -> Option<Pairs> {
         let fits = self.differences.is_empty();
-        fits.then(|| self.pairs.into_iter().collect())
+        fits.then(|| self.into_partial_pairs())
+    }
+
+    /// Those of the parts that are equal.
+    pub fn into_partial_pairs(self) -> Pairs {
+        self.pairs.into_iter().collect()
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Miss {
     /// The live request, the first time that it came.
     pub request: ExchangeId,
     pub times: usize,
+    /// It got the nearest request's answer.
+    pub is_answered: bool,
     /// The recorded request that is most like it, and why that gave no answer.
     pub nearest: Option<(ExchangeId, Cause)>,
 }
@@ -53,31 +55,34 @@ impl Cause {
     }
 }
 
-/// The closest recorded request to the same host, or with the same path or operation.
+/// The class of the closest recorded request to the same host, or with the same path or operation.
 pub fn nearest(
     live: &Call,
     catalog: &Catalog,
     traffic: &impl Traffic,
     bindings: &Bindings,
-) -> Option<(ExchangeId, Cause)> {
+) -> Option<(usize, Cause)> {
     let marks = catalog::marks(live, bindings.lexicon(), &HashSet::new());
-    let mut classes: Vec<_> = catalog.classes().iter().collect();
-    classes.sort_by_cached_key(|class| {
+    let mut classes: Vec<_> = catalog.classes().iter().enumerate().collect();
+    classes.sort_by_cached_key(|(_, class)| {
         let shared = class.marks.intersection(&marks).count();
         let share = 1000 * shared / (class.marks.len() + marks.len() - shared).max(1);
         let same_path = traffic.summary(class.first).map(|s| s.url.path());
         let same_path = same_path == Some(live.part("path")) && live.part("path") != "/";
         (Reverse((same_path, share)), class.is_used_up())
     });
-    let compared = classes.into_iter().take(SHORTLIST).filter_map(|class| {
-        let fit = bindings.fit(catalog::load(traffic, class.first)?, live);
-        let distance: usize = fit.differences.iter().map(weight).sum();
-        Some(((distance, class.is_used_up()), class.first, fit.differences))
-    });
+    let compared = classes
+        .into_iter()
+        .take(SHORTLIST)
+        .filter_map(|(index, class)| {
+            let fit = bindings.fit(catalog::load(traffic, class.first)?, live);
+            let distance: usize = fit.differences.iter().map(weight).sum();
+            Some(((distance, class.is_used_up()), index, fit.differences))
+        });
     let related = compared.filter(|(_, _, differences)| is_related(differences, live));
-    let (_, id, differences) = related.min_by_key(|(distance, ..)| *distance)?;
+    let (_, class, differences) = related.min_by_key(|(distance, ..)| *distance)?;
     let fields = differences.into_iter().map(|c| (c.kind(), c.pointer));
-    Some((id, Cause::Differs(fields.collect())))
+    Some((class, Cause::Differs(fields.collect())))
 }
 
 fn weight(change: &Change) -> usize {

@@ -8,6 +8,7 @@ mod bindings;
 mod call;
 mod catalog;
 mod clock;
+mod fates;
 mod miss;
 mod order;
 mod reply;
@@ -15,7 +16,7 @@ pub mod runs;
 mod secrets;
 mod variables;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use regex::Regex;
@@ -23,10 +24,11 @@ use regex::Regex;
 use crate::exchange::{Exchange, ExchangeId, Request, Response};
 use crate::resource::ResourceChange;
 use crate::traffic::{Summary, Traffic};
-use bindings::Bindings;
+use bindings::{Bindings, Pairs};
 use call::Call;
 pub use call::locate;
 use catalog::Catalog;
+pub use fates::{Fate, fates};
 pub use miss::{Cause, Miss};
 use secrets::MaskedSteps;
 use variables::Lexicon;
@@ -39,6 +41,8 @@ const MISSES_EXPLAINED: usize = 100;
 pub struct Options {
     /// Answer a repeated read with the last answer before the next write.
     pub skip_polls: bool,
+    /// Give a request that has no equal the answer of the nearest one.
+    pub lenient: bool,
     /// Text that the client makes up anew in each run, beyond the built-in kinds.
     pub generated: Vec<Regex>,
 }
@@ -59,6 +63,10 @@ pub struct Served {
 pub struct Outcome {
     pub answered: usize,
     pub missed: usize,
+    /// How many of those that were answered got the answer to another request.
+    pub borrowed: usize,
+    /// The recorded exchanges whose answers were given.
+    pub served: HashSet<ExchangeId>,
     /// One for each distinct request, up to a limit.
     pub misses: Vec<Miss>,
     /// Recorded writes that never came.
@@ -70,6 +78,9 @@ pub struct Outcome {
 pub struct Player<T> {
     traffic: T,
     skip_polls: bool,
+    lenient: bool,
+    /// The class that stands in for the call with each fingerprint.
+    stand_ins: HashMap<u64, (usize, Cause)>,
     bindings: Bindings,
     catalog: Catalog,
     masked_steps: MaskedSteps,
@@ -89,6 +100,8 @@ impl<T: Traffic> Player<T> {
             masked_attributes: None,
             traffic,
             skip_polls: options.skip_polls,
+            lenient: options.lenient,
+            stand_ins: HashMap::new(),
             bindings,
             outcome: Outcome::default(),
             explained: HashMap::new(),
@@ -97,12 +110,29 @@ impl<T: Traffic> Player<T> {
 
     pub fn answer(&mut self, request: &Request) -> Served {
         let live = Call::new(request);
-        let Some(recorded) = self.take(&live) else {
+        let found = self.catalog.find(&live, &self.traffic, &self.bindings);
+        let found = found
+            .map(|(class, pairs)| (class, pairs, None))
+            .or_else(|| self.stand_in(&live));
+        let taken = found.and_then(|(class, pairs, differences)| {
+            Some((self.take(class, pairs, &live)?, differences))
+        });
+        let Some((recorded, differences)) = taken else {
             return self.miss(request, &live, None);
         };
         match reply::replayed(&recorded, request, &self.bindings) {
-            Ok(served) => {
+            Ok(mut served) => {
                 self.outcome.answered += 1;
+                self.outcome.served.insert(recorded.id());
+                if let Some(differences) = differences {
+                    self.outcome.borrowed += 1;
+                    self.list(request, &live, Some((recorded.id(), differences)), true);
+                    let header = (Response::REPLAY_HEADER.into(), Response::BORROWED.into());
+                    served
+                        .response
+                        .iter_mut()
+                        .for_each(|own| own.headers.0.push(header.clone()));
+                }
                 let content = recorded.response.as_ref().map(|r| &r.body.content[..]);
                 if self.bindings.leaves_masked(content.unwrap_or_default()) {
                     self.outcome
@@ -135,9 +165,22 @@ impl<T: Traffic> Player<T> {
         }
     }
 
+    /// In a lenient replay, the nearest class with the same method, and how the call differs from it.
+    fn stand_in(&mut self, live: &Call) -> Option<(usize, Pairs, Option<Cause>)> {
+        let fingerprint = live.fingerprint();
+        if self.lenient && !self.stand_ins.contains_key(&fingerprint) {
+            let nearest = miss::nearest(live, &self.catalog, &self.traffic, &self.bindings)?;
+            self.stand_ins.insert(fingerprint, nearest);
+        }
+        let (class, cause) = self.stand_ins.get(&fingerprint)?;
+        let recorded = catalog::load(&self.traffic, self.catalog.classes()[*class].first)?;
+        let is_same_method = recorded.part("method") == live.part("method");
+        let pairs = self.bindings.fit(recorded, live).into_partial_pairs();
+        is_same_method.then(|| (*class, pairs, Some(cause.clone())))
+    }
+
     /// The exchange whose turn it is, with its variables bound to those of the live call.
-    fn take(&mut self, live: &Call) -> Option<Exchange> {
-        let (class, mut pairs) = self.catalog.find(live, &self.traffic, &self.bindings)?;
+    fn take(&mut self, class: usize, mut pairs: Pairs, live: &Call) -> Option<Exchange> {
         let id = self.catalog.advance(class, live.time, self.skip_polls)?;
         let recorded = self.traffic.exchange(id)?;
         let call = Call::new(&recorded.request);
@@ -162,22 +205,37 @@ impl<T: Traffic> Player<T> {
         unanswered: Option<(ExchangeId, Cause)>,
     ) -> Served {
         self.outcome.missed += 1;
+        let miss = self.list(request, live, unanswered, false);
+        reply::refusal(request, live, &miss::message(miss))
+    }
+
+    /// Counts a request that has no equal, and returns its entry unless the list is full.
+    fn list(
+        &mut self,
+        request: &Request,
+        live: &Call,
+        nearest: Option<(ExchangeId, Cause)>,
+        is_answered: bool,
+    ) -> Option<&Miss> {
         let misses = &mut self.outcome.misses;
         let fingerprint = live.fingerprint();
         if misses.len() < MISSES_EXPLAINED && !self.explained.contains_key(&fingerprint) {
-            let nearest = unanswered
-                .or_else(|| miss::nearest(live, &self.catalog, &self.traffic, &self.bindings));
+            let nearest = nearest.or_else(|| {
+                let (class, cause) =
+                    miss::nearest(live, &self.catalog, &self.traffic, &self.bindings)?;
+                Some((self.catalog.classes()[class].first, cause))
+            });
             self.explained.insert(fingerprint, misses.len());
             misses.push(Miss {
                 request: request.id,
                 times: 0,
+                is_answered,
                 nearest,
             });
         }
-        let at = self.explained.get(&fingerprint);
-        let mut miss = at.and_then(|&at| misses.get_mut(at));
-        miss.iter_mut().for_each(|miss| miss.times += 1);
-        reply::refusal(request, live, &miss::message(miss.as_deref()))
+        let miss = misses.get_mut(*self.explained.get(&fingerprint)?)?;
+        miss.times += 1;
+        Some(miss)
     }
 }
 

@@ -121,7 +121,7 @@ pub fn refusal(request: &Request, call: &Call, message: &str) -> Served {
         "kind": "Status", "apiVersion": "v1", "status": "Failure",
     });
     let mut headers = vec![
-        (Response::REPLAY_MISS, "miss"),
+        (Response::REPLAY_HEADER, "miss"),
         ("X-Amzn-Errortype", MISS_CODE),
     ];
     let mut content = Vec::new();

@@ -2,6 +2,7 @@
 
 pub mod bug_report;
 pub mod diff;
+pub mod experiment;
 pub mod html;
 pub mod json;
 pub mod junit;

@@ -1,10 +1,12 @@
-//! How a replay went: its misses, and the recorded writes that never came.
+//! How a replay went: its misses, the recorded writes that never came, and what became of the findings.
 
 use super::diff::place;
+use crate::api::Breach;
 use crate::document::{self, Document, Tone, text};
-use crate::finding::Severity;
-use crate::replay::{Cause, Miss, Outcome};
+use crate::finding::{Finding, Severity};
+use crate::replay::{Cause, Fate, Miss, Outcome, locate};
 use crate::traffic::Traffic;
+use crate::value::quote;
 
 const MAX_LISTED: usize = 20;
 
@@ -15,7 +17,10 @@ pub fn page(outcome: &Outcome, recorded: &dyn Traffic, live: &dyn Traffic) -> Do
         .misses
         .iter()
         .take(MAX_LISTED)
-        .for_each(|miss| add_miss(&mut document, miss, recorded, live));
+        .for_each(|miss| match miss.is_answered {
+            true => add_changed(&mut document, miss, recorded, live),
+            false => add_miss(&mut document, miss, recorded, live),
+        });
     if !outcome.unplayed.is_empty() {
         let writes = text::count(outcome.unplayed.len(), "recorded write");
         document
@@ -42,7 +47,10 @@ pub fn page(outcome: &Outcome, recorded: &dyn Traffic, live: &dyn Traffic) -> Do
             document.line(2).add(Tone::Faint, "…");
         }
     }
-    let answered = text::count(outcome.answered, "request");
+    let mut answered = text::count(outcome.answered, "request");
+    if outcome.borrowed > 0 {
+        answered += &format!(", {} of them with the answer to another,", outcome.borrowed);
+    }
     document.gap().line(0).add(
         Tone::Plain,
         format!(
@@ -51,6 +59,78 @@ pub fn page(outcome: &Outcome, recorded: &dyn Traffic, live: &dyn Traffic) -> Do
         ),
     );
     document
+}
+
+/// Empty if neither run has an error or a warning.
+pub fn fates(fates: &[(Fate, &Finding)]) -> Document {
+    let mut document = Document::default();
+    let name = |fate| match fate {
+        Fate::Gone => (Tone::Good, "gone"),
+        Fate::Remains => (Tone::Bad, "still there"),
+        Fate::New => (Tone::Bad, "new"),
+        Fate::Untested => (Tone::Caution, "not reached"),
+    };
+    let groups = || fates.chunk_by(|a, b| a.0 == b.0);
+    if !fates.is_empty() {
+        let counts = groups().map(|group| format!("{} {}", group.len(), name(group[0].0).1));
+        let counts = Vec::from_iter(counts).join(", ");
+        document.line(0).add(
+            Tone::Plain,
+            format!("tfwire: findings, against the recording's: {counts}."),
+        );
+    }
+    for (fate, finding) in groups().flat_map(|group| group.iter().take(MAX_LISTED)) {
+        let (tone, name) = name(*fate);
+        let resource = finding
+            .resource
+            .as_ref()
+            .map(|label| format!(" in {label}"));
+        let what = format!(
+            "{}{}: {}",
+            finding.rule,
+            resource.unwrap_or_default(),
+            finding.message
+        );
+        document
+            .line(2)
+            .add(tone, format!("{name:13}"))
+            .hang()
+            .add(Tone::Plain, what);
+    }
+    document
+}
+
+fn add_changed(document: &mut Document, miss: &Miss, recorded: &dyn Traffic, live: &dyn Traffic) {
+    let (Some((id, cause)), Some(summary)) = (&miss.nearest, live.summary(miss.request)) else {
+        return;
+    };
+    let heading = format!(
+        ": {} {} got the recorded answer to {id}",
+        miss.request,
+        summary.label()
+    );
+    document
+        .gap()
+        .line(0)
+        .add(Tone::Caution, "changed")
+        .add(Tone::Strong, heading);
+    let requests = recorded.exchange(*id).zip(live.exchange(miss.request));
+    let fields = requests.map(|(then, now)| cause.fields(&then.request, &now.request));
+    for (_, change) in fields.unwrap_or_default().iter().take(MAX_LISTED) {
+        let name = match locate(&change.pointer) {
+            ("body", within) if !within.is_empty() => Breach::dotted(within),
+            _ => place(change),
+        };
+        let text = match (&change.old, &change.new) {
+            (None, Some(new)) => format!("now sends `{name}: {}`", quote(new)),
+            (Some(old), Some(new)) => {
+                format!("now sends `{name}: {}`, not {}", quote(new), quote(old))
+            }
+            (Some(_), None) => format!("no longer sends `{name}`"),
+            (None, None) => format!("now sends another `{name}`"),
+        };
+        document.line(2).add(Tone::Plain, text);
+    }
 }
 
 fn add_miss(document: &mut Document, miss: &Miss, recorded: &dyn Traffic, live: &dyn Traffic) {

@@ -50,7 +50,10 @@ fn result(finding: &Finding, recording: &str) -> Value {
     let (file, line) = finding
         .location
         .as_ref()
-        .map_or((recording, 1), |location| (&location.file, location.line));
+        .map_or((recording, 1), |location| match &location.in_repository {
+            Some((file, line)) => (file, *line),
+            None => (&location.file, location.line),
+        });
     let uri = utf8_percent_encode(&file.replace('\\', "/"), ESCAPED_IN_PATH).to_string();
     let uri = if uri.starts_with('/') {
         format!("file://{uri}")

@@ -39,6 +39,9 @@ pub struct ResourceChange {
     /// The provider's schema for the attributes that matter here; empty from a plan file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub schema: Vec<Attribute>,
+    /// The version of that schema, which a state has to name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema_version: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
     /// JSON Pointers to the attributes whose change replaces the resource.
@@ -268,6 +271,9 @@ pub struct Provider {
     pub version: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub terraform_version: Option<String>,
+    /// Where Terraform worked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
 }
 
 /// `module.a["x"].b.c[0]` as `module.a.b.c`.

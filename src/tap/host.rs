@@ -255,6 +255,8 @@ impl Host {
                 source: station.origin.source().to_owned(),
                 version: station.origin.version().map(str::to_owned),
                 terraform_version: self.witness.log.terraform_version(),
+                folder: (self.places.directory.canonicalize().ok())
+                    .map(|folder| folder.display().to_string()),
             }));
         }
     }

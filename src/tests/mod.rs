@@ -1,6 +1,7 @@
 //! Tests that span the crate, and run in process.
 
 mod failures;
+mod interference;
 mod layering;
 mod limits;
 mod reports;

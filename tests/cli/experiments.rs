@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use crate::diagnosis::{FACTS, dropped_flag};
 use crate::har::Har;
 use crate::peers::{Api, GET, OK, exchange, post, read_body, read_head, read_through, send};
 use crate::support::{Listening, Sandbox};
@@ -223,4 +224,33 @@ fn a_bad_experiment_stops_before_the_command_and_settings_cannot_name_one() {
     sandbox.write("tfwire.toml", "experiment = 'e.toml'");
     let said = sandbox.run(&["run", "--", "true"]).expect(2).stderr;
     assert!(said.contains("Pass --experiment instead"), "{said}");
+}
+
+#[test]
+fn the_exported_experiment_makes_the_edits_that_the_findings_imply() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.har", dropped_flag(&sandbox).text());
+    let export = ["export", "t.har", "--format", "experiment"];
+    let refused = sandbox.run(&export).expect(2).stderr;
+    assert!(refused.contains("no finding implies an edit"), "{refused}");
+    let written = sandbox
+        .run(&[&export[..], &FACTS].concat())
+        .expect(0)
+        .stdout;
+    assert!(
+        written.contains("# dropped-value: the provider never sent"),
+        "{written}"
+    );
+
+    let (_sandbox, proxy) = with_experiment(&echo(), &written);
+    let mut client = proxy.connect();
+    for (path, name, is_edited) in [("/disks", "data", true), ("/disks", "logs", false)] {
+        let body = json!({"name": name}).to_string();
+        let answer = exchange(&mut client, post(path, "", &body)).unwrap();
+        assert_eq!(
+            answer.contains(r#""encrypted":false"#),
+            is_edited,
+            "{written}"
+        );
+    }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::lab::{Server, Workspace, config, lab, loud, route_to};
-use crate::planted::FINDINGS_MUST_AGREE;
+
 use crate::support::{Ran, Sandbox, free_port, wait_until};
 
 /// A Consul dev agent over plain HTTP, known to configurations as `consul.lab.test`.
@@ -74,9 +74,6 @@ fn a_healthy_create_update_and_destroy_are_quiet() {
             report["summary"]["exchanges"].as_u64().unwrap() >= 7,
             "{report:#}"
         );
-        // The update draws a false `unrequested-value` for the empty id of `consul_service`.
-        if FINDINGS_MUST_AGREE || !outcome.contains("changed") {
-            assert_eq!(loud(&report), Vec::<String>::new(), "{arguments}");
-        }
+        assert_eq!(loud(&report), Vec::<String>::new(), "{arguments}");
     }
 }

@@ -4,7 +4,7 @@ use crate::lab::{APPLY, Server, Workspace, config, lab, loud, route_to};
 use crate::pki::{Issued, Pki};
 use crate::support::{Ran, Sandbox, free_port, wait_until};
 
-struct Cluster {
+pub struct Cluster {
     _servers: [Server; 2],
     files: Sandbox,
     port: u16,
@@ -12,7 +12,7 @@ struct Cluster {
 }
 
 impl Cluster {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let (files, pki) = (Sandbox::new(), Pki::new());
         let (server, admin) = (
             pki.issue(&["k8s.lab.test", "127.0.0.1"]),
@@ -61,22 +61,31 @@ impl Cluster {
         }
     }
 
+    pub fn decrypted_routing(&self) -> Vec<String> {
+        let identity = format!("*={}", self.files.path("admin.pem").display());
+        route_to(self.port, &["--client-cert", &identity])
+    }
+
+    pub fn credentials(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("KUBE_CLIENT_CERT_DATA", self.admin.certificate.clone()),
+            ("KUBE_CLIENT_KEY_DATA", self.admin.key.clone()),
+            ("KUBE_CLUSTER_CA_CERT_DATA", self.files.read("ca.pem")),
+        ]
+    }
+
     fn apply(&self, workspace: &Workspace, flags: &[&str]) -> Ran {
         let run = ["run", "--record", "r.jsonl"];
         self.run(workspace.through(&run, &route_to(self.port, flags), &APPLY))
     }
 
     fn apply_decrypted(&self, workspace: &Workspace) -> Ran {
-        let identity = format!("*={}", self.files.path("admin.pem").display());
-        self.apply(workspace, &["--client-cert", &identity])
+        let run = ["run", "--record", "r.jsonl"];
+        self.run(workspace.through(&run, &self.decrypted_routing(), &APPLY))
     }
 
     fn run(&self, mut command: Command) -> Ran {
-        command
-            .env("KUBE_CLIENT_CERT_DATA", &self.admin.certificate)
-            .env("KUBE_CLIENT_KEY_DATA", &self.admin.key);
-        let ran =
-            Ran::of(command.env("KUBE_CLUSTER_CA_CERT_DATA", self.files.read("ca.pem"))).expect(0);
+        let ran = Ran::of(command.envs(self.credentials())).expect(0);
         assert!(ran.stdout.contains("Apply complete!"), "{ran:?}");
         ran
     }

@@ -239,7 +239,7 @@ impl Vault {
 /// moto, an AWS look-alike, over TLS.
 pub struct Moto {
     _server: Server,
-    _files: Sandbox,
+    files: Sandbox,
     pub port: u16,
 }
 
@@ -264,9 +264,21 @@ impl Moto {
         let server = Server::start("moto", &files, &mut command, port);
         Self {
             _server: server,
-            _files: files,
+            files,
             port,
         }
+    }
+
+    /// Runs Python, in which `client(NAME)` is boto3's for a service.
+    pub fn console(&self, script: &str) {
+        let client = format!(
+            "import boto3\nclient = lambda name: boto3.client(name, 'us-east-1', endpoint_url='https://127.0.0.1:{}', \
+             verify=False, aws_access_key_id='fake', aws_secret_access_key='fake')\n",
+            self.port
+        );
+        let mut python = self.files.command(lab("moto/bin/python3"));
+        python.env("AWS_EC2_METADATA_DISABLED", "true");
+        Ran::of(python.args(["-c", &(client + script)])).expect(0);
     }
 
     /// Its one certificate does not name the AWS hosts.

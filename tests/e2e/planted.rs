@@ -11,9 +11,6 @@ use crate::acme::{Acme, CLIENT_SECRET, provider_blocks};
 use crate::lab::{APPLY, Workspace};
 use crate::support::{Ran, Sandbox};
 
-/// Whether tfwire's findings are held to the table's. If not, the differences are printed.
-pub const FINDINGS_MUST_AGREE: bool = false;
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Case {
@@ -46,6 +43,7 @@ struct Expected {
     resource: String,
     field: Option<String>,
     says: String,
+    missed_on: Option<u8>,
 }
 
 impl Expected {
@@ -76,13 +74,12 @@ impl Step {
     }
 
     /// The expected findings that are missing, and the errors and warnings that are not expected.
-    fn disagreements(&self, report: &Value) -> Vec<String> {
+    fn disagreements(&self, report: &Value, protocol: u8) -> Vec<String> {
         let all = report["findings"].as_array().unwrap().iter();
         let loud = Vec::from_iter(all.filter(|finding| finding["severity"] != "note"));
-        let missed = self
-            .findings
-            .iter()
-            .filter(|expected| !loud.iter().any(|f| expected.is(f)));
+        let missed = self.findings.iter().filter(|expected| {
+            loud.iter().any(|f| expected.is(f)) == (expected.missed_on == Some(protocol))
+        });
         // A second finding of an expected rule is about another attribute that the bug touched.
         let found = Vec::from_iter(
             loud.iter()
@@ -145,17 +142,10 @@ fn play(case: &Case, protocol: u8) -> Vec<String> {
             assert!(answer.contains(text), "{place}: {answer}");
         }
         assert_tapped(&workspace, &place, step);
-        if let Ok(dir) = std::env::var("KEEP") {
-            std::fs::write(
-                format!("{dir}/{}-{protocol}-{}.jsonl", case.name, step.name),
-                workspace.read("r.jsonl"),
-            )
-            .unwrap();
-        } // TEMP
         let report = workspace
             .run(&["check", "r.jsonl", "--format", "json"])
             .json();
-        let found = step.disagreements(&report).into_iter();
+        let found = step.disagreements(&report, protocol).into_iter();
         disagreements.extend(found.map(|what| format!("{} {}: {what}", case.name, step.name)));
     }
     disagreements
@@ -189,10 +179,7 @@ fn assert_tapped(workspace: &Sandbox, place: &str, step: &Step) {
 
 fn play_all(protocol: u8) {
     let disagreements = Vec::from_iter(cases().iter().flat_map(|case| play(case, protocol)));
-    if FINDINGS_MUST_AGREE {
-        assert_eq!(disagreements, Vec::<String>::new());
-    }
-    eprintln!("protocol {protocol}:\n{}", disagreements.join("\n"));
+    assert_eq!(disagreements, Vec::<String>::new());
 }
 
 #[test]

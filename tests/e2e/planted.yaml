@@ -7,7 +7,7 @@
 #   console   a call that someone makes before the step: method, path and body. {id} is the first resource's
 #   ends      by protocol, Terraform's exit status and words in its output. A protocol without one skips the step
 #   api       a path, and text that its answer must have after the step
-#   findings  the errors and warnings that tfwire should give. A list means any of them
+#   findings  the errors and warnings that tfwire should give. A list means any of them, and `missed_on` is a protocol on which it does not
 #   tolerated resources that may have any finding besides
 
 - name: healthy
@@ -496,7 +496,8 @@
         }
       ends: { 5: [1, inconsistent final plan], 6: [1, 'unexpected new value: .revision'] }
       findings:
-        - { resource: acme_queue.orders, field: revision, blame: provider }
+        # On protocol 5 no provider call fails: Terraform refuses the later plan of `terraform_data`, which it has built in.
+        - { resource: acme_queue.orders, field: revision, blame: provider, missed_on: 5 }
 
 # Bugs in a read
 

@@ -52,7 +52,8 @@ fn the_vault_typo_is_found_with_its_address_and_its_line() {
             .expect(0)
             .stdout;
         assert!(
-            report.contains("hashicorp/vault 5.9.0") && report.contains("deletion_allowed = true"),
+            report.contains("hashicorp/vault 5.9.0")
+                && report.contains("deletion_allowed        true"),
             "{report}"
         );
     }

@@ -1,9 +1,10 @@
+use crate::check::corrections;
 use crate::check::definition::Definition;
 use crate::diagnose::evidence::ValueEvidence;
 use crate::diagnose::fields::Field;
 use crate::diagnose::fields::pairing::Fit;
 use crate::finding::{Blame, Finding, Severity};
-use crate::value;
+use crate::value::{self, Comparison, Respelling};
 
 pub const RULE: Definition = Definition {
     name: "altered-value",
@@ -29,15 +30,17 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
         .attribute()
         .filter(|a| case.is_applied() && (a.configured || a.kept() == Some(false)))?;
     let (wanted, sent) = (attribute.wanted?, case.trace.sent?);
-    if !sent.contradicts() {
-        return None;
-    }
     // The API ended up with the right value, so the difference was a translation.
-    if case
-        .trace
-        .returned
-        .is_some_and(|seen| seen.fit >= Fit::Words && wanted.survives_in(seen.field))
-    {
+    let is_translation = (case.trace.returned)
+        .is_some_and(|seen| seen.fit >= Fit::Words && wanted.survives_in(seen.field));
+    // Some APIs want a text in quotes, and then the provider takes them off again.
+    let is_left_quoted = attribute
+        .symptom
+        .is_some_and(|symptom| symptom.comparison == Comparison::Respelled(Respelling::Quotes))
+        && attribute
+            .stored
+            .is_some_and(|stored| stored.is_written_like(sent.field));
+    if (!sent.contradicts() || is_translation) && !is_left_quoted {
         return None;
     }
     let slip = slip(wanted, sent.field);
@@ -63,12 +66,16 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
     let explains_failure = severity == Severity::Error && case.is_objected_to(sent.field);
     Some(Finding {
         explains_failure,
+        correction: corrections::send_wanted(case),
         ..RULE.about_value(case, severity, Blame::Provider, message)
     })
 }
 
 fn slip(wanted: &Field, sent: &Field) -> Option<&'static str> {
-    let lost = &wanted.lost_in(sent)?.value;
+    let lost = wanted
+        .lost_in(sent)
+        .map(|leaf| &leaf.value)
+        .or(wanted.only())?;
     let numbers = value::number(lost).zip(sent.only().and_then(value::number));
     match numbers {
         Some((a, b)) if a == b && wanted.name.unit != sent.name.unit => {

@@ -3,11 +3,13 @@ use crate::diagnose::evidence::{Evidence, ValueEvidence};
 use crate::diagnose::failure::problem::{Kind, Source};
 use crate::diagnose::failure::triage::{Incident, Verdict};
 use crate::diagnose::fields::Origin;
-use crate::diagnose::vocabulary::{CREDENTIALS, EXISTS, NEEDED, UNKNOWN_FIELD, WRONG_TYPE};
+use crate::diagnose::vocabulary::{
+    CREDENTIALS, EXISTS, MESSAGE_KEYS, NEEDED, UNKNOWN_FIELD, WRONG_TYPE,
+};
 use crate::exchange::Side;
-use crate::finding::{Blame, Finding, Mark, Place, Severity};
+use crate::finding::{Blame, Correction, Finding, Mark, Place, Severity};
 use crate::resource::{Mode, Phase};
-use crate::value::fingerprint;
+use crate::value::{fingerprint, name};
 
 pub const RULE: Definition = Definition {
     name: "api-error",
@@ -19,12 +21,14 @@ taken, and for credentials or permissions; the scope or action is named if the A
 provider is to blame for a field that it added, and for a refusal that it swallowed. The API is to blame \
 for a server error or a job that failed. It is an error if the provider did not get past it, and a \
 warning if that cannot be told. Probes for things that may not exist, and polling until something is \
-gone, are not reported. A server error that a retry got past is a note.",
+gone, are not reported. A server error that a retry got past is a note. An answer that looks successful \
+counts too, if Terraform's error repeats its message.",
     example: "\
 POST /instances was refused: 400 MLS.10002: The MRS cluster version is not supported!
 `mrsCluster.id` refers to what #1 described, with \"clusterVersion\": \"MRS 3.1.0\".",
     next_step: "Read the message beside the fields that it speaks of. `tfwire show ID` prints the whole exchange.",
     of_incident: Some(detect),
+    of_call: Some(detect_quoted),
     ..Definition::BLANK
 };
 
@@ -89,6 +93,10 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
             cause: Some(fingerprint((finding.cause, subject.name()))),
             terraform_error: None,
             help: finding.help,
+            correction: (blame == Blame::Provider
+                && !is_swallowed
+                && !subject.trace.is_configured())
+            .then_some(Correction::Remove),
             ..about_value
         };
         // The message has the API's answer already.
@@ -105,6 +113,38 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     if is_repeated && subject.is_none() {
         finding.marks.clear();
     }
+    Some(finding.with_note(super::rejected_success::orphan_note(evidence)))
+}
+
+/// No status or error field shows a failure, but Terraform's error repeats a message of the last answer.
+fn detect_quoted(evidence: &Evidence) -> Option<Finding> {
+    let error = evidence.error().filter(|_| evidence.failure.is_none())?;
+    let answer = evidence
+        .traffic
+        .answers()
+        .max_by_key(|answer| answer.digest.id)?;
+    let messages = answer
+        .fields
+        .iter()
+        .filter(|field| name::ends_with(&field.name.text, MESSAGE_KEYS[0]));
+    let (said, at) = messages.flat_map(|field| &field.leaves).find_map(|leaf| {
+        let said = leaf
+            .value
+            .as_str()
+            .filter(|said| said.contains(' ') && error.contains(said))?;
+        Some((said, leaf.pointer.clone()))
+    })?;
+    let message = format!("{} reports a failure: {said}", answer.label);
+    let finding = Finding {
+        exchanges: vec![answer.digest.id],
+        pointer: Some(at.clone()),
+        marks: vec![Mark {
+            exchange: answer.digest.id,
+            place: Place::Body(Side::Response, at),
+            label: "the API's reason".into(),
+        }],
+        ..RULE.finding(Severity::Error, Blame::Unknown, message)
+    };
     Some(finding.with_note(super::rejected_success::orphan_note(evidence)))
 }
 

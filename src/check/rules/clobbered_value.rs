@@ -7,7 +7,8 @@ use crate::diagnose::vocabulary::{ASIDES, REASONS, SERVER_OWNED};
 use crate::exchange::Side;
 use crate::finding::{Blame, Finding, Mark, Place, Severity, Step, TrailEntry};
 use crate::resource::Action;
-use crate::value::name;
+use crate::value::name::{self, Words};
+use crate::value::{self, text_fingerprint};
 
 pub const RULE: Definition = Definition {
     name: "clobbered-value",
@@ -99,14 +100,29 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
 
 /// No attribute or request has it, it is not the server's own, and no planned change takes it along.
 fn is_unmanaged(evidence: &Evidence, field: &Field) -> bool {
+    let has_word = |text: &str, words: Words| name::words(text).iter().any(|word| words.has(word));
     let path = || field.parents.iter().chain([&field.name]);
     let is_servers = name::ends_with(&field.name.text, SERVER_OWNED)
         || name::ends_with(&field.name.text, REASONS)
-        || path().any(|part| {
-            name::words(&part.text)
-                .iter()
-                .any(|word| ASIDES.has(word) || word == "status" || word == "managed")
-        });
+        || path().any(|part| has_word(&part.text, Words("last latest previous status managed")))
+        || field
+            .parents
+            .iter()
+            .any(|part| has_word(&part.text, ASIDES));
+    // Such as the groups that a user is in, which the groups' own resources change.
+    let mut applied = evidence
+        .run
+        .timeline
+        .calls
+        .iter()
+        .filter(|other| other.is_applied());
+    let ids = Vec::from_iter(field.values().map(|id| text_fingerprint(&value::text(id))));
+    let mut is_anothers = || {
+        applied.any(|other| {
+            ids.iter()
+                .any(|id| evidence.run.profiles[other.index].keys.contains(id))
+        })
+    };
     let is_sent = evidence
         .traffic
         .writes
@@ -136,5 +152,5 @@ fn is_unmanaged(evidence: &Evidence, field: &Field) -> bool {
                     && (words.any(|word| path().any(|part| part.core.contains(word)))
                         || (attribute.wanted.is_none() && is_in_its_block())))
         });
-    !is_servers && !is_sent && !is_related
+    !is_servers && !is_sent && !is_related && !is_anothers()
 }

@@ -2,7 +2,7 @@ use crate::check::definition::Definition;
 use crate::diagnose::evidence::ValueEvidence;
 use crate::diagnose::timeline::ResourceCall;
 use crate::finding::{Blame, Finding, Severity, Step};
-use crate::value::tree::Scalar;
+use crate::value::tree::{Scalar, scalars};
 use crate::value::{self, Comparison, fingerprint};
 
 pub const RULE: Definition = Definition {
@@ -23,7 +23,8 @@ Leave the value to one of the two, or list the attribute in `ignore_changes`.",
     ..Definition::BLANK
 };
 
-fn detect(value: &ValueEvidence) -> Option<Finding> {
+/// The other resource whose configuration has what the plan is about to take away.
+pub fn rival<'a>(value: &ValueEvidence<'a>) -> Option<&'a ResourceCall<'a>> {
     let (call, run) = (value.of.call?, value.of.run);
     let attribute = value.planned_change().filter(|a| {
         !a.unknown
@@ -42,6 +43,13 @@ fn detect(value: &ValueEvidence) -> Option<Finding> {
                 .iter()
                 .any(|key| run.profiles[other.index].values.contains_key(key))
         };
+        // As one key is within a folder of keys.
+        let is_within_it = || {
+            let folder = call.change.id().filter(|id| id.ends_with('/'));
+            let configured = scalars(Some(&other.change.configured.value));
+            let mut texts = configured.iter().filter_map(|scalar| scalar.value.as_str());
+            folder.is_some_and(|folder| texts.any(|text| text.starts_with(folder)))
+        };
         let mut reads = other
             .refresh
             .into_iter()
@@ -49,7 +57,7 @@ fn detect(value: &ValueEvidence) -> Option<Finding> {
             .flat_map(|index| &run.owned[index]);
         // Another resource may well have the same tag. It is a rival only if it is about this object.
         other.resource != call.resource
-            && refers_to_it()
+            && (refers_to_it() || is_within_it())
             && (reads.any(|digest| Some(digest.object()) == read) || value.is_changed_by_refresh())
     };
     let unwanted = stored
@@ -67,7 +75,11 @@ fn detect(value: &ValueEvidence) -> Option<Finding> {
             scalar.named_fingerprint()
         }
     });
-    let rival = keys.find_map(|key| run.configurers(key).find(is_rival))?;
+    keys.find_map(|key| run.configurers(key).find(is_rival))
+}
+
+fn detect(value: &ValueEvidence) -> Option<Finding> {
+    let (call, rival) = (value.of.call?, rival(value)?);
     let message = format!(
         "`{}` is also written by {}, so each undoes the other",
         value.name(),

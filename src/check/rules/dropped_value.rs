@@ -1,3 +1,4 @@
+use crate::check::corrections;
 use crate::check::definition::Definition;
 use crate::diagnose::evidence::ValueEvidence;
 use crate::diagnose::fields::Field;
@@ -36,7 +37,9 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
             case.name(),
             case.show(wanted)
         );
-        let finding = RULE.about_value(case, severity, Blame::Provider, message);
+        let finding = RULE
+            .about_value(case, severity, Blame::Provider, message)
+            .corrected_by(corrections::send_wanted(case));
         if wanted.is_zero() {
             finding
         } else {

@@ -4,7 +4,7 @@ use crate::diagnose::evidence::ValueEvidence;
 use crate::diagnose::fields::message::Message;
 use crate::diagnose::fields::{Field, Origin};
 use crate::exchange::Side;
-use crate::finding::{Blame, Finding, Severity};
+use crate::finding::{Blame, Correction, Finding, Severity};
 use crate::value::name;
 use crate::value::spelling;
 
@@ -45,7 +45,9 @@ pub fn judge(breach: &Breach, known: &str, required: bool) -> Finding {
     let (sender, subject) = (breach.sender(), breach.subject());
     let message = format!("{sender} {subject}; {knower} knows `{known}`");
     let label = format!("did you mean `{known}`?");
-    let mut finding = breach.finding(RULE.rule(), severity, message, label);
+    let mut finding = breach
+        .finding(RULE.rule(), severity, message, label)
+        .corrected_by(Correction::Rename(known.into()));
     finding
         .notes
         .extend(required.then(|| format!("`{known}` is required.")));
@@ -134,7 +136,9 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
         "the provider sent `{}`; the API knows `{}`",
         own.text, known.name.text
     );
-    let mut finding = RULE.about_value(case, severity, Blame::Provider, message);
+    let mut finding = RULE
+        .about_value(case, severity, Blame::Provider, message)
+        .corrected_by(Correction::Rename(known.name.text.clone()));
     finding
         .marks
         .iter_mut()

@@ -44,13 +44,29 @@ fn detect_change(value: &ValueEvidence) -> Option<Finding> {
     let message = format!("`{name}` {what} outside Terraform, and the plan undoes that");
     let finding = RULE.about_value(value, Severity::Warning, Blame::Unknown, message);
     // One item of a list of blocks is one change, however many fields it has.
-    let is_block = attribute.field.parents.first().is_some()
+    let is_nested = !attribute.field.parents.is_empty();
+    let is_block = is_nested
         && attribute.field.pointer().is_some_and(|at| {
             at.split('/')
                 .nth(2)
                 .is_some_and(|key| key.parse::<usize>().is_ok())
         });
-    let cause = is_block.then(|| fingerprint((call.block(), attribute.top())));
+    let mut beside = (value.of.values()).filter(|other| {
+        other
+            .attribute()
+            .is_some_and(|own| own.top() == attribute.top())
+    });
+    if is_block && beside.any(|other| super::contested_value::rival(&other).is_some()) {
+        return None;
+    }
+    // `tags_all` repeats each key of `tags`.
+
+    let part = if is_block {
+        attribute.top()
+    } else {
+        attribute.field.name.key
+    };
+    let cause = is_nested.then(|| fingerprint((call.block(), part)));
     Some(Finding { cause, ..finding }.with_note(trail::differing_key(value)))
 }
 

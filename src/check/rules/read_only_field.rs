@@ -2,7 +2,7 @@ use crate::api::{Breach, Dialect};
 use crate::check::definition::Definition;
 use crate::diagnose::decoded::DecodedExchange;
 use crate::diagnose::failure::problem::Problem;
-use crate::finding::{Finding, Place, Severity};
+use crate::finding::{Correction, Finding, Place, Severity};
 use crate::operation::Effect;
 use crate::value::is_zero;
 use crate::value::name::Words;
@@ -44,7 +44,9 @@ pub fn judge(breach: &Breach, call: &DecodedExchange) -> Finding {
     let (subject, authority) = (breach.subject(), breach.authority());
     let message = format!("the provider sent {subject}, which {authority} marks read-only");
     let label = "only the server sets this".to_owned();
-    breach.finding(RULE.rule(), severity, message, label)
+    breach
+        .finding(RULE.rule(), severity, message, label)
+        .corrected_by(Correction::Remove)
 }
 
 /// Whether an update repeats what the API holds, as read-modify-write does.

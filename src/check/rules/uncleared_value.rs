@@ -1,3 +1,4 @@
+use crate::check::corrections;
 use crate::check::definition::Definition;
 use crate::diagnose::evidence::ValueEvidence;
 use crate::diagnose::fields::Field;
@@ -105,5 +106,8 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
         "{what}`{}` was removed from the configuration, but the provider never cleared it",
         case.name()
     );
-    Some(RULE.about_value(case, severity, Blame::Provider, message))
+    Some(
+        RULE.about_value(case, severity, Blame::Provider, message)
+            .corrected_by(corrections::send_wanted(case)),
+    )
 }

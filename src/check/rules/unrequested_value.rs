@@ -3,7 +3,7 @@ use crate::diagnose::evidence::ValueEvidence;
 use crate::diagnose::fields::pairing::Fit;
 use crate::diagnose::fields::{Field, Origin};
 use crate::diagnose::trace::Trace;
-use crate::finding::{Blame, Finding, Severity};
+use crate::finding::{Blame, Correction, Finding, Severity};
 
 pub const RULE: Definition = Definition {
     name: "unrequested-value",
@@ -39,7 +39,15 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
         let message = format!(
             "the provider sent `{subject}` as {shown}, which the configuration does not set{consequence}"
         );
-        Some(RULE.about_value(case, severity, Blame::Provider, message))
+        let finding = RULE
+            .about_value(case, severity, Blame::Provider, message)
+            .corrected_by(Correction::Remove);
+        Some(match attribute {
+            Some(_) => finding,
+            None => finding.with_help(
+                "No attribute sets it. Report it: the provider should leave the field out.",
+            ),
+        })
     };
     // Sending a zero is how a removed attribute is cleared.
     if attribute.is_some_and(|a| a.changes() && a.prior.is_some_and(|prior| !prior.is_zero())) {
@@ -104,10 +112,16 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
     if was_refused && case.is_objected_to(sent.field) {
         finding(Severity::Error, ", and the API refused the call").map(Finding::explaining_failure)
     } else if sent.field.is_listed() && sent.field.only().is_some_and(|item| item == "") {
+        // One slip does this to all the lists of a block.
+        let cause = case
+            .of
+            .call
+            .map(|call| crate::value::fingerprint((call.block(), sent.field.home)));
         finding(
             Severity::Warning,
             ": a list of one empty string is not an empty list",
         )
+        .map(|finding| Finding { cause, ..finding })
     } else if attribute.is_none() || is_default {
         None
     } else if was_refused && is_only_suspect(case) {

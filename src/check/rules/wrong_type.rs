@@ -5,7 +5,7 @@ use crate::check::definition::Definition;
 use crate::diagnose::evidence::Evidence;
 use crate::diagnose::failure::triage::Incident;
 use crate::diagnose::vocabulary::ASKS_FOR_TYPE;
-use crate::finding::{Blame, Finding, Severity};
+use crate::finding::{Blame, Correction, Finding, Severity};
 use crate::schema::Types;
 use crate::value::quote;
 
@@ -41,7 +41,29 @@ pub fn judge(breach: &Breach, expected: Types) -> Finding {
     let (sender, subject, authority) = (breach.sender(), breach.subject(), breach.authority());
     let message = format!("{sender} {subject} as {shown}; {authority} expects {expected}");
     let label = format!("expected {expected}, found {found}");
-    breach.finding(RULE.rule(), breach.severity(), message, label)
+    breach
+        .finding(RULE.rule(), breach.severity(), message, label)
+        .corrected_by(converted(value, expected))
+}
+
+/// The same value in the expected type: out of its quotes, within them, or as a list of one.
+fn converted(value: &Value, expected: Types) -> Option<Correction> {
+    if value.is_null() {
+        return Some(Correction::Remove);
+    }
+    let text = crate::value::text(value);
+    let forms = [
+        serde_json::from_str(&text).ok(),
+        Some(text.into()),
+        Some(vec![value.clone()].into()),
+    ];
+    let fitting = forms
+        .into_iter()
+        .flatten()
+        .find(|form| expected.has(Types::of(form)));
+    fitting
+        .filter(|_| !crate::value::is_masked(value))
+        .map(Correction::Set)
 }
 
 /// The request obeys the API's own schema, and the API refuses a field of it for its type.

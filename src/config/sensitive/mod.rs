@@ -16,6 +16,9 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::{env, thread};
 
+use hcl_edit::expr::Expression;
+use serde_json::Value;
+
 use crate::sensitive::Sensitive;
 use inputs::Inputs;
 
@@ -24,14 +27,8 @@ const STACK: usize = 256 << 20;
 
 /// For Terraform with these arguments, in this process's folder and environment.
 pub fn of_command(arguments: &[OsString]) -> Sensitive {
-    let text = |word: &OsString| word.to_string_lossy().into_owned();
     let arguments: Vec<_> = arguments.iter().map(text).collect();
-    let environment = env::vars_os().map(|(name, value)| (text(&name), text(&value)));
-    let environment: HashMap<_, _> = environment.collect();
-    let reader = thread::Builder::new()
-        .stack_size(STACK)
-        .spawn(move || read(Path::new("."), &arguments, &environment));
-    let read = reader.ok().and_then(|reader| reader.join().ok());
+    let read = on_deep_stack(|| read(Path::new("."), &arguments, &environment()));
     read.unwrap_or_else(|| Sensitive {
         warnings: vec![unread("the configuration", "reading it failed")],
         ..Sensitive::default()
@@ -48,6 +45,31 @@ pub fn of_direct_command(command: &[OsString]) -> Sensitive {
         Some((program, arguments)) if is_terraform(program) => of_command(arguments),
         _ => Sensitive::default(),
     }
+}
+
+/// Null for an expression of the root module that is sensitive, or that only Terraform can work out.
+pub fn public_values(root: &Path, expressions: &[Expression]) -> Vec<Value> {
+    let evaluate = || scope::public_values(&Inputs::gather(root, &[], &environment()), expressions);
+    on_deep_stack(evaluate).unwrap_or_default()
+}
+
+fn text(word: &OsString) -> String {
+    word.to_string_lossy().into_owned()
+}
+
+fn environment() -> HashMap<String, String> {
+    env::vars_os()
+        .map(|(name, value)| (text(&name), text(&value)))
+        .collect()
+}
+
+fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new()
+            .stack_size(STACK)
+            .spawn_scoped(scope, work);
+        worker.ok()?.join().ok()
+    })
 }
 
 fn read(start: &Path, arguments: &[String], environment: &HashMap<String, String>) -> Sensitive {

@@ -28,15 +28,11 @@ const DISGUISING: &str = "base64decode base64sha256 base64sha512 bcrypt lower md
     sha1 sha256 sha512 split strrev substr textencodebase64 title trim trimprefix trimsuffix upper";
 
 pub fn find_sensitive(inputs: &Inputs) -> Sensitive {
-    let mut search = Search {
-        root: &inputs.root,
-        installed: installed_modules(inputs),
-        modules: HashMap::new(),
-        calls: 0,
-        found: Sensitive::default(),
-    };
+    let mut search = Search::new(inputs);
     let module = search.module(&inputs.root);
-    Scope::new(&mut search, &module, &inputs.root, "").of_root(inputs);
+    let mut scope = Scope::new(&mut search, &module, &inputs.root, "");
+    scope.bind_inputs(inputs);
+    scope.visit();
     let mut found = search.found;
     if !(found.values.is_empty() && found.attributes.is_empty()) {
         found.warnings.extend_from_slice(&inputs.warnings);
@@ -44,17 +40,25 @@ pub fn find_sensitive(inputs: &Inputs) -> Sensitive {
     found
 }
 
-/// The folder of each module call, by its names joined with dots.
-fn installed_modules(inputs: &Inputs) -> HashMap<String, PathBuf> {
-    let manifest = file::read(&inputs.data_folder.join("modules/modules.json")).unwrap_or_default();
-    let modules = manifest["Modules"].as_array().into_iter().flatten();
-    let folder = |m: &Value| {
-        Some((
-            m["Key"].as_str()?.into(),
-            inputs.root.join(m["Dir"].as_str()?),
-        ))
-    };
-    modules.filter_map(folder).collect()
+/// Null for an expression of the root module that is sensitive, or that only Terraform can work out.
+pub fn public_values(inputs: &Inputs, expressions: &[Expression]) -> Vec<Value> {
+    let mut search = Search::new(inputs);
+    let module = search.module(&inputs.root);
+    let mut scope = Scope::new(&mut search, &module, &inputs.root, "");
+    scope.bind_inputs(inputs);
+    let values = expressions
+        .iter()
+        .map(|expression| scope.evaluate(expression));
+    let is_public = |value: &Partial| !value.has_secret() && value.text() != Some("");
+    values
+        .map(|value| {
+            if is_public(&value) {
+                value.to_json()
+            } else {
+                Value::Null
+            }
+        })
+        .collect()
 }
 
 struct Search<'a> {
@@ -65,7 +69,17 @@ struct Search<'a> {
     found: Sensitive,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(inputs: &'a Inputs) -> Self {
+        Self {
+            root: &inputs.root,
+            installed: hcl::installed_modules(&inputs.root, &inputs.data_folder),
+            modules: HashMap::new(),
+            calls: 0,
+            found: Sensitive::default(),
+        }
+    }
+
     fn module(&mut self, folder: &Path) -> Rc<Module> {
         let read = || Rc::new(Module::read(folder, &mut self.found.warnings));
         let key = folder.canonicalize().unwrap_or_default();
@@ -109,7 +123,7 @@ impl<'a, 's> Scope<'a, 's> {
         }
     }
 
-    fn of_root(mut self, inputs: &Inputs) {
+    fn bind_inputs(&mut self, inputs: &Inputs) {
         let mut given = HashMap::new();
         for (name, all) in &inputs.given {
             if let Some(variable) = self.module.block(&["variable", name]) {
@@ -126,7 +140,7 @@ impl<'a, 's> Scope<'a, 's> {
                 }
             }
         }
-        self.visit(given);
+        self.bind(given);
     }
 
     fn input(&mut self, input: &Input, variable: &Block) -> Partial {
@@ -147,7 +161,7 @@ impl<'a, 's> Scope<'a, 's> {
         }
     }
 
-    fn visit(mut self, mut given: HashMap<String, Vec<Partial>>) {
+    fn bind(&mut self, mut given: HashMap<String, Vec<Partial>>) {
         let module = self.module;
         for (address, block) in module.blocks() {
             if let ["variable", name] = address[..] {
@@ -162,7 +176,10 @@ impl<'a, 's> Scope<'a, 's> {
                 self.variables.insert(name.to_owned(), value);
             }
         }
-        for (address, block) in module.blocks() {
+    }
+
+    fn visit(mut self) {
+        for (address, block) in self.module.blocks() {
             match address[..] {
                 ["module", name] => self.call(name, block),
                 ["resource", type_name, _] => self.resource(Mode::Managed, type_name, block),
@@ -191,7 +208,10 @@ impl<'a, 's> Scope<'a, 's> {
             && self.search.calls <= MAX_CALLS
         {
             let module = self.search.module(&folder);
-            Scope::new(self.search, &module, &folder, &format!("{key}.")).visit(arguments);
+            let prefix = format!("{key}.");
+            let mut scope = Scope::new(self.search, &module, &folder, &prefix);
+            scope.bind(arguments);
+            scope.visit();
         }
     }
 

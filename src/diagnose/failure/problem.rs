@@ -63,8 +63,8 @@ impl Problem {
                 None,
             ));
         }
-        // The API never saw a request that a replay missed.
-        let response = response.filter(|r| r.headers.get(Response::REPLAY_MISS).is_none())?;
+        // The API never saw a request that has no equal in a replayed recording.
+        let response = response.filter(|r| r.headers.get(Response::REPLAY_HEADER).is_none())?;
         let tree = call.returned().and_then(|body| body.value.as_ref());
         if response.status >= 400 {
             let problem = refusal(response, tree);
@@ -196,8 +196,11 @@ fn refusal(response: &Response, tree: Option<&Value>) -> Problem {
         .headers
         .get("x-amzn-errortype")
         .and_then(|text| text.split(':').next());
+    // Proxmox gives its reason nowhere else.
+    let phrase = response.reason.as_deref().unwrap_or_default();
     let Some(tree) = tree else {
         let text = std::str::from_utf8(&response.body.content).unwrap_or_default();
+        let text = if text.trim().is_empty() { phrase } else { text };
         let title = text
             .split_once("<title>")
             .and_then(|(_, rest)| rest.split('<').next());
@@ -213,7 +216,8 @@ fn refusal(response: &Response, tree: Option<&Value>) -> Problem {
         .map(str::to_owned)
         .or_else(|| texts.code(Some(response.status)));
     let (message, pointer) = texts.message().unwrap_or_else(|| texts.everything());
-    Problem::new(source, code, &message, pointer)
+    let message = if message.is_empty() { phrase } else { &message };
+    Problem::new(source, code, message, pointer)
 }
 
 /// GitHub's headers, OAuth's challenge (RFC 6750), or the action that AWS, Azure and Google name.

@@ -58,7 +58,7 @@ impl Texts {
         };
         let found = CODE_KEYS
             .iter()
-            .find_map(|key| under(key))
+            .find_map(&under)
             .or_else(|| status.and(under("status").or_else(|| under("error"))))?;
         found.text.rsplit('#').next().map(str::to_owned)
     }

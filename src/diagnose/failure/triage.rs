@@ -148,10 +148,19 @@ pub fn incidents<'a>(
             return None;
         }
         let created_by = setting.created_by();
+        let verdict = setting.verdict(created_by.is_some());
+        let is_quoted = || {
+            call.and_then(ResourceCall::error)
+                .is_some_and(|error| problem.is_quoted_in(&error))
+        };
         Some(Incident {
             digest,
             problem,
-            verdict: setting.verdict(created_by.is_some()),
+            verdict: if digest.is_guessed && !is_quoted() {
+                verdict.min(Verdict::Doubtful)
+            } else {
+                verdict
+            },
             created_by,
         })
     });
@@ -202,8 +211,8 @@ impl<'a> Setting<'a, '_> {
         } = *self;
         let is_later = |last: Option<&ExchangeId>| last > Some(&digest.id);
         // A challenge for credentials is often asked with an empty request.
-        let was_challenge =
-            problem.source == Source::Status(401) && is_later(successes.routes.get(&digest.route));
+        let is_unlike_its_retry = problem.source == Source::Status(401) || digest.is_cut;
+        let was_tried_again = is_unlike_its_retry && is_later(successes.routes.get(&digest.route));
         let is_probe = problem.kind == Kind::NotFound && digest.is_read() && !is_missing_new_object;
         let error = self.call.and_then(ResourceCall::error);
         let is_last = !self.later_read && self.later_write.is_none();
@@ -211,7 +220,7 @@ impl<'a> Setting<'a, '_> {
             .as_deref()
             .is_some_and(|error| is_last && problem.is_quoted_in(error));
         if !has_ended_call
-            && (is_later(successes.calls.get(&(digest.route, digest.subject))) || was_challenge)
+            && (is_later(successes.calls.get(&(digest.route, digest.subject))) || was_tried_again)
         {
             return if is_probe {
                 Verdict::Expected
@@ -221,6 +230,13 @@ impl<'a> Setting<'a, '_> {
         }
         let verdict = match problem.source {
             _ if has_ended_call => return Verdict::Fatal,
+            _ if digest.is_tolerated => {
+                return if is_probe {
+                    Verdict::Expected
+                } else {
+                    Verdict::Recovered
+                };
+            }
             Source::Connection(Stage::Client) if digest.is_read() => Verdict::Expected,
             Source::Connection(Stage::Client | Stage::ClientTls) => return Verdict::Doubtful,
             Source::Connection(_) => Verdict::Fatal,

@@ -31,6 +31,7 @@ pub struct Owner {
 /// Something that speaks for or against an exchange being a resource's.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reason {
+    Logged,
     OnlyCall,
     Named,
     Mentioned,
@@ -48,7 +49,7 @@ pub enum Reason {
 impl Reason {
     pub fn weight(self) -> i32 {
         match self {
-            Self::OnlyCall | Self::Named | Self::GivenItsId | Self::SameUrl => 6,
+            Self::Logged | Self::OnlyCall | Self::Named | Self::GivenItsId | Self::SameUrl => 6,
             Self::OnlyResource | Self::ErrorQuotesIt => 4,
             // Enough to outweigh a job's URL, which is unlike the resource's type.
             Self::FollowsUp => 3,
@@ -62,6 +63,7 @@ impl Reason {
 
     pub fn in_words(self) -> &'static str {
         match self {
+            Self::Logged => "the log ties it to the resource's error",
             Self::OnlyCall => "the provider was working on nothing else",
             Self::Named => "it asks for the resource's id or name",
             Self::Mentioned => "it mentions the resource's id or name",
@@ -90,6 +92,13 @@ pub fn assign(digests: &[Digest], changes: &[ResourceChange], profiles: &[Profil
     let in_flight = calls_in_flight(digests, changes);
     for &change in in_flight.iter().flatten().flatten() {
         overlapped[change] = true;
+    }
+    for (call, change) in changes.iter().enumerate() {
+        let logged = change.exchanges.iter();
+        for index in logged.flat_map(|id| digests.binary_search_by_key(id, |digest| digest.id)) {
+            let reasons = Box::new([Reason::Logged]);
+            owners[index] = Some(Owner { call, reasons });
+        }
     }
     // The second round places the reads that came before the write that gives their URL away.
     for _ in 0..2 {

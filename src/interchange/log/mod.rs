@@ -130,6 +130,7 @@ fn providers(text: &str) -> Vec<Provider> {
             source: found[1].to_owned(),
             version: Some(found[2].to_owned()),
             terraform_version: terraform_version.clone(),
+            folder: None,
         })
         .collect()
 }

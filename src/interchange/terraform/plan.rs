@@ -100,6 +100,7 @@ fn providers(plan: &Value) -> Vec<Provider> {
         let exact = text(&block["version_constraint"]).trim_start_matches(['=', ' ']);
         let is_exact = exact.starts_with(|c: char| c.is_ascii_digit()) && !exact.contains(',');
         let provider = Provider {
+            folder: None,
             source: block["full_name"]
                 .as_str()
                 .unwrap_or(text(&block["name"]))

@@ -96,9 +96,11 @@ impl Call {
             change.configured = read(method.configured);
             change.prior = read(method.prior);
             change.planned = read(method.planned);
-            if method.configured.is_some() {
-                change.schema = used.into_values().collect();
-            }
+            // Of a refresh that may drop the resource, a reproduction takes what is required.
+            used.retain(|_, attribute| method.configured.is_some() || attribute.required);
+            change.schema = used.into_values().collect();
+            change.schema_version =
+                schemas.and_then(|all| all.version_of(change.mode, &change.type_name));
         }
         if method.phase == Phase::Import {
             change.prior.value = json!({"id": request.text(2)});

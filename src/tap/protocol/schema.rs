@@ -42,6 +42,12 @@ impl Schemas {
         }
     }
 
+    /// `None` for the first, which is 0.
+    pub fn version_of(&self, mode: Mode, type_name: &str) -> Option<u64> {
+        let encoded = self.by_type.get(&(mode, type_name.to_owned()))?;
+        Some(Message(&encoded.schema).number(1)).filter(|version| *version > 0)
+    }
+
     /// The provider block's type name is empty.
     pub fn shape(&self, mode: Mode, type_name: &str) -> Option<&Shape> {
         let Encoded { schema, shape } = self.by_type.get(&(mode, type_name.to_owned()))?;

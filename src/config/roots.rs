@@ -1,0 +1,64 @@
+//! The folders on this machine that hold the configuration of a recorded run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+use walkdir::{DirEntry, WalkDir};
+
+use super::hcl;
+
+const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
+/// The original of a file in terragrunt's cache is looked for among so many.
+const SEARCHED_FILES: usize = 50_000;
+
+/// `recorded` are the folders that Terraform worked in, and `home` is the recording's own.
+pub fn find(recorded: &IndexSet<String>, home: &Path) -> Vec<PathBuf> {
+    let nearby = [Path::new("."), home].map(Path::canonicalize);
+    let nearby = IndexSet::<_>::from_iter(nearby.into_iter().flatten());
+    let repositories = nearby.iter().filter_map(|folder| repository(folder));
+    let bases = Vec::from_iter(nearby.iter().map(PathBuf::as_path).chain(repositories));
+    let found = recorded.iter().filter_map(|folder| {
+        let names = Vec::from_iter(Path::new(folder).iter());
+        // The first ending is the whole, absolute path.
+        let endings = (0..names.len()).map(|start| PathBuf::from_iter(&names[start..]));
+        let mut candidates = endings.flat_map(|end| bases.iter().map(move |base| base.join(&end)));
+        candidates.find(|folder| !hcl::module_files(folder).is_empty())
+    });
+    let found = IndexSet::<_>::from_iter(found);
+    if found.is_empty() {
+        let mut nearby = nearby.into_iter();
+        return Vec::from_iter(nearby.find(|folder| !hcl::module_files(folder).is_empty()));
+    }
+    found.into_iter().collect()
+}
+
+/// The root of the git repository that the path is in.
+pub fn repository(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// For a file in terragrunt's cache, the nearest one outside it with the same name and content.
+pub fn original(copy: &Path) -> Option<PathBuf> {
+    let mut above = copy.ancestors();
+    let unit = above
+        .find(|folder| folder.ends_with(TERRAGRUNT_CACHE))?
+        .parent()?;
+    let top = repository(unit).or(unit.ancestors().take(3).last())?;
+    let content = fs::read(copy).ok()?;
+    let is_visible = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = WalkDir::new(top)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_visible);
+    let paths = entries
+        .take(SEARCHED_FILES)
+        .flatten()
+        .map(DirEntry::into_path);
+    let same = paths.filter(|path| {
+        path.file_name() == copy.file_name() && fs::read(path).is_ok_and(|own| own == content)
+    });
+    same.min_by_key(|path| unit.ancestors().position(|folder| path.starts_with(folder)))
+}

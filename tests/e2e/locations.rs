@@ -1,0 +1,104 @@
+//! A finding's file and line, wherever Terraform worked and wherever `check` runs.
+
+use std::fs;
+
+use crate::acme::{Acme, provider_blocks};
+use crate::lab::Workspace;
+use crate::support::{Ran, TFWIRE};
+
+const SERVER: &str =
+    "resource \"acme_server\" \"web\" {\n name = \"web\"\n size = \"small\"\n backups = false\n}\n";
+const REQUIREMENT: &str =
+    "terraform {\n required_providers {\n acme = { source = \"example.com/test/acme\" }\n }\n}\n";
+
+/// Runs the script in a repository, and returns what tfwire printed.
+fn apply(repository: &Workspace, script: &str) -> String {
+    fs::create_dir_all(repository.path(".git")).unwrap();
+    let (api, run) = (Acme::start(), ["run", "--record", "r.jsonl"]);
+    let mut command = repository.through(&run, &api.routing(), &["sh", "-ec", script]);
+    Ran::of(command.env("ACME_BUG", "omitempty"))
+        .expect(0)
+        .stderr
+}
+
+/// The place in the JSON report and in SARIF, as seen from a folder of the repository.
+fn places(repository: &Workspace, folder: &str) -> [String; 2] {
+    fs::create_dir_all(repository.path(folder)).unwrap();
+    let [json, sarif] = ["json", "sarif"].map(|format| {
+        let mut check = repository.command(TFWIRE);
+        check
+            .args(["check", "--format", format])
+            .arg(repository.path("r.jsonl"));
+        Ran::of(check.current_dir(repository.path(folder))).json()
+    });
+    let own = &json["findings"][0]["location"];
+    let physical = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    [
+        (&own["file"], &own["line"]),
+        (
+            &physical["artifactLocation"]["uri"],
+            &physical["region"]["startLine"],
+        ),
+    ]
+    .map(|(file, line)| format!("{}:{line}", file.as_str().unwrap_or_default()))
+}
+
+#[test]
+fn under_chdir_from_another_folder_and_in_another_checkout() {
+    let repository = Workspace::empty();
+    repository.write("infra/provider.tf", provider_blocks(5));
+    repository.write("infra/web.tf", SERVER);
+    let printed = apply(
+        &repository,
+        "terraform -chdir=infra init; terraform -chdir=infra apply -auto-approve",
+    );
+    assert!(
+        printed.contains("acme_server.web at infra/web.tf:4"),
+        "{printed}"
+    );
+    assert_eq!(
+        places(&repository, "docs"),
+        ["../infra/web.tf:4", "infra/web.tf:4"]
+    );
+
+    let checkout = Workspace::empty();
+    checkout.write("infra/web.tf", format!("\n{SERVER}"));
+    checkout.write(".git/HEAD", "");
+    checkout.write("r.jsonl", repository.read("r.jsonl"));
+    drop(repository);
+    assert_eq!(places(&checkout, "."), ["infra/web.tf:5", "infra/web.tf:5"]);
+}
+
+#[test]
+fn under_terragrunt_it_is_the_file_that_was_copied() {
+    let repository = Workspace::empty();
+    repository.write("modules/app/provider.tf", provider_blocks(5));
+    repository.write("modules/app/web.tf", SERVER);
+    repository.write(
+        "live/app/terragrunt.hcl",
+        "terraform_binary = \"terraform\"\nterraform {\n source = \"../../modules/app\"\n}\n",
+    );
+    apply(&repository, "cd live/app; terragrunt apply -auto-approve");
+    assert_eq!(
+        places(&repository, "live"),
+        ["../modules/app/web.tf:4", "modules/app/web.tf:4"]
+    );
+}
+
+#[test]
+fn in_a_downloaded_module_sarif_has_the_block_that_calls_it() {
+    let (origin, repository) = (Workspace::empty(), Workspace::empty());
+    origin.write("parts/web/main.tf", format!("{SERVER}{REQUIREMENT}"));
+    Ran::of(origin.command("tar").args(["czf", "parts.tgz", "parts"])).expect(0);
+    let source = format!("{}//parts/web", origin.path("parts.tgz").display());
+    repository.write("provider.tf", provider_blocks(5));
+    repository.write(
+        "main.tf",
+        format!("\nmodule \"web\" {{\n source = \"file::{source}\"\n}}\n"),
+    );
+    apply(&repository, "terraform init; terraform apply -auto-approve");
+    assert_eq!(
+        places(&repository, "."),
+        [".terraform/modules/web/parts/web/main.tf:4", "main.tf:2"]
+    );
+}
