@@ -8,10 +8,10 @@ import json
 import statistics
 import subprocess
 import sys
-from pathlib import Path
 
-BENCH = Path(__file__).resolve().parent
-ROOT = BENCH.parent
+from process import ROOT, TFWIRE
+
+BENCH = ROOT / "bench"
 # The proxies take turns, so that a machine whose speed drifts treats them alike.
 ROUNDS = 3
 # Each row: its name, the rig's options, the figure, and its unit.
@@ -25,17 +25,23 @@ ROWS = [
 MANY = ("Peak memory, 200,000 exchanges", "-n 200000 -s 120", "peak_rss_mb", "MB")
 
 
+def mitmdump() -> str:
+    lab = subprocess.check_output([ROOT / "scripts/install-lab", "mitmproxy"], text=True).strip()
+    return (
+        f"{lab}/mitmproxy/bin/mitmdump -q --listen-host 127.0.0.1 -p {{port}}"
+        " --set confdir={dir} --set ssl_verify_upstream_trusted_ca={origin_ca} -w {dir}/flows"
+    )
+
+
 def proxies() -> dict[str, str]:
     """Each proxy's command template, with all of its recording and checking on."""
     for manifest in ROOT / "Cargo.toml", BENCH / "floor/Cargo.toml":
         subprocess.run(["cargo", "build", "--release", "--manifest-path", manifest], check=True)
-    lab = subprocess.check_output([ROOT / "scripts/install-lab", "mitmproxy"], text=True).strip()
     return {
-        "tfwire": f"{ROOT}/target/release/tfwire listen --no-tui --port {{port}} --ca-dir {{dir}}"
+        "tfwire": f"{TFWIRE} listen --no-tui --port {{port}} --ca-dir {{dir}}"
         " --upstream-ca {origin_ca} --schema {spec} --record {dir}/r.jsonl",
         "floor": f"{BENCH}/floor/target/release/floor {{port}} {{origin_ca}} {{dir}}",
-        "mitmdump": f"{lab}/mitmproxy/bin/mitmdump -q --listen-host 127.0.0.1 -p {{port}}"
-        " --set confdir={dir} --set ssl_verify_upstream_trusted_ca={origin_ca} -w {dir}/flows",
+        "mitmdump": mitmdump(),
     }
 
 

@@ -14,7 +14,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from scale import TFWIRE, TIME, exchange, write
+from process import TFWIRE
+from recordings import TIME, exchange, write
 
 PREFIX = "hvs.CAESI"
 TOKEN_LENGTH = 40

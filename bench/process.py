@@ -10,6 +10,8 @@ import time
 from pathlib import Path
 from typing import Self
 
+ROOT = Path(__file__).resolve().parent.parent
+TFWIRE = ROOT / "target/release/tfwire"
 # Children must not chain to whatever proxy the caller's shell names.
 ENV = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
 

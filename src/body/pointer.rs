@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 /// The pointer to `key` within `parent`.
 pub fn child(parent: &str, key: &str) -> String {
-    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
+    match key.bytes().any(|byte| matches!(byte, b'~' | b'/')) {
+        true => [parent, "/", &key.replace('~', "~0").replace('/', "~1")].concat(),
+        false => [parent, "/", key].concat(),
+    }
 }
 
 /// The keys and indexes along a pointer, unescaped.

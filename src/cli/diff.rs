@@ -5,13 +5,10 @@ use std::process::ExitCode;
 use super::analysis::{Analysis, AnalysisArgs};
 use super::output::{self, Format};
 use super::progress;
-use crate::api::Catalog;
-use crate::check::Report;
-use crate::recording::Recording;
+use crate::diagnose;
 use crate::replay::runs::{self, Owners};
 use crate::report::diff::Runs;
 use crate::report::listing;
-use crate::traffic::Traffic;
 
 /// Show what changed on the wire between two recordings
 #[derive(clap::Args)]
@@ -36,9 +33,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // Two imports were numbered by the same redactor just now; two recordings each have their own numbers.
     let comparable_secrets = old.is_imported() && new.is_imported();
     let generated = &analysis.settings.generated;
-    let [old_report, new_report] = [&old, &new].map(resources);
-    let old_owners = |id| old_report.resource_of(id).map(|resource| &*resource.label);
-    let new_owners = |id| new_report.resource_of(id).map(|resource| &*resource.label);
+    let [in_old, in_new] = [&old, &new].map(|recording| diagnose::owners(recording));
+    let old_owners = |id| in_old.get(&id).map(String::as_str);
+    let new_owners = |id| in_new.get(&id).map(String::as_str);
     let owners: [Owners; 2] = [&old_owners, &new_owners];
     let differences = progress::during("comparing", || {
         runs::compare(&old, &new, owners, generated, comparable_secrets)
@@ -55,12 +52,4 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     out.flush()?;
     Ok(u8::from(!differences.is_empty()).into())
-}
-
-/// A report that serves only to tie exchanges to resources.
-fn resources(recording: &Recording) -> Report {
-    if recording.resources().is_empty() {
-        return Report::default();
-    }
-    Analysis::of_catalog(Catalog::default()).report(recording)
 }

@@ -1,5 +1,7 @@
 //! What is kept in memory of an exchange: enough to group it, and to tell how it ended.
 
+use std::mem::discriminant;
+
 use percent_encoding::percent_decode_str;
 
 use super::decoded::DecodedExchange;
@@ -27,7 +29,7 @@ pub struct Digest {
     pub removes: bool,
     /// The API answered with a 2xx status.
     pub answered: bool,
-    /// The response repeats a part of what was sent, but not all of it.
+    /// The response repeats a part of what was sent, and lacks another field or has it in another type.
     pub partly_echoed: bool,
     /// It carries Terraform's state or its lock, so it is no provider's.
     pub is_backend: bool,
@@ -317,14 +319,13 @@ fn new_id(returned: &[Scalar], sent: &[Scalar]) -> Option<Box<str>> {
     Some(value::text(own.value).into())
 }
 
-fn is_partly_echoed(sent: &[Scalar], returned: &[Scalar]) -> bool {
-    let is_echoed = |a: &Scalar| {
-        returned
-            .iter()
-            .any(|b| a.key == b.key && a.value == b.value)
-    };
+fn is_partly_echoed<'a>(sent: &[Scalar<'a>], returned: &[Scalar<'a>]) -> bool {
+    let namesakes = |key: &'a str| returned.iter().filter(move |b| b.key == key);
+    let is_echoed = |a: &Scalar<'a>| namesakes(a.key).any(|b| a.value == b.value);
+    let is_there =
+        |a: &Scalar<'a>| namesakes(a.key).any(|b| discriminant(a.value) == discriminant(b.value));
     let first = || sent.iter().take(CLUE_LIMIT);
-    first().any(is_echoed) && !first().all(is_echoed)
+    first().any(is_echoed) && !first().all(is_there)
 }
 
 fn clues(request: &Request, operation: Option<&str>, sent: &[Scalar]) -> Clues {

@@ -43,6 +43,7 @@ use crate::resource::{Mode, Provider, ResourceChange};
 use crate::traffic::Traffic;
 use crate::value::Fingerprint;
 use crate::value::tree::scalars;
+use decoded::DecodedExchange;
 use digest::Digest;
 use evidence::Evidence;
 use failure::references::Directory;
@@ -102,6 +103,25 @@ pub struct Run<'a> {
     successes: Successes,
     collections: Collections<'a>,
     directory: OnceCell<Directory>,
+}
+
+/// The label of each exchange's resource, where that is known, without any further diagnosis.
+pub fn owners(traffic: &dyn Traffic) -> HashMap<ExchangeId, String> {
+    let exchanges = traffic
+        .exchanges()
+        .take_while(|_| !traffic.resources().is_empty());
+    let digests = Vec::from_iter(
+        exchanges.map(|exchange| Digest::new(&DecodedExchange::new(exchange), true)),
+    );
+    let schemas = SchemaResults {
+        breaches: &[],
+        checked_refusals: &HashSet::default(),
+    };
+    let run = Run::new(&digests, traffic.resources(), traffic, None, schemas);
+    let calls = run.timeline.calls.iter().zip(&run.owned);
+    calls
+        .flat_map(|(call, owned)| owned.iter().map(|digest| (digest.id, call.label.clone())))
+        .collect()
 }
 
 impl<'a> Run<'a> {

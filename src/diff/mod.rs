@@ -7,7 +7,7 @@ mod align;
 #[cfg(test)]
 mod tests;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 use std::mem::discriminant;
 
 use serde::Serialize;
@@ -72,6 +72,7 @@ type Place<'a> = Option<(&'a str, &'a Value)>;
 
 fn descend(old: Place, new: Place, changes: &mut Vec<Change>) {
     match (old, new) {
+        (Some((_, old)), Some((_, new))) if old == new => {}
         (Some((old_at, Value::Object(old))), Some((new_at, Value::Object(new)))) => {
             let added = new.keys().filter(|key| !old.contains_key(*key));
             for key in old.keys().chain(added) {
@@ -96,7 +97,6 @@ fn descend(old: Place, new: Place, changes: &mut Vec<Change>) {
         }
         (Some((_, Value::Number(old))), Some((_, Value::Number(new))))
             if magnitude(old) == magnitude(new) => {}
-        (Some((_, old)), Some((_, new))) if old == new => {}
         _ => changes.push(Change {
             pointer: new.or(old).map_or("", |(at, _)| at).to_owned(),
             old: old.map(|(_, value)| value.clone()),
@@ -123,9 +123,7 @@ pub fn fingerprint(value: &Value) -> u64 {
 
 /// A hash that is the same in every run.
 pub fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+    foldhash::quality::FixedState::default().hash_one(value)
 }
 
 /// Offers each scalar to `visit`, with the name of the nearest field above it.

@@ -85,7 +85,7 @@ pub fn kind(line: &[u8]) -> serde_json::Result<Cow<'_, str>> {
         .strip_prefix(br#"{"kind":""#)
         .and_then(|rest| rest.split(|byte| *byte == b'"').next())
         .and_then(|kind| std::str::from_utf8(kind).ok())
-        .filter(|kind| matches!(*kind, "request" | "response"));
+        .filter(|kind| matches!(*kind, "request" | "response" | "call" | "resource"));
     match leading {
         Some(kind) => Ok(kind.into()),
         None => Ok(serde_json::from_slice::<Tagged>(line)?.kind),

@@ -186,11 +186,13 @@ pub fn rename_keys(value: &mut Value, rename: &impl Fn(&str) -> Option<String>) 
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| rename_keys(item, rename)),
         Value::Object(fields) => {
-            let renamed = std::mem::take(fields).into_iter().map(|(key, mut field)| {
-                rename_keys(&mut field, rename);
-                (rename(&key).unwrap_or(key), field)
-            });
-            *fields = renamed.collect();
+            fields
+                .values_mut()
+                .for_each(|field| rename_keys(field, rename));
+            if fields.keys().any(|key| rename(key).is_some()) {
+                let all = std::mem::take(fields).into_iter();
+                fields.extend(all.map(|(key, field)| (rename(&key).unwrap_or(key), field)));
+            }
         }
         _ => {}
     }
@@ -198,8 +200,7 @@ pub fn rename_keys(value: &mut Value, rename: &impl Fn(&str) -> Option<String>) 
 
 /// A name in lower case, without separators.
 pub fn squeezed(name: &str) -> String {
-    let letters = name.chars().filter(char::is_ascii_alphanumeric);
-    letters.map(|c| c.to_ascii_lowercase()).collect()
+    crate::value::name::letters(name)
 }
 
 pub fn listed(words: &str, word: &str) -> bool {

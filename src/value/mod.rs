@@ -39,7 +39,10 @@ pub fn fingerprint(of: impl Hash) -> Fingerprint {
 
 /// The same in every letter case.
 pub fn text_fingerprint(text: &str) -> Fingerprint {
-    if text.contains(char::is_uppercase) {
+    if text
+        .bytes()
+        .any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii())
+    {
         fingerprint(text.to_lowercase())
     } else {
         fingerprint(text)

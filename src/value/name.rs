@@ -1,5 +1,7 @@
 //! Names of attributes and fields, whatever their style.
 
+use std::borrow::Cow;
+
 use heck::ToSnakeCase;
 
 use super::{Fingerprint, fingerprint, spelling};
@@ -73,7 +75,20 @@ impl Words {
 
     /// In any letter case.
     pub fn has(self, word: &str) -> bool {
-        self.iter().any(|listed| listed.eq_ignore_ascii_case(word))
+        self.ending_like(word)
+            .any(|listed| listed.eq_ignore_ascii_case(word))
+    }
+
+    /// Those with the same last byte as the text, found without splitting the whole list.
+    fn ending_like(self, text: &str) -> impl Iterator<Item = &'static str> {
+        let last = text.bytes().next_back().unwrap_or(b' ');
+        let list = self.0.as_bytes();
+        let ends = memchr::memchr2_iter(last.to_ascii_lowercase(), last.to_ascii_uppercase(), list);
+        let ends = ends.filter(|at| list.get(at + 1).is_none_or(u8::is_ascii_whitespace));
+        ends.filter_map(move |at| {
+            let before = list[..at].iter().rposition(u8::is_ascii_whitespace);
+            self.0.get(before.map_or(0, |space| space + 1)..=at)
+        })
     }
 
     /// Whether the text has one of them in it, whatever its case, spaces and punctuation.
@@ -85,24 +100,40 @@ impl Words {
 
 /// The words of a name or a sentence, in lower case and in the singular.
 pub fn words(text: &str) -> Vec<String> {
-    let snake = text.to_snake_case();
-    let words = snake.split('_').filter(|word| !word.is_empty());
-    words.map(singular).collect()
+    let is_lower = text
+        .bytes()
+        .all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    let snake = if is_lower {
+        Cow::Borrowed(text)
+    } else {
+        text.to_snake_case().into()
+    };
+    let words = snake.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .map(|word| singular(word).into_owned())
+        .collect()
 }
 
 pub fn key(text: &str) -> Fingerprint {
-    fingerprint(singular(&letters(text)))
+    fingerprint(&*singular(&letters(text)))
 }
 
 /// A text's letters and digits, in lower case.
 pub fn letters(text: &str) -> String {
-    let kept = text.chars().filter(|c| c.is_alphanumeric());
-    kept.flat_map(char::to_lowercase).collect()
+    let mut letters = String::with_capacity(text.len());
+    for character in text.chars().filter(|c| c.is_alphanumeric()) {
+        match character.is_ascii() {
+            true => letters.push(character.to_ascii_lowercase()),
+            false => letters.extend(character.to_lowercase()),
+        }
+    }
+    letters
 }
 
 /// Whether the name's last word, in any style, is one of `endings`.
 pub fn ends_with(name: &str, endings: Words) -> bool {
-    endings.iter().any(|ending| {
+    endings.ending_like(name).any(|ending| {
         let start = name.len().saturating_sub(ending.len());
         let Some((head, tail)) = name.split_at_checked(start) else {
             return false;
@@ -113,16 +144,16 @@ pub fn ends_with(name: &str, endings: Words) -> bool {
     })
 }
 
-fn singular(word: &str) -> String {
+fn singular(word: &str) -> Cow<'_, str> {
     if word.len() < 3 || ["ss", "us", "is"].iter().any(|end| word.ends_with(end)) {
-        return word.to_owned();
+        return word.into();
     }
     if let Some(stem) = word.strip_suffix("ies") {
-        return format!("{stem}y");
+        return format!("{stem}y").into();
     }
     let sibilant = ["sses", "xes"].iter().any(|end| word.ends_with(end));
     let stem = word.strip_suffix(if sibilant { "es" } else { "s" });
-    stem.unwrap_or(word).to_owned()
+    stem.unwrap_or(word).into()
 }
 
 #[cfg(test)]

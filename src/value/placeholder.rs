@@ -12,7 +12,7 @@ pub fn numbered(number: u32) -> String {
 
 /// Whether any part of the text was masked.
 pub fn has_placeholder(text: &str) -> bool {
-    text.contains(PREFIX) || text.starts_with(ENCODED_PREFIX)
+    text.contains('D') && text.contains(PREFIX) || text.starts_with(ENCODED_PREFIX)
 }
 
 pub fn is_placeholder(text: &str) -> bool {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::{name, placeholder};
+use super::placeholder;
 
 /// The most characters of a value or a name that a message quotes.
 const QUOTED: usize = 80;
@@ -20,6 +20,7 @@ pub fn text(value: &Value) -> Cow<'_, str> {
         Value::Number(number) if number.is_f64() => {
             number.as_f64().unwrap_or_default().to_string().into()
         }
+        Value::Bool(flag) => if *flag { "true" } else { "false" }.into(),
         other => other.to_string().into(),
     }
 }
@@ -62,14 +63,16 @@ pub fn is_zero(value: &Value) -> bool {
 /// Hidden by tfwire or by the API, and so never evidence of a difference.
 pub fn is_masked(value: &Value) -> bool {
     value.as_str().is_some_and(|text| {
+        let is_word_for_it = |word: &&str| {
+            text.trim_matches(|c: char| !c.is_alphanumeric())
+                .eq_ignore_ascii_case(word)
+        };
         placeholder::has_placeholder(text)
-            || text.contains("***")
-            || text == "** large string **"
-            || (text.len() < 16
-                && matches!(
-                    &*name::letters(text),
-                    "redacted" | "hidden" | "masked" | "sensitive"
-                ))
+            || text.contains('*') && (text.contains("***") || text == "** large string **")
+            || text.len() < 16
+                && ["redacted", "hidden", "masked", "sensitive"]
+                    .iter()
+                    .any(is_word_for_it)
     })
 }
 

@@ -241,6 +241,7 @@ impl<'a> Setting<'a, '_> {
             Source::Connection(Stage::Client | Stage::ClientTls) => return Verdict::Doubtful,
             Source::Connection(_) => Verdict::Fatal,
             _ if is_missing_new_object || problem.kind == Kind::Throttled => Verdict::Fatal,
+            Source::Body | Source::Outcome if self.is_lived_with() => Verdict::Expected,
             Source::Outcome => self.of_outcome(),
             _ if digest.is_read() => self.of_read(is_later(successes.hosts.get(&digest.host))),
             _ => self.of_write(),
@@ -268,6 +269,20 @@ impl<'a> Setting<'a, '_> {
             }
             Some(_) => verdict,
         }
+    }
+
+    /// With no resource to go by: the object has this in answer after answer, and the run goes on.
+    fn is_lived_with(&self) -> bool {
+        let has_it_too = |other: &&Digest| {
+            other.is_read()
+                && other
+                    .problem
+                    .as_deref()
+                    .is_some_and(|own| own.message == self.problem.message)
+        };
+        self.call.is_none()
+            && self.before.iter().chain(self.after).any(has_it_too)
+            && self.successes.hosts.get(&self.digest.host) > Some(&self.digest.id)
     }
 
     /// The API lacks the call, as an older server or another partition may.
@@ -412,6 +427,15 @@ impl<'a> Setting<'a, '_> {
                 Verdict::Expected
             }
             Kind::NotFound if digest.removes || self.is_being_deleted() => Verdict::Expected,
+            // Some APIs deny access to what is gone.
+            Kind::Denied
+                if digest.removes
+                    && self.write.is_some_and(|write| {
+                        write.route == digest.route && write.subject == digest.subject
+                    }) =>
+            {
+                Verdict::Expected
+            }
             Kind::NotFound | Kind::Conflict if other_write.is_some() => Verdict::Recovered,
             Kind::Conflict if self.problem.says(EXISTS) && self.later_read => Verdict::Recovered,
             _ if self.problem.source != Source::Body && is_tried_otherwise => Verdict::Recovered,

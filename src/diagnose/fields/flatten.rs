@@ -1,5 +1,6 @@
 //! Turns trees and parameters into fields, without the levels that add no meaning.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -14,12 +15,18 @@ use crate::value::{self, Fingerprint, document, fingerprint};
 /// Pairing takes time by the square of this, and no resource comes near it.
 pub const FIELD_LIMIT: usize = 4000;
 
+const KEPT_NAMES: usize = 20_000;
+
+thread_local! {
+    /// Splitting a name into words is slow, and a run has the same few in every body.
+    static NAMES: RefCell<HashMap<String, Rc<Name>>> = RefCell::default();
+}
+
 /// Collects fields from trees and parameters.
 #[derive(Default)]
 pub struct Flattener {
     fields: Vec<Field>,
     by_path: HashMap<Fingerprint, usize>,
-    names: HashMap<String, Rc<Name>>,
     path: Vec<Rc<Name>>,
     overflowed: bool,
 }
@@ -44,7 +51,7 @@ impl Flattener {
         let above = pointer::segments(pointer);
         let above =
             above.filter(|key| key.parse::<usize>().is_err() && !LIST_WRAPPERS.contains(&&**key));
-        self.path = above.map(|key| self.name(&key)).collect();
+        self.path = above.map(|key| Self::name(&key)).collect();
         self.walk(
             tree,
             Spot {
@@ -146,20 +153,24 @@ impl Flattener {
     ) {
         let depth = self.path.len();
         for key in keys.into_iter().take(32) {
-            let name = self.name(key);
-            self.path.push(name);
+            self.path.push(Self::name(key));
         }
         visit(self);
         self.path.truncate(depth);
     }
 
-    fn name(&mut self, text: &str) -> Rc<Name> {
-        if let Some(name) = self.names.get(text) {
-            return Rc::clone(name);
-        }
-        let name = Rc::new(Name::new(text));
-        self.names.insert(text.to_owned(), Rc::clone(&name));
-        name
+    fn name(text: &str) -> Rc<Name> {
+        NAMES.with_borrow_mut(|names| {
+            if let Some(name) = names.get(text) {
+                return Rc::clone(name);
+            }
+            if names.len() >= KEPT_NAMES {
+                names.clear();
+            }
+            let name = Rc::new(Name::new(text));
+            names.insert(text.to_owned(), Rc::clone(&name));
+            name
+        })
     }
 
     fn push(&mut self, value: Value, spot: Spot, is_document: bool) {

@@ -165,6 +165,9 @@ impl Field {
         if let ([leaf], Some(b)) = (self.leaves.as_slice(), later.only()) {
             return (!alike(&leaf.value, b)).then_some(leaf);
         }
+        if self.name.negated == later.name.negated && self.values().eq(later.values()) {
+            return None;
+        }
         let (mut open, mut spare) = self.without_equals(later);
         if open.len() * spare.len() > COMPARISON_LIMIT {
             return None;
@@ -182,10 +185,12 @@ impl Field {
 
     /// Whether the two lists are too long, and too unlike, for `lost_in` to compare them.
     pub fn is_beyond_comparison(&self, later: &Self) -> bool {
-        self.leaves.len() * later.leaves.len() > COMPARISON_LIMIT && {
-            let (open, spare) = self.without_equals(later);
-            open.len() * spare.len() > COMPARISON_LIMIT
-        }
+        self.leaves.len() * later.leaves.len() > COMPARISON_LIMIT
+            && !self.values().eq(later.values())
+            && {
+                let (open, spare) = self.without_equals(later);
+                open.len() * spare.len() > COMPARISON_LIMIT
+            }
     }
 
     /// What is left of both fields once the values that are written alike are paired off.
@@ -256,6 +261,9 @@ impl Field {
 
     /// The values that are not zero, and that `other` does not hold as they are written here.
     pub fn beyond<'a>(&'a self, other: Option<&Self>) -> Vec<&'a Leaf> {
+        if other.is_some_and(|other| self.values().eq(other.values())) {
+            return Vec::new();
+        }
         let held: HashSet<_> = other
             .into_iter()
             .flat_map(Self::values)

@@ -1,20 +1,24 @@
 //! The words in a run that are ids: noise to a reader, yet they say which object a call is about.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
 
-use heck::ToSnakeCase;
-use regex::{Captures, Regex};
+use foldhash::{HashMap, HashSet};
+use regex::Regex;
 use serde_json::Value;
 
 use crate::diff::{self, hash};
+use crate::exchange::Side;
 use crate::operation::Effect;
 use crate::redact;
-use crate::replay::call::{self, Call, listed};
+use crate::replay::call::{self, Call};
 use crate::replay::variables::{NAME_SUFFIX, PLACEHOLDER, TEST_SUFFIX, UUID};
+use crate::value::name;
 
 /// The last words of the names of fields that identify.
-const ID_FIELDS: &str = "accessor arn arns etag fingerprint generation guid hash href id identifier \
-    ids link revision serial token uid uri url uuid";
+const ID_FIELDS: name::Words = name::Words(
+    "accessor arn arns etag fingerprint generation guid hash href id identifier \
+    ids link revision serial token uid uri url uuid",
+);
 
 /// Splits text into words.
 #[derive(Clone)]
@@ -52,6 +56,8 @@ enum Origin {
 pub struct Ids {
     words: Words,
     origins: HashMap<u64, Origin>,
+    /// The texts that have been split into words, each with its side and its field.
+    noted: HashSet<u64>,
     /// One redactor masked both runs, so that equal placeholders are equal secrets.
     comparable_secrets: bool,
 }
@@ -60,44 +66,71 @@ impl Ids {
     pub fn new(words: Words, comparable_secrets: bool) -> Self {
         Self {
             words,
-            origins: HashMap::new(),
+            origins: HashMap::default(),
+            noted: HashSet::default(),
             comparable_secrets,
         }
     }
 
     pub fn note_request(&mut self, call: &Call) {
         let existing = call.is_read() || call.effect == Effect::Delete;
-        let generated = self.words.generated.clone();
         let comparable = self.comparable_secrets;
-        self.note(&call.parts, |field, word, earlier| match earlier {
-            Some(Origin::Server) if identifies(field) => Origin::Id,
-            Some(earlier) => earlier,
-            None if redact::is_placeholder(word) && !comparable => Origin::Numbered,
-            None if generated.is_match(word) || call.is_token(field) => Origin::Id,
-            None if (existing || field == "path") && (looks_random(word) || is_number(word)) => {
-                Origin::Id
-            }
-            None => Origin::Client,
-        });
+        self.note(
+            &call.parts,
+            Side::Request,
+            |generated, field, word, earlier| match earlier {
+                Some(Origin::Server) if identifies(field) => Origin::Id,
+                Some(earlier) => earlier,
+                None if redact::is_placeholder(word) && !comparable => Origin::Numbered,
+                None if generated.is_match(word) || call.is_token(field) => Origin::Id,
+                None if (existing || field == "path")
+                    && (looks_random(word) || is_number(word)) =>
+                {
+                    Origin::Id
+                }
+                None => Origin::Client,
+            },
+        );
     }
 
     pub fn note_response(&mut self, response: &Value) {
-        let generated = self.words.generated.clone();
-        self.note(response, |field, word, earlier| match earlier {
-            Some(earlier) if earlier != Origin::Server => earlier,
-            _ if redact::is_placeholder(word) || is_number(word) => Origin::Numbered,
-            _ if looks_random(word) || generated.is_match(word) => Origin::Id,
-            _ if field != "path" && identifies(field) => Origin::Id,
-            _ => Origin::Server,
-        });
+        self.note(
+            response,
+            Side::Response,
+            |generated, field, word, earlier| match earlier {
+                Some(earlier) if earlier != Origin::Server => earlier,
+                _ if redact::is_placeholder(word) || is_number(word) => Origin::Numbered,
+                _ if looks_random(word) || generated.is_match(word) => Origin::Id,
+                _ if field != "path" && identifies(field) => Origin::Id,
+                _ => Origin::Server,
+            },
+        );
     }
 
-    fn note(&mut self, value: &Value, judge: impl Fn(&str, &str, Option<Origin>) -> Origin) {
-        let Self { words, origins, .. } = self;
+    fn note(
+        &mut self,
+        value: &Value,
+        side: Side,
+        judge: impl Fn(&Regex, &str, &str, Option<Origin>) -> Origin,
+    ) {
+        let Self {
+            words,
+            origins,
+            noted,
+            ..
+        } = self;
         let mut scan = |field: &str, text: &str| {
+            if !noted.insert(hash((side, field, text))) {
+                return;
+            }
             for word in words.any.find_iter(text).map(|word| word.as_str()) {
                 if can_be_id(field, word) {
-                    let origin = judge(field, word, origins.get(&hash(word)).copied());
+                    let origin = judge(
+                        &words.generated,
+                        field,
+                        word,
+                        origins.get(&hash(word)).copied(),
+                    );
                     origins.insert(hash(word), origin);
                 }
             }
@@ -112,14 +145,19 @@ impl Ids {
     pub fn settle(old: &mut Self, new: &mut Self) {
         let words = old.origins.keys().copied();
         let shared: HashSet<_> = words.filter(|w| new.origins.contains_key(w)).collect();
-        for origins in [&mut old.origins, &mut new.origins] {
-            origins.retain(|word, origin| *origin != Origin::Id || !shared.contains(word));
+        for ids in [old, new] {
+            ids.noted = HashSet::default();
+            ids.origins.retain(|word, origin| match origin {
+                Origin::Id => !shared.contains(word),
+                Origin::Numbered => true,
+                Origin::Client | Origin::Server => false,
+            });
         }
     }
 
+    /// Once the runs are settled.
     fn is_id(&self, field: &str, word: &str) -> bool {
-        let origin = self.origins.get(&hash(word));
-        matches!(origin, Some(Origin::Id | Origin::Numbered)) && can_be_id(field, word)
+        self.origins.contains_key(&hash(word)) && can_be_id(field, word)
     }
 
     /// The text without its ids, and those ids.
@@ -129,39 +167,49 @@ impl Ids {
             ids.push(id.to_owned());
             Some("\0".into())
         });
-        (rest, ids)
+        (rest.unwrap_or_else(|| text.to_owned()), ids)
     }
 
+    /// `None` if nothing is replaced.
     fn replace(
         &self,
         field: &str,
         text: &str,
         mut with: impl FnMut(&str) -> Option<String>,
-    ) -> String {
-        let replaced = self.words.any.replace_all(text, |found: &Captures| {
-            let word = &found[0];
-            let other = self.is_id(field, word).then(|| with(word)).flatten();
-            other.unwrap_or_else(|| word.to_owned())
-        });
-        replaced.into_owned()
+    ) -> Option<String> {
+        let (mut replaced, mut copied) = (String::new(), 0);
+        for word in self.words.any.find_iter(text) {
+            if self.is_id(field, word.as_str())
+                && let Some(other) = with(word.as_str())
+            {
+                replaced.extend([&text[copied..word.start()], &other]);
+                copied = word.end();
+            }
+        }
+        (copied > 0).then(|| replaced + &text[copied..])
     }
 
     /// Replaces the ids in keys and values for which `with` has another.
     pub fn rename(&self, value: &mut Value, with: &impl Fn(&str) -> Option<String>) {
-        call::rename_keys(value, &|key| Some(self.replace("", key, with)));
+        if self.origins.is_empty() {
+            return;
+        }
+        call::rename_keys(value, &|key| self.replace("", key, with));
         call::edit_leaves(value, &mut |field, leaf| {
-            let Some(text) = text_of(leaf) else { return };
-            let renamed = self.replace(field, &text, with);
+            let Some(renamed) = text_of(leaf).and_then(|text| self.replace(field, &text, with))
+            else {
+                return;
+            };
             let number = renamed.parse().ok().filter(|_| leaf.is_number());
             *leaf = number.map_or_else(|| renamed.into(), Value::Number);
         });
     }
 }
 
-pub fn text_of(leaf: &Value) -> Option<String> {
+pub fn text_of(leaf: &Value) -> Option<Cow<'_, str>> {
     match leaf {
-        Value::String(text) => Some(text.clone()),
-        Value::Number(number) => Some(number.to_string()),
+        Value::String(text) => Some(text.into()),
+        Value::Number(number) => Some(number.to_string().into()),
         _ => None,
     }
 }
@@ -176,9 +224,8 @@ fn is_number(word: &str) -> bool {
 }
 
 fn identifies(field: &str) -> bool {
-    let name = field.to_snake_case();
-    let last = name.rsplit('_').next().unwrap_or_default();
-    listed(ID_FIELDS, last) || listed("path resource_version", &name)
+    name::ends_with(field, ID_FIELDS)
+        || name::Words("path resource_version resourceVersion").has(field)
 }
 
 /// Hexadecimal, or changing between digits and letters, or letter cases, as no name does.

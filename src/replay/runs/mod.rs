@@ -7,8 +7,9 @@ mod ids;
 mod noise;
 mod run;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
+use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
 use super::call::Call;
@@ -89,7 +90,7 @@ impl<'a> Pairing<'a> {
             group.scopes().map(move |scope| (scope, shape))
         });
         let shapes: HashSet<_> = shapes.collect();
-        let mut waiting: HashMap<_, BTreeSet<_>> = HashMap::new();
+        let mut waiting: HashMap<_, BTreeSet<_>> = HashMap::default();
         let mut all_keys = Vec::new();
         for (index, group) in old.groups.iter().enumerate() {
             let (shape, route) = old.shape(&group.call);
@@ -181,11 +182,12 @@ impl<'a> Pairing<'a> {
         let old = &self.old.groups[index];
         let sent = self.translation.learn(request).into_iter();
         let mut fields: Vec<_> = sent.map(|change| (Side::Request, change)).collect();
-        let mut told = HashSet::new();
+        let mut told = HashSet::default();
         for (was, is) in self.answers_to_compare(old, new) {
-            let sifted = self
-                .translation
-                .answers(&self.old.answer(was), &self.new.answer(is));
+            let sifted = match self.is_same_answer(was, is) {
+                true => Sifted::default(),
+                false => (self.translation).answers(&self.old.answer(was), &self.new.answer(is)),
+            };
             let returned = self.translation.learn(sifted).into_iter();
             let untold = returned.filter(|change| told.insert(change.pointer.clone()));
             fields.extend(untold.map(|change| (Side::Response, change)));
@@ -202,6 +204,10 @@ impl<'a> Pairing<'a> {
         self.list_unpaired(&old[both..], &new[both..]);
     }
 
+    fn is_same_answer(&self, was: ExchangeId, is: ExchangeId) -> bool {
+        self.old.contents.get(&was) == self.new.contents.get(&is)
+    }
+
     /// How often a client polls, and what it sees on the way, depends on timing. So of reads, the
     /// last answers are compared, and earlier ones if they are as many and one is without a like.
     fn answers_to_compare(&self, old: &Group, new: &Group) -> Vec<(ExchangeId, ExchangeId)> {
@@ -210,7 +216,11 @@ impl<'a> Pairing<'a> {
         if new.call.is_read() {
             if was.len() != is.len() {
                 pairs.clear();
-            } else if pairs.pop().is_some() && !pairs.is_empty() {
+            } else if pairs.pop().is_some()
+                && pairs
+                    .iter()
+                    .any(|(was, is)| !self.is_same_answer(*was, *is))
+            {
                 let (before, after) = (states(self.old, was), states(self.new, is));
                 let [seen_before, seen_after] = [&before, &after].map(HashSet::<_>::from_iter);
                 let mut states = before.iter().zip(&after);
@@ -241,10 +251,13 @@ fn distinct(group: &Group) -> &[ExchangeId] {
 
 /// A hash of each answer, without its ids and times.
 fn states(run: &Run, members: &[ExchangeId]) -> Vec<u64> {
+    let mut known = HashMap::default();
     let state = |id: &ExchangeId| {
-        let mut answer = run.answer(*id);
-        noise::blank(&mut answer, &run.ids);
-        diff::fingerprint(&answer.parts)
+        *known.entry(run.contents.get(id)).or_insert_with(|| {
+            let mut answer = run.answer(*id);
+            noise::blank(&mut answer, &run.ids);
+            diff::fingerprint(&answer.parts)
+        })
     };
     members.iter().map(state).collect()
 }

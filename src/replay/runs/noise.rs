@@ -44,8 +44,10 @@ impl<'a> Translation<'a> {
 
     /// A value of the new run, with the old run's ids as far as they are known.
     pub fn translate(&self, mut value: Value) -> Value {
-        self.new
-            .rename(&mut value, &|id| self.pairs.get(id).cloned());
+        if !self.pairs.is_empty() {
+            self.new
+                .rename(&mut value, &|id| self.pairs.get(id).cloned());
+        }
         value
     }
 

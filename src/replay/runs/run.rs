@@ -1,7 +1,6 @@
 //! One run, as much of it as pairing needs in memory.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::ids::Ids;
@@ -17,6 +16,8 @@ pub struct Run<'a> {
     pub ids: Ids,
     /// In order of first appearance.
     pub groups: Vec<Group>,
+    /// The same for two answers that are equal byte for byte, as most of a poll's are.
+    pub contents: HashMap<ExchangeId, u64>,
 }
 
 /// Equal requests: a write and its repeats, or a read and its polls.
@@ -52,11 +53,24 @@ impl<'a> Run<'a> {
         owner_of: impl Fn(ExchangeId) -> Owner,
     ) -> Self {
         let mut groups: Vec<Group> = Vec::new();
-        let mut known = HashMap::new();
+        let (mut known, mut contents, mut noted) =
+            (HashMap::default(), HashMap::default(), HashSet::default());
         for exchange in in_order(traffic) {
             let call = Call::new(&exchange.request);
             ids.note_request(&call);
-            ids.note_response(&Answer::new(&exchange).parts);
+            let body = exchange
+                .response
+                .as_ref()
+                .map(|own| (&own.body.content, own.body.flaw.is_some()));
+            let content = diff::hash((
+                exchange.status(),
+                body,
+                exchange.failure.as_ref().map(|own| own.stage),
+            ));
+            contents.insert(exchange.id(), content);
+            if noted.insert(content) {
+                ids.note_response(&Answer::new(&exchange).parts);
+            }
             let location = exchange
                 .response
                 .as_ref()
@@ -85,6 +99,7 @@ impl<'a> Run<'a> {
             traffic,
             ids,
             groups,
+            contents,
         }
     }
 
