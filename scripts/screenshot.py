@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draw docs/tui.svg from the real TUI, playing the demo in tmux."""
+"""Draw docs/tui.svg from the real TUI in tmux, and docs/page.png from the web page in Chromium."""
 
 import re
 import subprocess
@@ -83,6 +83,17 @@ def shapes(screen: str) -> Iterator[str]:
             column += len(text)
 
 
+def photograph_page() -> None:
+    recording = ROOT / "tests/runs/recorded-kubernetes-failures/recording.jsonl.gz"
+    with tempfile.TemporaryDirectory() as folder:
+        export = ["export", str(recording), "--format", "html", "--output", f"{folder}/page.html"]
+        subprocess.run([ROOT / "target/debug/tfwire", *export], check=True)
+        browser = ["chromium", "--headless", "--no-sandbox", "--hide-scrollbars"]
+        browser += ["--disable-background-networking", f"--user-data-dir={folder}"]
+        picture = ["--window-size=1000,1500", f"--screenshot={ROOT}/docs/page.png"]
+        subprocess.run([*browser, *picture, f"file://{folder}/page.html"], check=True)
+
+
 def main() -> None:
     size = f'width="{(COLUMNS + 2) * CELL_WIDTH:.0f}" height="{(ROWS + 1) * CELL_HEIGHT}"'
     font = 'font-family="monospace" font-size="14"'
@@ -91,6 +102,7 @@ def main() -> None:
         f'<rect {size} rx="6" fill="{BACKGROUND}"/>',
     ]
     (ROOT / "docs/tui.svg").write_text("\n".join([*head, *shapes(capture()), "</svg>\n"]))
+    photograph_page()
 
 
 if __name__ == "__main__":

@@ -34,6 +34,10 @@ impl Rig {
             .map(|change| Event::Resource(change.into()));
         let events = traffic.exchanges().flat_map(Event::of).chain(changes);
         recording::write(&mut file, &Header::new(Timestamp(1), true), events).unwrap();
+        Self::of_file(file, source)
+    }
+
+    fn of_file(file: NamedTempFile, source: Source) -> Self {
         let recording = recording::open(file.path(), None).unwrap();
         let report = Checker::new(
             Conformance::new(Default::default(), Default::default()),
@@ -129,6 +133,34 @@ fn each_view_as_a_picture() {
     rig.press("n");
     insta::assert_snapshot!("wide", rig.screen());
     insta::assert_snapshot!("empty", Rig::listening(&Transcript::default()).screen());
+}
+
+#[test]
+fn each_question_of_an_operator_takes_at_most_three_keys() {
+    for run in ["kubernetes-failures", "vault-refusals"] {
+        let path = format!(
+            "{}/tests/runs/recorded-{run}/recording.jsonl.gz",
+            env!("CARGO_MANIFEST_DIR")
+        );
+        for size in [(80, 24), (160, 50)] {
+            let questions = [
+                ("Why did it fail?", ""),
+                ("What did it send?", "\n"),
+                ("What did it get back?", "\nl"),
+                ("What is slow?", "4o"),
+            ];
+            let screens = questions.map(|(question, keys)| {
+                let file = NamedTempFile::new().unwrap();
+                std::fs::copy(&path, &file).unwrap();
+                let mut rig = Rig::of_file(file, Source::File);
+                rig.size = size;
+                rig.press(keys);
+                // The first line has the temporary file's name.
+                format!("{question}\n{}", rig.screen().split_once('\n').unwrap().1)
+            });
+            insta::assert_snapshot!(format!("{run}-{}", size.0), screens.join("\n"));
+        }
+    }
 }
 
 #[test]

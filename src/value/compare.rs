@@ -115,6 +115,12 @@ fn respelling(a: &str, b: &str) -> Option<Respelling> {
         Some(Respelling::Unit)
     } else if let (Some(x), Some(y)) = (network(a), network(b)) {
         (x == y).then_some(Respelling::Address)
+    } else if a.len() == b.len()
+        && a.contains(',')
+        && document::json(a).is_none()
+        && sorted_items(a) == sorted_items(b)
+    {
+        Some(Respelling::Order)
     } else if b.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) == Some(a) {
         Some(Respelling::Quotes)
     } else {
@@ -129,6 +135,12 @@ fn respelling(a: &str, b: &str) -> Option<Respelling> {
         let is_same = plain(&lower_a) == plain(&lower_b) && numbers(a) == numbers(b);
         (is_same && !name::letters(a).is_empty()).then_some(Respelling::Punctuation)
     }
+}
+
+fn sorted_items(list: &str) -> Vec<&str> {
+    let mut items = Vec::from_iter(list.split(',').map(str::trim));
+    items.sort_unstable();
+    items
 }
 
 /// An address with its prefix length, which for a lone address is all of it.
@@ -232,6 +244,7 @@ mod tests {
             (json!(5), json!(5.0), Same),
             (json!(5), json!("5"), Respelled(Type)),
             (json!("Web"), json!("web"), Respelled(Case)),
+            (json!("b,a"), json!("a,b"), Respelled(Order)),
             (
                 json!("West Europe"),
                 json!("westeurope"),

@@ -35,6 +35,19 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
     let attribute = case
         .attribute()
         .filter(|attribute| attribute.has_state && !case.of.ended_badly())?;
+    if is_left_joined(&attribute) {
+        let message = format!(
+            "the provider joins the items of `{}`, and stores them as one: {}",
+            case.name(),
+            case.show(attribute.stored)
+        );
+        let severity = if case.is_review() {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        return Some(RULE.about_value(case, severity, Blame::Provider, message));
+    }
     let returned = case
         .trace
         .returned
@@ -99,6 +112,28 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
     );
     let is_hidden = case.is_review() && attribute.symptom.is_none() && !call.is_import;
     Some(finding.with_note(is_hidden.then(|| "So no plan shows this difference.".to_owned())))
+}
+
+/// The state has one item that is made of all the wanted ones.
+fn is_left_joined(attribute: &Attribute) -> bool {
+    let (Some(wanted), Some(stored), Some(_)) =
+        (attribute.wanted, attribute.stored, attribute.symptom)
+    else {
+        return false;
+    };
+    let joined = stored
+        .only()
+        .and_then(|only| only.as_str())
+        .filter(|_| stored.is_listed());
+    let items = Vec::from_iter(
+        joined
+            .into_iter()
+            .flat_map(|text| text.split([',', ';', ' ']))
+            .filter(|item| !item.is_empty()),
+    );
+    items.len() > 1
+        && items.len() == wanted.leaves.len()
+        && items.iter().all(|item| wanted.holds(&(*item).into()))
 }
 
 /// The object's own answer has the field under the same name, with a value that cannot be the stored one.

@@ -14,7 +14,7 @@ pub const RULE: Definition = Definition {
     detail: "\
 A field or query parameter differs from a known one by letter case, by separators, or by one mistyped \
 letter, and the known one was not sent. The known name comes from the schema or, without one, from the \
-API's own answers. Most APIs ignore such a field, so the apply succeeds and the value is lost. It is a \
+API's own answers, where it can also be the field that the provider reads the attribute from. Most APIs ignore such a field, so the apply succeeds and the value is lost. It is a \
 warning, an error if the API refused the call or a later read contradicts the value, and a note if the \
 API's answer shows that it took the value all the same.",
     example: "\
@@ -83,7 +83,8 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
                 .into_iter()
                 .flat_map(|read| &read.fields);
             fields.find(|field| is_near(field) && beside(field) == beside(sent.field))
-        })?;
+        })
+        .or_else(|| read_from(case))?;
     if answers().any(|answer| has(answer, &own.text))
         || case
             .of
@@ -153,6 +154,23 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
         .is_some_and(|(write, _)| write.digest.id == sent.message.digest.id)
         && (case.is_objected_to(sent.field) || case.is_objected_to(known));
     Some(finding)
+}
+
+/// Where the API lacks the field that was sent: the one that the provider took the stored value from.
+fn read_from<'a>(case: &ValueEvidence<'a>) -> Option<&'a Field> {
+    let stored = case
+        .attribute()?
+        .stored
+        .filter(|stored| stored.is_distinctive() && !stored.is_numeric())?;
+    let read = case
+        .trace
+        .omitted_by
+        .filter(|_| case.kept() == Some(false))?;
+    let mut sources = read
+        .fields
+        .iter()
+        .filter(|field| field.is_written_like(stored));
+    sources.next().filter(|_| sources.next().is_none())
 }
 
 fn is_plural(a: &str, b: &str) -> bool {

@@ -17,7 +17,7 @@ configured   rule.0.priority = 10
 sent     #2  PUT /rules   \"order\": 10
 stored       rule.0.priority = 1",
     next_step: "\
-Compare the steps above. `tfwire show --resource ADDRESS` has the exchanges.",
+Compare the steps above. `tfwire show --resource`, with its address, has the exchanges.",
     of_value: Some(detect),
     step: Step::Stored,
     is_fallback: true,
@@ -75,9 +75,10 @@ fn detect(value: &ValueEvidence) -> Option<Finding> {
             ),
         ),
     };
-    let finding = RULE
-        .about_value(value, severity, blame, message)
-        .with_note(trail::differing_key(value));
+    let mut finding = RULE.about_value(value, severity, blame, message);
+    // A note's message leaves it to the next plan.
+    finding.notes.retain(|_| severity > Severity::Note);
+    let finding = finding.with_note(trail::differing_key(value));
     let finding = Finding {
         cause: Some(fingerprint((call.block(), attribute.top()))),
         ..finding

@@ -91,6 +91,16 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
 
 /// What is null in the answer, and what the resource expects of it and does not find.
 fn gaps(evidence: &Evidence, answer: &Message) -> String {
+    let is_a_list = answer
+        .fields
+        .iter()
+        .any(|field| field.pointer().is_some_and(|at| at.contains("/0/")));
+    if !answer.is_identified
+        && is_a_list
+        && evidence.call.is_some_and(|call| call.change.id().is_some())
+    {
+        return "does not have the resource's object".to_owned();
+    }
     let list = |names: Vec<&str>| {
         names
             .iter()

@@ -17,7 +17,7 @@ that the API merely fills in again with its default, and that the state ignores,
 configured   description is not set; it was \"old\"
 sent     #2  PATCH /pools/7   (not in the request)
 returned #3  GET /pools/7     \"description\": \"old\"",
-    next_step: "Report it to the provider, which must send a null or an empty value. Until then, set the attribute to an empty value.",
+    next_step: "Report it to the provider, which must send a null or an empty value. Until then, clear it outside Terraform.",
     of_value: Some(detect),
     ..Definition::BLANK
 };

@@ -242,6 +242,9 @@ impl<'a> Setting<'a, '_> {
             Source::Connection(_) => Verdict::Fatal,
             _ if is_missing_new_object || problem.kind == Kind::Throttled => Verdict::Fatal,
             Source::Body | Source::Outcome if self.is_lived_with() => Verdict::Expected,
+            _ if digest.is_read() && problem.kind == Kind::Denied && self.is_lived_with() => {
+                Verdict::Expected
+            }
             Source::Outcome => self.of_outcome(),
             _ if digest.is_read() => self.of_read(is_later(successes.hosts.get(&digest.host))),
             _ => self.of_write(),
