@@ -123,6 +123,7 @@ impl ResourceCall<'_> {
             Phase::Validate => "validation",
             Phase::Configure => "the provider's set-up",
             Phase::Plan => "the plan",
+            Phase::Other if self.change.address.is_none() => "the command",
             _ if self.is_import => "the import",
             Phase::Read if self.change.mode == Mode::Managed => "the refresh",
             _ => return format!("the {}", self.change.action.name()),

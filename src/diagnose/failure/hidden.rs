@@ -78,13 +78,14 @@ fn is_aside(key: &str) -> bool {
 }
 
 fn is_failed_state(key: &str, found: &Value) -> bool {
-    let Some(state) = found.as_str().filter(|state| state.len() < 60) else {
+    let Some(state) = found.as_str() else {
         return false;
     };
     if key == "exitstatus" {
         return !state.starts_with("OK") && !state.starts_with("WARN");
     }
-    name::ends_with(key, STATUS_KEYS)
+    state.len() < 60
+        && name::ends_with(key, STATUS_KEYS)
         && name::words(state)
             .iter()
             .any(|word| FAILED_STATES.has(word))
@@ -180,5 +181,6 @@ fn describe(
         .message()
         .map(|(message, _)| message)
         .unwrap_or_default();
+    let state = state.filter(|state| !message.starts_with(state));
     Problem::new(source, texts.code(None).or(state), &message, Some(here))
 }

@@ -33,6 +33,9 @@ pub struct Applied {
 
 impl History {
     pub fn remember(&mut self, call: &ResourceCall, traffic: &ResourceTraffic, traces: &[Trace]) {
+        // Without the tap, a resource with no write may be one whose provider logs none.
+        let is_all_seen =
+            traffic.whole && (call.change.call.is_some() || !traffic.writes.is_empty());
         for trace in traces {
             let Some(attribute) = trace.attribute else {
                 continue;
@@ -55,7 +58,7 @@ impl History {
                     request: trace.sent_entry(traffic, traces),
                     was_sent: match trace.sent {
                         Some(sent) => (sent.agrees && sent.fit > Fit::Guess).then_some(true),
-                        None => (traffic.whole && !is_mentioned()).then_some(false),
+                        None => (is_all_seen && !is_mentioned()).then_some(false),
                     },
                     was_returned: trace
                         .returned

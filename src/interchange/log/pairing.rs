@@ -40,7 +40,17 @@ pub fn pair(halves: &[Half]) -> Pairs {
         partner: vec![None; halves.len()],
         is_guess: vec![false; halves.len()],
     };
-    for members in groups(halves) {
+    for mut members in groups(halves) {
+        // A request that got no answer and was sent again would take the answer of a later one.
+        let unanswered = surplus(halves, &members);
+        let retried = members
+            .windows(2)
+            .filter(|pair| content(&halves[pair[0]]) == content(&halves[pair[1]]));
+        let retried: HashSet<_> = retried
+            .map(|pair| pair[0])
+            .filter(|first| unanswered.binary_search(first).is_ok())
+            .collect();
+        members.retain(|index| !retried.contains(index));
         let mut group = Group {
             halves,
             words: members
@@ -79,6 +89,22 @@ fn groups(halves: &[Half]) -> impl Iterator<Item = Vec<usize>> {
     groups.into_values()
 }
 
+/// The requests that are left if each response answers the latest one.
+fn surplus(halves: &[Half], members: &[usize]) -> Vec<usize> {
+    let mut surplus = Vec::new();
+    for &index in members {
+        match halves[index].side() {
+            Side::Request => surplus.push(index),
+            Side::Response => drop(surplus.pop()),
+        }
+    }
+    surplus
+}
+
+fn content(half: &Half) -> (&Start, &str, &[u8]) {
+    (&half.start, &half.url, &half.body.content)
+}
+
 struct Group<'a> {
     halves: &'a [Half],
     members: &'a [usize],
@@ -97,13 +123,7 @@ impl<'a> Group<'a> {
 
     fn pair_in_order(&mut self) {
         // A request that was never answered must not take the answer of each one after it.
-        let mut surplus = Vec::new();
-        for &index in self.members {
-            match self.is_request(index) {
-                true => surplus.push(index),
-                false => surplus.truncate(surplus.len().saturating_sub(1)),
-            }
-        }
+        let surplus = surplus(self.halves, self.members);
         let mut waiting = Vec::new();
         for &index in self.members {
             if self.is_request(index) {
@@ -197,10 +217,7 @@ impl<'a> Group<'a> {
         let Some(own) = self.pairs.partner[response] else {
             return false;
         };
-        let content = |index: usize| {
-            let half = &self.halves[index];
-            (&half.start, &half.url, &half.body.content)
-        };
+        let content = |index: usize| content(&self.halves[index]);
         for &rival in rivals {
             let other = self.pairs.partner[rival];
             // Between two equal requests, or two equal responses, a swap changes nothing.

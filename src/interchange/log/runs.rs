@@ -24,7 +24,10 @@ pub fn find(entries: &[Entry]) -> Runs {
             }
         } else if text.starts_with("running operation was forcefully canceled") {
             ends.remove(&run);
-        } else if entry.first_line().ends_with("plugin exited") {
+        } else if ["plugin exited", "plugin process exited"]
+            .iter()
+            .any(|end| entry.first_line().contains(end))
+        {
             ends.entry(run).and_modify(|end| *end = entry.origin.line);
         }
     }

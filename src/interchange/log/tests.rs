@@ -528,3 +528,42 @@ proptest! {
         prop_assert_eq!((requests, responses), (sent, order.len() - sent));
     }
 }
+
+fn dumped(message: &str) -> String {
+    format!("{TIME} [INFO]  {PROVIDER}: HTTP:\n{message}\n")
+}
+
+#[test]
+fn a_request_that_was_retried_takes_no_later_answer() {
+    let request = |line| dumped(&format!("{line} HTTP/1.1\nHost: api.test\n\n"));
+    let answer = |body| {
+        dumped(&format!(
+            "HTTP/1.1 200 OK\nContent-Type: application/json\n\n{body}"
+        ))
+    };
+    let start = request("POST /nodes/alpha/start");
+    let list = request("GET /cluster") + &answer(r#"{"nodes": ["alpha"], "start": 1}"#);
+    let read = parse(&[START, &start, &start, &answer("{}"), &list].concat());
+    assert_eq!(
+        read.calls(),
+        [
+            "POST /nodes/alpha/start -",
+            "POST /nodes/alpha/start 200",
+            "GET /cluster 200"
+        ]
+    );
+}
+
+#[test]
+fn a_call_that_fails_on_an_interrupt_is_one_error() {
+    let error = |text| format!("{TIME} [ERROR] vertex \"acme_box.one\" error: {text}\n");
+    let read = parse(
+        &[
+            START,
+            &error("creating box: context canceled"),
+            &error("execution halted"),
+        ]
+        .concat(),
+    );
+    assert_eq!(read.errors.len(), 1);
+}

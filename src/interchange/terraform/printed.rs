@@ -77,7 +77,10 @@ pub fn read(text: &str) -> Vec<ResourceChange> {
             let (reader, prior, planned) = &mut loose;
             reader.attribute(line, &mut lines, ("", 0), (prior, planned));
         } else if line.starts_with("Changes to Outputs:") {
-            while lines.next_if(|line| !line.is_empty()).is_some() {}
+            let is_output = |line: &&str| {
+                !line.is_empty() && !APPLYING.iter().any(|words| line.contains(words))
+            };
+            while lines.next_if(is_output).is_some() {}
         } else if let Some((before, _)) = APPLYING.iter().find_map(|words| line.split_once(words)) {
             let address = before
                 .rsplit_once("] ")
@@ -410,8 +413,9 @@ Changes to Outputs:
 
     #[test]
     fn a_change_that_is_then_applied_is_no_longer_only_planned() {
-        let applied =
-            format!("{PLAN}\nmodule.app.acme_server.web[\"a b\"]: Destroying... [id=s-1]");
+        let applied = format!(
+            "{PLAN}\n\nChanges to Outputs:\n  + a = 1\nmodule.app.acme_server.web[\"a b\"]: Destroying... [id=s-1]"
+        );
         assert_eq!(read(&applied)[0].phase, Phase::Apply);
     }
 

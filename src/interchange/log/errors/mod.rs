@@ -103,9 +103,10 @@ impl Errors {
             known.change.address.is_none()
                 && (type_name.is_empty() || *type_name == named.type_name)
         };
+        let is_interrupt = error.change.diagnostics[0].summary == "execution halted";
         let same = recent
             .iter()
-            .position(|known| is_told(known) && is_same_resource(known));
+            .position(|known| (is_told(known) || is_interrupt) && is_same_resource(known));
         let same = same.or_else(|| {
             recent
                 .iter()
@@ -136,9 +137,11 @@ impl Errors {
             ..named
         };
         error.change.action = action.unwrap_or_else(|| likely_action(&error.change));
-        if let [only] = &mut error.change.diagnostics[..]
-            && only.summary == "execution halted"
-        {
+        // Such as a failed `init`.
+        if address.is_none() && error.is_pasted {
+            (error.change.phase, error.change.type_name) = (Phase::Other, "Terraform".into());
+        }
+        if let ([only], true) = (&mut error.change.diagnostics[..], is_interrupt) {
             (only.summary, only.error) = (Diagnostic::INTERRUPTED.to_owned(), false);
         }
         self.all.push(error);
