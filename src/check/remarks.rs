@@ -10,7 +10,7 @@ use super::interference;
 use crate::diagnose::evidence::Evidence;
 use crate::diagnose::fields::Field;
 use crate::diagnose::fields::flatten::FIELD_LIMIT;
-use crate::diagnose::timeline::Role;
+use crate::diagnose::timeline::{ResourceCall, Role};
 use crate::diagnose::{Run, time};
 use crate::exchange::Side;
 use crate::finding::{Finding, Severity};
@@ -78,6 +78,15 @@ impl Remarks {
 Its endpoint may be localhost, which Go never proxies (write `localhost.`), or in NO_PROXY, or the provider may ignore HTTPS_PROXY or not use HTTP",
                 if *count == 1 { "" } else { "s" }
             ));
+        }
+        let is_from_file =
+            |call: &ResourceCall| call.change.call.is_none() && !call.change.configured.is_absent();
+        let has_write = run.digests.iter().any(|digest| !digest.is_read());
+        if has_write
+            && run.timeline.calls.iter().any(is_from_file)
+            && run.owned.iter().all(Vec::is_empty)
+        {
+            remarks.push("no exchange is about any resource of the given plan or configuration. Is it that of this run?".into());
         }
         remarks.extend(
             some_of(&self.overflowed)

@@ -36,7 +36,7 @@ impl OutputArgs {
             .is_ok_and(|mut entries| entries.next().is_some());
         ensure!(
             is_empty || files.iter().all(|(name, _)| is_own(name)),
-            "{} is not empty. Choose another folder; --overwrite replaces only an earlier export",
+            "{} is not empty. Choose another folder, or pass --overwrite if it is an earlier export",
             folder.display()
         );
         std::fs::create_dir_all(&folder)

@@ -12,19 +12,8 @@ use serde_json::{Map, Value};
 use super::{file, hcl};
 use crate::body::pointer;
 use crate::interchange::terraform::addressed;
-use crate::resource::{Action, ResourceChange, Values};
+use crate::resource::{Action, META_ARGUMENTS, ResourceChange, Values};
 
-/// Terraform reads these itself, so no provider sends them.
-const META_ARGUMENTS: [&str; 8] = [
-    "connection",
-    "count",
-    "depends_on",
-    "for_each",
-    "lifecycle",
-    "provider",
-    "provisioner",
-    "timeouts",
-];
 /// A module can call itself.
 const MODULE_LIMIT: usize = 500;
 
@@ -152,7 +141,7 @@ fn attributes(body: &Body, at: &str, unknown: &mut BTreeSet<String>) -> Value {
                 _ => (block.ident.as_str(), false),
             },
         };
-        if at.is_empty() && META_ARGUMENTS.contains(&name) {
+        if at.is_empty() && (META_ARGUMENTS.contains(&name) || name == "timeouts") {
             continue;
         }
         let (at, known) = (

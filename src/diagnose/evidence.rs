@@ -17,7 +17,7 @@ use super::traffic::ResourceTraffic;
 use crate::body::pointer;
 use crate::finding::{Finding, Severity};
 use crate::operation::Effect;
-use crate::resource::Phase;
+use crate::resource::{Diagnostic, Phase};
 use crate::value::{Comparison, Respelling, fingerprint, name};
 
 pub struct Evidence<'a> {
@@ -38,6 +38,11 @@ impl<'a> Evidence<'a> {
     /// The error that Terraform shows for it.
     pub fn error(&self) -> Option<String> {
         self.call?.error()
+    }
+
+    pub fn errors_before_any_request(&self) -> impl Iterator<Item = &'a Diagnostic> {
+        let call = self.call.filter(|_| self.digests.is_empty());
+        call.into_iter().flat_map(ResourceCall::errors)
     }
 
     /// The API refused something for good, or the provider told Terraform of an error.

@@ -3,7 +3,8 @@
 use std::io::BufRead;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
+use foldhash::HashMap;
 
 use super::import::{convert, recorded_events};
 use super::index::Recording;
@@ -12,6 +13,30 @@ use crate::event::{Event, Notice};
 use crate::exchange::{ExchangeId, Timestamp};
 use crate::traffic::Traffic;
 
+/// A run that is there twice would look as if its calls had been retried.
+fn ensure_distinct(parts: &[Recording]) -> anyhow::Result<()> {
+    let mut holders = HashMap::default();
+    for (index, part) in parts.iter().enumerate() {
+        let timed = part
+            .summaries()
+            .iter()
+            .filter(|own| own.started != Timestamp::default());
+        for own in timed {
+            let first = *holders
+                .entry((own.started, &own.method, own.url.as_str()))
+                .or_insert(index);
+            if first != index {
+                bail!(
+                    "{} and {} hold the same run. Leave one of them out",
+                    parts[first].name(),
+                    part.name()
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Puts the recordings in the order that they were made, or leaves them as given if one has no
 /// time. Exchange 6 of the second becomes 106, or 1006 if a file has 100 or more, so that its own
 /// number can be read off. The result has the first one's name.
@@ -19,6 +44,7 @@ pub fn join(mut parts: Vec<Recording>) -> anyhow::Result<Recording> {
     if parts.len() == 1 {
         return Ok(parts.remove(0));
     }
+    ensure_distinct(&parts)?;
     if parts.iter().all(|part| start(part) != Timestamp::default()) {
         parts.sort_by_key(start);
     }

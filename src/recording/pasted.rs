@@ -11,6 +11,12 @@ use crate::resource::{Action, Phase, ResourceChange, combine};
 
 /// The events in the text; `None` if it has neither a log nor a plan.
 pub fn read(name: &str, text: &str) -> anyhow::Result<Option<Vec<Event>>> {
+    // A copy from a web page has no-break spaces in a log's own framing.
+    let is_from_web = ["]\u{a0}", "\u{a0}["]
+        .iter()
+        .any(|framing| text.contains(framing));
+    let spaced = is_from_web.then(|| text.replace('\u{a0}', " "));
+    let text = spaced.as_deref().unwrap_or(text);
     let uncoloured = text
         .contains('\x1b')
         .then(|| anstream::adapter::strip_str(text).to_string());

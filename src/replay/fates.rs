@@ -4,13 +4,14 @@ use super::Outcome;
 use crate::check::Report;
 use crate::exchange::ExchangeId;
 use crate::finding::{Finding, Severity};
+use crate::value::placeholder::has_placeholder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     Gone,
     Remains,
     New,
-    /// The replay did not come far enough to show it, or could not see the configuration.
+    /// The replay did not come far enough to show it, or had another configuration or none.
     Untested,
 }
 
@@ -26,18 +27,25 @@ pub fn fates<'a>(
             .iter()
             .filter(|found| found.severity > Severity::Note)
     };
+    let has_miss = |finding: &Finding| {
+        let mut missed = outcome.misses.iter().filter(|miss| !miss.is_answered);
+        missed.any(|miss| {
+            live.resource_of(miss.request)
+                .is_none_or(|owner| finding.is_about(&owner.label))
+        })
+    };
     let was_reached = |old: &Finding| {
         let own = (live.resources.iter()).filter(|resource| old.is_about(&resource.label));
-        let mut missed = outcome.misses.iter().filter(|miss| !miss.is_answered);
-        let has_miss = missed.any(|miss| {
-            live.resource_of(miss.request)
-                .is_none_or(|owner| old.is_about(&owner.label))
-        });
+
         let is_unplayed = |id: &ExchangeId| outcome.unplayed.binary_search(id).is_ok();
         let was_served =
             old.exchanges.is_empty() || old.exchanges.iter().any(|id| outcome.served.contains(id));
         let is_tapped = old.resources.is_empty() || own.count() > 0;
-        is_tapped && was_served && !has_miss && !old.exchanges.iter().any(is_unplayed)
+        is_tapped
+            && was_served
+            && !has_miss(old)
+            && configured(recorded, old) == configured(live, old)
+            && !old.exchanges.iter().any(is_unplayed)
     };
     let old = loud(recorded).map(|old| match loud(live).any(|new| is_same(old, new)) {
         true => (Fate::Remains, old),
@@ -45,9 +53,24 @@ pub fn fates<'a>(
         false => (Fate::Untested, old),
     });
     let new = loud(live).filter(|new| !loud(recorded).any(|old| is_same(old, new)));
+    // A failure after a miss is the replay's own doing.
+    let new = new.filter(|new| new.terraform_error.is_none() || !has_miss(new));
     let mut fates = Vec::from_iter(old.chain(new.map(|new| (Fate::New, new))));
     fates.sort_by_key(|(fate, _)| *fate);
     fates
+}
+
+/// What the finding's attribute is set to.
+fn configured<'a>(report: &'a Report, finding: &Finding) -> Option<&'a String> {
+    let resource = report
+        .resources
+        .iter()
+        .find(|own| Some(&own.label) == finding.resource.as_ref())?;
+    let row = resource
+        .attributes
+        .iter()
+        .find(|row| Some(&row.attribute) == finding.attribute.as_ref())?;
+    row.values[0].as_ref().filter(|text| !has_placeholder(text))
 }
 
 /// A recording without the tap knows no resources and no attributes.

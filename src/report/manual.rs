@@ -48,6 +48,6 @@ pub fn page(out: &mut impl Write) -> io::Result<()> {
 const INTRODUCTION: &str = "\
 This page is the output of `tfwire explain --all`.
 
-An **error** means that the traffic shows harm: the call was refused, or a later read contradicts what was asked. A \
+An **error** means that harm was shown: a call or a resource failed, or a later read contradicts what was asked. A \
 **warning** is wrong by the schema or very likely wrong, with no harm shown. A **note** is harmless or unproven; notes \
 are counted, and listed with `--notes`. The blame is `config`, `provider`, `api` or `unknown`.";

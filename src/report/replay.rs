@@ -49,7 +49,7 @@ pub fn page(outcome: &Outcome, recorded: &dyn Traffic, live: &dyn Traffic) -> Do
     }
     let mut answered = text::count(outcome.answered, "request");
     if outcome.borrowed > 0 {
-        answered += &format!(", {} of them with the answer to another,", outcome.borrowed);
+        answered += &format!(", {} of them changed,", outcome.borrowed);
     }
     document.gap().line(0).add(
         Tone::Plain,
@@ -105,7 +105,7 @@ fn add_changed(document: &mut Document, miss: &Miss, recorded: &dyn Traffic, liv
         return;
     };
     let heading = format!(
-        ": {} {} got the recorded answer to {id}",
+        ": {} {} differs from the recording's {id}, and got its answer",
         miss.request,
         summary.label()
     );
@@ -122,6 +122,9 @@ fn add_changed(document: &mut Document, miss: &Miss, recorded: &dyn Traffic, liv
             _ => place(change),
         };
         let text = match (&change.old, &change.new) {
+            (Some(old), Some(new)) if matches!(&*name, "host" | "path") => {
+                format!("now goes to {}, not {}", quote(new), quote(old))
+            }
             (None, Some(new)) => format!("now sends `{name}: {}`", quote(new)),
             (Some(old), Some(new)) => {
                 format!("now sends `{name}: {}`, not {}", quote(new), quote(old))
@@ -164,7 +167,7 @@ fn add_miss(document: &mut Document, miss: &Miss, recorded: &dyn Traffic, live: 
         Tone::Plain,
         match cause {
             Cause::Differs(_) => {
-                format!("The nearest recorded request, {id}, differs (recorded → now):")
+                format!("The nearest recorded request, {id}, whose answer --lenient would give, differs (recorded → now):")
             }
             Cause::Unanswered => format!("The recording ends before {id} was answered."),
             Cause::BodyNotKept => format!("The response body of {id} was not kept."),

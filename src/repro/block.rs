@@ -5,20 +5,10 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use crate::body::pointer;
-use crate::resource::{Attribute, Values};
+use crate::resource::{Attribute, META_ARGUMENTS, Values};
 
 /// Stands for a value that was not known yet, as this is until its resource is applied.
 pub const UNKNOWN: &str = "terraform_data.unknown.output";
-/// Terraform's own arguments. No provider has them, and some would run a command.
-const RESERVED: [&str; 7] = [
-    "connection",
-    "count",
-    "depends_on",
-    "for_each",
-    "lifecycle",
-    "provider",
-    "provisioner",
-];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
@@ -48,7 +38,7 @@ impl Block {
             let is_unset = value.is_null() && !marks.is_unknown(&at);
             if is_unset
                 || !is_identifier(name)
-                || at.rfind('/') == Some(0) && RESERVED.contains(&&**name)
+                || at.rfind('/') == Some(0) && META_ARGUMENTS.contains(&&**name)
             {
                 continue;
             }

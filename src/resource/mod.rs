@@ -11,6 +11,17 @@ use serde_json::Value;
 use crate::exchange::{ExchangeId, Timestamp};
 pub use combine::combine;
 
+/// Terraform reads these itself, so no provider has them. Some can run a command.
+pub const META_ARGUMENTS: [&str; 7] = [
+    "connection",
+    "count",
+    "depends_on",
+    "for_each",
+    "lifecycle",
+    "provider",
+    "provisioner",
+];
+
 /// One resource's change in a plan, or one call from Terraform to the provider about it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

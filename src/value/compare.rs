@@ -70,6 +70,9 @@ pub fn compare(earlier: &Value, later: &Value) -> Comparison {
             Respelled(Respelling::Type)
         };
     }
+    if is_octal_of(&a, &b) || is_octal_of(&b, &a) {
+        return Converted;
+    }
     if let (Some(x), Some(y)) = (number(earlier), number(later)) {
         // Past 2^53 a float cannot tell neighbours apart, and `1e+06` is no way to write an id.
         let is_equal = x == y && x.abs() < 9e15 && !b.contains("e+");
@@ -135,6 +138,14 @@ fn respelling(a: &str, b: &str) -> Option<Respelling> {
         let is_same = plain(&lower_a) == plain(&lower_b) && numbers(a) == numbers(b);
         (is_same && !name::letters(a).is_empty()).then_some(Respelling::Punctuation)
     }
+}
+
+/// A file's mode is written `0640`, and sent as 416.
+fn is_octal_of(octal: &str, decimal: &str) -> bool {
+    let digits = octal.strip_prefix('0').filter(|digits| digits.len() >= 3);
+    digits
+        .and_then(|digits| u32::from_str_radix(digits, 8).ok())
+        .is_some_and(|mode| decimal.parse() == Ok(mode))
 }
 
 fn sorted_items(list: &str) -> Vec<&str> {
@@ -245,6 +256,7 @@ mod tests {
             (json!(5), json!("5"), Respelled(Type)),
             (json!("Web"), json!("web"), Respelled(Case)),
             (json!("b,a"), json!("a,b"), Respelled(Order)),
+            (json!("0640"), json!(416), Converted),
             (
                 json!("West Europe"),
                 json!("westeurope"),

@@ -150,3 +150,25 @@ fn a_binary_plan_gets_the_command_that_converts_it() {
             .contains("terraform show -json saved > plan.json")
     );
 }
+
+#[test]
+fn a_run_given_twice_is_refused_and_a_plan_of_another_run_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.har", dropped_flag(&sandbox).text());
+    let refused = sandbox.run(&["check", "t.har", "t.har"]).expect(2).stderr;
+    assert!(refused.contains("hold the same run"), "{refused}");
+    let other = Har::default().call(
+        "POST https://api.test/queues",
+        json!({"title": "x"}),
+        201,
+        "",
+    );
+    sandbox.write("other.har", other.text());
+    let stdout = sandbox
+        .run(&[&["check", "other.har"], &FACTS[..]].concat())
+        .stdout;
+    assert!(
+        stdout.contains("no exchange is about any resource"),
+        "{stdout}"
+    );
+}

@@ -290,3 +290,16 @@ fn a_log_without_http_says_what_to_run_instead() {
             .contains("no HTTP calls in it")
     );
 }
+
+#[test]
+fn a_log_that_was_copied_from_a_web_page_keeps_its_error() {
+    let sandbox = Sandbox::new();
+    let line =
+        "2026-03-10T09:00:02.000Z [ERROR] vertex \"acme_box.one\" error: creating box: no room";
+    sandbox.write("web.log", line.replace(' ', "\u{a0}"));
+    let stdout = sandbox.run(&["check", "web.log"]).expect(1).stdout;
+    assert!(
+        stdout.contains("no room") && stdout.contains("acme_box.one"),
+        "{stdout}"
+    );
+}

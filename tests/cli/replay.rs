@@ -30,6 +30,42 @@ fn get(path: &str) -> String {
 }
 
 #[test]
+fn a_lenient_replay_gives_a_changed_request_the_nearest_answer_and_lists_the_change() {
+    let har = Har::default()
+        .call(
+            "POST https://api.test/disks",
+            json!({"name": "a", "old": 1}),
+            201,
+            "a",
+        )
+        .call(
+            "POST https://api.test/disks",
+            json!({"name": "b"}),
+            201,
+            "b",
+        );
+    let sandbox = Sandbox::new();
+    let proxy = replay(&sandbox, &har, &["--lenient"]);
+    assert_eq!(
+        ask(
+            &proxy,
+            post("/disks", "", r#"{"name": "b", "spec": {"fast": false}}"#)
+        ),
+        "201 b"
+    );
+    assert_eq!(ask(&proxy, post("/disks", "", r#"{"name": "a"}"#)), "201 a");
+    assert!(ask(&proxy, get("/disks")).starts_with("422"));
+    let said = proxy.stop().stderr;
+    for text in [
+        r#"now sends `spec: {"fast":false}`"#,
+        "no longer sends `old`",
+        "2 of them changed, and missed 1",
+    ] {
+        assert!(said.contains(text), "{said}");
+    }
+}
+
+#[test]
 fn order_and_tokens_do_not_matter_but_a_real_value_does() {
     let har = Har::default()
         .call(

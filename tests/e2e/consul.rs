@@ -1,10 +1,10 @@
-//! The consul provider against a real agent.
+//! A real Consul agent.
 
 use serde_json::json;
 
-use crate::lab::{Server, Workspace, config, lab, loud, route_to};
+use crate::lab::{Server, lab, route_to};
 
-use crate::support::{Ran, Sandbox, free_port, wait_until};
+use crate::support::{Sandbox, free_port, wait_until};
 
 /// A Consul dev agent over plain HTTP, known to configurations as `consul.lab.test`.
 pub struct Consul {
@@ -47,33 +47,5 @@ impl Consul {
 
     pub fn routing(&self) -> Vec<String> {
         route_to(self.port, &[])
-    }
-}
-
-#[test]
-fn a_healthy_create_update_and_destroy_are_quiet() {
-    let (consul, workspace) = (Consul::start(), Workspace::new(&config("consul")));
-    for (arguments, outcome) in [
-        ("apply -auto-approve", "7 added"),
-        ("plan", "No changes."),
-        (
-            "apply -auto-approve -var=updated=true",
-            "0 added, 6 changed",
-        ),
-        ("plan -var=updated=true", "No changes."),
-        ("destroy -auto-approve -var=updated=true", "7 destroyed"),
-    ] {
-        let command = Vec::from_iter(["terraform"].into_iter().chain(arguments.split(' ')));
-        let run = ["run", "--record", "r.jsonl", "--overwrite"];
-        let ran = Ran::of(&mut workspace.through(&run, &consul.routing(), &command)).expect(0);
-        assert!(ran.stdout.contains(outcome), "{ran:?}");
-        let report = workspace
-            .run(&["check", "r.jsonl", "--format", "json"])
-            .json();
-        assert!(
-            report["summary"]["exchanges"].as_u64().unwrap() >= 7,
-            "{report:#}"
-        );
-        assert_eq!(loud(&report), Vec::<String>::new(), "{arguments}");
     }
 }

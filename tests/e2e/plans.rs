@@ -1,52 +1,14 @@
 //! Plans that never come clean, with real providers and servers, each explained from the plan alone.
 
-use std::process::Command;
-
 use serde_json::Value;
 
 use crate::consul::Consul;
 use crate::kubernetes::Cluster;
 use crate::lab::{Moto, Vault, Workspace, config, loud};
+use crate::project::Project;
 use crate::support::Ran;
 
 const PROGRAMS: [&str; 2] = ["terraform", "tofu"];
-
-struct Project<'a> {
-    workspace: Workspace,
-    program: &'a str,
-    routing: Vec<String>,
-    variables: Vec<(&'static str, String)>,
-}
-
-impl<'a> Project<'a> {
-    fn new(program: &'a str, name: &str, routing: Vec<String>) -> Self {
-        Self {
-            workspace: Workspace::for_program(program, &config(name)),
-            program,
-            routing,
-            variables: Vec::new(),
-        }
-    }
-
-    fn command(&self, options: &[&str], arguments: &[&str]) -> Command {
-        let run = [&["run", "--record", "r.jsonl", "--overwrite"], options].concat();
-        let words = [&[self.program], arguments, &["-no-color"]].concat();
-        let mut command = self.workspace.through(&run, &self.routing, &words);
-        command.envs(self.variables.iter().cloned());
-        command
-    }
-
-    fn apply(&self) {
-        Ran::of(&mut self.command(&[], &["apply", "-auto-approve"])).expect(0);
-    }
-
-    /// What tfwire printed, and its report.
-    fn plan(&self) -> (String, Value) {
-        let ran = Ran::of(&mut self.command(&[], &["plan"])).expect(0);
-        let check = ["check", "r.jsonl", "--format", "json"];
-        (ran.stderr, self.workspace.run(&check).json())
-    }
-}
 
 /// Each expectation is a rule, a resource, and a text that the finding has.
 fn assert_explained(report: &Value, expected: &[(&str, &str, &str)]) {

@@ -119,6 +119,13 @@ fn a_bug_in_a_create_an_update_and_a_read_is_reproduced_and_then_seen_to_be_gone
             fixed.contains(": 1 gone.") && fixed.contains(change),
             "{bug}: {fixed}"
         );
+        if *bug == "omitempty" {
+            let maintainer = reproduction.unpack();
+            maintainer.write("tfrc", development_overrides(protocol));
+            maintainer.write("main.tf", reproduction.0[0].replace("backups", "# backups"));
+            let unset = reproduction.replay(&maintainer, &[], bug).stderr;
+            assert!(unset.contains(": 1 not reached."), "{unset}");
+        }
         assert!(!fixed.contains("blame: api"), "{bug}: {fixed}");
     }
 }

@@ -21,7 +21,7 @@ the provider crashed in the create: runtime error: invalid memory address or nil
 returned #4  GET /servers/7   has null in `public_ip`
 It crashed in main.readServer, at server.go:88.",
     next_step: "\
-Report it to the provider: `tfwire export` writes a report with the whole trace.",
+Report it to the provider: `tfwire export --format markdown` writes a report with the whole trace.",
     of_call: Some(detect),
     ..Definition::BLANK
 };

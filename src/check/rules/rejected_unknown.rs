@@ -23,9 +23,7 @@ Invalid Attribute Value: service_class must be one of ...",
 
 fn detect(evidence: &Evidence) -> Option<Finding> {
     evidence
-        .call
-        .filter(|_| evidence.digests.is_empty())?
-        .errors()
+        .errors_before_any_request()
         .find_map(|error| of_error(evidence, error))
 }
 

@@ -3,7 +3,9 @@ use crate::diagnose::evidence::ValueEvidence;
 use crate::diagnose::fields::pairing::Fit;
 use crate::diagnose::fields::{Field, Origin};
 use crate::diagnose::trace::Trace;
+use crate::diagnose::vocabulary::SERVER_OWNED;
 use crate::finding::{Blame, Correction, Finding, Severity};
+use crate::value::name;
 
 pub const RULE: Definition = Definition {
     name: "unrequested-value",
@@ -97,11 +99,13 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
     let took_effect = returned.map_or(
         attribute.is_some_and(|a| a.kept() == Some(false))
             || (on_api.is_some() && case.of.traffic.reads.is_empty()),
-        // To the API, a zero may stand for its default.
+        // To the API, a zero may stand for its default. A time or a counter moves on by itself.
         |seen| {
             seen.field.is_zero()
-                || before
+                || (before
                     .is_some_and(|before| !before.survives_in(seen.field) && seen.fit == Fit::Name)
+                    && (attribute.is_some()
+                        || !name::ends_with(&seen.field.name.text, SERVER_OWNED)))
         },
     );
     if let Some(before) = before.filter(|_| took_effect && sent.message.digest.succeeded()) {

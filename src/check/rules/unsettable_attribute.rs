@@ -23,9 +23,7 @@ configured   instance.0.instance_attributes = \"{...}\"
 
 fn detect(evidence: &Evidence) -> Option<Finding> {
     evidence
-        .call
-        .filter(|_| evidence.digests.is_empty())?
-        .errors()
+        .errors_before_any_request()
         .find_map(|error| of_error(evidence, error))
 }
 

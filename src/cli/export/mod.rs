@@ -143,7 +143,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Format::Markdown => shared.text = Some(bug_report::write(&findings, run, &providers)),
         Format::Experiment => {
             let written = experiment::write(&findings, &recording);
-            shared.text = Some(written.context("no finding implies an edit that tfwire can make. The manual shows how to write one")?);
+            shared.text = Some(written.context("no finding implies an edit that tfwire can make. docs/experiments.md shows how to write one")?);
         }
         Format::Html => {
             let page = html::Page {

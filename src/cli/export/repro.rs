@@ -83,10 +83,19 @@ pub fn folder(
     let events = providers.chain(calls).chain(exchanges.flat_map(Event::of));
     let mut recorded = Vec::new();
     recording::write(&mut recorded, source.recording.header(), events)?;
+    let mut versions = source
+        .providers
+        .iter()
+        .flat_map(|provider| &provider.terraform_version);
+    let program = if versions.any(|version| version.contains("OpenTofu")) {
+        "tofu"
+    } else {
+        "terraform"
+    };
     let readme = format!(
         "# Reproduce this\n\n\
          It needs tfwire, and no account: every answer comes from `recording.jsonl`. In a copy of this folder:\n\n\
-         ```sh\nterraform init\ntfwire replay recording.jsonl -- terraform {}\n```\n\n\
+         ```sh\n{program} init\ntfwire replay recording.jsonl -- {program} {}\n```\n\n\
          To try a fix, put your build in `dev_overrides` and add `--lenient` after `replay`. The summary then says which findings are gone.\n\n{}",
         reproduction.arguments,
         bug_report::write(findings, source.run, &reproduction.providers)

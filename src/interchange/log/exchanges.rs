@@ -4,7 +4,7 @@ use super::envelope::{Entry, Origin};
 use super::errors::LoggedError;
 use super::halves::{Half, Halves, Start, UNKNOWN_METHOD};
 use super::{connections, pairing};
-use crate::exchange::{Exchange, ExchangeId, Failure, Payload, Request, Response, Url};
+use crate::exchange::{Exchange, ExchangeId, Failure, Flaw, Payload, Request, Response, Url};
 use crate::interchange::{stage, unusual_reason};
 
 /// Some dialects log only the path.
@@ -114,7 +114,14 @@ fn exchange(id: ExchangeId, mut half: Half, answer: Option<Half>, is_guess: bool
 /// What the summary says of the exchanges that the log does not have whole.
 pub fn remarks(exchanges: &[Logged]) -> Vec<String> {
     type Kind = (&'static str, fn(&Exchange) -> bool);
-    let kinds: [Kind; 3] = [
+    let kinds: [Kind; 4] = [
+        (
+            "requests whose body is not in the log, so that their values cannot be followed",
+            |exchange| {
+                exchange.request.body.flaw == Some(Flaw::Omitted)
+                    && exchange.request.method != UNKNOWN_METHOD
+            },
+        ),
         ("requests that the log has no answer for", |exchange| {
             exchange.response.is_none() && exchange.failure.is_none()
         }),
