@@ -53,7 +53,9 @@ def main() -> None:
                         total += 1
                         if test["valid"] == (number in found):
                             false, missed = false + test["valid"], missed + (not test["valid"])
-                            print(f"{draft}/{file.stem}: {group['description']}: {test['description']}")
+                            print(
+                                f"{draft}/{file.stem}: {group['description']}: {test['description']}"
+                            )
     print(f"{total - missed - false} of {total} agree: {missed} missed, {false} valid reported")
 
 

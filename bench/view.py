@@ -13,7 +13,6 @@ from process import TFWIRE
 from recordings import HEADER, exchange, write
 
 
-
 class Tui:
     def __init__(self, recording: Path) -> None:
         self.socket = recording.with_suffix(".socket")

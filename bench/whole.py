@@ -25,7 +25,7 @@ import recordings
 from origin import API_PATH, HOST, TOKEN, start_origin
 from process import ENV, ROOT, TFWIRE, Child, RigError, free_port, tool
 
-ROUNDS = int(os.environ.get("ROUNDS", "3"))
+ROUNDS = 3
 REQUESTS = 20_000
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -130,7 +130,9 @@ def vault(work: Path) -> None:
     lab = Path(subprocess.check_output(install, text=True).splitlines()[-1])
     port, terraform = free_port(), lab / "terraform/bin/terraform"
     mirror = json.dumps(str(lab / "mirror"))
-    (work / "tfrc").write_text(f"provider_installation {{\n filesystem_mirror {{ path = {mirror} }}\n}}")
+    (work / "tfrc").write_text(
+        f"provider_installation {{\n filesystem_mirror {{ path = {mirror} }}\n}}"
+    )
     (work / "main.tf").write_text(VAULT_CONFIGURATION)
     alone = {
         "PATH": "/usr/bin:/bin",
@@ -179,7 +181,12 @@ def against_jq(name: str, arguments: list[str], summary: str, work: Path) -> Non
         return own.total, cost([*parse, *arguments[1:]], work).total
 
     own, other = medians(measure)
-    row(f"`{arguments[0]}` against jq: {name}", f"{own:.2f} s", f"{other:.2f} s", f"{own / other:.1f}")
+    row(
+        f"`{arguments[0]}` against jq: {name}",
+        f"{own:.2f} s",
+        f"{other:.2f} s",
+        f"{own / other:.1f}",
+    )
 
 
 def files(work: Path) -> None:

@@ -47,7 +47,7 @@ pub fn in_setting(breach: &Finding, evidence: &Evidence) -> (Finding, Option<usi
     {
         let leaves = trace.sent.iter().flat_map(|sent| &sent.field.leaves);
         let at_fault = leaves
-            .filter(|leaf| Some(&leaf.pointer) == breach.pointer.as_ref())
+            .filter(|leaf| Some(&*leaf.pointer) == breach.pointer.as_deref())
             .map(|leaf| &leaf.value)
             .next();
         finding.attribute = Some(

@@ -249,10 +249,14 @@ pub fn segments(request: &Request) -> Vec<String> {
 
 /// The ids in a request's body. Where they stand under no telling name, any value will do.
 fn keys(sent: &[Scalar], is_read: bool, shared_url: bool) -> Vec<Fingerprint> {
-    let usable = || sent.iter().filter(|scalar| can_identify(scalar));
-    let named = usable().filter(|scalar| is_id(scalar.key));
-    let others = usable()
-        .filter(|scalar| !is_id(scalar.key) && (is_read || (shared_url && scalar.key == "params")));
+    let named = sent
+        .iter()
+        .filter(|scalar| is_id(scalar.key) && can_identify(scalar));
+    let others = sent.iter().filter(|scalar| {
+        (is_read || (shared_url && scalar.key == "params"))
+            && can_identify(scalar)
+            && !is_id(scalar.key)
+    });
     named
         .chain(others)
         .take(KEY_LIMIT)
@@ -292,7 +296,7 @@ fn given(
     let is_bare = |scalar: &Scalar| returned.len() == 1 && scalar.depth <= 1;
     let ids = returned
         .iter()
-        .filter(|s| can_identify(s) && (is_id(s.key) || is_bare(s)));
+        .filter(|s| (is_id(s.key) || is_bare(s)) && can_identify(s));
     for scalar in ids.take(KEY_LIMIT) {
         if !sent.iter().any(|sent| sent.value == scalar.value) {
             given.extend([

@@ -14,7 +14,7 @@ pub fn is_id(key: &str) -> bool {
 
 /// Whether it is an id that the API makes up, and not a name that the user chose or a link.
 pub fn is_generated_id(key: &str) -> bool {
-    is_id(key) && name::ends_with(key, Words("id uid uuid guid arn"))
+    name::ends_with(key, Words("id uid uuid guid arn")) && is_id(key)
 }
 
 /// The last part of a path, a URL or an ARN.

@@ -132,7 +132,7 @@ fn detect_quoted(evidence: &Evidence) -> Option<Finding> {
             .value
             .as_str()
             .filter(|said| said.contains(' ') && error.contains(said))?;
-        Some((said, leaf.pointer.clone()))
+        Some((said, leaf.pointer.to_string()))
     })?;
     let message = format!("{} reports a failure: {said}", answer.label);
     let finding = Finding {

@@ -1,5 +1,7 @@
 //! A resource's attributes, each with its value before, in the plan and afterwards.
 
+use std::rc::Rc;
+
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
@@ -25,7 +27,7 @@ pub struct Steps<'a> {
 
 struct Step<'a> {
     values: &'a Values,
-    fields: Vec<Field>,
+    fields: Rc<[Field]>,
 }
 
 #[derive(Clone, Copy)]
@@ -81,9 +83,9 @@ impl<'a> Steps<'a> {
         Self {
             call,
             was_refused,
-            steps: [configured, prior, planned, stored].map(Step::new),
+            steps: Step::each([configured, prior, planned, stored]),
             next_plan: next_plan
-                .map(|next| [&next.prior, or(&next.planned, &next.prior)].map(Step::new)),
+                .map(|next| Step::each([&next.prior, or(&next.planned, &next.prior)])),
         }
     }
 
@@ -92,7 +94,7 @@ impl<'a> Steps<'a> {
         let all = || {
             [planned, stored, prior, configured]
                 .into_iter()
-                .flat_map(|step| &step.fields)
+                .flat_map(|step| step.fields.iter())
         };
         let marked = |step: &Step, has_mark: fn(&Values, &str) -> bool| -> HashSet<Fingerprint> {
             let is_marked = |field: &&Field| {
@@ -164,11 +166,18 @@ impl<'a> Steps<'a> {
 }
 
 impl<'a> Step<'a> {
-    fn new(values: &'a Values) -> Self {
-        Self {
-            values,
-            fields: Flattener::fields_of(&values.value),
-        }
+    /// Steps are often equal, and then share their fields.
+    fn each<const N: usize>(steps: [&'a Values; N]) -> [Self; N] {
+        let mut known = Vec::<(&Value, Rc<[Field]>)>::new();
+        steps.map(|values| {
+            let equal = known.iter().find(|(value, _)| **value == values.value);
+            let fields = equal.map_or_else(
+                || Flattener::fields_of(&values.value).into(),
+                |(_, fields)| Rc::clone(fields),
+            );
+            known.push((&values.value, Rc::clone(&fields)));
+            Self { values, fields }
+        })
     }
 
     fn by_path(&self) -> HashMap<Fingerprint, &Field> {

@@ -1,5 +1,6 @@
 //! Turns trees and parameters into fields, without the levels that add no meaning.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -34,7 +35,7 @@ pub struct Flattener {
 /// Where in its tree a value stands.
 #[derive(Clone, Copy)]
 struct Spot<'a> {
-    pointer: &'a str,
+    pointer: &'a Rc<str>,
     origin: Origin,
     listed: bool,
 }
@@ -55,7 +56,7 @@ impl Flattener {
         self.walk(
             tree,
             Spot {
-                pointer,
+                pointer: &pointer.into(),
                 origin: Origin::Tree,
                 listed: false,
             },
@@ -66,7 +67,7 @@ impl Flattener {
     pub fn add_parameter(&mut self, name: &str, text: &str, origin: Origin) {
         // Keeps a parameter apart from a body field of the same name.
         let spot = Spot {
-            pointer: "",
+            pointer: &Rc::default(),
             origin,
             listed: false,
         };
@@ -85,7 +86,7 @@ impl Flattener {
                 for (index, item) in items.iter().enumerate() {
                     self.walk_child(
                         item,
-                        &index.to_string(),
+                        || index.to_string().into(),
                         Spot {
                             listed: true,
                             ..spot
@@ -111,11 +112,11 @@ impl Flattener {
         }
     }
 
-    fn walk_child(&mut self, child: &Value, key: &str, spot: Spot) {
+    fn walk_child<'k>(&mut self, child: &Value, key: impl FnOnce() -> Cow<'k, str>, spot: Spot) {
         if spot.origin == Origin::Embedded {
             return self.walk(child, spot);
         }
-        let pointer = &pointer::child(spot.pointer, key);
+        let pointer = &pointer::child(spot.pointer, &key()).into();
         self.walk(child, Spot { pointer, ..spot });
     }
 
@@ -129,7 +130,9 @@ impl Flattener {
             let keys = keys.iter().map(|key| &**key);
             let names = keys.filter(|key| *key != "-" && key.parse::<usize>().is_err());
             let value = object.get("value").unwrap_or(&Value::Null);
-            return self.below(names, |this| this.walk_child(value, "value", inner));
+            return self.below(names, |this| {
+                this.walk_child(value, || "value".into(), inner)
+            });
         }
         // A whole resource or body with just a `key` and a `value` is a thing in its own right.
         let entry = entry(object, spot.listed).filter(|_| spot.listed || !self.path.is_empty());
@@ -142,7 +145,7 @@ impl Flattener {
                 _ if !self.path.is_empty() && is_wrapper(key, object) => None,
                 _ => Some(key.as_str()),
             };
-            self.below(label, |this| this.walk_child(child, key, inner));
+            self.below(label, |this| this.walk_child(child, || key.into(), inner));
         }
     }
 
@@ -182,7 +185,7 @@ impl Flattener {
         });
         let path = fingerprint((home, name.key));
         let leaf = Leaf {
-            pointer: spot.pointer.to_owned(),
+            pointer: Rc::clone(spot.pointer),
             value,
             listed: spot.listed,
         };
@@ -219,9 +222,8 @@ fn patch_target(object: &Map<String, Value>) -> Option<&str> {
 
 /// For an object like `{"Key": "env", "Value": "prod"}`: `("Key", "env", "Value")`.
 fn entry(object: &Map<String, Value>, listed: bool) -> Option<(&str, &str, &str)> {
-    let value_key = object
-        .keys()
-        .find(|key| name::ends_with(key, Words("value values")))?;
+    let mut keys = object.keys().filter(|key| key.contains(['v', 'V']));
+    let value_key = keys.find(|key| name::ends_with(key, Words("value values")))?;
     let prefix = value_key.trim_end_matches(['s', 'S']);
     let prefix = prefix.get(..prefix.len().checked_sub("value".len())?)?;
     let (label_key, label) = object.iter().find(|(key, _)| {
@@ -235,10 +237,10 @@ fn entry(object: &Map<String, Value>, listed: bool) -> Option<(&str, &str, &str)
 
 /// A level that adds no meaning, such as `member`, or `value` in `{"type": "int", "value": 1}`.
 fn is_wrapper(key: &str, object: &Map<String, Value>) -> bool {
-    let typed = object.len() == 2 && object.keys().any(|key| name::letters(key) == "type");
+    let is_typed = || object.len() == 2 && object.keys().any(|key| name::letters(key) == "type");
     key == "#text"
         || (object.len() == 1 && LIST_WRAPPERS.contains(&key))
-        || (key.eq_ignore_ascii_case("value") && (object.len() == 1 || typed))
+        || (key.eq_ignore_ascii_case("value") && (object.len() == 1 || is_typed()))
 }
 
 #[cfg(test)]

@@ -46,7 +46,7 @@ pub enum Origin {
 /// A scalar, or an empty list or object.
 #[derive(Debug)]
 pub struct Leaf {
-    pub pointer: String,
+    pub pointer: Rc<str>,
     pub value: Value,
     /// It is an item of a list of scalars.
     pub listed: bool,
