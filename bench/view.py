@@ -52,11 +52,10 @@ def time_view(work: Path) -> None:
         tui.seconds_until("No errors or warnings")
         print(f"  {tui.peak_mb():.0f} MB at the peak, once checked")
         print(f"  a jump to the top shows in {tui.seconds_until('#1  Request', 'g') * 1000:.0f} ms")
-        tui.seconds_until("Decoding", "l")
         print(
             f"  with a 10 MB body loading, a key shows in {tui.seconds_until('Keys:', '?') * 1000:.0f} ms"
         )
-        tui.seconds_until("pool-0", "Escape")
+        tui.seconds_until("JSON, 10 MB", "Escape")
         before = tui.cpu_seconds()
         time.sleep(5)
         print(f"  idle: {(tui.cpu_seconds() - before) / 5:.1%} of a core")
