@@ -329,7 +329,7 @@ mod tests {
             &[fingerprint("queue")],
         );
         let pointer =
-            |pair: Option<Pair>| pair.map_or("-".into(), |p| p.field.leaves[0].pointer.clone());
+            |pair: Option<Pair>| pair.map_or("-".into(), |p| p.field.leaves[0].pointer.to_string());
         pairs.into_iter().map(pointer).collect()
     }
 
