@@ -26,6 +26,8 @@ from origin import API_PATH, HOST, TOKEN, start_origin
 from process import ENV, ROOT, TFWIRE, Child, RigError, free_port, tool
 
 ROUNDS = 3
+# That row is a small difference between two large times, each of which varies by more.
+PLAN_ROUNDS = 15
 REQUESTS = 20_000
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -72,9 +74,9 @@ def cost(argv: list[str | Path], folder: Path, env: dict[str, str] = ENV) -> Cos
     return Cost(children_cpu() - before, sum(ticks.values()) / os.sysconf("SC_CLK_TCK"), output)
 
 
-def medians(measure: Callable[[], tuple[float, float]]) -> tuple[float, float]:
+def medians(measure: Callable[[], tuple[float, float]], rounds: int = ROUNDS) -> tuple[float, float]:
     """The two take turns, so that a machine whose speed drifts treats them alike."""
-    own, other = zip(*(measure() for _ in range(ROUNDS)))
+    own, other = zip(*(measure() for _ in range(rounds)))
     return statistics.median(own), statistics.median(other)
 
 
@@ -168,7 +170,7 @@ def vault(work: Path) -> None:
         name = "tfwire's processes in an apply of 500 vault resources, against the rest"
         row(name, f"{own:.2f} s", f"{other:.2f} s", f"{own / other:.1%}")
         cost([terraform, "apply", "-auto-approve", "-var=number=1000"], work, alone)
-        own, other = medians(plan)
+        own, other = medians(plan, PLAN_ROUNDS)
         name = "A clean plan of 1,000 vault resources, against that plan alone"
         row(name, f"{own:.2f} s", f"{other:.2f} s", f"{own / other - 1:.0%} more")
 

@@ -4,10 +4,17 @@ use std::borrow::Cow;
 
 /// The pointer to `key` within `parent`.
 pub fn child(parent: &str, key: &str) -> String {
-    match key.bytes().any(|byte| matches!(byte, b'~' | b'/')) {
-        true => [parent, "/", &key.replace('~', "~0").replace('/', "~1")].concat(),
-        false => [parent, "/", key].concat(),
-    }
+    [parent, "/", &escape(key)].concat()
+}
+
+/// Has `pointer` lead on to `key` during `visit`, so that a walk of a tree needs only one string.
+pub fn below<T>(pointer: &mut String, key: &str, visit: impl FnOnce(&mut String) -> T) -> T {
+    let length = pointer.len();
+    pointer.push('/');
+    pointer.push_str(&escape(key));
+    let result = visit(pointer);
+    pointer.truncate(length);
+    result
 }
 
 /// The keys and indexes along a pointer, unescaped.
@@ -28,6 +35,14 @@ pub fn longest_present<'p>(value: &serde_json::Value, mut pointer: &'p str) -> &
         pointer = split_last(pointer).map_or("", |(parent, _)| parent);
     }
     pointer
+}
+
+fn escape(key: &str) -> Cow<'_, str> {
+    if key.bytes().any(|byte| matches!(byte, b'~' | b'/')) {
+        key.replace('~', "~0").replace('/', "~1").into()
+    } else {
+        key.into()
+    }
 }
 
 fn unescape(segment: &str) -> Cow<'_, str> {

@@ -81,18 +81,10 @@ impl Redactor {
         self.is_marked_by_terraform = true;
         // One step may mark what another repeats unmarked. Attributes count only in the second pass,
         // once it is known whether the search finds a secret in them.
-        for attributes in [&[][..], &attributes] {
-            let results = [None, None, None, opened_with.as_ref()];
-            for (values, opened_with) in steps(change).into_iter().zip(results) {
-                let mut tree = values.value.take();
-                let marks = Marks {
-                    values,
-                    attributes,
-                    opened_with,
-                };
-                self.mask_value(&mut tree, &mut Vec::new(), "", &marks);
-                values.value = tree;
-            }
+        let revision = self.secrets.revision();
+        self.mask_steps(change, &[], opened_with.as_ref());
+        if self.secrets.revision() != revision || !attributes.is_empty() {
+            self.mask_steps(change, &attributes, opened_with.as_ref());
         }
         self.is_marked_by_terraform = false;
         for values in steps(change) {
@@ -109,20 +101,49 @@ impl Redactor {
         }
     }
 
-    fn mask_value(&mut self, value: &mut Value, path: &mut Vec<String>, at: &str, marks: &Marks) {
+    fn mask_steps(
+        &mut self,
+        change: &mut ResourceChange,
+        attributes: &[SensitiveAttribute],
+        opened_with: Option<&Value>,
+    ) {
+        for (values, opened_with) in steps(change)
+            .into_iter()
+            .zip([None, None, None, opened_with])
+        {
+            let mut tree = values.value.take();
+            let marks = Marks {
+                values,
+                attributes,
+                opened_with,
+            };
+            self.mask_value(&mut tree, &mut Vec::new(), &mut String::new(), &marks);
+            values.value = tree;
+        }
+    }
+
+    fn mask_value<'v>(
+        &mut self,
+        value: &'v mut Value,
+        path: &mut Vec<&'v str>,
+        at: &mut String,
+        marks: &Marks,
+    ) {
         let (text, kind) = match value {
             Value::Null => return,
             Value::Object(fields) => {
-                for (key, field) in fields {
-                    path.push(key.clone());
-                    self.mask_value(field, path, &pointer::child(at, key), marks);
+                for (key, field) in fields.iter_mut().filter(|(_, field)| !field.is_null()) {
+                    path.push(key);
+                    pointer::below(at, key, |at| self.mask_value(field, path, at, marks));
                     path.pop();
                 }
                 return;
             }
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    self.mask_value(item, path, &format!("{at}/{index}"), marks);
+                    pointer::below(at, &index.to_string(), |at| {
+                        self.mask_value(item, path, at, marks)
+                    });
                 }
                 return;
             }
@@ -134,10 +155,11 @@ impl Redactor {
             Value::String(text) => (text.clone(), Kind::Text),
             Value::Number(number) => (number.to_string(), Kind::Number),
         };
-        let (secret, name) = (text.as_bytes(), path.last().map_or("", String::as_str));
+        let (secret, name) = (text.as_bytes(), path.last().copied().unwrap_or_default());
         let is_result = (marks.opened_with).is_some_and(|given| given.pointer(at) != Some(value));
         let is_set_from_secret = |attribute: &SensitiveAttribute| {
-            path.starts_with(&attribute.path)
+            path.get(..attribute.path.len())
+                .is_some_and(|start| attribute.path == start)
                 && attribute.value.as_ref().is_none_or(|known| *known == text)
                 && !has_placeholder(&text)
         };
@@ -171,8 +193,15 @@ impl Redactor {
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_keys(item)),
             Value::Object(fields) => {
                 fields.values_mut().for_each(|field| self.mask_keys(field));
-                let all = std::mem::take(fields).into_iter();
-                fields.extend(all.map(|(key, field)| (self.masked_key(key), field)));
+                let holds_secret = |key: &String| {
+                    self.secrets
+                        .replace_in(key.as_bytes(), UNMISTAKABLE)
+                        .is_some()
+                };
+                if fields.keys().any(holds_secret) {
+                    let all = std::mem::take(fields).into_iter();
+                    fields.extend(all.map(|(key, field)| (self.masked_key(key), field)));
+                }
             }
             _ => {}
         }

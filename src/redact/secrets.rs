@@ -51,10 +51,13 @@ pub struct Secrets {
     /// Of those, the ones that the configuration declares.
     declared: HashSet<u32>,
     spent: usize,
+    /// Rises whenever something may have been learned.
+    revision: u64,
 }
 
 impl Secrets {
     pub fn placeholder(&mut self, secret: &[u8], reach: Reach) -> String {
+        self.revision += 1;
         let number = *self
             .numbers
             .entry(self.hasher.hash_one(secret))
@@ -86,6 +89,7 @@ impl Secrets {
     }
 
     pub fn remember(&mut self, name: &str, secret: &[u8], recall: Recall) {
+        self.revision += 1;
         let key = self.hasher.hash_one((names::squeezed(name), secret));
         let known = self.named.entry(key).or_insert(recall);
         if recall > *known {
@@ -102,11 +106,16 @@ impl Secrets {
     }
 
     pub fn remember_document(&mut self, document: &[u8]) {
+        self.revision += 1;
         self.documents.insert(self.hasher.hash_one(document));
     }
 
     pub fn is_document(&self, text: &[u8]) -> bool {
         !self.documents.is_empty() && self.documents.contains(&self.hasher.hash_one(text))
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     pub fn has_met(&self, value: &[u8]) -> bool {
@@ -127,6 +136,9 @@ impl Secrets {
 
     /// The bytes with each secret of at least `shortest` bytes replaced; `None` if there is none.
     pub fn replace_in(&self, bytes: &[u8], shortest: usize) -> Option<Vec<u8>> {
+        if bytes.len() < shortest.max(SHORTEST) {
+            return None;
+        }
         self.replace(bytes, |found| found.range.len() >= shortest)
     }
 

@@ -141,7 +141,8 @@ impl Values {
 
 fn covers(marks: &BTreeSet<String>, pointer: &str) -> bool {
     let mut ancestors = pointer.match_indices('/').map(|(end, _)| &pointer[..end]);
-    marks.contains(pointer) || ancestors.any(|ancestor| marks.contains(ancestor))
+    !marks.is_empty()
+        && (marks.contains(pointer) || ancestors.any(|ancestor| marks.contains(ancestor)))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

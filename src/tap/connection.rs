@@ -282,7 +282,13 @@ impl Connection {
                 if self.is_logged {
                     change.address = self.witness.log.claim(change);
                 }
-                (change.phase != Phase::Other).then(|| Step::Began(change.clone().into()))
+                (change.phase != Phase::Other).then(|| {
+                    // The schema is large, and is needed only with the answer.
+                    let schema = std::mem::take(&mut change.schema);
+                    let began = Step::Began(change.clone().into());
+                    change.schema = schema;
+                    began
+                })
             }
             Progress::Ended(mut change) => {
                 change.call.iter_mut().for_each(|call| call.ended = now());

@@ -175,12 +175,11 @@ impl Shared {
         }
     }
 
-    fn begin(&self, mut change: Box<ResourceChange>) {
+    fn begin(&self, change: Box<ResourceChange>) {
         // Plans take no time, and a provider block is mostly credentials.
         if change.phase == Phase::Plan || !matches!(change.mode, Mode::Managed | Mode::Data) {
             return self.sink.learn_secrets(Event::Resource(change));
         }
-        change.schema.clear();
         self.sink.emit(Event::Call(change));
     }
 

@@ -33,14 +33,14 @@ pub fn relay(name: &str, log: impl BufRead) -> String {
     let mut out: Box<dyn Write> = file.map_or(Box::new(io::stderr()), |file| Box::new(file));
     let mut trace = Vec::new();
     for line in log.split(b'\n').map_while(Result::ok) {
-        let line = String::from_utf8_lossy(&line);
-        if (!trace.is_empty() || line.starts_with("panic: ") || line.starts_with("fatal error: "))
+        let text = || String::from_utf8_lossy(&line);
+        if (!trace.is_empty() || line.starts_with(b"panic: ") || line.starts_with(b"fatal error: "))
             && trace.len() < KEPT_LINES
         {
-            trace.push(line.to_string());
+            trace.push(text().into_owned());
         }
         if least < LEVELS.len() {
-            let record = Record::parse(&line);
+            let record = Record::parse(&text());
             if record.level >= least {
                 let (now, module) = (SystemTime::now().into(), format!("provider.{name}"));
                 let text = if as_json {

@@ -8,7 +8,7 @@ use super::message::Message;
 use super::schema::{Schemas, Shape};
 use super::values;
 use crate::body::pointer;
-use crate::resource::{Action, Diagnostic, Mode, Phase, ResourceChange};
+use crate::resource::{Action, Attribute, Diagnostic, Mode, Phase, ResourceChange};
 
 /// Further fields of responses.
 const REQUIRES_REPLACE: u32 = 2;
@@ -72,6 +72,8 @@ pub struct Call {
     method: Method,
     /// Its values are absent unless the schema is known, which alone says what to mask.
     pub change: ResourceChange,
+    /// The request of a validation. There are several for each resource, and only one that fails is read.
+    unread: Option<Box<[u8]>>,
 }
 
 impl Call {
@@ -86,32 +88,64 @@ impl Call {
         }
         let field = |number: Option<u32>| request.find(number?);
         change.action = action(method, field(method.prior), field(method.planned));
-        if let Some(shape) = shape_of(&change, schemas) {
-            let mut used = BTreeMap::new();
-            let mut read = |number| {
-                let mut values = field(number).map(values::decode).unwrap_or_default();
-                shape.annotate(&mut values, &mut used);
-                values
-            };
-            change.configured = read(method.configured);
-            change.prior = read(method.prior);
-            change.planned = read(method.planned);
+        let mut call = Self {
+            method,
+            change,
+            unread: None,
+        };
+        match method.phase {
+            Phase::Validate => call.unread = Some(request.0.into()),
+            Phase::Import => {
+                call.read_values(request, schemas);
+                call.change.prior.value = json!({"id": request.text(2)});
+            }
+            _ => call.read_values(request, schemas),
+        }
+        call
+    }
+
+    fn read_values(&mut self, request: Message, schemas: Option<&Schemas>) {
+        let (method, change) = (self.method, &mut self.change);
+        let Some(shape) = shape_of(change, schemas) else {
+            return;
+        };
+        let mut used = BTreeMap::new();
+        let mut note = |path: &str, flags: &Attribute| {
             // Of a refresh that may drop the resource, a reproduction takes what is required.
-            used.retain(|_, attribute| method.configured.is_some() || attribute.required);
-            change.schema = used.into_values().collect();
-            change.schema_version =
-                schemas.and_then(|all| all.version_of(change.mode, &change.type_name));
+            if (method.configured.is_some() || flags.required) && !used.contains_key(path) {
+                used.insert(path.to_owned(), flags.clone());
+            }
+        };
+        let mut read = |number: Option<u32>| {
+            let field = number.and_then(|number| request.find(number));
+            let mut values = field.map(values::decode).unwrap_or_default();
+            shape.annotate(&mut values, &mut note);
+            values
+        };
+        change.configured = read(method.configured);
+        change.prior = read(method.prior);
+        change.planned = read(method.planned);
+        let attributes = used
+            .into_iter()
+            .map(|(path, flags)| Attribute { path, ..flags });
+        change.schema = attributes.collect();
+        change.schema_version =
+            schemas.and_then(|all| all.version_of(change.mode, &change.type_name));
+    }
+
+    /// Answered or not.
+    pub fn end(mut self, schemas: Option<&Schemas>) -> ResourceChange {
+        if let Some(request) = self.unread.take() {
+            self.read_values(Message(&request), schemas);
         }
-        if method.phase == Phase::Import {
-            change.prior.value = json!({"id": request.text(2)});
-        }
-        Self { method, change }
+        self.change
     }
 
     pub fn answer(&mut self, response: Message, schemas: Option<&Schemas>) {
         let change = &mut self.change;
         let diagnostics = response.all(self.method.diagnostics);
         change.diagnostics.splice(..0, diagnostics.map(diagnostic));
+        self.unread.take_if(|_| !change.has_failed());
         change.strict = match change.phase {
             Phase::Plan => !response.flag(PLAN_IS_LEGACY),
             Phase::Apply => !response.flag(APPLY_IS_LEGACY),
@@ -129,7 +163,7 @@ impl Call {
             result = result.child(2);
         }
         let mut values = values::decode(result);
-        shape.annotate(&mut values, &mut BTreeMap::new());
+        shape.annotate(&mut values, &mut |_, _| {});
         if change.phase != Phase::Plan {
             change.new = values;
             return;

@@ -102,8 +102,8 @@ impl Conversation {
     /// The calls that were in flight when the connection closed, the oldest first.
     pub fn hang_up(self) -> impl Iterator<Item = ResourceChange> {
         let streams = BTreeMap::from_iter(self.streams).into_values();
-        streams.filter_map(|stream| match stream.state {
-            State::Waiting(call) => Some(call.change),
+        streams.filter_map(move |stream| match stream.state {
+            State::Waiting(call) => Some(call.end(self.schemas.get())),
             _ => None,
         })
     }
@@ -177,7 +177,7 @@ impl Conversation {
                         .insert(0, Diagnostic::error(Diagnostic::UNANSWERED, failure)),
                     (None, None) => {}
                 }
-                Some(Progress::Ended(call.change.into()))
+                Some(Progress::Ended(call.end(self.schemas.get()).into()))
             }
             _ => None,
         }

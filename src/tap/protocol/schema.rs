@@ -1,8 +1,8 @@
 //! A provider's schemas, and what they say of a value.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::Version;
@@ -59,7 +59,7 @@ pub enum Shape {
     Number,
     /// A list, set or map.
     Collection(Box<Shape>),
-    Object(BTreeMap<String, Member>),
+    Object(HashMap<String, Member>),
     Other,
 }
 
@@ -117,10 +117,15 @@ impl Shape {
         }
     }
 
-    /// Marks what is sensitive, and adds the attributes that have a value to `used`.
-    pub fn annotate(&self, values: &mut Values, used: &mut BTreeMap<String, Attribute>) {
+    /// Marks what is sensitive, and shows `note` the path and flags of each attribute that has a value.
+    pub fn annotate(&self, values: &mut Values, note: &mut dyn FnMut(&str, &Attribute)) {
         let mut value = values.value.take();
-        Annotator { values, used }.visit(self, &mut value, "", "");
+        let mut annotator = Annotator {
+            values,
+            note,
+            path: String::new(),
+        };
+        annotator.visit(self, &mut value, &mut String::new());
         values.value = value;
     }
 }
@@ -129,7 +134,7 @@ fn attributes<'a>(
     encoded: impl Iterator<Item = Message<'a>>,
     version: Version,
     depth: usize,
-) -> BTreeMap<String, Member> {
+) -> HashMap<String, Member> {
     let members = encoded.map(|attribute| {
         let flags = Some(Attribute {
             path: String::new(),
@@ -148,20 +153,15 @@ fn attributes<'a>(
     members.collect()
 }
 
-fn dotted(parent: &str, name: &str) -> String {
-    match parent {
-        "" => name.to_owned(),
-        _ => format!("{parent}.{name}"),
-    }
-}
-
 struct Annotator<'a> {
     values: &'a mut Values,
-    used: &'a mut BTreeMap<String, Attribute>,
+    note: &'a mut dyn FnMut(&str, &Attribute),
+    /// Of the attribute at hand.
+    path: String,
 }
 
 impl Annotator<'_> {
-    fn visit(&mut self, shape: &Shape, value: &mut Value, at: &str, path: &str) {
+    fn visit(&mut self, shape: &Shape, value: &mut Value, at: &mut String) {
         match (shape, &mut *value) {
             // A number that a float cannot hold exactly, such as 0.1, travels as text.
             (Shape::Number, Value::String(text)) if text.contains('.') => {
@@ -171,23 +171,18 @@ impl Annotator<'_> {
             }
             (Shape::Collection(shape), Value::Array(items)) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    self.visit(shape, item, &format!("{at}/{index}"), path);
+                    pointer::below(at, &index.to_string(), |at| self.visit(shape, item, at));
                 }
             }
             (Shape::Collection(shape), Value::Object(items)) => {
                 for (key, item) in items {
-                    self.visit(shape, item, &pointer::child(at, key), path);
+                    pointer::below(at, key, |at| self.visit(shape, item, at));
                 }
             }
             (Shape::Object(members), Value::Object(values)) => {
                 for (name, value) in values {
                     if let Some(member) = members.get(name) {
-                        self.visit_member(
-                            member,
-                            value,
-                            pointer::child(at, name),
-                            dotted(path, name),
-                        );
+                        pointer::below(at, name, |at| self.visit_member(name, member, value, at));
                     }
                 }
             }
@@ -195,18 +190,20 @@ impl Annotator<'_> {
         }
     }
 
-    fn visit_member(&mut self, member: &Member, value: &mut Value, at: String, path: String) {
-        if value.is_null() && !self.values.unknown.contains(&at) {
+    fn visit_member(&mut self, name: &str, member: &Member, value: &mut Value, at: &mut String) {
+        if value.is_null() && !self.values.unknown.contains(at) {
             return;
         }
-        self.visit(&member.shape, value, &at, &path);
-        let Some(flags) = &member.flags else { return };
-        if flags.sensitive || flags.write_only {
-            self.values.sensitive.insert(at);
+        let parent = self.path.len();
+        self.path.extend((parent > 0).then_some('.'));
+        self.path.push_str(name);
+        self.visit(&member.shape, value, at);
+        if let Some(flags) = &member.flags {
+            if flags.sensitive || flags.write_only {
+                self.values.sensitive.insert(at.clone());
+            }
+            (self.note)(&self.path, flags);
         }
-        self.used.entry(path).or_insert_with_key(|path| Attribute {
-            path: path.clone(),
-            ..flags.clone()
-        });
+        self.path.truncate(parent);
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rmpv::ValueRef;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::message::Message;
 use crate::body::pointer;
@@ -20,7 +20,7 @@ pub fn decode(dynamic: Message) -> Values {
     let mut values = Values::default();
     if let Some(Message(mut packed)) = dynamic.find(MESSAGEPACK) {
         if let Ok(value) = rmpv::decode::read_value_ref_with_max_depth(&mut packed, MAX_DEPTH) {
-            values.value = convert(&value, "", &mut values.unknown);
+            values.value = convert(&value, &mut String::new(), &mut values.unknown);
         }
     } else {
         values.value = serde_json::from_slice(dynamic.child(JSON).0).unwrap_or_default();
@@ -28,7 +28,7 @@ pub fn decode(dynamic: Message) -> Values {
     values
 }
 
-fn convert(packed: &ValueRef, at: &str, unknown: &mut BTreeSet<String>) -> Value {
+fn convert(packed: &ValueRef, at: &mut String, unknown: &mut BTreeSet<String>) -> Value {
     match packed {
         ValueRef::Nil | ValueRef::Binary(_) => Value::Null,
         ValueRef::Boolean(value) => (*value).into(),
@@ -40,25 +40,30 @@ fn convert(packed: &ValueRef, at: &str, unknown: &mut BTreeSet<String>) -> Value
         ValueRef::F64(value) => (*value).into(),
         ValueRef::String(text) => String::from_utf8_lossy(text.as_bytes()).into(),
         ValueRef::Ext(..) => {
-            unknown.insert(at.to_owned());
+            unknown.insert(at.clone());
             Value::Null
         }
         ValueRef::Array(items) => match items.as_slice() {
             // An attribute that takes any type sends the type before the value.
             [ValueRef::Binary(_), value] => convert(value, at, unknown),
             items => (items.iter().enumerate())
-                .map(|(index, item)| convert(item, &format!("{at}/{index}"), unknown))
+                .map(|(index, item)| {
+                    pointer::below(at, &index.to_string(), |at| convert(item, at, unknown))
+                })
                 .collect(),
         },
-        ValueRef::Map(members) => (members.iter())
-            .filter_map(|(key, member)| {
-                let ValueRef::String(key) = key else {
-                    return None;
-                };
-                let key = key.as_str()?;
-                Some((key, convert(member, &pointer::child(at, key), unknown)))
-            })
-            .collect(),
+        ValueRef::Map(members) => {
+            let mut object = Map::with_capacity(members.len());
+            for (key, member) in members {
+                if let ValueRef::String(key) = key
+                    && let Some(key) = key.as_str()
+                {
+                    let member = pointer::below(at, key, |at| convert(member, at, unknown));
+                    object.insert(key.to_owned(), member);
+                }
+            }
+            object.into()
+        }
     }
 }
 
