@@ -169,5 +169,9 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         }
     }
     out.flush()?;
+    // They say what is missing from the file, or was skipped in reading it.
+    for notice in recording.notices() {
+        say(&notice.message);
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -103,11 +103,10 @@ fn unknown_records_are_skipped_and_damage_is_named() {
             .run(&["check", file, "--fail-on", "never"])
             .expect(0);
         let line = VERSION_1.lines().count() + 1;
-        assert!(
-            ran.stdout
-                .contains(&format!("skipped, the first on line {line}.")),
-            "{ran:?}"
-        );
+        let notice = format!("skipped, the first on line {line}.");
+        assert!(ran.stdout.contains(&notice), "{ran:?}");
+        let ran = sandbox.run(&["show", file]).expect(0);
+        assert!(ran.stderr.contains(&notice), "{ran:?}");
     }
     for (content, expected) in [
         (
