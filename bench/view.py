@@ -1,8 +1,12 @@
 #!/usr/bin/env python3
-"""Time the TUI on a large generated recording. Needs a release build and tmux."""
+"""Time the TUI and the web page on large generated recordings.
+
+Needs a release build, tmux and Chromium.
+"""
 
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -10,7 +14,7 @@ from pathlib import Path
 
 from origin import cluster_json
 from process import TFWIRE
-from recordings import HEADER, exchange, write
+from recordings import CALLS_PER_RESOURCE, HEADER, exchange, many, write
 
 
 class Tui:
@@ -63,9 +67,28 @@ def time_view(work: Path) -> None:
         tui.tmux("kill-server")
 
 
+def seconds_to_draw(page: Path) -> float:
+    browser = ["chromium", "--headless", "--no-sandbox", "--disable-background-networking"]
+    started = time.monotonic()
+    drawing = [f"--screenshot={page}.png", page.as_uri()]
+    subprocess.run([*browser, *drawing], check=True, capture_output=True, timeout=60)
+    return time.monotonic() - started
+
+
+def time_page(work: Path) -> None:
+    recording = write(work / "page.jsonl", many(10_000 // CALLS_PER_RESOURCE))
+    page, empty = work / "page.html", work / "empty.html"
+    export: list[str | Path] = [TFWIRE, "export", recording, "--format", "html", "--output", page]
+    subprocess.run(export, check=True, capture_output=True)
+    empty.touch()
+    seconds = statistics.median(seconds_to_draw(page) - seconds_to_draw(empty) for _ in range(5))
+    print(f"page, 10,000 exchanges: drawn {seconds:.1f} s later than an empty one")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         time_view(Path(folder))
+        time_page(Path(folder))
 
 
 if __name__ == "__main__":

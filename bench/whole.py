@@ -74,7 +74,9 @@ def cost(argv: list[str | Path], folder: Path, env: dict[str, str] = ENV) -> Cos
     return Cost(children_cpu() - before, sum(ticks.values()) / os.sysconf("SC_CLK_TCK"), output)
 
 
-def medians(measure: Callable[[], tuple[float, float]], rounds: int = ROUNDS) -> tuple[float, float]:
+def medians(
+    measure: Callable[[], tuple[float, float]], rounds: int = ROUNDS
+) -> tuple[float, float]:
     """The two take turns, so that a machine whose speed drifts treats them alike."""
     own, other = zip(*(measure() for _ in range(rounds)))
     return statistics.median(own), statistics.median(other)
