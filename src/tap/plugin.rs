@@ -189,7 +189,7 @@ impl Launcher {
 /// When all the log has been passed on, the result gets the trace of any panic.
 fn relay_log(name: String, log: impl Read + Send + 'static) -> Receiver<String> {
     let (logging, ended) = mpsc::channel();
-    thread::spawn(move || logging.send(provider_log::relay(&name, BufReader::new(log))));
+    thread::spawn(move || logging.send(provider_log::relay(&name, log)));
     ended
 }
 

@@ -2,8 +2,8 @@
 
 use std::env;
 use std::fs::OpenOptions;
-use std::io::{self, BufRead, Write};
-use std::time::SystemTime;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Map, Value, json};
 use time::macros::format_description;
@@ -15,9 +15,12 @@ const LEVELS: [&str; 6] = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "OFF"];
 const SHOWN_LINES: usize = 100;
 /// A dump of every goroutine can be far longer, and starts with the one that failed.
 const KEPT_LINES: usize = 1000;
+/// Providers write their log even if nobody asked for it. Then lines may gather in the pipe for so
+/// long, since waking for each one costs far more than reading it.
+const GATHERING: Duration = Duration::from_millis(5);
 
 /// Returns the panic's trace, which is empty if there was none.
-pub fn relay(name: &str, log: impl BufRead) -> String {
+pub fn relay(name: &str, log: impl Read) -> String {
     let setting = ["TF_LOG_PROVIDER", "TF_LOG"]
         .iter()
         .find_map(|name| env::var(name).ok().filter(|level| !level.is_empty()));
@@ -32,7 +35,12 @@ pub fn relay(name: &str, log: impl BufRead) -> String {
     });
     let mut out: Box<dyn Write> = file.map_or(Box::new(io::stderr()), |file| Box::new(file));
     let mut trace = Vec::new();
-    for line in log.split(b'\n').map_while(Result::ok) {
+    let (mut log, mut line) = (BufReader::new(log), Vec::new());
+    while log
+        .read_until(b'\n', &mut line)
+        .is_ok_and(|count| count > 0)
+    {
+        line.pop_if(|last| *last == b'\n');
         let text = || String::from_utf8_lossy(&line);
         if (!trace.is_empty() || line.starts_with(b"panic: ") || line.starts_with(b"fatal error: "))
             && trace.len() < KEPT_LINES
@@ -50,7 +58,10 @@ pub fn relay(name: &str, log: impl BufRead) -> String {
                 };
                 let _ = out.write_all(text.as_bytes());
             }
+        } else if trace.is_empty() && log.buffer().is_empty() {
+            std::thread::sleep(GATHERING);
         }
+        line.clear();
     }
     if !trace.is_empty() {
         let report = format!(

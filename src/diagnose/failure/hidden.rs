@@ -54,16 +54,15 @@ impl Search<'_> {
                 .iter()
                 .filter(|_| depth < 5)
                 .find_map(|(key, child)| {
-                    let at = pointer::child(at, key);
                     // One of several things in a list having failed says nothing about this call.
-                    let (child, at) = match child.as_array().map(Vec::as_slice) {
-                        Some([only]) => (only, format!("{at}/0")),
-                        _ => (child, at),
+                    let (child, index) = match child.as_array().map(Vec::as_slice) {
+                        Some([only]) => (only, "/0"),
+                        _ => (child, ""),
                     };
                     let child = child.as_object().filter(|_| !is_aside(key))?;
                     self.within(
                         child,
-                        &at,
+                        &(pointer::child(at, key) + index),
                         depth + 1,
                         outermost && name::ends_with(key, ENVELOPES),
                     )

@@ -35,12 +35,14 @@ impl Profile {
             values: HashMap::default(),
             kind,
         };
-        for values in [
+        let mut steps = vec![
             &change.configured,
             &change.prior,
             &change.planned,
             &change.new,
-        ] {
+        ];
+        steps.dedup();
+        for values in steps {
             for scalar in scalars(Some(&values.value)) {
                 let text = value::text(scalar.value);
                 let is_own = profile.is_own(scalar.key)
