@@ -26,7 +26,7 @@ from origin import API_PATH, HOST, TOKEN, start_origin
 from process import ENV, ROOT, TFWIRE, Child, RigError, free_port, tool
 
 ROUNDS = 3
-# That row is a small difference between two large times, each of which varies by more.
+# A plan's added cost is a small difference between two large times, each of which varies by more.
 PLAN_ROUNDS = 15
 REQUESTS = 20_000
 PR_SET_CHILD_SUBREAPER = 36

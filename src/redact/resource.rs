@@ -132,7 +132,7 @@ impl Redactor {
         let (text, kind) = match value {
             Value::Null => return,
             Value::Object(fields) => {
-                for (key, field) in fields.iter_mut().filter(|(_, field)| !field.is_null()) {
+                for (key, field) in fields {
                     path.push(key);
                     pointer::below(at, key, |at| self.mask_value(field, path, at, marks));
                     path.pop();

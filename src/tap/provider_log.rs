@@ -15,8 +15,8 @@ const LEVELS: [&str; 6] = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "OFF"];
 const SHOWN_LINES: usize = 100;
 /// A dump of every goroutine can be far longer, and starts with the one that failed.
 const KEPT_LINES: usize = 1000;
-/// Providers write their log even if nobody asked for it. Then lines may gather in the pipe for so
-/// long, since waking for each one costs far more than reading it.
+/// How long a log that nobody asked for is left to gather in its pipe. Providers write it anyway,
+/// and waking for each line costs more than reading it.
 const GATHERING: Duration = Duration::from_millis(5);
 
 /// Returns the panic's trace, which is empty if there was none.
@@ -41,14 +41,14 @@ pub fn relay(name: &str, log: impl Read) -> String {
         .is_ok_and(|count| count > 0)
     {
         line.pop_if(|last| *last == b'\n');
-        let text = || String::from_utf8_lossy(&line);
+        let decoded = || String::from_utf8_lossy(&line);
         if (!trace.is_empty() || line.starts_with(b"panic: ") || line.starts_with(b"fatal error: "))
             && trace.len() < KEPT_LINES
         {
-            trace.push(text().into_owned());
+            trace.push(decoded().into_owned());
         }
         if least < LEVELS.len() {
-            let record = Record::parse(&text());
+            let record = Record::parse(&decoded());
             if record.level >= least {
                 let (now, module) = (SystemTime::now().into(), format!("provider.{name}"));
                 let text = if as_json {

@@ -58,5 +58,5 @@ pub fn messages(input: &[u8]) -> Option<ResourceChange> {
     let mut call = Call::new(method, Message(&request), Some(&schemas));
     let response = [answer, &field(1, &value)].concat();
     call.answer(Message(&response), Some(&schemas));
-    Some(call.change)
+    Some(call.end(Some(&schemas)))
 }
