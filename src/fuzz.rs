@@ -9,6 +9,7 @@ use crate::event::Event;
 use crate::exchange::{Exchange, Payload, Request};
 use crate::filter::Filter;
 use crate::interchange::terraform::{self, Source};
+use crate::overview::Overview;
 use crate::redact::Redactor;
 use crate::replay::{Options, Player, runs};
 use crate::tap::protocol;
@@ -71,7 +72,12 @@ pub fn file(input: &[u8]) {
     )
     .report(&recording, true);
     let _ = report::text::write(&mut std::io::sink(), &found, &recording, true);
-    report::bug_report::write(&found, &recording, &facts.providers);
+    let run = document::CheckedRun {
+        traffic: &recording,
+        report: &found,
+        overview: &Overview::new(&found, &recording, None),
+    };
+    report::bug_report::write(&Vec::from_iter(&found.findings), run, &facts.providers);
     let _ = runs::compare(&recording, &recording, [&|_| None, &|_| None], &[], true);
     let exchanges: Vec<_> = recording.exchanges().collect();
     if let Ok(mut player) = Player::new(recording, &Options::default()) {
