@@ -27,7 +27,7 @@ from process import ENV, ROOT, TFWIRE, Child, RigError, free_port, tool
 
 ROUNDS = 3
 # A plan's added cost is a small difference between two large times, each of which varies by more.
-PLAN_ROUNDS = 15
+PLAN_ROUNDS = 60
 REQUESTS = 20_000
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -74,12 +74,19 @@ def cost(argv: list[str | Path], folder: Path, env: dict[str, str] = ENV) -> Cos
     return Cost(children_cpu() - before, sum(ticks.values()) / os.sysconf("SC_CLK_TCK"), output)
 
 
-def medians(
-    measure: Callable[[], tuple[float, float]], rounds: int = ROUNDS
-) -> tuple[float, float]:
+def medians(measure: Callable[[], tuple[float, float]]) -> tuple[float, float]:
     """The two take turns, so that a machine whose speed drifts treats them alike."""
-    own, other = zip(*(measure() for _ in range(rounds)))
+    own, other = zip(*(measure() for _ in range(ROUNDS)))
     return statistics.median(own), statistics.median(other)
+
+
+def excess(rounds: list[tuple[float, float]]) -> tuple[float, float, str]:
+    """The means, and by how much the first is larger, with its 95% confidence interval."""
+    own, other = (statistics.mean(times) for times in zip(*rounds))
+    ratio = own / other
+    deviation = statistics.stdev(first - ratio * second for first, second in rounds)
+    margin = 2 * deviation / other / len(rounds) ** 0.5
+    return own, other, f"{ratio - 1:.1%} more, ± {margin * 100:.1f}"
 
 
 def row(name: str, own: str, other: str, ratio: str) -> None:
@@ -172,9 +179,9 @@ def vault(work: Path) -> None:
         name = "tfwire's processes in an apply of 500 vault resources, against the rest"
         row(name, f"{own:.2f} s", f"{other:.2f} s", f"{own / other:.1%}")
         cost([terraform, "apply", "-auto-approve", "-var=number=1000"], work, alone)
-        own, other = medians(plan, PLAN_ROUNDS)
+        own, other, more = excess([plan() for _ in range(PLAN_ROUNDS)])
         name = "A clean plan of 1,000 vault resources, against that plan alone"
-        row(name, f"{own:.2f} s", f"{other:.2f} s", f"{own / other - 1:.0%} more")
+        row(name, f"{own:.2f} s", f"{other:.2f} s", more)
 
 
 def against_jq(name: str, arguments: list[str], summary: str, work: Path) -> None:
