@@ -104,6 +104,7 @@ impl Launcher {
                 ))
             });
             command.envs(proxied.map(|(name, value)| (name, value.replace(&shared, &own))));
+            command.envs(provider_log::unwanted_parts());
         }
         command
             .envs(HANDSHAKE)

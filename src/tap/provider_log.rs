@@ -1,6 +1,7 @@
 //! Passes a provider's log and its panic trace on, as Terraform does for one that it started itself.
 
 use std::env;
+use std::ffi::OsStr;
 use std::fs::OpenOptions;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::time::{Duration, SystemTime};
@@ -19,6 +20,14 @@ const KEPT_LINES: usize = 1000;
 /// and waking for each line costs more than reading it.
 const GATHERING: Duration = Duration::from_millis(5);
 
+/// Spares a provider its SDK's lines, a few for each call, if nobody has asked for any log.
+pub fn unwanted_parts() -> Option<(&'static str, &'static str)> {
+    let is_about_logs = |name: &OsStr| name.as_encoded_bytes().starts_with(b"TF_LOG");
+    let is_asked_for =
+        env::vars_os().any(|(name, value)| is_about_logs(&name) && !value.is_empty());
+    (!is_asked_for).then_some(("TF_LOG_SDK", "off"))
+}
+
 /// Returns the panic's trace, which is empty if there was none.
 pub fn relay(name: &str, log: impl Read) -> String {
     let setting = ["TF_LOG_PROVIDER", "TF_LOG"]
@@ -35,7 +44,7 @@ pub fn relay(name: &str, log: impl Read) -> String {
     });
     let mut out: Box<dyn Write> = file.map_or(Box::new(io::stderr()), |file| Box::new(file));
     let mut trace = Vec::new();
-    let (mut log, mut line) = (BufReader::new(log), Vec::new());
+    let (mut log, mut line) = (BufReader::with_capacity(64 << 10, log), Vec::new());
     while log
         .read_until(b'\n', &mut line)
         .is_ok_and(|count| count > 0)

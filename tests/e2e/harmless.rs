@@ -227,6 +227,37 @@ fn a_killed_provider_is_not_replaced() {
     assert!(!workspace.read("r.jsonl").contains("acl/later"));
 }
 
+fn with_provider_that_first_runs(first: &str) -> Workspace {
+    let workspace = Workspace::new(POLICY);
+    let package = ".terraform/providers/registry.terraform.io/hashicorp/vault/5.9.0/linux_amd64";
+    let real = std::fs::canonicalize(workspace.path(package))
+        .unwrap()
+        .join("terraform-provider-vault_v5.9.0");
+    std::fs::remove_file(workspace.path(package)).unwrap();
+    let script = format!("#!/bin/sh\n{first}\nexec {}\n", real.display());
+    workspace.write_program(&format!("{package}/terraform-provider-vault"), &script);
+    workspace.write(
+        ".terraform.lock.hcl",
+        "provider \"registry.terraform.io/hashicorp/vault\" {\n version = \"5.9.0\"\n}\n",
+    );
+    workspace
+}
+
+#[test]
+fn the_sdks_log_is_turned_off_only_when_no_log_is_asked_for() {
+    let workspace = with_provider_that_first_runs("echo \"${TF_LOG_SDK-unset}\" >level");
+    for (name, value, level) in [
+        ("TF_LOG", "", "off"),
+        ("TF_LOG", "ERROR", "unset"),
+        ("TF_LOG_PROVIDER", "ERROR", "unset"),
+        ("TF_LOG_SDK", "WARN", "WARN"),
+    ] {
+        let mut command = workspace.through(&["run"], &[], &["terraform", "validate"]);
+        Ran::of(command.env(name, value)).expect(0);
+        assert_eq!(workspace.read("level").trim(), level, "{name}={value}");
+    }
+}
+
 #[test]
 fn a_providers_panic_trace_and_log_reach_the_user() {
     let (vault, workspace) = (
@@ -243,21 +274,7 @@ fn a_providers_panic_trace_and_log_reach_the_user() {
             .contains("/v1/transit/keys/orders/config")
     );
 
-    let workspace = Workspace::new(POLICY);
-    let package = ".terraform/providers/registry.terraform.io/hashicorp/vault/5.9.0/linux_amd64";
-    let real = std::fs::canonicalize(workspace.path(package))
-        .unwrap()
-        .join("terraform-provider-vault_v5.9.0");
-    std::fs::remove_file(workspace.path(package)).unwrap();
-    let script = format!(
-        "#!/bin/sh\necho 'panic: on purpose' >&2\nexec {}\n",
-        real.display()
-    );
-    workspace.write_program(&format!("{package}/terraform-provider-vault"), &script);
-    workspace.write(
-        ".terraform.lock.hcl",
-        "provider \"registry.terraform.io/hashicorp/vault\" {\n version = \"5.9.0\"\n}\n",
-    );
+    let workspace = with_provider_that_first_runs("echo 'panic: on purpose' >&2");
     let ran = Ran::of(&mut workspace.through(&["run"], &[], &["terraform", "validate"])).expect(0);
     assert!(
         ran.stderr
