@@ -80,21 +80,24 @@ fn longest_list(tree: &Value, depth: usize) -> usize {
 }
 
 fn sign_of_more(tree: &Value, items: usize, depth: usize) -> Option<String> {
-    tree.as_object()?.iter().find_map(|(key, found)| {
-        let letters = name::letters(key);
-        let is_sign = match found {
-            Value::Array(links) => {
-                key.ends_with("links") && links.iter().any(|link| link["rel"] == "next")
-            }
-            _ if NEXT_PAGE.has(&letters) => !value::is_zero(found),
-            _ if HAS_NEXT_PAGE.has(&letters) => value::truth(found) == Some(true),
-            _ => LIST_TOTALS.has(&letters) && value::number(found) > Some(items as f64),
-        };
-        let rest = match is_sign {
-            true => String::new(),
-            false if depth < DEPTH => sign_of_more(found, items, depth + 1)?,
-            false => return None,
-        };
-        Some(pointer::child("", key) + &rest)
-    })
+    let members = tree.as_object()?.iter();
+    members
+        .filter(|(_, found)| !value::is_zero(found))
+        .find_map(|(key, found)| {
+            let letters = name::letters(key);
+            let is_sign = match found {
+                Value::Array(links) => {
+                    key.ends_with("links") && links.iter().any(|link| link["rel"] == "next")
+                }
+                _ if NEXT_PAGE.has(&letters) => true,
+                _ if HAS_NEXT_PAGE.has(&letters) => value::truth(found) == Some(true),
+                _ => LIST_TOTALS.has(&letters) && value::number(found) > Some(items as f64),
+            };
+            let rest = match is_sign {
+                true => String::new(),
+                false if depth < DEPTH => sign_of_more(found, items, depth + 1)?,
+                false => return None,
+            };
+            Some(pointer::child("", key) + &rest)
+        })
 }

@@ -92,14 +92,9 @@ fn is_failed_state(key: &str, found: &Value) -> bool {
 }
 
 fn is_error(key: &str, found: &Value, object: &Map<String, Value>, outermost: bool) -> bool {
-    let is = |names: Words| {
-        let letters = || {
-            key.bytes()
-                .filter(u8::is_ascii_alphabetic)
-                .map(|b| b.to_ascii_lowercase())
-        };
-        names.iter().any(|name| name.bytes().eq(letters()))
-    };
+    let mut letters = key.to_owned();
+    letters.retain(|character| character.is_ascii_alphabetic());
+    let is = |names: Words| names.has(&letters);
     if is(Words("success ok succeeded")) {
         return *found == Value::Bool(false);
     }

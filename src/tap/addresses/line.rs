@@ -48,7 +48,7 @@ pub enum Progress {
 
 impl Line {
     pub fn parse(line: &str) -> Option<Self> {
-        let message = line.split_once("] ")?.1.trim();
+        let message = line.split_once(']')?.1.trim_ascii();
         let after = |start| message.strip_prefix(start);
         if let Some((address, progress)) = about_resource(message) {
             Some(Self::Resource(address, progress))

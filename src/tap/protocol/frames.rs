@@ -73,10 +73,11 @@ impl FrameReader {
         if self.frame.len() < size {
             return None;
         }
-        let frame = std::mem::take(&mut self.frame);
+        let mut frame = std::mem::take(&mut self.frame);
         let stream = u32::from_be_bytes(stream) & (u32::MAX >> 1);
         let decoded = self.decode(kind, flags, &frame[HEAD_SIZE..]);
-        self.lost = decoded.is_err();
+        frame.clear();
+        (self.frame, self.lost) = (frame, decoded.is_err());
         Some((stream, decoded.ok()??))
     }
 
