@@ -196,11 +196,11 @@ impl Resource {
             type_name: block.rsplit('.').nth(1).unwrap_or_default().to_owned(),
             phase: self.phase,
             action: Action::between(&self.prior, &self.configured),
-            configured,
-            planned,
-            prior: values(&self.prior),
-            new: values(&self.state),
-            schema: self.schema.clone(),
+            configured: configured.into(),
+            planned: planned.into(),
+            prior: values(&self.prior).into(),
+            new: values(&self.state).into(),
+            schema: self.schema.clone().into(),
             diagnostics: self
                 .errors
                 .iter()

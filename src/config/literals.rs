@@ -122,8 +122,8 @@ fn resources(body: &Body, prefix: &str) -> Vec<ResourceChange> {
         };
         Some(ResourceChange {
             action: Action::Create,
-            planned: configured.clone(),
-            configured,
+            planned: configured.clone().into(),
+            configured: configured.into(),
             ..addressed(&format!("{prefix}{}.{}", type_name.as_str(), name.as_str()))
         })
     };

@@ -64,6 +64,7 @@ impl Capture {
         true_target: Option<String>,
         instance: Option<String>,
     ) -> Self {
+        shared.instances.catch_up();
         let instance = instance.or_else(|| shared.instances.of_shared_user());
         shared.instances.note_use(instance.as_deref());
         let target = head

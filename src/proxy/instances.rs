@@ -1,7 +1,7 @@
 //! What is known about each provider instance, which goes by its proxy user name.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rustls::pki_types::CertificateDer;
@@ -13,7 +13,10 @@ use crate::resource::ProviderCall;
 use crate::tls::{Identity, Trust};
 
 #[derive(Clone, Default)]
-pub struct Instances(Arc<Mutex<HashMap<String, Instance>>>);
+pub struct Instances {
+    by_name: Arc<Mutex<HashMap<String, Instance>>>,
+    update: Arc<OnceLock<Box<dyn Fn() + Send + Sync>>>,
+}
 
 #[derive(Default)]
 struct Instance {
@@ -39,9 +42,18 @@ impl PrivateServer {
 }
 
 impl Instances {
+    /// Has `update` called before each request and tunnel, to pass on what the tap has seen by then.
+    pub fn before_traffic(&self, update: impl Fn() + Send + Sync + 'static) {
+        self.update.get_or_init(|| Box::new(update));
+    }
+
+    pub(super) fn catch_up(&self) {
+        self.update.get().iter().for_each(|update| update());
+    }
+
     /// Tunnels count too.
     pub fn last_used(&self, instance: &str) -> Option<Timestamp> {
-        self.0.lock().get(instance)?.last_used
+        self.by_name.lock().get(instance)?.last_used
     }
 
     /// Has the instance's connections to `target` decrypted, each with the identity that it shows.
@@ -60,20 +72,25 @@ impl Instances {
             identities: identities.collect::<Result<_, _>>()?,
             anonymous: host(None)?,
         };
-        let mut instances = self.0.lock();
+        let mut instances = self.by_name.lock();
         let instance = instances.entry(instance.to_owned()).or_default();
         instance.servers.insert(target, Arc::new(server));
         Ok(())
     }
 
     pub(super) fn server(&self, instance: &str, target: &Target) -> Option<Arc<PrivateServer>> {
-        self.0.lock().get(instance)?.servers.get(target).cloned()
+        self.by_name
+            .lock()
+            .get(instance)?
+            .servers
+            .get(target)
+            .cloned()
     }
 
     /// While a reattached provider has a call in flight, requests without an instance count as its own.
     pub fn note_call(&self, call: &ProviderCall, is_in_flight: bool) {
         if call.instance == REATTACHED {
-            let mut instances = self.0.lock();
+            let mut instances = self.by_name.lock();
             let calls = &mut instances.entry(REATTACHED.into()).or_default().calls;
             if is_in_flight {
                 calls.insert(call.started);
@@ -84,13 +101,13 @@ impl Instances {
     }
 
     pub(super) fn of_shared_user(&self) -> Option<String> {
-        let is_busy = !self.0.lock().get(REATTACHED)?.calls.is_empty();
+        let is_busy = !self.by_name.lock().get(REATTACHED)?.calls.is_empty();
         is_busy.then(|| REATTACHED.into())
     }
 
     pub(super) fn note_use(&self, instance: Option<&str>) {
         if let Some(instance) = instance {
-            let mut instances = self.0.lock();
+            let mut instances = self.by_name.lock();
             instances.entry(instance.to_owned()).or_default().last_used = Some(now());
         }
     }

@@ -47,6 +47,7 @@ impl Tunnel {
         target: Target,
         instance: Option<String>,
     ) {
+        shared.instances.catch_up();
         let started = now();
         shared.instances.note_use(instance.as_deref());
         Self {

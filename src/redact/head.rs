@@ -1,5 +1,6 @@
 //! Masking of URLs and headers.
 
+use super::memo::Place;
 use super::secrets::Reach;
 use super::text::{from_base64, replace};
 use super::{Redactor, names, shapes};
@@ -67,22 +68,32 @@ impl Redactor {
 
     pub(super) fn mask_headers(&mut self, headers: &mut Headers) {
         for (name, value) in &mut headers.0 {
-            let is = |known: &str| name.eq_ignore_ascii_case(known);
-            if is("authorization") || is("proxy-authorization") {
-                self.mask_authorization(value);
-            } else if is("cookie") || is("set-cookie") {
-                self.mask_cookies(value, if is("cookie") { usize::MAX } else { 1 });
-            } else if self.is_secret(name, value.as_bytes(), Kind::Text) {
-                replace(value, |value| self.hide_under(name, value));
-            } else if name.len() > 8 && names::holds_signature(name) {
-                replace(value, |value| self.hide(value, Reach::Nowhere));
-            } else if is("host") {
-                self.mask_host(value);
-            } else if is("content-type") {
-                self.mask_users_patterns(value);
-            } else {
-                self.scrub_string(value);
-            }
+            replace(value, |value| {
+                self.memoized(Place::Header(name), value, |this| {
+                    let mut masked = String::from_utf8_lossy(value).into_owned();
+                    this.mask_header(name, &mut masked);
+                    (masked.as_bytes() != value).then(|| masked.into())
+                })
+            });
+        }
+    }
+
+    fn mask_header(&mut self, name: &str, value: &mut String) {
+        let is = |known: &str| name.eq_ignore_ascii_case(known);
+        if is("authorization") || is("proxy-authorization") {
+            self.mask_authorization(value);
+        } else if is("cookie") || is("set-cookie") {
+            self.mask_cookies(value, if is("cookie") { usize::MAX } else { 1 });
+        } else if self.is_secret(name, value.as_bytes(), Kind::Text) {
+            replace(value, |value| self.hide_under(name, value));
+        } else if name.len() > 8 && names::holds_signature(name) {
+            replace(value, |value| self.hide(value, Reach::Nowhere));
+        } else if is("host") {
+            self.mask_host(value);
+        } else if is("content-type") {
+            self.mask_users_patterns(value);
+        } else {
+            self.scrub_string(value);
         }
     }
 

@@ -5,6 +5,7 @@ mod assignments;
 mod head;
 mod leftovers;
 mod looks;
+mod memo;
 mod names;
 mod payload;
 mod purpose;
@@ -27,6 +28,7 @@ pub use resource::is_searched_for;
 use crate::event::Event;
 use crate::exchange::{Alteration, ExchangeId, Flaw, Headers, Payload};
 use crate::sensitive::SensitiveAttribute;
+use memo::Memo;
 use purpose::Purpose;
 use secrets::Secrets;
 
@@ -43,6 +45,7 @@ pub struct Extra {
 pub struct Redactor {
     extra: Extra,
     secrets: Secrets,
+    memo: Memo,
     /// The requests for a secret that await their response.
     awaited: HashMap<ExchangeId, Purpose>,
     /// By the type of resource.

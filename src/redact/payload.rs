@@ -136,17 +136,14 @@ impl Redactor {
             own.name == "#text" || own.name.ends_with("value") || own.name.ends_with("Value");
         let is_named = |name: &str| self.is_secret(name, leaf.value, leaf.kind);
         let parent = above.last().map_or("", |parent| &parent.name);
-        if is_named(&own.name) {
-            return self.hide_under(&own.name, leaf.value);
-        }
         let is_secret = (is_value && (objects.labelled.contains(&own.owner) || is_named(parent)))
             || names::is_credential_under(parent, leaf.value)
             || (purpose.issues(&own.name, leaf.value) && !(is_value && names::identifies(parent)))
             || above.iter().any(|step| self.is_users_name(&step.name));
-        match leaf.kind {
-            _ if is_secret => self.hide_under(parent, leaf.value),
-            Kind::Number => self.scrub_number(leaf.value),
-            _ => self.scrub_field(&own.name, leaf.value),
+        if is_secret && !is_named(&own.name) {
+            self.hide_under(parent, leaf.value)
+        } else {
+            self.mask_field(&own.name, leaf.value, leaf.kind)
         }
     }
 }

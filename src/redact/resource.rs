@@ -1,5 +1,6 @@
 //! Masking of what Terraform and its providers say about a resource.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -9,7 +10,7 @@ use super::text::replace;
 use super::{Redactor, has_placeholder, looks, names, shapes};
 use crate::body::edit::Kind;
 use crate::body::pointer;
-use crate::resource::{Mode, ResourceChange, Values};
+use crate::resource::{Mode, ResourceChange, Shared, Values};
 use crate::sensitive::{Sensitive, SensitiveAttribute};
 
 /// What says that a value of one step is sensitive.
@@ -70,7 +71,10 @@ impl Redactor {
         let mut masked = change.clone();
         self.mask_resource(&mut masked);
         for (values, masked) in steps(change).into_iter().zip(steps(&mut masked)) {
-            mark_changed(&values.value, &masked.value, "", &mut values.sensitive);
+            if !values.is_same(masked) {
+                let values = &mut **values;
+                mark_changed(&values.value, &masked.value, "", &mut values.sensitive);
+            }
         }
     }
 
@@ -78,20 +82,23 @@ impl Redactor {
         let of_type = self.attributes.get(&change.type_name).into_iter().flatten();
         let attributes: Vec<_> = of_type.filter(|a| a.belongs_to(change)).cloned().collect();
         let opened_with = (change.mode == Mode::Other).then(|| change.configured.value.clone());
+        let (revision, given) = (self.revision(), steps(change).map(|step| step.clone()));
         self.is_marked_by_terraform = true;
         // One step may mark what another repeats unmarked. Attributes count only in the second pass,
         // once it is known whether the search finds a secret in them.
-        let revision = self.secrets.revision();
         self.mask_steps(change, &[], opened_with.as_ref());
-        if self.secrets.revision() != revision || !attributes.is_empty() {
+        let has_learned = self.revision() != revision;
+        if has_learned || !attributes.is_empty() {
             self.mask_steps(change, &attributes, opened_with.as_ref());
         }
         self.is_marked_by_terraform = false;
-        for values in steps(change) {
-            self.mask_keys(&mut values.value);
-            for pointers in [&mut values.sensitive, &mut values.unknown] {
-                let all = std::mem::take(pointers).into_iter();
-                pointers.extend(all.map(|pointer| self.masked_key(pointer)));
+        let is_ordinary = !has_learned && attributes.is_empty() && opened_with.is_none();
+        for (values, given) in steps(change).into_iter().zip(&given) {
+            if !self.is_known_plain(values) {
+                self.mask_step_keys(values);
+                if is_ordinary && values.is_same(given) && !values.is_absent() {
+                    self.note_plain(values);
+                }
             }
         }
         for diagnostic in &mut change.diagnostics {
@@ -111,49 +118,50 @@ impl Redactor {
             .into_iter()
             .zip([None, None, None, opened_with])
         {
-            let mut tree = values.value.take();
+            if attributes.is_empty() && opened_with.is_none() && self.is_known_plain(values) {
+                continue;
+            }
             let marks = Marks {
                 values,
                 attributes,
                 opened_with,
             };
-            self.mask_value(&mut tree, &mut Vec::new(), &mut String::new(), &marks);
-            values.value = tree;
+            let mut masked = Vec::new();
+            each_leaf(
+                &values.value,
+                &mut Vec::new(),
+                &mut String::new(),
+                &mut |leaf, path, at| {
+                    let text = self.masked_leaf(leaf, path, at, &marks);
+                    masked.extend(text.map(|text| (at.to_owned(), text)));
+                },
+            );
+            for (at, text) in masked {
+                if let Some(leaf) = values.value.pointer_mut(&at) {
+                    *leaf = String::from_utf8_lossy(&text).into();
+                }
+            }
         }
     }
 
-    fn mask_value<'v>(
+    fn masked_leaf(
         &mut self,
-        value: &'v mut Value,
-        path: &mut Vec<&'v str>,
-        at: &mut String,
+        value: &Value,
+        path: &[&str],
+        at: &str,
         marks: &Marks,
-    ) {
+    ) -> Option<Vec<u8>> {
         let (text, kind) = match value {
-            Value::Null => return,
-            Value::Object(fields) => {
-                for (key, field) in fields {
-                    path.push(key);
-                    pointer::below(at, key, |at| self.mask_value(field, path, at, marks));
-                    path.pop();
-                }
-                return;
-            }
-            Value::Array(items) => {
-                for (index, item) in items.iter_mut().enumerate() {
-                    pointer::below(at, &index.to_string(), |at| {
-                        self.mask_value(item, path, at, marks)
-                    });
-                }
-                return;
-            }
             Value::Bool(_) if marks.values.is_sensitive(at) => {
-                let placeholder = self.secrets.placeholder(at.as_bytes(), Reach::Nowhere);
-                return *value = placeholder.into();
+                return Some(
+                    self.secrets
+                        .placeholder(at.as_bytes(), Reach::Nowhere)
+                        .into(),
+                );
             }
-            Value::Bool(_) => return,
-            Value::String(text) => (text.clone(), Kind::Text),
-            Value::Number(number) => (number.to_string(), Kind::Number),
+            Value::String(text) => (Cow::from(text), Kind::Text),
+            Value::Number(number) => (number.to_string().into(), Kind::Number),
+            _ => return None,
         };
         let (secret, name) = (text.as_bytes(), path.last().copied().unwrap_or_default());
         let is_result = (marks.opened_with).is_some_and(|given| given.pointer(at) != Some(value));
@@ -163,22 +171,15 @@ impl Redactor {
                 && attribute.value.as_ref().is_none_or(|known| *known == text)
                 && !has_placeholder(&text)
         };
-        let masked = if marks.values.sensitive.contains(at) {
+        if marks.values.sensitive.contains(at) {
             self.hide_attribute(name, secret, Reach::Everywhere)
         } else if marks.attributes.iter().any(is_set_from_secret) {
             self.hide_attribute(name, secret, Reach::IfDistinct)
         } else if marks.values.is_sensitive(at) || (is_result && kind == Kind::Text) {
             // One entry of a sensitive map may be as plain as a port.
             self.hide_part(name, secret, kind)
-        } else if self.is_secret(name, secret, kind) {
-            self.hide_under(name, secret)
-        } else if kind == Kind::Text {
-            self.scrub_field(name, secret)
         } else {
-            self.scrub_number(secret)
-        };
-        if let Some(masked) = masked {
-            *value = String::from_utf8_lossy(&masked).into();
+            self.mask_field(name, secret, kind)
         }
     }
 
@@ -188,20 +189,40 @@ impl Redactor {
         Some(masked)
     }
 
+    /// Leaves a step that needs nothing shared.
+    fn mask_step_keys(&self, values: &mut Shared<Values>) {
+        let mut pointers = values.sensitive.iter().chain(&values.unknown);
+        if pointers.any(|at| self.is_secret_key(at)) || self.has_secret_key(&values.value) {
+            let values = &mut **values;
+            self.mask_keys(&mut values.value);
+            for pointers in [&mut values.sensitive, &mut values.unknown] {
+                let all = std::mem::take(pointers).into_iter();
+                pointers.extend(all.map(|pointer| self.masked_key(pointer)));
+            }
+        }
+    }
+
+    fn has_secret_key(&self, value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(|item| self.has_secret_key(item)),
+            Value::Object(fields) => (fields.iter())
+                .any(|(key, field)| self.is_secret_key(key) || self.has_secret_key(field)),
+            _ => false,
+        }
+    }
+
+    fn is_secret_key(&self, key: &str) -> bool {
+        let masked = self.secrets.replace_in(key.as_bytes(), UNMISTAKABLE);
+        masked.is_some()
+    }
+
     fn mask_keys(&self, value: &mut Value) {
         match value {
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_keys(item)),
             Value::Object(fields) => {
                 fields.values_mut().for_each(|field| self.mask_keys(field));
-                let holds_secret = |key: &String| {
-                    self.secrets
-                        .replace_in(key.as_bytes(), UNMISTAKABLE)
-                        .is_some()
-                };
-                if fields.keys().any(holds_secret) {
-                    let all = std::mem::take(fields).into_iter();
-                    fields.extend(all.map(|(key, field)| (self.masked_key(key), field)));
-                }
+                let all = std::mem::take(fields).into_iter();
+                fields.extend(all.map(|(key, field)| (self.masked_key(key), field)));
             }
             _ => {}
         }
@@ -218,13 +239,39 @@ pub fn is_searched_for(name: &str, value: &str) -> bool {
     looks::is_distinct(value.as_bytes()) && !names::describes(name, value.as_bytes())
 }
 
-fn steps(change: &mut ResourceChange) -> [&mut Values; 4] {
+fn steps(change: &mut ResourceChange) -> [&mut Shared<Values>; 4] {
     [
         &mut change.configured,
         &mut change.prior,
         &mut change.planned,
         &mut change.new,
     ]
+}
+
+/// Shows `visit` each scalar with the keys above it and its pointer.
+fn each_leaf<'v>(
+    value: &'v Value,
+    path: &mut Vec<&'v str>,
+    at: &mut String,
+    visit: &mut impl FnMut(&Value, &[&str], &str),
+) {
+    match value {
+        Value::Object(fields) => {
+            for (key, field) in fields.iter().filter(|(_, field)| !field.is_null()) {
+                path.push(key);
+                pointer::below(at, key, |at| each_leaf(field, path, at, visit));
+                path.pop();
+            }
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                pointer::below(at, &index.to_string(), |at| {
+                    each_leaf(item, path, at, visit)
+                });
+            }
+        }
+        leaf => visit(leaf, path, at),
+    }
 }
 
 fn mark_changed(value: &Value, masked: &Value, at: &str, marks: &mut BTreeSet<String>) {

@@ -51,13 +51,12 @@ pub struct Secrets {
     /// Of those, the ones that the configuration declares.
     declared: HashSet<u32>,
     spent: usize,
-    /// Rises whenever something may have been learned.
-    revision: u64,
+    /// How often an entry of `named` has been widened.
+    widenings: usize,
 }
 
 impl Secrets {
     pub fn placeholder(&mut self, secret: &[u8], reach: Reach) -> String {
-        self.revision += 1;
         let number = *self
             .numbers
             .entry(self.hasher.hash_one(secret))
@@ -89,11 +88,11 @@ impl Secrets {
     }
 
     pub fn remember(&mut self, name: &str, secret: &[u8], recall: Recall) {
-        self.revision += 1;
         let key = self.hasher.hash_one((names::squeezed(name), secret));
         let known = self.named.entry(key).or_insert(recall);
         if recall > *known {
             *known = recall;
+            self.widenings += 1;
         }
     }
 
@@ -106,7 +105,6 @@ impl Secrets {
     }
 
     pub fn remember_document(&mut self, document: &[u8]) {
-        self.revision += 1;
         self.documents.insert(self.hasher.hash_one(document));
     }
 
@@ -114,8 +112,10 @@ impl Secrets {
         !self.documents.is_empty() && self.documents.contains(&self.hasher.hash_one(text))
     }
 
-    pub fn revision(&self) -> u64 {
-        self.revision
+    /// Rises whenever something is learned, since nothing is ever forgotten.
+    pub fn revision(&self) -> usize {
+        let met = self.numbers.len() + self.searched.len() + self.declared.len();
+        met + self.named.len() + self.widenings + self.documents.len()
     }
 
     pub fn has_met(&self, value: &[u8]) -> bool {

@@ -274,7 +274,7 @@ fn sensitive_attributes_are_masked_in_the_traffic_too() {
         ..Values::default()
     };
     let mut event = Event::Resource(Box::new(ResourceChange {
-        planned,
+        planned: planned.into(),
         ..ResourceChange::default()
     }));
     redactor.mask(&mut event);

@@ -5,6 +5,7 @@ use std::io::Read;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::bufread::GzDecoder;
 
+use super::memo::Place;
 use super::secrets::{Reach, Recall, UNMISTAKABLE};
 use super::{Redactor, assignments, has_placeholder, looks, names, shapes};
 use crate::body::edit::{Kind, Outcome, Splicer};
@@ -150,8 +151,17 @@ impl Redactor {
         Some(self.secrets.placeholder(packed, Reach::IfDistinct).into())
     }
 
+    /// The replacement for a value of which only its name is known.
+    pub(super) fn mask_field(&mut self, name: &str, value: &[u8], kind: Kind) -> Option<Vec<u8>> {
+        self.memoized(Place::Field(name, kind), value, |this| match kind {
+            _ if this.is_secret(name, value, kind) => this.hide_under(name, value),
+            Kind::Number => this.scrub_number(value),
+            _ => this.scrub_field(name, value),
+        })
+    }
+
     /// As `scrub`, for a field whose name is not that of a secret.
-    pub(super) fn scrub_field(&mut self, name: &str, text: &[u8]) -> Option<Vec<u8>> {
+    fn scrub_field(&mut self, name: &str, text: &[u8]) -> Option<Vec<u8>> {
         let scrubbed = self.scrub(text);
         let text = scrubbed.as_deref().unwrap_or(text);
         match shapes::url_target(text) {
@@ -162,7 +172,7 @@ impl Redactor {
         }
     }
 
-    pub(super) fn scrub_number(&mut self, digits: &[u8]) -> Option<Vec<u8>> {
+    fn scrub_number(&mut self, digits: &[u8]) -> Option<Vec<u8>> {
         if self.extra.patterns.is_empty() {
             self.secrets.replace_in(digits, digits.len())
         } else {

@@ -2,6 +2,7 @@
 //! file or from the plugin protocol.
 
 mod combine;
+mod shared;
 
 use std::collections::BTreeSet;
 
@@ -10,6 +11,7 @@ use serde_json::Value;
 
 use crate::exchange::{ExchangeId, Timestamp};
 pub use combine::combine;
+pub use shared::{Recent, Shared};
 
 /// Terraform reads these itself, so no provider has them. Some can run a command.
 pub const META_ARGUMENTS: [&str; 7] = [
@@ -38,18 +40,18 @@ pub struct ResourceChange {
     pub action: Action,
     /// What the user wrote. An attribute that is null or absent here was not set.
     #[serde(skip_serializing_if = "Values::is_absent")]
-    pub configured: Values,
+    pub configured: Shared<Values>,
     #[serde(skip_serializing_if = "Values::is_absent")]
-    pub prior: Values,
+    pub prior: Shared<Values>,
     /// The configuration with the provider's defaults filled in.
     #[serde(skip_serializing_if = "Values::is_absent")]
-    pub planned: Values,
+    pub planned: Shared<Values>,
     /// The state afterwards.
     #[serde(skip_serializing_if = "Values::is_absent")]
-    pub new: Values,
+    pub new: Shared<Values>,
     /// The provider's schema for the attributes that matter here; empty from a plan file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub schema: Vec<Attribute>,
+    pub schema: Shared<Vec<Attribute>>,
     /// The version of that schema, which a state has to name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema_version: Option<u64>,
@@ -114,7 +116,7 @@ impl ResourceChange {
 }
 
 /// A resource's attributes at one step. Marks are JSON Pointers and cover all that is below them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Values {
     /// An object, or null where the step does not exist. Unknown values are null.

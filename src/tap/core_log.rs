@@ -5,7 +5,7 @@
 //! keeps out any other Terraform that inherits the variable.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::addresses::{Addresses, Watched};
+use super::lines::Lines;
 use crate::resource::ResourceChange;
 
 /// Terraform logs what became of an answer within milliseconds.
@@ -29,27 +30,32 @@ pub struct CoreLog {
 }
 
 struct Follower {
-    file: BufReader<File>,
+    file: File,
     /// Until Terraform has opened it.
     name: Option<PathBuf>,
-    line: Vec<u8>,
+    buffer: Box<[u8]>,
+    lines: Lines,
     unfreed: usize,
     addresses: Addresses,
 }
 
 impl Follower {
     fn catch_up(&mut self) {
-        while self.file.read_until(b'\n', &mut self.line).is_ok() && self.line.ends_with(b"\n") {
+        while let Ok(count @ 1..) = self.file.read(&mut self.buffer) {
             if let Some(name) = self.name.take() {
                 let _ = fs::remove_file(name);
             }
-            self.addresses.read(&String::from_utf8_lossy(&self.line));
-            self.unfreed += self.line.len();
-            self.line.clear();
+            self.lines.feed(&self.buffer[..count], |line| {
+                self.addresses.read(&String::from_utf8_lossy(line))
+            });
+            self.unfreed += count;
+            if count < self.buffer.len() {
+                break;
+            }
         }
         if self.unfreed >= FREED_AT_ONCE {
             self.unfreed = 0;
-            let _ = free_what_was_read(self.file.get_ref());
+            let _ = free_what_was_read(&self.file);
         }
     }
 }
@@ -93,9 +99,10 @@ impl CoreLog {
     /// Reads on where the process that shared `file` left off.
     pub fn resume(file: File) -> Self {
         let follower = Follower {
-            file: BufReader::new(file),
+            file,
             name: None,
-            line: Vec::new(),
+            buffer: vec![0; 16 << 10].into(),
+            lines: Lines::default(),
             unfreed: 0,
             addresses: Addresses::default(),
         };
@@ -107,7 +114,7 @@ impl CoreLog {
     }
 
     pub fn share(&self) -> io::Result<OwnedFd> {
-        Ok(self.follower.lock().file.get_ref().try_clone()?.into())
+        Ok(self.follower.lock().file.try_clone()?.into())
     }
 
     /// With all that Terraform has written so far.

@@ -1,18 +1,18 @@
 //! The tap's end in `tfwire run`: puts the wrappers in place, and records what hosts report.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::symlink;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::Context;
 use tempfile::TempDir;
 
+use super::inbox::Inbox;
 use super::kubeconfig::Clusters;
 use super::link::{Message, OPTIONS_FILE, Options, SOCKET};
 use super::{PROGRAMS, wrapper};
@@ -27,7 +27,9 @@ const GRACE: Duration = Duration::from_secs(5);
 /// A running tap. Dropping it removes the wrappers.
 pub struct Tap {
     folder: TempDir,
-    shared: Arc<Shared>,
+    sink: Arc<dyn EventSink>,
+    inbox: Arc<Inbox>,
+    was_used: Arc<AtomicBool>,
 }
 
 /// Who learns what the tap sees.
@@ -36,14 +38,6 @@ pub struct Observers {
     pub instances: Instances,
     /// Tells the user at once.
     pub announce: fn(&str),
-}
-
-struct Shared {
-    sink: Arc<dyn EventSink>,
-    instances: Instances,
-    announce: fn(&str),
-    was_used: AtomicBool,
-    links: AtomicUsize,
 }
 
 impl Tap {
@@ -93,21 +87,25 @@ impl Tap {
             .iter_mut()
             .zip(direct)
             .for_each(|(program, wrapper)| *program = wrapper.into());
-        let shared = Arc::new(Shared {
-            sink: observers.sink,
-            instances: observers.instances,
-            announce: observers.announce,
-            was_used: AtomicBool::new(false),
-            links: AtomicUsize::new(0),
-        });
-        let accepting = shared.clone();
+        let (sink, instances) = (observers.sink.clone(), observers.instances.clone());
+        let inbox = Inbox::new(move |message| observers.handle(message));
+        let unread = Arc::downgrade(&inbox);
+        instances
+            .before_traffic(move || unread.upgrade().iter().for_each(|inbox| inbox.catch_up()));
+        let tap = Self {
+            folder,
+            sink,
+            inbox: inbox.clone(),
+            was_used: Arc::default(),
+        };
+        let was_used = tap.was_used.clone();
         thread::spawn(move || {
-            listener
-                .incoming()
-                .map_while(Result::ok)
-                .for_each(|stream| accepting.clone().accept(stream))
+            for stream in listener.incoming().map_while(Result::ok) {
+                was_used.store(true, SeqCst);
+                inbox.follow(stream);
+            }
         });
-        Ok(Self { folder, shared })
+        Ok(tap)
     }
 
     pub fn folder(&self) -> &Path {
@@ -117,31 +115,17 @@ impl Tap {
     /// Once the command has gone, waits a little for the hosts to finish.
     pub fn settle(&self) {
         let started = Instant::now();
-        while self.shared.links.load(SeqCst) > 0 && started.elapsed() < GRACE {
+        while self.inbox.has_open_links() && started.elapsed() < GRACE {
             thread::sleep(Duration::from_millis(2));
         }
-        if !self.shared.was_used.load(SeqCst) {
+        if !self.was_used.load(SeqCst) {
             let message = "the command ran no `terraform` or `tofu` from PATH, so only its traffic is recorded";
-            (self.shared.sink).emit(Event::Notice(Notice::now(message.into())));
+            self.sink.emit(Event::Notice(Notice::now(message.into())));
         }
     }
 }
 
-impl Shared {
-    fn accept(self: Arc<Self>, stream: UnixStream) {
-        self.links.fetch_add(1, SeqCst);
-        self.was_used.store(true, SeqCst);
-        thread::spawn(move || {
-            let lines = BufReader::new(&stream).split(b'\n').map_while(Result::ok);
-            for message in lines.filter_map(|line| serde_json::from_slice::<Message>(&line).ok()) {
-                let is_awaited = message.is_awaited();
-                self.handle(message);
-                let _ = (&stream).write_all(&[0][..usize::from(is_awaited)]);
-            }
-            self.links.fetch_sub(1, SeqCst);
-        });
-    }
-
+impl Observers {
     fn handle(&self, message: Message) {
         if let Message::Began(change) | Message::Ended(change) = &message
             && let Some(call) = &change.call
@@ -204,5 +188,5 @@ fn forget_settings(change: &mut ResourceChange) {
         .into_iter()
         .flatten();
     settings.for_each(|(_, value)| drop(value.take()));
-    change.schema.clear();
+    change.schema = Default::default();
 }

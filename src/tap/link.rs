@@ -16,6 +16,8 @@ pub const SOCKET: &str = "hub";
 pub const OPTIONS_FILE: &str = "options.json";
 /// A hub that is stuck for longer must not hold up the apply.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// Room for the messages that gather. The system may give less.
+const BUFFER_SIZE: usize = 1 << 20;
 
 /// What the hub leaves in its folder for wrappers and hosts.
 #[derive(Serialize, Deserialize)]
@@ -54,7 +56,7 @@ pub enum Message {
 impl Message {
     /// Whether the hub acknowledges it, and the sender waits for that.
     pub fn is_awaited(&self) -> bool {
-        !matches!(self, Self::Provider(_) | Self::Ended(_))
+        !matches!(self, Self::Provider(_) | Self::Began(_) | Self::Ended(_))
     }
 }
 
@@ -66,6 +68,7 @@ impl Link {
         let stream = UnixStream::connect(hub.join(SOCKET))?;
         stream.set_read_timeout(Some(PATIENCE))?;
         stream.set_write_timeout(Some(PATIENCE))?;
+        let _ = rustix::net::sockopt::set_socket_send_buffer_size(&stream, BUFFER_SIZE);
         Ok(Self(Mutex::new(Some(stream))))
     }
 
@@ -74,7 +77,8 @@ impl Link {
     }
 
     pub fn send(&self, message: &Message) {
-        let mut line = serde_json::to_vec(message).unwrap_or_default();
+        let mut line = Vec::with_capacity(4 << 10);
+        let _ = serde_json::to_writer(&mut line, message);
         line.push(b'\n');
         self.0.lock().take_if(|stream| {
             let mut acknowledgement = [0];

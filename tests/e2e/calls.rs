@@ -160,3 +160,22 @@ fn a_crash_and_an_interrupt_are_recorded_for_every_call_in_flight() {
         assert_told(run, "Terraform was interrupted", "");
     });
 }
+
+#[test]
+fn a_call_and_so_its_secrets_are_known_before_its_first_request() {
+    Run::each(QUEUES, |run| {
+        run.run("apply -auto-approve -parallelism=1", 0);
+        let (mut applying, mut creates) = (Value::Null, 0);
+        for line in run.workspace.read("r.jsonl").lines() {
+            let record: Value = serde_json::from_str(line).unwrap();
+            if record["kind"] == "call" {
+                applying = record["planned"]["value"]["name"].clone();
+            } else if record["method"] == "POST" && record["url"].to_string().contains("/queues") {
+                let sent = record["body"]["text"].as_str().unwrap();
+                assert!(sent.contains(&applying.to_string()), "{applying} {sent}");
+                creates += 1;
+            }
+        }
+        assert_eq!(creates, 12);
+    });
+}

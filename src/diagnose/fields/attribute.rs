@@ -10,7 +10,7 @@ use super::{Field, Leaf, Origin};
 use crate::body::pointer;
 use crate::diagnose::timeline::{ResourceCall, Role, Timeline};
 use crate::diagnose::trace::symptom::{self, Symptom};
-use crate::resource::{Phase, Values};
+use crate::resource::{Phase, Shared, Values};
 use crate::value::{self, Fingerprint};
 
 /// The fields of one call at each step. In a review, the call that counts is the refresh: `prior`
@@ -50,9 +50,11 @@ pub struct Attribute<'a> {
 
 impl<'a> Steps<'a> {
     pub fn new(call: &'a ResourceCall<'a>, timeline: &'a Timeline<'a>, was_refused: bool) -> Self {
-        static NONE: std::sync::LazyLock<Values> = std::sync::LazyLock::new(Values::default);
+        static NONE: std::sync::LazyLock<Shared<Values>> =
+            std::sync::LazyLock::new(Shared::default);
         let change = call.change;
-        let or = |values: &'a Values, other| if values.is_absent() { other } else { values };
+        let or =
+            |values: &'a Shared<Values>, other| if values.is_absent() { other } else { values };
         let (prior, planned, stored) = match call.role {
             Role::Review if change.phase == Phase::Read => {
                 (&change.prior, &change.new, &change.new)
@@ -167,15 +169,15 @@ impl<'a> Steps<'a> {
 
 impl<'a> Step<'a> {
     /// Steps are often equal, and then share their fields.
-    fn each<const N: usize>(steps: [&'a Values; N]) -> [Self; N] {
-        let mut known = Vec::<(&Value, Rc<[Field]>)>::new();
+    fn each<const N: usize>(steps: [&'a Shared<Values>; N]) -> [Self; N] {
+        let mut known = Vec::<(&Shared<Values>, Rc<[Field]>)>::new();
         steps.map(|values| {
-            let equal = known.iter().find(|(value, _)| **value == values.value);
+            let equal = known.iter().find(|(other, _)| *other == values);
             let fields = equal.map_or_else(
                 || Flattener::fields_of(&values.value).into(),
                 |(_, fields)| Rc::clone(fields),
             );
-            known.push((&values.value, Rc::clone(&fields)));
+            known.push((values, Rc::clone(&fields)));
             Self { values, fields }
         })
     }

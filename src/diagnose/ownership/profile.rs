@@ -1,6 +1,6 @@
 //! What a resource's exchanges can be recognised by.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use crate::diagnose::digest::{Digest, path_fingerprint};
 use crate::diagnose::vocabulary::OWN_KEYS;
@@ -32,7 +32,7 @@ impl Profile {
         let kind = kind_words(change);
         let mut profile = Self {
             keys: HashSet::default(),
-            values: HashMap::default(),
+            values: HashMap::with_capacity(32),
             kind,
         };
         let mut steps = vec![

@@ -37,8 +37,8 @@ fn refresh(resource: &Value) -> ResourceChange {
     ResourceChange {
         phase: Phase::Read,
         action: Action::Read,
-        prior: values("before"),
-        new: values("after"),
+        prior: values("before").into(),
+        new: values("after").into(),
         ..identity(resource)
     }
 }
@@ -62,13 +62,16 @@ fn change(resource: &Value, configuration: &Configuration) -> ResourceChange {
     }
     ResourceChange {
         action: action(items(&change["actions"])),
-        configured: configuration.configured(text(&resource["address"]), &planned),
+        configured: configuration
+            .configured(text(&resource["address"]), &planned)
+            .into(),
         prior: Values {
             value: change["before"].clone(),
             sensitive: marks(&change["before_sensitive"]),
             ..Values::default()
-        },
-        planned,
+        }
+        .into(),
+        planned: planned.into(),
         forces_replacement: items(&change["replace_paths"])
             .iter()
             .map(|path| {

@@ -173,12 +173,13 @@ impl Block {
         ResourceChange {
             phase: Phase::Plan,
             action,
-            configured: step(configured, action != Action::Delete),
-            prior: step(prior, action != Action::Create),
+            configured: step(configured, action != Action::Delete).into(),
+            prior: step(prior, action != Action::Create).into(),
             planned: Values {
                 unknown: self.unknown,
                 ..step(planned, action != Action::Delete)
-            },
+            }
+            .into(),
             forces_replacement: self.forces,
             ..resource
         }

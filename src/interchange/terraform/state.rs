@@ -16,13 +16,16 @@ pub fn read(state: &Value) -> Vec<ResourceChange> {
         let current = items(&module["resources"])
             .iter()
             .filter(|resource| resource["deposed_key"].is_null());
-        resources.extend(current.map(|resource| ResourceChange {
-            new: Values {
-                value: resource["values"].clone(),
-                sensitive: marks(&resource["sensitive_values"]),
-                ..Values::default()
-            },
-            ..identity(resource)
+        resources.extend(current.map(|resource| {
+            ResourceChange {
+                new: Values {
+                    value: resource["values"].clone(),
+                    sensitive: marks(&resource["sensitive_values"]),
+                    ..Values::default()
+                }
+                .into(),
+                ..identity(resource)
+            }
         }));
         modules.extend(items(&module["child_modules"]).iter().rev());
     }
@@ -77,7 +80,8 @@ fn instances(resource: &Value) -> impl Iterator<Item = ResourceChange> {
                 .map(path_pointer)
                 .collect(),
             ..Values::default()
-        },
+        }
+        .into(),
         ..identity(resource)
     })
 }

@@ -28,9 +28,9 @@ fn call(phase: Phase, id: &str) -> ResourceChange {
     ResourceChange {
         type_name: "a_b".into(),
         phase,
-        configured: state.clone(),
-        prior: state.clone(),
-        new: state,
+        configured: state.clone().into(),
+        prior: state.clone().into(),
+        new: state.into(),
         ..ResourceChange::default()
     }
 }

@@ -1,14 +1,12 @@
 //! The provider calls worth reading, and where each keeps its values.
 
-use std::collections::BTreeMap;
-
 use serde_json::json;
 
 use super::message::Message;
-use super::schema::{Schemas, Shape};
+use super::schema::{Schemas, Step};
 use super::values;
 use crate::body::pointer;
-use crate::resource::{Action, Attribute, Diagnostic, Mode, Phase, ResourceChange};
+use crate::resource::{Action, Diagnostic, Mode, Phase, ResourceChange};
 
 /// Further fields of responses.
 const REQUIRES_REPLACE: u32 = 2;
@@ -106,29 +104,22 @@ impl Call {
 
     fn read_values(&mut self, request: Message, schemas: Option<&Schemas>) {
         let (method, change) = (self.method, &mut self.change);
-        let Some(shape) = shape_of(change, schemas) else {
-            return;
-        };
-        let mut used = BTreeMap::new();
-        let mut note = |path: &str, flags: &Attribute| {
-            // Of a refresh that may drop the resource, a reproduction takes what is required.
-            if (method.configured.is_some() || flags.required) && !used.contains_key(path) {
-                used.insert(path.to_owned(), flags.clone());
-            }
-        };
-        let mut read = |number: Option<u32>| {
+        let read = |number: Option<u32>| {
             let field = number.and_then(|number| request.find(number));
-            let mut values = field.map(values::decode).unwrap_or_default();
-            shape.annotate(&mut values, &mut note);
-            values
+            field.and_then(|field| decode(field, change, schemas))
         };
-        change.configured = read(method.configured);
-        change.prior = read(method.prior);
-        change.planned = read(method.planned);
-        let attributes = used
-            .into_iter()
-            .map(|(path, flags)| Attribute { path, ..flags });
-        change.schema = attributes.collect();
+        let steps = [method.configured, method.prior, method.planned].map(read);
+        let used = steps.iter().flatten().flat_map(|step| &*step.attributes);
+        // Of a refresh that may drop the resource, a reproduction takes what is required.
+        let mut used: Vec<_> = used
+            .filter(|flags| method.configured.is_some() || flags.required)
+            .map(|flags| &**flags)
+            .collect();
+        used.sort_by_key(|flags| &flags.path);
+        used.dedup_by_key(|flags| &flags.path);
+        change.schema = Vec::from_iter(used.into_iter().cloned()).into();
+        [change.configured, change.prior, change.planned] =
+            steps.map(|step| step.unwrap_or_default().values);
         change.schema_version =
             schemas.and_then(|all| all.version_of(change.mode, &change.type_name));
     }
@@ -152,18 +143,19 @@ impl Call {
             _ => false,
         };
         let result = self.method.result.and_then(|number| response.find(number));
-        let (Some(mut result), Some(shape)) = (result, shape_of(change, schemas)) else {
+        let Some(mut result) = result else {
             return;
         };
         if change.phase == Phase::Import {
-            // An import may bring further resources of other types, which this shape does not fit.
+            // An import may bring further resources of other types, which this schema does not fit.
             if result.text(1) != change.type_name {
                 return;
             }
             result = result.child(2);
         }
-        let mut values = values::decode(result);
-        shape.annotate(&mut values, &mut |_, _| {});
+        let Some(Step { values, .. }) = decode(result, change, schemas) else {
+            return;
+        };
         if change.phase != Phase::Plan {
             change.new = values;
             return;
@@ -180,8 +172,8 @@ impl Call {
     }
 }
 
-fn shape_of<'a>(change: &ResourceChange, schemas: Option<&'a Schemas>) -> Option<&'a Shape> {
-    schemas?.shape(change.mode, &change.type_name)
+fn decode(dynamic: Message, change: &ResourceChange, schemas: Option<&Schemas>) -> Option<Step> {
+    schemas?.decode(change.mode, &change.type_name, dynamic)
 }
 
 /// A replacement reaches the provider as a delete and a create.

@@ -1,14 +1,16 @@
 //! A provider's schemas, and what they say of a value.
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use serde_json::Value;
 
 use super::Version;
 use super::message::Message;
+use super::values;
 use crate::body::pointer;
-use crate::resource::{Attribute, Mode, Values};
+use crate::resource::{Attribute, Mode, Recent, Shared, Values};
 
 const MAX_DEPTH: usize = 64;
 
@@ -16,6 +18,15 @@ const MAX_DEPTH: usize = 64;
 pub struct Schemas {
     version: Version,
     by_type: HashMap<(Mode, String), Encoded>,
+    decoded: Recent<Step>,
+}
+
+/// A resource's values at one step, with what is sensitive marked.
+#[derive(Clone, Default)]
+pub struct Step {
+    pub values: Shared<Values>,
+    /// Those that have a value, sorted by path.
+    pub attributes: Arc<[Arc<Attribute>]>,
 }
 
 struct Encoded {
@@ -39,6 +50,7 @@ impl Schemas {
         Self {
             version,
             by_type: by_type.collect(),
+            decoded: Recent::default(),
         }
     }
 
@@ -48,14 +60,29 @@ impl Schemas {
         Some(Message(&encoded.schema).number(1)).filter(|version| *version > 0)
     }
 
-    /// The provider block's type name is empty.
-    pub fn shape(&self, mode: Mode, type_name: &str) -> Option<&Shape> {
+    /// `None` for an unknown type. The provider block's type name is empty.
+    pub fn decode(&self, mode: Mode, type_name: &str, dynamic: Message) -> Option<Step> {
+        let key = [&[mode as u8], type_name.as_bytes(), &[0], dynamic.0].concat();
+        self.decoded.get(&key).or_else(|| {
+            let step = self
+                .shape(mode, type_name)?
+                .annotate(values::decode(dynamic));
+            self.decoded.keep(&key, step.clone());
+            Some(step)
+        })
+    }
+
+    fn shape(&self, mode: Mode, type_name: &str) -> Option<&Shape> {
         let Encoded { schema, shape } = self.by_type.get(&(mode, type_name.to_owned()))?;
-        Some(shape.get_or_init(|| Shape::of_block(Message(schema).child(2), self.version, 0)))
+        Some(shape.get_or_init(|| {
+            let mut shape = Shape::of_block(Message(schema).child(2), self.version, 0);
+            shape.fill_in_paths("");
+            shape
+        }))
     }
 }
 
-pub enum Shape {
+enum Shape {
     Number,
     /// A list, set or map.
     Collection(Box<Shape>),
@@ -63,9 +90,9 @@ pub enum Shape {
     Other,
 }
 
-pub struct Member {
-    /// Without its path. Blocks and the members of an object type have no flags of their own.
-    flags: Option<Attribute>,
+struct Member {
+    /// Blocks and the members of an object type have no flags of their own.
+    flags: Option<Arc<Attribute>>,
     shape: Shape,
 }
 
@@ -117,16 +144,36 @@ impl Shape {
         }
     }
 
-    /// Marks what is sensitive, and shows `note` the path and flags of each attribute that has a value.
-    pub fn annotate(&self, values: &mut Values, note: &mut dyn FnMut(&str, &Attribute)) {
+    fn fill_in_paths(&mut self, prefix: &str) {
+        match self {
+            Self::Collection(item) => item.fill_in_paths(prefix),
+            Self::Object(members) => {
+                for (name, member) in members {
+                    member.shape.fill_in_paths(&format!("{prefix}{name}."));
+                    if let Some(flags) = &mut member.flags {
+                        Arc::make_mut(flags).path = format!("{prefix}{name}");
+                    }
+                }
+            }
+            Self::Number | Self::Other => {}
+        }
+    }
+
+    fn annotate(&self, mut values: Values) -> Step {
         let mut value = values.value.take();
         let mut annotator = Annotator {
             values,
-            note,
-            path: String::new(),
+            used: BTreeMap::new(),
         };
         annotator.visit(self, &mut value, &mut String::new());
-        values.value = value;
+        Step {
+            values: Values {
+                value,
+                ..annotator.values
+            }
+            .into(),
+            attributes: annotator.used.into_values().cloned().collect(),
+        }
     }
 }
 
@@ -136,7 +183,7 @@ fn attributes<'a>(
     depth: usize,
 ) -> HashMap<String, Member> {
     let members = encoded.map(|attribute| {
-        let flags = Some(Attribute {
+        let flags = Some(Arc::new(Attribute {
             path: String::new(),
             required: attribute.flag(4),
             optional: attribute.flag(5),
@@ -146,7 +193,7 @@ fn attributes<'a>(
                 Version::Five => 10,
                 Version::Six => 11,
             }),
-        });
+        }));
         let shape = Shape::of_attribute(attribute, version, depth);
         (attribute.text(1), Member { flags, shape })
     });
@@ -154,14 +201,12 @@ fn attributes<'a>(
 }
 
 struct Annotator<'a> {
-    values: &'a mut Values,
-    note: &'a mut dyn FnMut(&str, &Attribute),
-    /// Of the attribute at hand.
-    path: String,
+    values: Values,
+    used: BTreeMap<&'a str, &'a Arc<Attribute>>,
 }
 
-impl Annotator<'_> {
-    fn visit(&mut self, shape: &Shape, value: &mut Value, at: &mut String) {
+impl<'a> Annotator<'a> {
+    fn visit(&mut self, shape: &'a Shape, value: &mut Value, at: &mut String) {
         match (shape, &mut *value) {
             // A number that a float cannot hold exactly, such as 0.1, travels as text.
             (Shape::Number, Value::String(text)) if text.contains('.') => {
@@ -182,7 +227,7 @@ impl Annotator<'_> {
             (Shape::Object(members), Value::Object(values)) => {
                 for (name, value) in values {
                     if let Some(member) = members.get(name) {
-                        pointer::below(at, name, |at| self.visit_member(name, member, value, at));
+                        pointer::below(at, name, |at| self.visit_member(member, value, at));
                     }
                 }
             }
@@ -190,20 +235,16 @@ impl Annotator<'_> {
         }
     }
 
-    fn visit_member(&mut self, name: &str, member: &Member, value: &mut Value, at: &mut String) {
+    fn visit_member(&mut self, member: &'a Member, value: &mut Value, at: &mut String) {
         if value.is_null() && !self.values.unknown.contains(at) {
             return;
         }
-        let parent = self.path.len();
-        self.path.extend((parent > 0).then_some('.'));
-        self.path.push_str(name);
         self.visit(&member.shape, value, at);
         if let Some(flags) = &member.flags {
             if flags.sensitive || flags.write_only {
                 self.values.sensitive.insert(at.clone());
             }
-            (self.note)(&self.path, flags);
+            self.used.insert(&flags.path, flags);
         }
-        self.path.truncate(parent);
     }
 }
