@@ -27,7 +27,7 @@ from process import ENV, ROOT, TFWIRE, Child, RigError, free_port, tool
 
 ROUNDS = 3
 # A plan's added cost is a small difference between two large times, each of which varies by more.
-PLAN_ROUNDS = 60
+PLAN_ROUNDS = 120
 REQUESTS = 20_000
 PR_SET_CHILD_SUBREAPER = 36
 
