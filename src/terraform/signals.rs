@@ -2,6 +2,7 @@
 //! abandons its work on the second, so forwarding one that it already got would do harm.
 
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -20,7 +21,7 @@ const SAME_MOMENT: Duration = Duration::from_millis(50);
 
 /// The signals that people and programs send to stop or to nudge a process.
 fn sent_signals() -> impl Iterator<Item = i32> {
-    // Under `nohup` a child must inherit the ignored hang-up, which a handler would undo.
+    // Under `nohup` a provider too must inherit the ignored hang-up, which a handler would undo.
     let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
     let always = [SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM];
     always.into_iter().chain(hangup)
@@ -55,6 +56,7 @@ pub fn exit_on_interrupt(status: u8) {
 
 /// Runs the command to its end, passing on the signals that were sent to us alone.
 pub fn run_forwarding(command: &mut Command) -> io::Result<ExitStatus> {
+    keep_ignored(command);
     let mut forwarder = Forwarder::start()?;
     let mut child = command.spawn()?;
     forwarder.serve(child.id(), || child.try_wait())
@@ -136,6 +138,25 @@ impl Drop for Witness {
         if let Some(process) = &mut self.0 {
             let _ = process.kill().and_then(|()| process.wait());
         }
+    }
+}
+
+/// Has the command ignore the signals that we ignore now, as a shell's background job does, though
+/// we are about to handle them. They are still passed on, since Terraform handles them regardless.
+#[allow(unsafe_code, reason = "std cannot set a child's dispositions")]
+fn keep_ignored(command: &mut Command) {
+    let ignored = Vec::from_iter(sent_signals().filter(|signal| is_ignored(*signal)));
+    if ignored.is_empty() {
+        return;
+    }
+    // SAFETY: `signal` is async-signal-safe, and nothing is allocated after the fork.
+    unsafe {
+        command.pre_exec(move || {
+            for &signal in &ignored {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+            Ok(())
+        });
     }
 }
 

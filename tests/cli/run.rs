@@ -141,3 +141,10 @@ fn a_closed_pipe_ends_quietly() {
         );
     }
 }
+
+#[test]
+fn an_ignored_interrupt_stays_ignored_in_the_command() {
+    let tfwire = crate::support::TFWIRE;
+    let script = format!("trap '' INT; {tfwire} run -- sh -c 'kill -INT $$; exit 6'");
+    Ran::of(Sandbox::new().command("sh").args(["-c", &script])).expect(6);
+}
