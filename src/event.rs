@@ -35,13 +35,36 @@ impl Event {
 pub struct Notice {
     pub time: Timestamp,
     pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gap: Option<Gap>,
+}
+
+/// What a notice says is missing from the recording.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Gap {
+    /// Records that should have been written were lost.
+    Records,
+    /// Traffic was left alone.
+    #[serde(other)]
+    Traffic,
 }
 
 impl Notice {
+    pub fn at(time: Timestamp, message: String) -> Self {
+        let gap = None;
+        Self { time, message, gap }
+    }
+
     pub fn now(message: String) -> Self {
+        Self::at(std::time::SystemTime::now().into(), message)
+    }
+
+    pub fn of_gap(gap: Gap, message: String) -> Self {
+        let gap = Some(gap);
         Self {
-            time: std::time::SystemTime::now().into(),
-            message,
+            gap,
+            ..Self::now(message)
         }
     }
 }
@@ -49,6 +72,11 @@ impl Notice {
 /// Where live events go. Emitting cannot fail, so that nothing downstream reaches the traffic.
 pub trait EventSink: Send + Sync {
     fn emit(&self, event: Event);
+
+    /// Emits a notice that the user should see while the command still runs.
+    fn alert(&self, notice: Notice) {
+        self.emit(Event::Notice(notice));
+    }
 
     /// Masks the event's secrets wherever they show up, without recording the event.
     fn learn_secrets(&self, event: Event);

@@ -48,6 +48,7 @@ mod scenario;
 mod tls;
 
 // 6. Sockets and processes
+mod interception;
 mod player;
 mod proxy;
 #[cfg(unix)]

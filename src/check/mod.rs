@@ -138,6 +138,7 @@ impl Checker {
         let (resources, owners) = table.finish();
         Report {
             exchanges: traffic.summaries().len(),
+            has_unseen_provider: !run.unseen.is_empty(),
             coverage,
             findings,
             resources,
@@ -149,6 +150,8 @@ impl Checker {
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub exchanges: usize,
+    /// Some provider worked, and none of its traffic came through.
+    pub has_unseen_provider: bool,
     pub coverage: Coverage,
     /// Worst first.
     pub findings: Vec<Finding>,

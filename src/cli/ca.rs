@@ -47,7 +47,7 @@ fn trust_guide(path: &str) -> anyhow::Result<String> {
         format!(
             "Providers built with Go before 1.27 ask only the keychain:
 
-  security add-trusted-cert -r trustRoot -k ~/Library/Keychains/login.keychain-db {quoted}
+  security add-trusted-cert -r trustRoot -p ssl -k ~/Library/Keychains/login.keychain-db {quoted}
 
 To undo: security remove-trusted-cert {quoted}"
         )

@@ -1,8 +1,9 @@
 //! Runs a session's command, and keeps what it depends on alive for as long as it needs that.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::net::TcpListener;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use parking_lot::RwLock;
@@ -43,29 +44,57 @@ pub fn run_in_tui(show: impl FnOnce() -> anyhow::Result<u8>) -> anyhow::Result<u
 
 /// Passes events to the recording until that ends. Traffic may go on for longer.
 #[derive(Default)]
-pub struct Outlet(RwLock<Option<Arc<dyn EventSink>>>);
+pub struct Outlet {
+    sink: RwLock<Option<Arc<dyn EventSink>>>,
+    /// To the thread that prints alerts, since the proxy must not wait for a terminal.
+    alerts: OnceLock<mpsc::Sender<String>>,
+}
 
 impl Outlet {
     pub fn to(sink: Arc<dyn EventSink>) -> Arc<Self> {
-        Arc::new(Self(RwLock::new(Some(sink))))
+        Arc::new(Self {
+            sink: RwLock::new(Some(sink)),
+            alerts: OnceLock::new(),
+        })
+    }
+
+    /// From now on, each alert is printed once.
+    pub fn print_alerts(&self) {
+        let (sender, alerts) = mpsc::channel::<String>();
+        self.alerts.get_or_init(|| sender);
+        std::thread::spawn(move || {
+            let mut said = HashSet::new();
+            for alert in alerts {
+                if said.insert(alert.clone()) {
+                    super::say(alert);
+                }
+            }
+        });
     }
 }
 
 impl EventSink for Outlet {
     fn emit(&self, event: Event) {
-        if let Some(sink) = &*self.0.read() {
+        if let Some(sink) = &*self.sink.read() {
             sink.emit(event);
         }
     }
 
+    fn alert(&self, notice: Notice) {
+        if let Some(alerts) = self.alerts.get() {
+            let _ = alerts.send(notice.message.clone());
+        }
+        self.emit(Event::Notice(notice));
+    }
+
     fn learn_secrets(&self, event: Event) {
-        if let Some(sink) = &*self.0.read() {
+        if let Some(sink) = &*self.sink.read() {
             sink.learn_secrets(event);
         }
     }
 
     fn learn_sensitive(&self, sensitive: Sensitive) {
-        if let Some(sink) = &*self.0.read() {
+        if let Some(sink) = &*self.sink.read() {
             sink.learn_sensitive(sensitive);
         }
     }
@@ -76,7 +105,7 @@ pub struct Services {
     proxy: Proxy,
     #[cfg(unix)]
     tap: Option<Tap>,
-    outlet: Arc<Outlet>,
+    pub outlet: Arc<Outlet>,
     pub certificates: Certificates,
     /// Those that the command left running.
     survivors: Option<Descendants>,
@@ -100,19 +129,20 @@ impl Services {
         command: &mut [OsString],
         environment: &mut Vec<(OsString, OsString)>,
         options: tap::Options,
-        announce: fn(&str),
     ) -> anyhow::Result<()> {
-        let observers = tap::Observers {
-            sink: self.outlet.clone(),
-            instances: self.proxy.instances(),
-            announce,
-        };
-        self.tap = Some(Tap::start(command, environment, &options, observers)?);
+        let (sink, instances) = (self.outlet.clone(), self.proxy.instances());
+        self.tap = Some(Tap::start(command, environment, &options, sink, instances)?);
         Ok(())
     }
 
     /// Has a standby serve `listener`, should this process die. `is_gate` is for `--fail-on`.
-    pub fn guard(&self, listener: Option<TcpListener>, password: &str, is_gate: bool) {
+    pub fn guard(
+        &self,
+        listener: Option<TcpListener>,
+        password: &str,
+        objection_to_untapped: Option<String>,
+        is_gate: bool,
+    ) {
         #[cfg(unix)]
         if let Some(front) = worker::front() {
             let folders = self.tap.iter().map(Tap::folder);
@@ -120,6 +150,7 @@ impl Services {
             let takeover = Takeover {
                 password: password.to_owned(),
                 ca_folder: self.certificates.folder.clone(),
+                objection_to_untapped,
                 leftovers: folders.map(Into::into).collect(),
             };
             let if_unchecked = if is_gate {
@@ -161,7 +192,7 @@ impl Services {
                 None
             }
         };
-        outlet.0.write().take();
+        outlet.sink.write().take();
         close_recording();
         #[cfg(unix)]
         if let Some(front) = worker::front() {

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::{say, verdict};
 use crate::check::Report;
+use crate::event::Gap;
 use crate::finding::Severity;
 use crate::recording::{self, Recording};
 use crate::report;
@@ -76,11 +77,18 @@ impl Ended {
         writeln!(out)
     }
 
+    fn is_whole(&self, recording: &Recording) -> bool {
+        let mut gaps = recording.notices().iter().map(|notice| notice.gap);
+        self.loss.is_none() && !gaps.any(|gap| gap == Some(Gap::Records))
+    }
+
     /// The command's own status, unless that is 0 and `--fail-on` is met or `also_fail` is set.
     /// Checks that could not see everything do not pass `--fail-on`.
     pub fn exit_code(&self, also_fail: bool) -> ExitCode {
         let met = match &self.checked {
-            Ok((_, report)) if self.loss.is_none() => verdict::fails(report, self.threshold),
+            Ok((recording, report)) if self.is_whole(recording) => {
+                verdict::fails(report, self.threshold)
+            }
             _ => self.threshold.is_some(),
         };
         if self.status == 0 && (met || also_fail) {

@@ -17,12 +17,14 @@ use super::surroundings::{self, Certificates};
 use super::verdict::VerdictArgs;
 use super::{live, say};
 use crate::check::Checker;
-use crate::event::{Event, EventSink, Notice};
+use crate::event::{EventSink, Notice};
 use crate::finding::Severity;
+use crate::interception::{Platform, reads_certificates_below};
 use crate::proxy::{self, Hook, Proxy};
 use crate::recording::{self, Recorder};
 use crate::redact::Redactor;
 use crate::terraform::child;
+use crate::terraform::variables::{Environment, Variables};
 use crate::{tls, tui};
 
 const STANDING_PORT: u16 = 8080;
@@ -49,6 +51,10 @@ pub struct SessionArgs {
     /// Tap the plugin protocol even where a provisioner might run another Terraform
     #[arg(long, conflicts_with = "no_tap", help_heading = "Recording")]
     pub force_tap: bool,
+
+    /// Also intercept Terraform itself, its backend, git and provisioners
+    #[arg(long, help_heading = "Recording")]
+    pub all_traffic: bool,
 
     /// Change the traffic: apply the edits and faults in this TOML file
     #[arg(long, value_name = "FILE")]
@@ -87,7 +93,11 @@ pub struct Session {
     /// Where a client on this machine reaches the proxy.
     pub address: SocketAddr,
     pub password: Option<String>,
-    environment: Vec<(OsString, OsString)>,
+    environment: Variables,
+    platform: Platform,
+    objection_to_untapped: Option<String>,
+    /// Where the proxies are that ours chains through. `None` in a replay.
+    parents: Option<String>,
 }
 
 impl Session {
@@ -138,6 +148,15 @@ impl Session {
                 recorder.path().display()
             ));
         }
+        let platform = Platform::here(authority.is_installed());
+        // Whoever sets `HTTPS_PROXY` by hand also chooses what the client trusts.
+        let objection_to_untapped = match clients {
+            Clients::Command => {
+                platform.objection_to_untapped(|| reads_certificates_below(".".as_ref()))
+            }
+            Clients::Anyone => None,
+        };
+        let parents = api.is_none().then(|| network.parents.addresses());
         let spare_listener = api.is_none().then(|| listener.try_clone());
         let hook = match &experimenter {
             Some(experimenter) => {
@@ -151,6 +170,7 @@ impl Session {
             authority,
             password: password.clone(),
             network,
+            objection_to_untapped: objection_to_untapped.clone(),
             hook,
         };
         let outlet = command::Outlet::to(recorder.clone());
@@ -167,6 +187,9 @@ impl Session {
             address,
             password,
             environment,
+            platform,
+            objection_to_untapped,
+            parents,
         })
     }
 
@@ -193,16 +216,23 @@ impl Session {
 
     /// Runs the command behind the proxy, which serves until all that the command started has gone.
     pub fn run_command(mut self, mut command: Vec<OsString>, tui: bool) -> anyhow::Result<Ended> {
-        let mut environment = self.environment.clone();
+        let mut environment = Environment::inherited().with_record(self.environment.clone());
         // The TUI reads the recording, which a full disk may have prevented.
         let tui = tui && self.recorder.loss().is_none();
+        if !tui {
+            self.services.outlet.print_alerts();
+        }
         if !self.args.no_tap {
-            self.start_tap(&mut command, &mut environment, tui);
+            self.start_tap(&mut command, &mut environment);
         }
         let access = self.access();
         let is_gate = self.threshold.is_some();
-        self.services
-            .guard(self.listener.take(), &access.password, is_gate);
+        self.services.guard(
+            self.listener.take(),
+            &access.password,
+            self.objection_to_untapped.clone(),
+            is_gate,
+        );
         let status = if tui {
             self.has_checked_live = true;
             let mode = tui::Mode::Run {
@@ -303,32 +333,27 @@ impl Session {
         }
     }
 
-    fn start_tap(
-        &mut self,
-        command: &mut [OsString],
-        environment: &mut Vec<(OsString, OsString)>,
-        tui: bool,
-    ) {
+    fn start_tap(&mut self, command: &mut [OsString], environment: &mut Variables) {
         #[cfg(unix)]
         let started = {
+            let certificates = &self.services.certificates;
             let options = crate::tap::Options {
                 proxy: self.access(),
-                ca_folder: self.services.certificates.folder.clone(),
+                ca_folder: certificates.folder.clone(),
+                bundle_folder: certificates.bundle_folder().to_owned(),
+                platform: self.platform,
                 is_forced: self.args.force_tap,
+                takes_all_traffic: self.args.all_traffic || self.parents.is_none(),
+                parents: self.parents.clone(),
             };
-            // The TUI shows notices itself.
-            let announce: fn(&str) = if tui { |_| {} } else { |text| say(text) };
-            self.services
-                .start_tap(command, environment, options, announce)
+            self.services.start_tap(command, environment, options)
         };
         #[cfg(not(unix))]
         let started: anyhow::Result<()> = Err(anyhow::anyhow!("that needs Unix sockets"));
-        let explain = |why: anyhow::Error| {
+        if let Err(why) = started {
             let message = format!("the configuration is not recorded, only the traffic: {why:#}");
-            say(&message);
-            self.recorder.emit(Event::Notice(Notice::now(message)));
-        };
-        started.unwrap_or_else(explain);
+            self.services.outlet.alert(Notice::now(message));
+        }
     }
 
     fn raise_alarm_on_loss(&self) {

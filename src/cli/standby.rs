@@ -28,6 +28,7 @@ pub fn serve(args: &ProxyArgs, standby: &Standby) -> anyhow::Result<ExitCode> {
         authority: Authority::open(&takeover.ca_folder)?,
         password: Some(takeover.password.clone()),
         network: network.or_else(|_| without_files.network(&settings, address))?,
+        objection_to_untapped: takeover.objection_to_untapped.clone(),
         hook: None,
     };
     let proxy = Proxy::start(listener, settings, Arc::new(Outlet::default()))?;

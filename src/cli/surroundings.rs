@@ -1,7 +1,6 @@
 //! What a session needs of the machine, and what it falls back on where that is missing.
 
 use std::env;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -9,8 +8,9 @@ use tempfile::TempDir;
 
 use super::proxy_args::ProxyArgs;
 use super::say;
-use crate::recording::Recorder;
+use crate::recording::{self, Recorder, Room};
 use crate::terraform::trust::Bundles;
+use crate::terraform::variables::Variables;
 use crate::terraform::{environment, scratch};
 use crate::tls::{self, Authority};
 
@@ -46,8 +46,6 @@ pub struct Certificates {
     temporary: Option<TempDir>,
 }
 
-type Variables = Vec<(OsString, OsString)>;
-
 impl Certificates {
     /// Also returns the variables that make a client use the proxy at `url`, and trust it.
     pub fn open(args: &ProxyArgs, url: &str) -> anyhow::Result<(Self, Authority, Variables)> {
@@ -65,7 +63,7 @@ impl Certificates {
             opened => opened?,
         };
         let variables_below = |parent: &Path| {
-            let bundles = Bundles::new(&folder, parent)?;
+            let bundles = Bundles::new(&folder, parent, Path::new("."))?;
             environment::variables(url, &bundles, &|name| env::var_os(name))
         };
         let variables = match variables_below(&folder) {
@@ -79,17 +77,27 @@ impl Certificates {
         Ok((Self { folder, temporary }, authority, variables))
     }
 
+    pub fn bundle_folder(&self) -> &Path {
+        self.temporary_folder().unwrap_or(&self.folder)
+    }
+
     pub fn temporary_folder(&self) -> Option<&Path> {
         self.temporary.as_ref().map(TempDir::path)
     }
 }
 
-/// Records to `path`. Without one, a read-only working folder gives way to a temporary one.
+/// Records to `path`. Without one, a working folder that is read-only or nearly full gives way to a
+/// temporary one.
 pub fn recorder(
     path: Option<&Path>,
     create: impl Fn(Option<&Path>) -> anyhow::Result<Recorder>,
 ) -> anyhow::Result<Recorder> {
-    match create(path) {
+    let has_room = |folder: &Path| Room::for_path(folder).claim(0, 1);
+    let created = match has_room(recording::FOLDER.as_ref()) {
+        Err(why) if path.is_none() && has_room(&env::temp_dir()).is_ok() => Err(why.into()),
+        _ => create(path),
+    };
+    match created {
         Err(why) if path.is_none() => {
             let path = temporary_folder()?.keep().join("recording.jsonl");
             say(format_args!("recording to {}: {why:#}", path.display()));

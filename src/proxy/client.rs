@@ -13,6 +13,7 @@ use tokio::net::TcpStream;
 use tokio::sync::{Notify, OwnedSemaphorePermit};
 
 use super::failure::{Fault, Symptom};
+use crate::interception::process::Ends;
 
 /// Long enough for what has already arrived to reach the client before its connection is cut.
 pub const FLUSH_TIME: Duration = Duration::from_millis(20);
@@ -39,6 +40,15 @@ impl Client {
             ahead: BytesMut::new(),
             hangup: Arc::default(),
         }
+    }
+
+    pub fn ends(&self) -> Option<Ends> {
+        let (client, proxy) = self
+            .stream
+            .peer_addr()
+            .ok()
+            .zip(self.stream.local_addr().ok())?;
+        Some(Ends { client, proxy })
     }
 
     /// Appends to `ahead`; false once the client has gone, or has sent too much.

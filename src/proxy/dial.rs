@@ -17,6 +17,7 @@ use super::failure::{Fault, Symptom};
 use super::parent::{Parent, Protocol};
 use super::target::lookup;
 use super::{Shared, Target};
+use crate::event::Notice;
 use crate::exchange::{Stage, Timing};
 use crate::tls::UpstreamTls;
 
@@ -103,7 +104,7 @@ async fn connect(shared: &Shared, target: &Target) -> Result<TcpStream, Fault> {
             format!("cannot connect to {target}: {cause}"),
         )
     };
-    let stream = first_to_connect(resolve(target).await?)
+    let stream = first_to_connect(resolve(shared, target).await?)
         .await
         .map_err(|e| failed(&e))?;
     let ends = stream.local_addr().ok().zip(stream.peer_addr().ok());
@@ -122,7 +123,7 @@ async fn connect(shared: &Shared, target: &Target) -> Result<TcpStream, Fault> {
     Ok(stream)
 }
 
-async fn resolve(target: &Target) -> Result<Vec<SocketAddr>, Fault> {
+async fn resolve(shared: &Shared, target: &Target) -> Result<Vec<SocketAddr>, Fault> {
     let port = target.port;
     if target.is_localhost() {
         return Ok(vec![
@@ -132,10 +133,25 @@ async fn resolve(target: &Target) -> Result<Vec<SocketAddr>, Fault> {
     }
     match tokio::net::lookup_host((target.host.as_str(), port)).await {
         Ok(addresses) => Ok(addresses.collect()),
-        Err(error) => Err(Fault::new(
-            Stage::Dns,
-            format!("cannot resolve {}: {error}", target.host),
-        )),
+        Err(error) => {
+            let message = format!("dial tcp: lookup {}: {}", target.host, in_gos_words(&error));
+            // Behind a proxy, an SDK cannot tell that trying again is of no use, and may go on for minutes.
+            shared.sink.alert(Notice::now(message.clone()));
+            Err(Fault {
+                symptom: Symptom::Refusal(format!("502 {message}")),
+                ..Fault::new(Stage::Dns, message)
+            })
+        }
+    }
+}
+
+/// Providers look for these words, some to learn that an object is gone. The resolver's own differ
+/// from system to system, and std gives no code.
+fn in_gos_words(error: &io::Error) -> &'static str {
+    let text = error.to_string().to_lowercase();
+    match text.contains("temporary") || text.contains("try again") {
+        true => "server misbehaving",
+        false => "no such host",
     }
 }
 

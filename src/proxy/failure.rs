@@ -20,7 +20,7 @@ pub enum Symptom {
     Close,
     /// Only this HTTP/2 stream fails.
     ResetStream(h2::Reason),
-    /// A parent proxy refused the `CONNECT` with this status and reason phrase.
+    /// The `CONNECT` is refused with this status and reason phrase, which Go gives as its error.
     Refusal(String),
 }
 

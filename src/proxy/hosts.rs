@@ -14,9 +14,6 @@ use crate::tls::{Identity, Trust, UpstreamTls};
 
 const REMEMBERED_HOSTS: usize = 4096;
 
-/// Without this step, following a hint would make the client refuse our certificate.
-const OWN_CA: &str = "If a provider block or a kubeconfig names that CA, first append tfwire's (`tfwire ca path`) to it there. The kubernetes provider needs none of this when KUBE_CONFIG_PATH, and not its block, names the kubeconfig.";
-
 #[derive(Default)]
 pub struct Hosts(Mutex<HashMap<Target, Arc<Host>>>);
 
@@ -76,9 +73,13 @@ impl Host {
 
     /// Stops decrypting this host, and says so once.
     pub fn tunnel_from_now_on(&self, shared: &Shared, target: &Target, reason: Reason) {
-        let why = reason.explain(target);
+        let (why, is_asked) = (reason.explain(target), reason == Reason::Asked);
         if self.tunnelled.set(reason).is_ok() {
-            shared.notice(format!("{target} was tunnelled, not recorded: {why}"));
+            let message = format!("{target} was tunnelled, not recorded: {why}");
+            match is_asked {
+                true => shared.notice(message),
+                false => shared.tunnelled(message),
+            }
         }
     }
 }
@@ -89,13 +90,13 @@ impl Reason {
         match self {
             Self::Asked => "--passthrough names it.".into(),
             Self::Unverified(cause) => format!(
-                "tfwire cannot verify its certificate ({cause}). To decrypt it, pass its CA with --upstream-ca FILE. {OWN_CA}"
+                "tfwire cannot verify its certificate ({cause}). To decrypt it, pass its CA with --upstream-ca FILE."
             ),
             Self::Incompatible(cause) => {
                 format!("tfwire's TLS handshake with it failed ({cause}).")
             }
             Self::ClientCertificate => format!(
-                "it asks for a client certificate. To decrypt it, pass --client-cert {host}=FILE, or {host}=none if the client has none. {OWN_CA}"
+                "it asks for a client certificate. To decrypt it, pass --client-cert {host}=FILE, or {host}=none if the client has none."
             ),
             Self::ClientRefused => format!(
                 "a client refused tfwire's certificate. To decrypt it, make the client trust the CA (see `tfwire ca trust`); to spare the failed first call, pass --passthrough {host}."

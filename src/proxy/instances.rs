@@ -9,6 +9,7 @@ use rustls::pki_types::CertificateDer;
 use super::hosts::Host;
 use super::{REATTACHED, Target, now};
 use crate::exchange::Timestamp;
+use crate::interception::Decision;
 use crate::resource::ProviderCall;
 use crate::tls::{Identity, Trust};
 
@@ -24,6 +25,26 @@ struct Instance {
     /// Of `REATTACHED` alone: when each of its calls in flight began.
     calls: HashSet<Timestamp>,
     servers: HashMap<Target, Arc<PrivateServer>>,
+    decided: Option<Decided>,
+}
+
+/// What the tap has made of an instance that it started.
+#[derive(Clone)]
+pub(super) struct Decided {
+    pub source: String,
+    pub process: Option<u32>,
+    pub decision: Decision,
+}
+
+const TAPPED: &str = "tap-";
+
+/// The name of an instance that the tap starts, by which a standby knows it too.
+pub fn tapped_instance(host: u32, number: usize) -> String {
+    format!("{TAPPED}{host}-{number}")
+}
+
+pub(super) fn is_tapped(instance: &str) -> bool {
+    instance.starts_with(TAPPED)
 }
 
 /// A server with a CA of its own, for which one instance was made to trust ours too. Other clients
@@ -49,6 +70,26 @@ impl Instances {
 
     pub(super) fn catch_up(&self) {
         self.update.get().iter().for_each(|update| update());
+    }
+
+    /// Of several decisions for one instance, the most careful counts.
+    pub fn decide(&self, instance: &str, source: String, process: Option<u32>, decision: Decision) {
+        let mut instances = self.by_name.lock();
+        let decided = &mut instances.entry(instance.to_owned()).or_default().decided;
+        if decided
+            .as_ref()
+            .is_none_or(|earlier| earlier.decision < decision)
+        {
+            *decided = Some(Decided {
+                source,
+                process,
+                decision,
+            });
+        }
+    }
+
+    pub(super) fn decided(&self, instance: &str) -> Option<Decided> {
+        self.by_name.lock().get(instance)?.decided.clone()
     }
 
     /// Tunnels count too.

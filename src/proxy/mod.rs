@@ -35,11 +35,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::event::{Event, EventSink, Notice};
+use crate::event::{Event, EventSink, Gap, Notice};
 use crate::exchange::{ExchangeId, Timestamp};
 use crate::tls::{Authority, Identity, Trust};
 pub use hook::{Action, Decision, Hook};
-pub use instances::Instances;
+pub use instances::{Instances, tapped_instance};
 pub use parent::Parents;
 pub use reply::Reply;
 pub use target::{HostPattern, Target};
@@ -57,6 +57,12 @@ pub struct Access {
     pub password: String,
 }
 
+impl Access {
+    pub fn url(&self, user: &str) -> String {
+        format!("http://{user}:{}@{}", self.password, self.address)
+    }
+}
+
 pub struct Settings {
     /// How many clients are served at once. More wait, where they would run out of sockets and fail.
     pub connections: usize,
@@ -64,6 +70,8 @@ pub struct Settings {
     /// Clients must present it, under any user name.
     pub password: Option<String>,
     pub network: Network,
+    /// Why the clients that the tap did not start are tunnelled, if they are.
+    pub objection_to_untapped: Option<String>,
     /// Without one, every request is forwarded as it is.
     pub hook: Option<Arc<dyn Hook>>,
 }
@@ -174,10 +182,12 @@ impl Shared {
     }
 
     fn notice(&self, message: String) {
-        self.sink.emit(Event::Notice(Notice {
-            time: now(),
-            message,
-        }));
+        self.sink.emit(Event::Notice(Notice::now(message)));
+    }
+
+    /// Tells the user at once of traffic that is not recorded.
+    fn tunnelled(&self, message: String) {
+        self.sink.alert(Notice::of_gap(Gap::Traffic, message));
     }
 }
 

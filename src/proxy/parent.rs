@@ -61,6 +61,15 @@ impl Parents {
         })
     }
 
+    /// Where they are, without their credentials.
+    pub fn addresses(&self) -> String {
+        let address = |parent: &Option<Parent>| parent.as_ref().map(|own| own.target.to_string());
+        [&self.https, &self.http]
+            .map(address)
+            .map(Option::unwrap_or_default)
+            .join(" ")
+    }
+
     pub(super) fn choose(&self, target: &Target, secure: bool) -> Option<&Parent> {
         let parent = if secure { &self.https } else { &self.http }.as_ref()?;
         let mut entries = self.no_proxy.split(',').map(str::trim);

@@ -18,13 +18,15 @@ use super::failure::{Fault, Symptom, tls_error};
 use super::greeting::{HTTP1, HTTP2, TLS_HANDSHAKE, cleartext_http, read_hello, speaks_http};
 use super::handshake::{Obstacle, handshake};
 use super::hosts::{Host, Reason};
-use super::instances::PrivateServer;
+use super::instances::{Decided, PrivateServer, is_tapped};
 use super::relay::{relay, relay_handshake};
 use super::serve::{Route, serve};
 use super::upstream::Destination;
 use super::{Shared, Target, now};
 use crate::event::Event;
 use crate::exchange::{Failure, Request, Stage, Timestamp, Url};
+use crate::interception::process::{self, Ends};
+use crate::interception::{self, Decision};
 
 /// Go drops spare connections half made, so only a longer wait counts as a stall.
 const STALL: Duration = Duration::from_millis(500);
@@ -34,6 +36,7 @@ pub struct Tunnel {
     target: Target,
     instance: Option<String>,
     private: Option<Arc<PrivateServer>>,
+    decided: Option<Decided>,
     started: Timestamp,
 }
 
@@ -52,6 +55,7 @@ impl Tunnel {
         shared.instances.note_use(instance.as_deref());
         Self {
             private: (instance.as_ref()).and_then(|own| shared.instances.server(own, &target)),
+            decided: (instance.as_ref()).and_then(|own| shared.instances.decided(own)),
             shared,
             target,
             instance,
@@ -77,7 +81,8 @@ impl Tunnel {
         if upstream.is_some() && passthrough.iter().any(|p| p.matches(&self.target)) {
             host.tunnel_from_now_on(&self.shared, &self.target, Reason::Asked);
         }
-        let untouched = upstream.is_some() && host.tunnelled.get().is_some();
+        let untouched =
+            upstream.is_some() && (host.tunnelled.get().is_some() || self.is_left_alone(&client));
         if let Some(Err(fault)) = &upstream {
             // Otherwise the handshake goes ahead, so that the request that failed is recorded.
             if let Symptom::Refusal(status) = &fault.symptom {
@@ -117,6 +122,49 @@ impl Tunnel {
         None
     }
 
+    /// Whether this client might not accept our certificate, or must see the server's. Says so if so.
+    fn is_left_alone(&self, client: &Client) -> bool {
+        let target = &self.target;
+        let is_from = |test: &dyn Fn(Ends) -> bool| client.ends().is_some_and(test);
+        match &self.decided {
+            Some(Decided { source, process: Some(provider), .. })
+                if is_from(&|ends| process::is_from_helper(ends, *provider)) =>
+            {
+                self.shared.notice(format!(
+                    "a connection to {target} was tunnelled, not recorded: a program that {source} started made it."
+                ));
+            }
+            _ if self.private.is_some() => return false,
+            Some(Decided { source, decision: Decision::Tunnel(why), .. }) => {
+                self.shared.tunnelled(format!("the traffic of {source} is tunnelled, not recorded: {why}"));
+            }
+            Some(_) => return false,
+            None if self.instance.as_deref().is_some_and(is_tapped) => self.shared.tunnelled(format!(
+                "a connection to {target} was tunnelled, not recorded: the provider that made it was not seen to be configured."
+            )),
+            None if is_from(&process::is_from_protected_provider) => self.shared.notice(format!(
+                "a connection to {target} was tunnelled, not recorded: {}", interception::NEVER_DECRYPTED
+            )),
+            None => match &self.shared.settings.objection_to_untapped {
+                Some(why) => self.shared.tunnelled(format!("HTTPS from any program that the plugin tap does not start is tunnelled, not recorded: {why}")),
+                None => return false,
+            },
+        }
+        true
+    }
+
+    /// Whether the server wants a certificate that the client has, and we do not.
+    fn lacks_identity(&self, host: &Host) -> bool {
+        let has_one = Decision::Decrypt {
+            has_client_certificate: true,
+        };
+        self.decided
+            .as_ref()
+            .is_some_and(|own| own.decision == has_one)
+            && !host.has_identity
+            && host.tls.certificate_request().is_some()
+    }
+
     async fn intercept(&self, mut client: Client, upstream: Upstream, host: &Host) -> Option<()> {
         let Some((hello, length)) = read_hello(&mut client)
             .await
@@ -145,6 +193,13 @@ impl Tunnel {
             Some(Ok(dialled)) => {
                 let handshake = handshake(dialled, host, &name, offered);
                 match self.unless_gone(&mut client, Stage::Tls, handshake).await? {
+                    Ok(_) if self.lacks_identity(host) => {
+                        let obstacle = Obstacle {
+                            reason: Reason::ClientCertificate,
+                            lasting: false,
+                        };
+                        return self.hand_over(client, host, obstacle).await;
+                    }
                     Ok((secured, agreed)) => {
                         protocol = agreed;
                         Some(Ok(secured))
@@ -224,7 +279,7 @@ impl Tunnel {
             host.tunnel_from_now_on(&self.shared, &self.target, obstacle.reason);
         } else {
             let why = obstacle.reason.explain(&self.target);
-            self.shared.notice(format!(
+            self.shared.tunnelled(format!(
                 "a connection to {} was tunnelled, not recorded: {why}",
                 self.target
             ));

@@ -109,8 +109,5 @@ fn numbering(part: &Recording, offset: u64) -> Event {
     } else {
         format!("{name} has {}, as its own {}.", range(offset), range(0))
     };
-    Event::Notice(Notice {
-        time: start(part),
-        message,
-    })
+    Event::Notice(Notice::at(start(part), message))
 }

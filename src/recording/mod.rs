@@ -7,6 +7,7 @@ mod join;
 mod line;
 mod pasted;
 mod recorder;
+mod room;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -19,4 +20,5 @@ pub use join::join;
 pub use line::Header;
 pub use line::write;
 pub use recorder::{Loss, Recorder};
+pub use room::Room;
 pub use tail::Tail;

@@ -78,7 +78,7 @@ pub fn read(name: &str, text: &str) -> anyhow::Result<Option<Vec<Event>>> {
     events.extend(
         remarks
             .into_iter()
-            .map(|message| Event::Notice(Notice { time, message })),
+            .map(|message| Event::Notice(Notice::at(time, message))),
     );
     Ok(Some(events))
 }

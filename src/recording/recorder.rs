@@ -15,8 +15,9 @@ use super::folder;
 use super::import::{self, recorded_events, write_all};
 use super::index::Recording;
 use super::line::{self, Header};
+use super::room::Room;
 use super::tail::{Backlog, Tail};
-use crate::event::{Event, EventSink, Notice};
+use crate::event::{Event, EventSink, Gap, Notice};
 use crate::redact::Redactor;
 use crate::resource::ResourceChange;
 use crate::sensitive::Sensitive;
@@ -35,6 +36,9 @@ pub struct Recorder {
 struct State {
     /// `None` if the disk had no room even for an empty file.
     file: Option<File>,
+    room: Room,
+    /// It has given way to Terraform's state.
+    has_stopped: bool,
     /// The length of the whole lines in the file.
     length: u64,
     /// For a recording that keeps its secrets, it only learns them, for the report.
@@ -70,6 +74,8 @@ impl Recorder {
         let (path, file) = folder::create(path, overwrite, header.time)?;
         let mut state = State {
             file,
+            room: Room::for_path(&path),
+            has_stopped: false,
             length: 0,
             redactor,
             line: Vec::new(),
@@ -200,6 +206,7 @@ impl EventSink for Recorder {
         let written = masked
             .map_err(|_| io::Error::other("masking failed"))
             .and_then(|()| line::write_event(&mut state.line, &event))
+            .and_then(|()| state.claim_room())
             .and_then(|()| state.append());
         if let Err(error) = written {
             state.lose(&error);
@@ -223,6 +230,22 @@ impl EventSink for Recorder {
 }
 
 impl State {
+    /// Without room, the recording ends with a line that says so.
+    fn claim_room(&mut self) -> io::Result<()> {
+        if self.has_stopped {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        let claimed = self.room.claim(self.length, self.line.len() as u64);
+        if let Err(why) = &claimed {
+            let notice = Notice::of_gap(Gap::Records, format!("the recording stops here: {why}"));
+            self.line.clear();
+            let _ = line::write_event(&mut self.line, &Event::Notice(notice))
+                .and_then(|()| self.append());
+            self.has_stopped = true;
+        }
+        claimed
+    }
+
     fn append(&mut self) -> io::Result<()> {
         let file = self.file.as_mut().ok_or(io::ErrorKind::StorageFull)?;
         if let Err(error) = file.write_all(&self.line) {

@@ -74,7 +74,11 @@ pub fn summary(
         ));
     }
     if report.findings.is_empty() {
-        parts.push("no findings".into());
+        let has_gap = traffic.notices().iter().any(|notice| notice.gap.is_some());
+        parts.push(match has_gap || report.has_unseen_provider {
+            true => "nothing found in the part of the run that was seen".into(),
+            false => "no findings".into(),
+        });
     }
     writeln!(out, "tfwire: {}.", parts.join(", "))
 }

@@ -148,7 +148,7 @@ fn take_over(host: &Arc<Host>, terraform: u32, mut held: Holdings) {
         .filter_map(|(process, (name, socket, files))| Orphan::adopt(process, name, socket, files))
         .collect();
     for (origin, reach, listener) in held.listeners {
-        let station = Arc::new(Station::new(origin, host.launcher(reach)));
+        let station = Arc::new(Station::new(origin.clone(), host.launcher(&origin, reach)));
         let own = (held.connections).extract_if(|_, (source, _)| source == station.origin.source());
         for (_, (_, files)) in own {
             match <[OwnedFd; 4]>::try_from(files) {

@@ -6,8 +6,9 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
@@ -17,9 +18,11 @@ use super::core_log::CoreLog;
 use super::link::{Link, Message};
 use super::plugin::{Launcher, Plugin};
 use super::preflight::Origin;
-use super::protocol::{Conversation, Progress, Schemas};
+use super::protocol::{self, Conversation, Progress, Schemas};
 use crate::exchange::Side;
 use crate::resource::{Diagnostic, Phase, ProviderCall, ResourceChange};
+
+const SLOW_START: Duration = Duration::from_secs(5);
 
 /// Where all of a host's connections report, and learn addresses.
 pub struct Witness {
@@ -120,6 +123,10 @@ impl Connection {
             .is_some_and(Conversation::is_idle)
     }
 
+    pub fn is_retired(&self) -> bool {
+        self.is_retired.load(SeqCst)
+    }
+
     pub fn retire(&self) {
         self.is_retired.store(true, SeqCst);
         let connection = self.number;
@@ -127,10 +134,26 @@ impl Connection {
         (self.witness.backup).tell(&Update::Closed { connection }, &[]);
     }
 
+    /// gRPC gives a server 20 s to send its settings, and Terraform gives a provider 60 s to start.
+    /// So for one that is slow, settings that change nothing go first.
+    fn keep_waiting<T>(&self, start: impl FnOnce() -> T) -> T {
+        let (starting, started) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                if started.recv_timeout(SLOW_START) == Err(RecvTimeoutError::Timeout) {
+                    let _ = (&self.terraform).write_all(&protocol::empty_settings());
+                }
+            });
+            let _until_started = starting;
+            start()
+        })
+    }
+
     /// Returns when the provider has ended.
-    pub fn run(&self, plugin: anyhow::Result<Plugin>) {
-        let connected = plugin
-            .and_then(|plugin| Ok((plugin.connect()?, Conduit::new()?, Conduit::new()?, plugin)));
+    pub fn run(&self, start: impl FnOnce() -> anyhow::Result<Plugin>) {
+        let connected = self.keep_waiting(start).and_then(|mut plugin| {
+            Ok((plugin.connect()?, Conduit::new()?, Conduit::new()?, plugin))
+        });
         let (provider, requests, responses, plugin) = match connected {
             Ok(connected) => connected,
             Err(error) => {
@@ -143,7 +166,7 @@ impl Connection {
                 return self.retire();
             }
         };
-        let (instance, connection) = (&plugin.instance, self.number);
+        let connection = self.number;
         let files = [provider.as_fd(), requests.outlet(), responses.outlet()];
         (self.witness.backup).tell(&Update::Joined { connection }, &files);
         let has_died = std::thread::scope(|scope| {
@@ -153,7 +176,7 @@ impl Connection {
                     &self.terraform,
                     &requests,
                     &provider,
-                    instance,
+                    &plugin,
                 );
                 // A broken pipe is the provider's end, and not Terraform's.
                 if !pumped.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
@@ -166,7 +189,7 @@ impl Connection {
                 &provider,
                 &responses,
                 &self.terraform,
-                instance,
+                &plugin,
             );
             let has_died = !self.is_retired.load(SeqCst)
                 && !pumped.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
@@ -195,7 +218,7 @@ impl Connection {
         from: &UnixStream,
         conduit: &Conduit,
         to: &UnixStream,
-        instance: &str,
+        plugin: &Plugin,
     ) -> io::Result<()> {
         let mut buffer = vec![0; 64 << 10];
         loop {
@@ -204,14 +227,17 @@ impl Connection {
             if unsent == 0 {
                 return Ok(());
             }
-            while let Some(step) = self.next_step(side, &mut unread, instance) {
+            while let Some(step) = self.next_step(side, &mut unread, &plugin.instance) {
                 let mut forward = || {
                     let count = std::mem::replace(&mut unsent, unread.len()) - unread.len();
                     conduit.pass(from, to, count)
                 };
                 match step {
                     Step::Mistaken => return Ok(()),
-                    Step::Began(change) => self.witness.link.send(&Message::Began(change)),
+                    Step::Began(change) => {
+                        self.station.launcher.decide(plugin, &change);
+                        self.witness.link.send(&Message::Began(change));
+                    }
                     Step::Ended(mut change) => {
                         // A call that Terraform cancelled has no answer to let through.
                         let is_logged = self.is_logged && side == Side::Response;
@@ -247,9 +273,18 @@ impl Connection {
             }
             None
         }));
-        step.inspect_err(|_| reading.conversation = None)
-            .ok()
-            .flatten()
+        if step.is_err()
+            || reading
+                .conversation
+                .as_ref()
+                .is_some_and(Conversation::is_lost)
+        {
+            reading.conversation = None;
+            let source = self.station.origin.source();
+            let what = format!("Terraform's calls to {source} could not be decoded");
+            self.witness.link.send(&Message::loss(&what));
+        }
+        step.ok().flatten()
     }
 
     fn read_frame(

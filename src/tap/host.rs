@@ -21,10 +21,12 @@ use super::backup::{Backup, Update};
 use super::conduit::peek;
 use super::connection::{Connection, Station, Witness};
 use super::core_log::CoreLog;
-use super::link::{Link, Message, Options};
+use super::link::{Link, Message};
+use super::options::Options;
 use super::plugin::{self, Launcher, Plugin};
 use super::preflight::{Origin, Preflight, Reach};
-use super::{kubeconfig, wrapper};
+use super::{kubeconfig, succession, wrapper};
+use crate::interception::KnownProvider;
 use crate::resource::Provider;
 use crate::terraform::descendants::Descendants;
 use crate::terraform::scratch;
@@ -39,6 +41,8 @@ const FIRST_BYTE: Duration = Duration::from_secs(10);
 pub struct Offer {
     pub providers: Map<String, Value>,
     pub core_log: PathBuf,
+    /// No provider is left for Terraform to start.
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -78,6 +82,7 @@ pub fn run(arguments: &[OsString]) {
         return;
     };
     let [program, command] = [program, command].map(|word| word.to_string_lossy());
+    let _registered = succession::register(hub.as_ref(), parent_id());
     let started = Host::start(hub.as_ref(), &program, directory.as_ref(), &command);
     let offer = started
         .as_ref()
@@ -126,9 +131,11 @@ impl Host {
         let mut offer = Offer {
             providers: Map::new(),
             core_log: folder.path().join("core.log"),
+            is_whole: false,
         };
         let (link, log) = (Link::open(hub)?, CoreLog::create(&offer.core_log)?);
         let (shared_log, backup) = (log.share()?, Backup::start());
+        link.send(&Message::HostBegan);
         let began = Update::Began {
             terraform,
             places: places.clone(),
@@ -156,9 +163,10 @@ impl Host {
                 }
             }
         });
+        offer.is_whole = offer.providers.len() == preflight.providers.len();
         *host.retirement.lock() = match command {
             // The count would include the instances that Terraform started itself.
-            "test" if offer.providers.len() < preflight.providers.len() => Retirement::Never,
+            "test" if !offer.is_whole => Retirement::Never,
             "test" => Retirement::AllClosed,
             _ => Retirement::NextWalk,
         };
@@ -173,13 +181,10 @@ impl Host {
         number: usize,
         command: &str,
     ) -> anyhow::Result<Value> {
-        let mut launcher = self.launcher(preflight.reach(origin)?);
-        let is_kubernetes = ["/hashicorp/kubernetes", "/opentofu/kubernetes"]
-            .iter()
-            .any(|end| origin.source().ends_with(end));
+        let mut launcher = self.launcher(origin, preflight.reach(origin)?);
         // A test file may have provider blocks of its own.
         if let Origin::Locked(locked) = origin
-            && is_kubernetes
+            && KnownProvider::of(origin.source()).takes_kubeconfig_overlay
             && command != "test"
             && preflight.sets_only(locked, kubeconfig::NEUTRAL_ARGUMENTS)
         {
@@ -214,15 +219,16 @@ impl Host {
         if let (Some(process), Ok(options)) = (process, Options::read(&self.places.hub))
             && !Descendants::with_password(&options.proxy.password).include(process)
         {
-            self.witness.link.send(&Message::Notice(format!(
+            self.witness.link.say(format!(
                 "the traffic of {source} is not recorded: it is the provider's own process ({process}) that needs the proxy's \
                  variables, and it was started without them. Open `tfwire run -- $SHELL`, and start both it and Terraform there"
-            )));
+            ));
         }
     }
 
-    pub fn launcher(&self, reach: Reach) -> Launcher {
+    pub fn launcher(&self, origin: &Origin, reach: Reach) -> Launcher {
         Launcher {
+            source: origin.source().to_owned(),
             reach,
             places: self.places.clone(),
             witness: self.witness.clone(),
@@ -278,6 +284,8 @@ impl Host {
             source == station.origin.source() && stranger.is_none()
         };
         let spare = self.spares.lock().extract_if(.., is_spare).next();
+        let mut ending = self.connections.lock().clone();
+        ending.retain(|(_, earlier)| earlier.upgrade().is_some_and(|own| own.is_retired()));
         let connection = Arc::new(Connection::new(
             stream,
             station.clone(),
@@ -289,8 +297,11 @@ impl Host {
             .push((walk, Arc::downgrade(&connection)));
         let station = station.clone();
         thread::spawn(move || {
-            let start = || station.launcher.start(stranger);
-            connection.run(spare.map_or_else(start, |(_, spare)| Ok(spare)))
+            connection.run(|| {
+                // Terraform waits for an instance to end, which may hold a lock that the next one needs.
+                await_end(&ending);
+                spare.map_or_else(|| station.launcher.start(stranger), |(_, spare)| Ok(spare))
+            })
         });
     }
 
@@ -308,7 +319,7 @@ impl Host {
                 locked.version
             )
         });
-        let refusal = refusal.map(|text| self.witness.link.send(&Message::Notice(text)));
+        let refusal = refusal.map(|text| self.witness.link.say(text));
         refusal.is_none()
     }
 
@@ -341,13 +352,16 @@ impl Host {
             .iter()
             .filter_map(|(_, connection)| connection.upgrade())
             .for_each(|connection| connection.retire());
-        while connections
-            .iter()
-            .any(|(_, connection)| connection.strong_count() > 0)
-        {
-            thread::sleep(TICK / 5);
-        }
+        await_end(&connections);
         self.witness.report_held(usize::MAX);
+        self.witness.link.send(&Message::HostFinished);
         self.witness.backup.dismiss();
+    }
+}
+
+/// A connection is dropped when its provider's process has ended.
+fn await_end(connections: &[(usize, Weak<Connection>)]) {
+    while connections.iter().any(|(_, own)| own.strong_count() > 0) {
+        thread::sleep(TICK / 5);
     }
 }

@@ -5,18 +5,19 @@ use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::Context;
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::inbox::Inbox;
 use super::kubeconfig::Clusters;
-use super::link::{Message, OPTIONS_FILE, Options, SOCKET};
-use super::{PROGRAMS, wrapper};
-use crate::event::{Event, EventSink, Notice};
+use super::link::{Invoked, Message, SOCKET};
+use super::options::{OPTIONS_FILE, Options};
+use super::{PROGRAMS, TERRAGRUNT, wrapper};
+use crate::event::{Event, EventSink, Gap, Notice};
 use crate::proxy::Instances;
 use crate::resource::{Mode, Phase, ResourceChange};
 use crate::terraform::scratch;
@@ -29,15 +30,15 @@ pub struct Tap {
     folder: TempDir,
     sink: Arc<dyn EventSink>,
     inbox: Arc<Inbox>,
-    was_used: Arc<AtomicBool>,
+    invoked: Arc<Mutex<Option<Invoked>>>,
 }
 
 /// Who learns what the tap sees.
-pub struct Observers {
-    pub sink: Arc<dyn EventSink>,
-    pub instances: Instances,
-    /// Tells the user at once.
-    pub announce: fn(&str),
+struct Observers {
+    sink: Arc<dyn EventSink>,
+    instances: Instances,
+    /// The most that any wrapper has been called for.
+    invoked: Arc<Mutex<Option<Invoked>>>,
 }
 
 impl Tap {
@@ -46,7 +47,8 @@ impl Tap {
         command: &mut [OsString],
         environment: &mut Vec<(OsString, OsString)>,
         options: &Options,
-        observers: Observers,
+        sink: Arc<dyn EventSink>,
+        instances: Instances,
     ) -> anyhow::Result<Self> {
         let folder = scratch::private_folder()?;
         let (hub, own) = (folder.path(), env::current_exe()?);
@@ -61,10 +63,8 @@ impl Tap {
         // A wrapper for a program that is not installed would make scripts think that it is.
         // Each has a folder to itself, which it can take off `PATH`.
         let mut folders = Vec::new();
-        for name in PROGRAMS
-            .into_iter()
-            .filter(|name| which::which(name).is_ok())
-        {
+        let wrapped = PROGRAMS.into_iter().chain([TERRAGRUNT]);
+        for name in wrapped.clone().filter(|name| which::which(name).is_ok()) {
             let folder = format!("{name}-bin");
             link(&folder, name, &own)?;
             folders.push(hub.join(folder));
@@ -74,7 +74,7 @@ impl Tap {
             .first()
             .map(PathBuf::from)
             .filter(|program| program.components().count() > 1)
-            && let Some(name) = PROGRAMS.into_iter().find(|name| program.ends_with(name))
+            && let Some(name) = wrapped.clone().find(|name| program.ends_with(name))
         {
             link("direct", wrapper::TARGET, &std::path::absolute(program)?)?;
             direct = Some(link("direct", name, &own)?);
@@ -87,7 +87,12 @@ impl Tap {
             .iter_mut()
             .zip(direct)
             .for_each(|(program, wrapper)| *program = wrapper.into());
-        let (sink, instances) = (observers.sink.clone(), observers.instances.clone());
+        let invoked = Arc::<Mutex<_>>::default();
+        let observers = Observers {
+            sink: sink.clone(),
+            instances: instances.clone(),
+            invoked: invoked.clone(),
+        };
         let inbox = Inbox::new(move |message| observers.handle(message));
         let unread = Arc::downgrade(&inbox);
         instances
@@ -96,12 +101,10 @@ impl Tap {
             folder,
             sink,
             inbox: inbox.clone(),
-            was_used: Arc::default(),
+            invoked,
         };
-        let was_used = tap.was_used.clone();
         thread::spawn(move || {
             for stream in listener.incoming().map_while(Result::ok) {
-                was_used.store(true, SeqCst);
                 inbox.follow(stream);
             }
         });
@@ -118,10 +121,21 @@ impl Tap {
         while self.inbox.has_open_links() && started.elapsed() < GRACE {
             thread::sleep(Duration::from_millis(2));
         }
-        if !self.was_used.load(SeqCst) {
-            let message = "the command ran no `terraform` or `tofu` from PATH, so only its traffic is recorded";
-            self.sink.emit(Event::Notice(Notice::now(message.into())));
-        }
+        self.inbox.catch_up();
+        let notice = match *self.invoked.lock() {
+            None => Notice::now(
+                "the command ran no `terraform` or `tofu` from PATH, so only its traffic is recorded".into(),
+            ),
+            Some(Invoked::Terragrunt) => Notice::of_gap(
+                Gap::Traffic,
+                "terragrunt ran no `terraform` or `tofu` from PATH, so nothing of it is recorded. Pass --all-traffic to see its traffic".into(),
+            ),
+            Some(Invoked::WithoutProviders) => Notice::now(
+                "no command used a provider. Pass --all-traffic to see Terraform's own traffic".into(),
+            ),
+            Some(Invoked::Terraform) => return,
+        };
+        self.sink.emit(Event::Notice(notice));
     }
 }
 
@@ -133,10 +147,18 @@ impl Observers {
             (self.instances).note_call(call, matches!(message, Message::Began(_)));
         }
         match message {
-            Message::Notice(message) => {
-                (self.announce)(&message);
-                self.sink.emit(Event::Notice(Notice::now(message)));
+            Message::Notice(notice) => self.sink.alert(notice),
+            Message::Invoked(invoked) => {
+                let mut most = self.invoked.lock();
+                *most = most.max(Some(invoked));
             }
+            Message::HostBegan | Message::HostFinished => {}
+            Message::Decided {
+                instance,
+                source,
+                process,
+                decision,
+            } => self.instances.decide(&instance, source, process, decision),
             // On a failure the clusters stay unknown, and are tunnelled.
             Message::Kubeconfig { instance, files } => {
                 drop(Clusters::read(&files).and_then(|own| own.entrust(&instance, &self.instances)))

@@ -8,6 +8,7 @@ use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
@@ -29,6 +30,7 @@ struct OpenLink {
     stream: UnixStream,
     /// Held while messages are handled, which keeps them in order.
     lines: Mutex<Lines>,
+    has_host: AtomicBool,
 }
 
 impl Inbox {
@@ -42,7 +44,11 @@ impl Inbox {
     /// Reads a link until it closes.
     pub fn follow(self: &Arc<Self>, stream: UnixStream) {
         let (inbox, lines) = (self.clone(), Mutex::default());
-        let link = Arc::new(OpenLink { stream, lines });
+        let link = Arc::new(OpenLink {
+            stream,
+            lines,
+            has_host: AtomicBool::new(false),
+        });
         self.links.lock().push(link.clone());
         thread::spawn(move || {
             while let Ok([_]) = peek(&link.stream, &mut [0]) {
@@ -54,6 +60,11 @@ impl Inbox {
             }
             // Another thread may still be handling the last messages.
             let _handled = link.lines.lock();
+            if link.has_host.load(SeqCst) {
+                (inbox.handle)(Message::loss(
+                    "the plugin tap was killed, and Terraform's later calls were not seen",
+                ));
+            }
             inbox.links.lock().retain(|open| !Arc::ptr_eq(open, &link));
         });
     }
@@ -74,24 +85,32 @@ impl Inbox {
         let mut bytes = vec![0; waiting as usize];
         if (&link.stream).read_exact(&mut bytes).is_ok() {
             // This may be the proxy's thread, where no fault may reach the traffic.
-            let deliver = |line: &[u8]| catch_unwind(AssertUnwindSafe(|| self.deliver(line, link)));
-            lines.feed(&bytes, |line| drop(deliver(line)));
+            lines.feed(&bytes, |line| {
+                let delivered = catch_unwind(AssertUnwindSafe(|| self.deliver(line, link)));
+                if !matches!(delivered, Ok(Ok(()))) {
+                    (self.handle)(Message::loss(
+                        "a report of the plugin tap could not be read",
+                    ));
+                }
+            });
         }
     }
 
-    fn deliver(&self, line: &[u8], link: &Arc<OpenLink>) {
-        match serde_json::from_slice::<Message>(line) {
-            // These wait for files or the terminal, and so does only their sender.
-            Ok(message) if message.is_awaited() => {
+    fn deliver(&self, line: &[u8], link: &Arc<OpenLink>) -> serde_json::Result<()> {
+        match serde_json::from_slice(line)? {
+            Message::HostBegan => link.has_host.store(true, SeqCst),
+            Message::HostFinished => link.has_host.store(false, SeqCst),
+            // These wait for files, and so does only their sender.
+            message if message.is_awaited() => {
                 let (handle, link) = (self.handle.clone(), link.clone());
                 thread::spawn(move || {
-                    handle(message);
+                    let _ = catch_unwind(AssertUnwindSafe(|| handle(message)));
                     (&link.stream).write_all(&[0])
                 });
             }
-            Ok(message) => (self.handle)(message),
-            Err(_) => {}
+            message => (self.handle)(message),
         }
+        Ok(())
     }
 }
 
@@ -125,6 +144,7 @@ mod tests {
         let (link, inbox) = linked(move |message| match message {
             Message::Began(change) if change.type_name == "faulty" => panic!("a fault"),
             Message::Began(change) => tell.send(change.type_name).unwrap(),
+            Message::Notice(notice) => tell.send(format!("{:?}", notice.gap)).unwrap(),
             _ => {}
         });
         for size in (0..200).chain([5 << 20]) {
@@ -136,11 +156,11 @@ mod tests {
         link.send(&began("faulty"));
         link.send(&began("later"));
         inbox.catch_up();
-        assert!(handled.try_iter().eq(["later"]));
+        assert!(handled.try_iter().eq(["Some(Records)", "later"]));
     }
 
     #[test]
-    fn a_stalled_terminal_holds_up_only_the_sender_of_a_notice() {
+    fn an_awaited_message_holds_up_only_its_sender() {
         let (stall, stalled) = mpsc::channel();
         let terminal = Arc::new(Mutex::new(Vec::new()));
         let (shared, paused) = (terminal.clone(), terminal.lock());
@@ -148,7 +168,7 @@ mod tests {
             stall.send(()).unwrap();
             shared.lock().push("notice");
         });
-        let sender = thread::spawn(move || link.send(&Message::Notice(String::new())));
+        let sender = thread::spawn(move || link.send(&Message::Sensitive(Default::default())));
         stalled.recv().unwrap();
         inbox.catch_up();
         drop(paused);

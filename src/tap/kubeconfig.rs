@@ -1,8 +1,9 @@
 //! Makes the kubernetes provider trust our CA for the clusters of the kubeconfig that its
 //! environment names.
 //!
-//! The first file in `KUBE_CONFIG_PATHS` to define a cluster wins, so an overlay needs only the
-//! clusters, and no credentials. One provider process gets it: `kubectl` would write to it.
+//! One file in `KUBE_CONFIG_PATHS` wins for each cluster, so an overlay needs only the clusters, and
+//! no credentials. That is the last file in version 2 of the provider and the first in version 3, so
+//! the overlay goes in both places. One provider process gets it: `kubectl` would write to it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,8 +14,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::proxy::{Instances, Target};
-use crate::terraform::tool_roots::expand_home;
-use crate::tls::{self, Identity, Trust};
+use crate::tls::{self, Identity, Trust, expand_home};
 
 pub const PATH: &str = "KUBE_CONFIG_PATH";
 pub const PATHS: &str = "KUBE_CONFIG_PATHS";
@@ -63,8 +63,9 @@ impl Clusters {
                 .with_context(|| format!("cannot parse {}", file.display()))?;
             documents.push((document, file.parent().unwrap_or(file)));
         }
+        // Which of two entries with one name counts depends on the provider's version.
         let entries = |kind: &str| {
-            let mut entries = BTreeMap::new();
+            let mut entries = BTreeMap::<_, Vec<_>>::new();
             for (document, folder) in &documents {
                 for item in document[format!("{kind}s")]
                     .as_array()
@@ -72,23 +73,32 @@ impl Clusters {
                     .flatten()
                 {
                     let name = item["name"].as_str().unwrap_or_default();
-                    entries.entry(name).or_insert(Entry(&item[kind], folder));
+                    entries
+                        .entry(name)
+                        .or_default()
+                        .push(Entry(&item[kind], folder));
                 }
             }
             entries
         };
         let (contexts, users) = (entries("context"), entries("user"));
-        let clusters = entries("cluster").into_iter().filter_map(|(name, entry)| {
-            let contexts = contexts.values().filter(|own| own.0["cluster"] == name);
+        let clusters = entries("cluster").into_iter().filter_map(|(name, rivals)| {
+            let [entry] = &rivals[..] else {
+                return None;
+            };
+            let contexts = contexts
+                .values()
+                .flatten()
+                .filter(|own| own.0["cluster"] == name);
             let users = contexts.filter_map(|context| users.get(context.0["user"].as_str()?));
-            Cluster::new(name, &entry, users)
+            Cluster::new(name, entry, users.flatten())
         });
         let mut clusters: Vec<_> = clusters.collect();
         // A server under a second name that is not in the overlay would refuse our certificate.
         let all = entries("cluster");
         let servers = Vec::from_iter(clusters.iter().map(|own| own.server.clone()));
         clusters.retain(|own| {
-            let named = all.values().filter_map(Entry::server);
+            let named = all.values().flatten().filter_map(Entry::server);
             let covered = servers.iter().filter(|server| **server == own.server);
             named.filter(|server| *server == own.server).count() == covered.count()
         });
@@ -96,18 +106,27 @@ impl Clusters {
     }
 
     pub fn write_overlay(&self, path: &Path, ca: &str, proxy_url: &str) -> anyhow::Result<()> {
-        let clusters = self.0.iter().map(|cluster| {
-            let mut settings = cluster.settings.clone();
-            let roots = BASE64_STANDARD.encode(format!("{}\n{ca}", cluster.roots));
-            settings["certificate-authority"] = "".into();
-            settings["certificate-authority-data"] = roots.into();
+        let mut clusters = Vec::new();
+        for (number, cluster) in self.0.iter().enumerate() {
+            let (mut settings, roots) =
+                (cluster.settings.clone(), format!("{}\n{ca}", cluster.roots));
+            // Version 2 merges the entries key by key, and refuses one with both kinds of CA.
+            if settings["certificate-authority"]
+                .as_str()
+                .is_some_and(|file| !file.is_empty())
+            {
+                let file = path.with_extension(format!("{number}.pem"));
+                fs::write(&file, roots)?;
+                settings["certificate-authority"] = file.to_string_lossy().into();
+            } else {
+                settings["certificate-authority-data"] = BASE64_STANDARD.encode(roots).into();
+            }
             // Go heeds no proxy variable for such a server, which is where kind and k3s are.
             if cluster.server.is_loopback() {
                 settings["proxy-url"] = proxy_url.into();
             }
-            json!({"name": cluster.name, "cluster": settings})
-        });
-        let clusters = Vec::from_iter(clusters);
+            clusters.push(json!({"name": cluster.name, "cluster": settings}));
+        }
         let overlay = json!({"apiVersion": "v1", "kind": "Config", "clusters": clusters});
         Ok(fs::write(path, overlay.to_string())?)
     }

@@ -3,47 +3,39 @@
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::proxy::Access;
+use crate::event::{Gap, Notice};
+use crate::interception::Decision;
 use crate::resource::{Provider, ResourceChange};
 
 /// In the hub's folder.
 pub const SOCKET: &str = "hub";
-pub const OPTIONS_FILE: &str = "options.json";
-/// A hub that is stuck for longer must not hold up the apply.
-const PATIENCE: Duration = Duration::from_secs(2);
 /// Room for the messages that gather. The system may give less.
 const BUFFER_SIZE: usize = 1 << 20;
 
-/// What the hub leaves in its folder for wrappers and hosts.
-#[derive(Serialize, Deserialize)]
-pub struct Options {
-    pub proxy: Access,
-    pub ca_folder: PathBuf,
-    /// `--force-tap`.
-    pub is_forced: bool,
-}
-
-impl Options {
-    pub fn read(hub: &Path) -> io::Result<Self> {
-        Ok(serde_json::from_slice(&std::fs::read(
-            hub.join(OPTIONS_FILE),
-        )?)?)
-    }
-}
-
 #[derive(Serialize, Deserialize)]
 pub enum Message {
-    /// Something is left untapped. The user is told before Terraform starts.
-    Notice(String),
+    /// The user is told at once.
+    Notice(Notice),
+    /// A wrapper was called.
+    Invoked(Invoked),
+    /// A host's first message, and its last. A link that closes between them has lost its host.
+    HostBegan,
+    HostFinished,
     /// A provider process was given an overlay of these kubeconfigs.
     Kubeconfig {
         instance: String,
         files: Vec<PathBuf>,
+    },
+    /// Until this comes, the instance is tunnelled.
+    Decided {
+        instance: String,
+        source: String,
+        process: Option<u32>,
+        decision: Decision,
     },
     Provider(Provider),
     /// A call has begun. Any secrets in it must be known before its requests come.
@@ -53,21 +45,39 @@ pub enum Message {
     Sensitive(crate::sensitive::Sensitive),
 }
 
+/// From the one that shows the least of a run to the one that shows the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Invoked {
+    Terragrunt,
+    /// Terraform, with the user's own settings, in a command such as `init`.
+    WithoutProviders,
+    Terraform,
+}
+
 impl Message {
+    /// Says that some of Terraform's calls are missing from the recording.
+    pub fn loss(what: &str) -> Self {
+        let message =
+            format!("WARNING: the recording is incomplete, and so are the findings: {what}");
+        Self::Notice(Notice::of_gap(Gap::Records, message))
+    }
+
     /// Whether the hub acknowledges it, and the sender waits for that.
     pub fn is_awaited(&self) -> bool {
-        !matches!(self, Self::Provider(_) | Self::Began(_) | Self::Ended(_))
+        matches!(
+            self,
+            Self::Invoked(_) | Self::Kubeconfig { .. } | Self::Sensitive(_)
+        )
     }
 }
 
-/// Falls silent after its first failure.
+/// A sender waits for a hub that is behind, as the providers' requests do, so that no report is lost
+/// and none comes after the requests that hold its secrets. Only the hub's death ends a link.
 pub struct Link(Mutex<Option<UnixStream>>);
 
 impl Link {
     pub fn open(hub: &Path) -> io::Result<Self> {
         let stream = UnixStream::connect(hub.join(SOCKET))?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        stream.set_write_timeout(Some(PATIENCE))?;
         let _ = rustix::net::sockopt::set_socket_send_buffer_size(&stream, BUFFER_SIZE);
         Ok(Self(Mutex::new(Some(stream))))
     }
@@ -90,9 +100,18 @@ impl Link {
         });
     }
 
+    pub fn say(&self, message: String) {
+        self.send(&Message::Notice(Notice::now(message)));
+    }
+
     pub fn say_untapped(&self, what: &str, why: &anyhow::Error) {
-        self.send(&Message::Notice(format!(
+        self.say(format!(
             "the configuration of {what} is not recorded, only its traffic: {why:#}"
-        )));
+        ));
+    }
+
+    pub fn say_unproxied(&self, what: &str, why: &anyhow::Error) {
+        let message = format!("the traffic of {what} is not recorded: {why:#}");
+        self.send(&Message::Notice(Notice::of_gap(Gap::Traffic, message)));
     }
 }

@@ -19,21 +19,27 @@ mod core_log;
 mod host;
 mod hub;
 mod inbox;
+mod intercept;
+mod invocation;
 mod kubeconfig;
 mod lines;
 mod link;
 mod managers;
+mod options;
 mod plugin;
 mod preflight;
 pub mod protocol;
 mod provider_log;
+mod succession;
 mod wrapper;
 
-pub use hub::{Observers, Tap};
-pub use link::Options;
+pub use hub::Tap;
+pub use options::Options;
 pub use wrapper::run_if_wrapper;
 
 /// Tells Terraform to connect to running providers instead of starting them.
 const REATTACH: &str = "TF_REATTACH_PROVIDERS";
 /// The programs that are wrapped.
 const PROGRAMS: [&str; 2] = ["terraform", "tofu"];
+/// Wrapped only to give it the user's own environment.
+const TERRAGRUNT: &str = "terragrunt";

@@ -1,9 +1,7 @@
 //! A provider's process, started as Terraform would have started it.
 
-use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -11,19 +9,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use anyhow::{Context, bail};
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::backup::Update;
 use super::connection::Witness;
 use super::host::Places;
-use super::kubeconfig::{self, Clusters};
-use super::link::{Message, Options};
+use super::options::Options;
 use super::preflight::Reach;
 use super::{protocol, provider_log};
-use crate::{proxy, tls};
+use crate::proxy;
+use crate::terraform::variables::Environment;
 
 /// Public constants of the plugin protocol's handshake.
 const HANDSHAKE: [(&str, &str); 4] = [
@@ -40,6 +39,7 @@ const START: Duration = Duration::from_secs(60);
 const STOP: Duration = Duration::from_secs(2);
 
 pub struct Launcher {
+    pub source: String,
     pub reach: Reach,
     pub places: Places,
     pub witness: Arc<Witness>,
@@ -55,13 +55,22 @@ pub struct Plugin {
     pub protocol_version: Option<u32>,
     socket: PathBuf,
     process: Option<Process>,
+    /// The process that serves, which a launcher may have started. Known once it is connected to.
+    pub server: Option<u32>,
+    pub started_with: Option<StartedWith>,
+}
+
+pub struct StartedWith {
+    pub program: PathBuf,
+    pub environment: Environment,
+    pub directory: PathBuf,
 }
 
 /// Dropping it ends the process.
 struct Process {
     child: Child,
     socket: PathBuf,
-    log_ended: Receiver<String>,
+    log_ended: Mutex<Receiver<String>>,
     witness: Arc<Witness>,
 }
 
@@ -75,38 +84,34 @@ impl Launcher {
                 protocol_version: None,
                 socket: socket.clone(),
                 process: None,
+                server: None,
+                started_with: None,
             }),
         }
     }
 
     fn spawn(&self, executable: &Path, on_behalf: Option<u32>) -> anyhow::Result<Plugin> {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
-        let instance = format!(
-            "p{}-{}",
-            std::process::id(),
-            STARTED.fetch_add(1, Ordering::Relaxed)
-        );
-        let mut command = Command::new(executable);
-        command.current_dir(&self.places.directory);
-        if let Some(process) = on_behalf {
-            adopt_surroundings(&mut command, process)?;
-        } else if let Ok(options) = Options::read(&self.places.hub) {
-            let _ = self.overlay_kubeconfigs(&mut command, &instance, &options);
-            let [shared, own] = [proxy::USER, &instance]
-                .map(|user| format!("//{user}:{}@", options.proxy.password));
-            let proxied = env::vars_os().filter_map(|(name, value)| {
-                Some((
-                    name,
-                    value
-                        .into_string()
-                        .ok()
-                        .filter(|value| value.contains(&shared))?,
-                ))
-            });
-            command.envs(proxied.map(|(name, value)| (name, value.replace(&shared, &own))));
-            command.envs(provider_log::unwanted_parts());
+        let instance =
+            proxy::tapped_instance(std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed));
+        let (mut environment, directory) = match on_behalf {
+            Some(process) => (
+                Environment::of_process(process)?.restored(),
+                fs::read_link(format!("/proc/{process}/cwd"))?,
+            ),
+            None => (Environment::inherited(), self.places.directory.clone()),
+        };
+        Options::unmark(&mut environment);
+        if let Err(why) =
+            self.intercept(&instance, &mut environment, &directory, on_behalf.is_none())
+        {
+            self.witness.link.say_unproxied(&self.source, &why);
         }
+        let mut command = Command::new(executable);
+        environment.give_to(&mut command);
         command
+            .current_dir(&directory)
+            .envs(provider_log::unwanted_parts().filter(|_| on_behalf.is_none()))
             .envs(HANDSHAKE)
             .env("PLUGIN_UNIX_SOCKET_DIR", &self.places.sockets)
             .env_remove("PLUGIN_CLIENT_CERT");
@@ -140,7 +145,7 @@ impl Launcher {
         let mut process = Process {
             child: process,
             socket: PathBuf::new(),
-            log_ended,
+            log_ended: log_ended.into(),
             witness: self.witness.clone(),
         };
         let greeting = greeting.recv_timeout(START).unwrap_or_default();
@@ -160,30 +165,13 @@ impl Launcher {
             protocol_version: Some(version.parse()?),
             socket: socket.into(),
             process: Some(process),
+            server: None,
+            started_with: Some(StartedWith {
+                program: executable.to_owned(),
+                environment,
+                directory,
+            }),
         })
-    }
-
-    /// The files are read anew for each process, since an apply may have written them.
-    fn overlay_kubeconfigs(
-        &self,
-        command: &mut Command,
-        instance: &str,
-        options: &Options,
-    ) -> anyhow::Result<()> {
-        let Some(files) = self.kubeconfigs.clone() else {
-            return Ok(());
-        };
-        let overlay = self.places.sockets.join(format!("{instance}.kubeconfig"));
-        let ca = tls::read_pem(&options.ca_folder.join(tls::CERTIFICATE_FILE))?;
-        let proxy::Access { address, password } = &options.proxy;
-        let url = format!("http://{instance}:{password}@{address}");
-        Clusters::read(&files)?.write_overlay(&overlay, &ca, &url)?;
-        let paths = env::join_paths([&overlay].into_iter().chain(&files))?;
-        command.env(kubeconfig::PATHS, paths);
-        command.env_remove(kubeconfig::PATH);
-        let instance = instance.to_owned();
-        (self.witness.link).send(&Message::Kubeconfig { instance, files });
-        Ok(())
     }
 }
 
@@ -229,23 +217,9 @@ impl Drop for Orphan {
     }
 }
 
-fn adopt_surroundings(command: &mut Command, process: u32) -> io::Result<()> {
-    let environment = fs::read(format!("/proc/{process}/environ"))?;
-    let variables = environment.split(|byte| *byte == 0).filter_map(|variable| {
-        let (name, value) = variable.split_at(variable.iter().position(|byte| *byte == b'=')?);
-        Some((OsStr::from_bytes(name), OsStr::from_bytes(&value[1..])))
-    });
-    command
-        .env_clear()
-        .envs(variables)
-        .env_remove(super::REATTACH)
-        .current_dir(fs::read_link(format!("/proc/{process}/cwd"))?);
-    Ok(())
-}
-
 impl Plugin {
-    pub fn connect(&self) -> io::Result<UnixStream> {
-        UnixStream::connect(&self.socket)
+    pub fn connect(&mut self) -> io::Result<UnixStream> {
+        UnixStream::connect(&self.socket).inspect(|stream| self.server = peer(stream))
     }
 
     /// Ends the process if it is ours, and returns the trace of its panic, or nothing.
@@ -267,7 +241,10 @@ impl Process {
             }
             let _ = self.child.kill().and_then(|()| self.child.wait());
         }
-        self.log_ended.recv_timeout(STOP / 4).unwrap_or_default()
+        self.log_ended
+            .get_mut()
+            .recv_timeout(STOP / 4)
+            .unwrap_or_default()
     }
 }
 

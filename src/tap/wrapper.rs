@@ -1,28 +1,24 @@
 //! What runs when the command calls `terraform` or `tofu`. It always ends by becoming the real one.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode};
 use std::{env, fs};
 
-use anyhow::{Context, anyhow, ensure};
-use serde_json::{Map, Value};
+use anyhow::Context;
 
-use super::host::{self, Offer};
-use super::link::{Link, Message, OPTIONS_FILE};
-use super::preflight::{Arguments, full_source};
-use super::{PROGRAMS, REATTACH, backup, managers};
-use crate::config::sensitive;
+use super::invocation::Invocation;
+use super::link::Link;
+use super::options::{OPTIONS_FILE, Options};
+use super::preflight::Arguments;
+use super::{PROGRAMS, TERRAGRUNT, backup, host, managers};
 use crate::terraform::signals;
+use crate::terraform::variables::Environment;
 
 /// Beside a wrapper, a link to the program that it stands for, if that is not on `PATH`.
 pub const TARGET: &str = "target";
-/// Makes Terraform write its own trace log, whatever `TF_LOG` says, to a file that exists.
-const CORE_LOG: &str = "TF_TEMP_LOG_PATH";
-/// Holds the variables as they were before a wrapper set them, for a run within a provisioner.
-const ORIGINALS: &str = "TFWIRE_TAP_ORIGINALS";
 /// Holds the real program and its arguments, for a wrapper that a version manager starts again.
 const RESUMED: &str = "TFWIRE_TAP_RESUMED";
 /// Terraform is far larger than any version manager's launcher.
@@ -44,6 +40,7 @@ pub fn run_if_wrapper() -> Option<ExitCode> {
     }
     let name = PROGRAMS
         .into_iter()
+        .chain([TERRAGRUNT])
         .find(|name| Path::new(invoked).ends_with(name))?;
     let Err(error) = wrap(name, invoked, arguments);
     let _ = writeln!(std::io::stderr(), "tfwire: cannot run {name}: {error:#}");
@@ -68,7 +65,8 @@ fn wrap(
     };
     let (arguments, parsed): (&[OsString], _) = (&arguments, Arguments::parse(&arguments));
     let launchers_path = path.for_launcher();
-    if is_launcher(&real)
+    if name != TERRAGRUNT
+        && is_launcher(&real)
         && parsed.uses_providers()
         && parsed.can_be_tapped()
         && let Some(managed) = managers::resolve(&real, name, &parsed, &launchers_path)
@@ -80,29 +78,26 @@ fn wrap(
         }
         real = managed.program;
     }
-    let mut command = Command::new(&real);
-    restore_originals(&mut command).args(arguments);
-    let is_launcher = is_launcher(&real);
-    if is_launcher {
-        command.env("PATH", launchers_path);
+    let mut environment = Environment::inherited().restored();
+    environment.remove(RESUMED);
+    if is_launcher(&real) {
+        environment.set("PATH", launchers_path);
     }
     if let Some(hub) = hub_of(&own)
-        && let Ok(link) = Link::open(hub)
-        && parsed.uses_providers()
+        && let Ok(options) = Options::read(hub)
     {
-        link.send(&Message::Sensitive(sensitive::of_command(arguments)));
-        let tapped = if !is_launcher {
-            tap(&mut command, hub, name, &parsed)
-        } else {
-            Err(anyhow!(
-                "{} is a launcher. Put the real program first on PATH, or name it by its path",
-                real.display()
-            ))
+        let invocation = Invocation {
+            link: Link::open(hub).unwrap_or_else(|_| Link::silent()),
+            hub,
+            options,
+            name,
+            launcher: is_launcher(&real).then_some(&real),
+            arguments,
         };
-        if let Err(why) = tapped {
-            link.say_untapped(&format!("`{name} {}`", parsed.command), &why);
-        }
+        invocation.prepare(&mut environment, &parsed);
     }
+    let mut command = Command::new(&real);
+    environment.give_to(command.args(arguments));
     Err(command.exec().into())
 }
 
@@ -160,65 +155,4 @@ fn hub_of(wrapper: &Path) -> Option<&Path> {
         .ancestors()
         .nth(2)
         .filter(|hub| hub.join(OPTIONS_FILE).is_file())
-}
-
-fn restore_originals(command: &mut Command) -> &mut Command {
-    for (name, value) in originals() {
-        match value.as_str() {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        };
-    }
-    command.env_remove(ORIGINALS).env_remove(RESUMED)
-}
-
-fn originals() -> Map<String, Value> {
-    env::var(ORIGINALS)
-        .ok()
-        .and_then(|text| serde_json::from_str(&text).ok())
-        .unwrap_or_default()
-}
-
-/// Changes `command` only if it succeeds.
-fn tap(command: &mut Command, hub: &Path, program: &str, parsed: &Arguments) -> anyhow::Result<()> {
-    ensure!(
-        parsed.can_be_tapped(),
-        "tfwire does not know how that command uses providers"
-    );
-    let mut originals = originals();
-    for name in [REATTACH, CORE_LOG] {
-        originals
-            .entry(name)
-            .or_insert_with(|| env::var(name).ok().into());
-    }
-    let mut reattached: Map<_, _> = originals[REATTACH]
-        .as_str()
-        .filter(|text| !text.is_empty())
-        .map(serde_json::from_str)
-        .transpose()?
-        .unwrap_or_default();
-
-    let mut host = Command::new(env::current_exe()?);
-    restore_originals(&mut host)
-        .arg0(host::NAME)
-        .arg(hub)
-        .arg(program)
-        .arg(&parsed.directory)
-        .arg(&parsed.command)
-        .stdout(Stdio::piped());
-    let mut line = String::new();
-    BufReader::new(host.spawn()?.stdout.context("it has no output")?).read_line(&mut line)?;
-    let offer: Result<Offer, String> =
-        serde_json::from_str(&line).context("the tap did not start")?;
-    let offer = offer.map_err(anyhow::Error::msg)?;
-
-    reattached.retain(|source, _| !offer.providers.contains_key(&full_source(source, program)));
-    reattached.extend(offer.providers);
-    if originals[CORE_LOG].is_null() {
-        command.env(CORE_LOG, offer.core_log);
-    }
-    command
-        .env(REATTACH, Value::from(reattached).to_string())
-        .env(ORIGINALS, Value::from(originals).to_string());
-    Ok(())
 }

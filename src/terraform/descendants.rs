@@ -45,10 +45,7 @@ impl Descendants {
 
 #[cfg(target_os = "linux")]
 fn find(mark: &str) -> Option<u32> {
-    let entries = std::fs::read_dir("/proc").ok()?.flatten();
-    entries
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .find(|process| is_marked(*process, mark))
+    crate::interception::process::all().find(|process| is_marked(*process, mark))
 }
 
 #[cfg(target_os = "linux")]

@@ -13,3 +13,4 @@ pub mod signals;
 pub mod supervisor;
 pub mod tool_roots;
 pub mod trust;
+pub mod variables;

@@ -1,10 +1,11 @@
 //! CA files that are named in a tool's own settings, and that our variables would override.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use super::trust::Lookup;
+use crate::tls::expand_home;
 
 /// `http.sslCAInfo`, for every URL, as git reads it in the working directory.
 pub fn git_files() -> Vec<PathBuf> {
@@ -45,13 +46,6 @@ fn ca_bundles(settings: &str) -> impl Iterator<Item = &str> {
         let is_bundle = key.trim().eq_ignore_ascii_case("ca_bundle");
         is_bundle.then(|| value.trim_matches(['"', '\'']))
     })
-}
-
-pub fn expand_home(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), dirs::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.to_owned(),
-    }
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ const FILE_VARIABLES: &[&str] = &[
     "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
     "CONSUL_CACERT",
     "CONSUL_CA_FILE",
+    "NIX_SSL_CERT_FILE",
     "NOMAD_CACERT",
     "OS_CACERT",
     "VAULT_CACERT",
@@ -67,25 +68,33 @@ pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 pub struct Bundles {
     ca: CertificateDer<'static>,
     folder: PathBuf,
+    /// Where the child works, which relative paths in its variables start from.
+    directory: PathBuf,
 }
 
 impl Bundles {
     /// The bundles go below `parent`, which is the CA's folder unless that is read-only.
-    pub fn new(ca_folder: &Path, parent: &Path) -> anyhow::Result<Self> {
+    pub fn new(ca_folder: &Path, parent: &Path, directory: &Path) -> anyhow::Result<Self> {
         let ca = read_certificates(&ca_folder.join(tls::CERTIFICATE_FILE))?.swap_remove(0);
         let folder = std::path::absolute(parent)?.join("bundles");
-        Ok(Self { ca, folder })
+        let directory = directory.to_owned();
+        Ok(Self {
+            ca,
+            folder,
+            directory,
+        })
     }
 
     /// Every variable that a child needs, given what `inherited` holds.
     pub fn variables(&self, inherited: Lookup) -> anyhow::Result<Vec<(OsString, OsString)>> {
+        let roots_in = |name| roots_in(inherited, name, &self.directory);
         let mut system = rustls_native_certs::load_native_certs().certs;
         system.extend(hidden_system_roots(inherited));
         let with_system = |own: Roots| self.write([&system[..], &own[..]].concat());
         let plain = with_system(Roots::new())?;
         let mut variables = self.overrides(inherited)?;
         for &name in GENERAL_VARIABLES {
-            let own = roots_in(inherited, name).filter(|_| name != "SSL_CERT_FILE");
+            let own = roots_in(name).filter(|_| name != "SSL_CERT_FILE");
             let path = match (own, name) {
                 (Some(own), _) => self.write(own)?,
                 (None, "GIT_SSL_CAINFO") => match roots_in_files(&tool_roots::git_files()) {
@@ -93,8 +102,9 @@ impl Bundles {
                     own => with_system(own)?,
                 },
                 // Python's requests falls back on curl's variable.
-                (None, "REQUESTS_CA_BUNDLE") => roots_in(inherited, "CURL_CA_BUNDLE")
-                    .map_or(Ok(plain.clone()), |own| self.write(own))?,
+                (None, "REQUESTS_CA_BUNDLE") => {
+                    roots_in("CURL_CA_BUNDLE").map_or(Ok(plain.clone()), |own| self.write(own))?
+                }
                 (None, _) => plain.clone(),
             };
             variables.push((name.into(), path));
@@ -108,10 +118,11 @@ impl Bundles {
 
     /// New values for the variables that would hide our CA from a provider. One that names an
     /// unreadable file is left alone, so that the provider reports it as it would have.
-    pub fn overrides(&self, inherited: Lookup) -> anyhow::Result<Vec<(OsString, OsString)>> {
+    fn overrides(&self, inherited: Lookup) -> anyhow::Result<Vec<(OsString, OsString)>> {
+        let roots_in = |name| roots_in(inherited, name, &self.directory);
         let mut variables = Vec::new();
         for &name in FILE_VARIABLES.iter().chain(TEXT_VARIABLES) {
-            let Some(roots) = roots_in(inherited, name).filter(|r| !r.contains(&self.ca)) else {
+            let Some(roots) = roots_in(name).filter(|r| !r.contains(&self.ca)) else {
                 continue;
             };
             let value = if holds_text(inherited, name) {
@@ -122,7 +133,7 @@ impl Bundles {
             variables.push((name.into(), value));
         }
         for &(folder, file) in FOLDER_VARIABLES {
-            if let (Some(roots), None) = (roots_in(inherited, folder), inherited(file)) {
+            if let (Some(roots), None) = (roots_in(folder), inherited(file)) {
                 variables.push((file.into(), self.write(roots)?));
             }
         }
@@ -166,7 +177,7 @@ pub fn inherited_roots(inherited: Lookup) -> Roots {
     let folders = FOLDER_VARIABLES.iter().map(|(folder, _)| folder);
     let names = FILE_VARIABLES.iter().chain(TEXT_VARIABLES).chain(folders);
     let mut roots: Roots = names
-        .filter_map(|name| roots_in(inherited, name))
+        .filter_map(|name| roots_in(inherited, name, Path::new(".")))
         .flatten()
         .collect();
     roots.extend(roots_in_files(&tool_roots::aws_files(inherited)));
@@ -191,9 +202,9 @@ fn roots_in_files(files: &[PathBuf]) -> Roots {
     readable.flatten().collect()
 }
 
-fn roots_in(inherited: Lookup, name: &str) -> Option<Roots> {
-    let value = inherited(name)?;
-    let path = Path::new(&value);
+fn roots_in(inherited: Lookup, name: &str, directory: &Path) -> Option<Roots> {
+    let value = inherited(name).filter(|value| !value.is_empty())?;
+    let path = &directory.join(&value);
     let roots = if holds_text(inherited, name) {
         CertificateDer::pem_slice_iter(value.as_encoded_bytes())
             .flatten()

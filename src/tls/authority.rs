@@ -10,16 +10,16 @@ use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
     Issuer, KeyPair, KeyUsagePurpose,
 };
-use rustls::client::danger::HandshakeSignatureValid;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerifier};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::server::{NoClientAuth, NoServerSessionStorage};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{DigitallySignedStruct, ServerConfig, SignatureScheme};
 use time::{Duration, OffsetDateTime};
 
-use super::{provider, random};
+use super::{Trust, provider, random};
 
 const CACHED_LEAVES: usize = 4096;
 /// X.509's upper bound for a common name.
@@ -51,6 +51,18 @@ impl Authority {
     /// As `server_config`, and asks whether the client has a certificate of its own.
     pub fn asking_config(&self, host: &str, alpn: &[&[u8]]) -> anyhow::Result<Arc<ServerConfig>> {
         self.config(host, alpn, Arc::new(AnyClientCertificate))
+    }
+
+    /// Whether this system's own verifier accepts our certificates.
+    pub fn is_installed(&self) -> bool {
+        const HOST: &str = "tfwire.invalid";
+        let verify = || {
+            let (leaf, name) = (self.leaf(HOST)?, ServerName::try_from(HOST)?);
+            let trust = Trust::system_and(Vec::new());
+            let leaf = leaf.end_entity_cert()?;
+            anyhow::Ok(trust.verify_server_cert(leaf, &[], &name, &[], UnixTime::now())?)
+        };
+        verify().is_ok()
     }
 
     fn config(
@@ -97,6 +109,8 @@ pub(super) fn self_signed(key: &KeyPair) -> anyhow::Result<String> {
     let mut params = parameters(&[], &name, Duration::days(3650))?;
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
+    // Once it is installed, it can vouch for no signed code or mail.
+    params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     Ok(params.self_signed(key)?.pem())
 }
 

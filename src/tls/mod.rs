@@ -4,7 +4,7 @@ mod authority;
 mod store;
 mod upstream;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, ensure};
@@ -64,6 +64,14 @@ pub fn parse_certificates(text: &str, name: &str) -> anyhow::Result<Vec<Certific
 pub fn read_pem(path: &Path) -> anyhow::Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// As providers read the path of a certificate.
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
 }
 
 /// Unpredictable bytes.

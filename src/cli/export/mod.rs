@@ -231,9 +231,9 @@ impl Shared<'_> {
     fn write_recording(&self, mut out: &mut dyn Write, providers: &[Provider]) -> io::Result<()> {
         let recording = self.recording;
         let (kept, total) = (self.exchanges.len(), recording.summaries().len());
-        let cut = (kept < total).then(|| Notice {
-            time: recording.header().time,
-            message: format!("this recording was cut down to {kept} of {total} exchanges"),
+        let cut = (kept < total).then(|| {
+            let message = format!("this recording was cut down to {kept} of {total} exchanges");
+            Notice::at(recording.header().time, message)
         });
         let in_flight = recording.calls_in_flight().iter().filter(|_| kept == total);
         let events = (providers.iter().cloned().map(Event::Provider))

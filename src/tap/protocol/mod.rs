@@ -93,10 +93,12 @@ impl Conversation {
 
     /// Whether a call has been seen, and none is in flight.
     pub fn is_idle(&self) -> bool {
-        self.has_spoken
-            && self.streams.is_empty()
-            && !self.requests.is_lost()
-            && !self.responses.is_lost()
+        self.has_spoken && self.streams.is_empty() && !self.is_lost()
+    }
+
+    /// Whether the bytes have stopped making sense.
+    pub fn is_lost(&self) -> bool {
+        self.requests.is_lost() || self.responses.is_lost()
     }
 
     /// The calls that were in flight when the connection closed, the oldest first.
@@ -192,6 +194,10 @@ fn whole(bytes: &[u8]) -> Option<Message<'_>> {
     rest.get(..u32::from_be_bytes(size) as usize).map(Message)
 }
 
+pub fn empty_settings() -> Vec<u8> {
+    frames::encode(frames::SETTINGS, 0, 0, &[])
+}
+
 /// Everything to send on a new connection to ask a plugin to exit, as Terraform does.
 pub fn shutdown_request() -> Vec<u8> {
     let fields: [(&[u8], &[u8]); 6] = [
@@ -205,7 +211,7 @@ pub fn shutdown_request() -> Vec<u8> {
     let block = loona_hpack::Encoder::new().encode(fields);
     [
         frames::PREFACE,
-        &frames::encode(frames::SETTINGS, 0, 0, &[]),
+        &empty_settings(),
         &frames::encode(frames::HEADERS, frames::END_HEADERS, 1, &block),
         &frames::encode(frames::DATA, frames::END_STREAM, 1, &[0; MESSAGE_PREFIX]),
     ]

@@ -46,6 +46,7 @@ type Ran = Result<u8, String>;
 pub struct Takeover {
     pub password: String,
     pub ca_folder: PathBuf,
+    pub objection_to_untapped: Option<String>,
     /// Temporary folders that the worker would have removed.
     pub leftovers: Vec<PathBuf>,
 }

@@ -1,0 +1,152 @@
+//! What is known of single providers. Any other is judged by its block and its environment alone.
+
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+#[derive(Clone, Copy)]
+pub struct KnownProvider {
+    /// The last part of its source address.
+    names: &'static [&'static str],
+    /// It looks at certificates, or runs the user's programs.
+    pub is_never_decrypted: bool,
+    /// The data source that gives a server's certificate.
+    certificate_source: Option<&'static str>,
+    /// A resource's own arguments may name roots. Elsewhere, those are data for the API.
+    pub has_roots_in_resources: bool,
+    /// Files that it reads though its block does not name them. `$NAME` is a variable's list of files.
+    pub settings_files: &'static [&'static str],
+    /// While this is set, the roots in those files do not count.
+    pub overriding_variable: Option<&'static str>,
+    /// It merges the kubeconfigs in `KUBE_CONFIG_PATHS`, so that one of ours can add to them.
+    pub takes_kubeconfig_overlay: bool,
+}
+
+const UNKNOWN: KnownProvider = KnownProvider {
+    names: &[],
+    is_never_decrypted: false,
+    certificate_source: None,
+    has_roots_in_resources: false,
+    settings_files: &[],
+    overriding_variable: None,
+    takes_kubeconfig_overlay: false,
+};
+
+const POD_CA: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
+const KUBERNETES: KnownProvider = KnownProvider {
+    settings_files: &["$KUBE_CONFIG_PATH", "$KUBE_CONFIG_PATHS", POD_CA],
+    overriding_variable: Some("KUBE_CLUSTER_CA_CERT_DATA"),
+    ..UNKNOWN
+};
+
+const KNOWN: &[KnownProvider] = &[
+    KnownProvider {
+        names: &["tls"],
+        is_never_decrypted: true,
+        certificate_source: Some("tls_certificate"),
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &[
+            "ansible", "external", "packer", "script", "shell", "toolbox",
+        ],
+        is_never_decrypted: true,
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["http", "http-full", "terracurl"],
+        has_roots_in_resources: true,
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["kubernetes"],
+        takes_kubeconfig_overlay: true,
+        ..KUBERNETES
+    },
+    KnownProvider {
+        names: &["helm"],
+        has_roots_in_resources: true,
+        ..KUBERNETES
+    },
+    KnownProvider {
+        names: &["argocd", "flux", "k8s", "kubectl", "kustomization"],
+        settings_files: &[
+            "$KUBE_CONFIG_PATH",
+            "$KUBE_CONFIG_PATHS",
+            "$KUBE_CONFIG",
+            "$KUBECONFIG",
+            "$KUBECONFIG_PATH",
+            "~/.kube/config",
+            POD_CA,
+        ],
+        ..KUBERNETES
+    },
+    KnownProvider {
+        names: &["openstack", "opentelekomcloud"],
+        settings_files: &[
+            "$OS_CLIENT_CONFIG_FILE",
+            "clouds.yaml",
+            "~/.config/openstack/clouds.yaml",
+            "/etc/openstack/clouds.yaml",
+        ],
+        overriding_variable: Some("OS_CACERT"),
+        ..UNKNOWN
+    },
+];
+
+impl KnownProvider {
+    /// From a source address, such as `registry.terraform.io/hashicorp/tls`.
+    pub fn of(source: &str) -> Self {
+        let name = source.rsplit('/').next().unwrap_or(source);
+        let found = KNOWN.iter().find(|known| known.names.contains(&name));
+        found.copied().unwrap_or(UNKNOWN)
+    }
+
+    /// From a program's name, such as `terraform-provider-tls_v4.3.0_x5`.
+    pub fn of_program(file_name: &str) -> Option<Self> {
+        let name = file_name.strip_prefix("terraform-provider-")?;
+        name.split(['_', '.']).next().map(Self::of)
+    }
+}
+
+/// Whether a configuration in this folder or below it asks for a server's certificate.
+pub fn reads_certificates_below(folder: &Path) -> bool {
+    const DEPTH: usize = 10;
+    let files = WalkDir::new(folder).max_depth(DEPTH).into_iter().flatten();
+    let mut configurations = files.filter(|file| {
+        let name = file.file_name().to_string_lossy();
+        let name = name.trim_end_matches(".json");
+        name.ends_with(".tf") || name.ends_with(".tofu")
+    });
+    configurations.any(|file| {
+        let text = std::fs::read_to_string(file.path()).unwrap_or_default();
+        let mut sources = KNOWN.iter().filter_map(|known| known.certificate_source);
+        sources.any(|source| text.contains(source))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_provider_is_known_by_its_source_or_its_program() {
+        assert!(KnownProvider::of("registry.opentofu.org/opentofu/tls").is_never_decrypted);
+        assert!(!KnownProvider::of("example.com/tls/vault").is_never_decrypted);
+        let by_program = |name| KnownProvider::of_program(name).map(|p| p.is_never_decrypted);
+        assert_eq!(by_program("terraform-provider-tls_v4.3.0_x5"), Some(true));
+        assert_eq!(by_program("terraform-provider-tlspc"), Some(false));
+        assert_eq!(by_program("tls"), None);
+    }
+
+    #[test]
+    fn a_data_source_for_certificates_is_found_in_a_downloaded_module() {
+        let root = tempfile::tempdir().unwrap();
+        let module = root.path().join(".terraform/modules/eks");
+        std::fs::create_dir_all(&module).unwrap();
+        std::fs::write(module.join("a.tf"), "resource \"tls_private_key\" \"k\" {}").unwrap();
+        assert!(!reads_certificates_below(root.path()));
+        std::fs::write(module.join("b.tf"), "data \"tls_certificate\" \"c\" {}").unwrap();
+        assert!(reads_certificates_below(root.path()));
+    }
+}
