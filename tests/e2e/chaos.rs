@@ -3,11 +3,10 @@
 //! `TFWIRE_CHAOS=FIRST..END` chooses the rounds. A round's number is its seed.
 #![allow(clippy::print_stdout)]
 
-use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
-use crate::stack::{Stack, member, tfwire, try_signal};
+use crate::stack::{Stack, member, try_signal};
 
 /// `KILL` most of all, since no handler helps there.
 const SIGNALS: &str = "KILL KILL KILL KILL KILL KILL TERM INT HUP QUIT ABRT USR1 PIPE ALRM STOP";
@@ -56,7 +55,7 @@ fn play(round: u64) {
     }
     let longest_delay = if step == 0 { 200 } else { 10 };
     std::thread::sleep(Duration::from_millis(draw("delay", longest_delay) as u64));
-    let own = own_processes(&stack);
+    let own = stack.own_processes();
     let (name, process) = own
         .get(draw("process", own.len().max(1)))
         .cloned()
@@ -80,17 +79,4 @@ fn play(round: u64) {
         assert_eq!(saved, MEMBERS);
         assert!(status == 0 || process == child.id());
     }
-}
-
-/// Each with the name that it was started under, in the order of those.
-fn own_processes(stack: &Stack) -> Vec<(String, u32)> {
-    let is_own = |id: &u32| fs::read_link(format!("/proc/{id}/exe")).is_ok_and(|p| p == tfwire());
-    let named = stack.processes().into_iter().filter(is_own).map(|id| {
-        let words = fs::read_to_string(format!("/proc/{id}/cmdline")).unwrap_or_default();
-        let program = words.split('\0').next().unwrap();
-        (program.rsplit('/').next().unwrap().to_owned(), id)
-    });
-    let mut named = Vec::from_iter(named);
-    named.sort();
-    named
 }

@@ -7,8 +7,8 @@ use crate::support::{Ran, Sandbox, free_port, wait_until};
 pub struct Cluster {
     _servers: [Server; 2],
     files: Sandbox,
-    port: u16,
-    admin: Issued,
+    pub port: u16,
+    pub admin: Issued,
 }
 
 impl Cluster {
@@ -61,6 +61,10 @@ impl Cluster {
         }
     }
 
+    pub fn ca(&self) -> String {
+        self.files.read("ca.pem")
+    }
+
     pub fn decrypted_routing(&self) -> Vec<String> {
         let identity = format!("*={}", self.files.path("admin.pem").display());
         route_to(self.port, &["--client-cert", &identity])
@@ -70,7 +74,7 @@ impl Cluster {
         vec![
             ("KUBE_CLIENT_CERT_DATA", self.admin.certificate.clone()),
             ("KUBE_CLIENT_KEY_DATA", self.admin.key.clone()),
-            ("KUBE_CLUSTER_CA_CERT_DATA", self.files.read("ca.pem")),
+            ("KUBE_CLUSTER_CA_CERT_DATA", self.ca()),
         ]
     }
 

@@ -246,7 +246,9 @@ pub struct Moto {
 impl Moto {
     pub fn start() -> Self {
         let (files, port) = (Sandbox::new(), free_port());
-        let issued = Pki::new().issue(&["localhost"]);
+        let pki = Pki::new();
+        let issued = pki.issue(&["localhost", "storage"]);
+        files.write("ca.pem", pki.pem());
         files.write("server.pem", issued.certificate);
         files.write("server.key", issued.key);
         let mut command = files.command(lab("moto/bin/moto_server"));
@@ -267,6 +269,10 @@ impl Moto {
             files,
             port,
         }
+    }
+
+    pub fn ca(&self) -> String {
+        self.files.read("ca.pem")
     }
 
     /// Runs Python, in which `client(NAME)` is boto3's for a service.

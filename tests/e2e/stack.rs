@@ -1,4 +1,7 @@
 //! A configuration with a remote state and the test provider, to run alone or under tfwire.
+//!
+//! Commands run in a mount namespace with its own hosts file and system roots. So tfwire needs no
+//! option to reach or to trust a server, and no name is looked up elsewhere.
 
 use std::fs::{self, File};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -12,6 +15,11 @@ use crate::support::{Ran, Sandbox, TFWIRE, wait_until};
 
 /// The name that `Stack::program` gets in scripts and configurations.
 pub const PROGRAM: &str = "PROGRAM";
+
+const HOSTS: &str =
+    "127.0.0.1 localhost api.test api.acme.test state.test k8s.lab.test storage vault.lab.test\n";
+const ENTER: &str = r#"for file in hosts nsswitch.conf ssl/certs; do mount --bind "$0/$file" /etc/$file; done; exec "$@""#;
+const SYSTEM_ROOTS: &str = "etc/ssl/certs/ca-certificates.crt";
 
 pub struct Stack {
     pub workspace: Workspace,
@@ -46,19 +54,17 @@ impl Stack {
     pub fn new(program: &'static str, with_tfwire: bool) -> Self {
         let (workspace, outside) = (Workspace::empty(), Sandbox::new());
         let (backend, acme) = (Backend::start(), Acme::start());
-        let roots = outside.write("roots.pem", acme.ca());
+        outside.write("etc/hosts", HOSTS);
+        outside.write("etc/nsswitch.conf", "passwd: files\nhosts: files\n");
+        outside.write(SYSTEM_ROOTS, acme.ca());
         fs::create_dir(outside.path("tmp")).unwrap();
-        let routes = [
-            format!("--connect-to=state.test={}", backend.plain),
-            format!("--connect-to=api.test={}", backend.secure.address),
-            format!("--connect-to=*.acme.test=127.0.0.1:{}", acme.port),
+        let options = [
             format!("--ca-dir={}", outside.path("ca").display()),
             format!("--record={}", outside.path("r.jsonl").display()),
         ];
         let mut stack = Self {
-            tfwire: with_tfwire.then(|| routes.into()),
+            tfwire: with_tfwire.then(|| options.into()),
             variables: vec![
-                ("SSL_CERT_FILE", roots.display().to_string()),
                 ("TMPDIR", outside.path("tmp").display().to_string()),
                 ("TF_CLI_ARGS", "-no-color".into()),
             ],
@@ -72,18 +78,16 @@ impl Stack {
         stack
     }
 
-    /// Go never proxies a loopback address, and without a proxy would look a name up in DNS.
-    pub fn host(&self, name: &str, port: u16) -> String {
-        match self.tfwire {
-            Some(_) => name.to_owned(),
-            None => format!("127.0.0.1:{port}"),
-        }
+    /// Adds a CA to the system's roots, as a company does.
+    pub fn install_root(&self, pem: &str) {
+        let roots = self.outside.read(SYSTEM_ROOTS);
+        self.outside.write(SYSTEM_ROOTS, format!("{roots}\n{pem}"));
     }
 
     /// The blocks that choose and configure the test provider.
     pub fn provider(&self, protocol: u8) -> String {
-        let host = self.host("api.acme.test", self.acme.port);
-        let endpoint = format!("endpoint = \"https://{host}\"\n  client_id ");
+        let port = self.acme.port;
+        let endpoint = format!("endpoint = \"https://api.acme.test:{port}\"\n  client_id ");
         provider_blocks(protocol).replace("client_id ", &endpoint)
     }
 
@@ -95,15 +99,14 @@ impl Stack {
     }
 
     pub fn init(&self) {
-        Ran::of(self.command(self.program, false).arg("init")).expect(0);
+        Ran::of(self.command(self.program).arg("init")).expect(0);
     }
 
-    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, is_proxied: bool) -> Command {
-        let mut command = self.workspace.command(program.as_ref().to_str().unwrap());
-        let state = match is_proxied {
-            true => "http://state.test/state".to_owned(),
-            false => format!("http://{}/state", self.backend.plain),
-        };
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = self.workspace.command("unshare");
+        command.args(["--map-root-user", "--mount", "/bin/sh", "-ec", ENTER]);
+        command.arg(self.outside.path("etc")).arg(program);
+        let state = format!("http://state.test:{}/state", self.backend.plain.port());
         for name in ["ADDRESS", "LOCK_ADDRESS", "UNLOCK_ADDRESS"] {
             command.env(format!("TF_HTTP_{name}"), &state);
         }
@@ -114,8 +117,8 @@ impl Stack {
     pub fn spawn(&self, words: &[&str]) -> Child {
         let mut words = words.iter().map(|word| word.replace(PROGRAM, self.program));
         let mut command = match &self.tfwire {
-            Some(_) => self.command(tfwire(), true),
-            None => self.command(words.next().unwrap(), false),
+            Some(_) => self.command(tfwire()),
+            None => self.command(words.next().unwrap()),
         };
         if let Some(options) = &self.tfwire {
             command.arg("run").args(options).arg("--");
@@ -161,7 +164,7 @@ impl Stack {
                 files.push(path.strip_prefix(&root).unwrap().display().to_string());
             }
         }
-        files.retain(|file| !file.contains("/.git/"));
+        files.retain(|file| !file.contains("/.git/") && !file.starts_with(".terragrunt-cache/"));
         Ending {
             status,
             resources: self.backend.resources(),
@@ -180,6 +183,20 @@ impl Stack {
         });
         own.filter_map(|process| process.file_name().to_str()?.parse().ok())
             .collect()
+    }
+
+    /// tfwire's processes, each with the name that it was started under, in the order of those.
+    pub fn own_processes(&self) -> Vec<(String, u32)> {
+        let is_own =
+            |id: &u32| fs::read_link(format!("/proc/{id}/exe")).is_ok_and(|p| p == tfwire());
+        let named = self.processes().into_iter().filter(is_own).map(|id| {
+            let words = fs::read_to_string(format!("/proc/{id}/cmdline")).unwrap_or_default();
+            let program = words.split('\0').next().unwrap();
+            (program.rsplit('/').next().unwrap().to_owned(), id)
+        });
+        let mut named = Vec::from_iter(named);
+        named.sort();
+        named
     }
 
     fn mark(&self) -> String {

@@ -1,77 +1,18 @@
-//! A table of hard surroundings. Each row runs alone and under tfwire, on Terraform and on OpenTofu,
-//! and must end with the same status, remote state, lock and files.
+//! Shells, launchers, temporary folders and the settings of other tools.
 
 use std::fs;
 use std::process::Child;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::json;
-
+use super::*;
 use crate::lab::lab;
-use crate::stack::{Stack, member};
-use crate::support::{Ran, signal, wait_until};
+use crate::support::{Ran, signal};
 
-const APPLY: [&str; 3] = ["PROGRAM", "apply", "-auto-approve"];
 const IN_A_SHELL: [&str; 3] = ["bash", "-c", "PROGRAM apply -auto-approve; true"];
-const PAUSE: &str = "touch started; for n in $(seq 1200); do test -e go && break; sleep 0.05; done";
-
-/// `play` starts the command. Alone, that must end with `status` and both members in the state.
-/// `inspect` gets the run under tfwire.
-fn row(status: i32, play: impl Fn(&mut Stack) -> Child, inspect: impl Fn(&Stack)) {
-    for program in ["terraform", "tofu"] {
-        let mut stack = Stack::new(program, false);
-        let mut child = play(&mut stack);
-        let alone = stack.ending(&mut child);
-        assert_eq!((alone.status, alone.is_locked), (status, false));
-        assert_eq!(alone.resources[..2], ["acme_member.a", "acme_member.b"]);
-        drop(stack);
-
-        let mut stack = Stack::new(program, true);
-        let mut child = play(&mut stack);
-        assert_eq!(stack.ending(&mut child), alone);
-        inspect(&stack);
-    }
-}
-
-/// Two members, and a provisioner that runs `script` between them.
-fn around(script: &str) -> String {
-    let provisioner = format!(
-        "resource \"terraform_data\" \"step\" {{\n depends_on = [acme_member.a]\n provisioner \"local-exec\" {{\n command = {script:?}\n }}\n}}\n"
-    );
-    member("a", "") + &provisioner + &member("b", "terraform_data.step")
-}
-
-fn start(stack: &Stack, resources: &str, command: &[&str]) -> Child {
-    stack.configure(resources);
-    stack.init();
-    stack.spawn(command)
-}
-
-fn add_option(stack: &mut Stack, option: String) {
-    stack
-        .tfwire
-        .iter_mut()
-        .for_each(|all| all.push(option.clone()));
-}
-
-fn is_tapped(stack: &Stack) {
-    let calls = stack.outside.records("r.jsonl", "resource");
-    assert!(calls.iter().any(|call| call["address"] == "acme_member.b"));
-}
-
-fn has_recorded(path: &str) -> impl Fn(&Stack) {
-    move |stack| {
-        let requests = stack.outside.records("r.jsonl", "request");
-        assert!(requests.iter().any(|r| r["url"].to_string().contains(path)));
-    }
-}
 
 /// Terraform goes on only when the process that the user started has ended.
 fn orphan_terraform(stack: &Stack, name: &str) -> Child {
     let mut child = start(stack, &around(PAUSE), &IN_A_SHELL);
-    wait_until("the apply pauses", || {
-        stack.workspace.path("started").exists()
-    });
+    await_pause(stack);
     signal(name, &child.id().to_string());
     stack.status(&mut child);
     stack.workspace.write("go", "");
@@ -175,7 +116,6 @@ fn ssl_cert_dir_is_set_and_a_provisioner_needs_the_systems_roots() {
     let script = format!("grep -qF -- \"$(sed -n 2p {system})\" $${{SSL_CERT_FILE:-{system}}}");
     let play = |stack: &mut Stack| {
         stack.outside.write("roots/acme.pem", stack.acme.ca());
-        stack.variables.retain(|(name, _)| *name != "SSL_CERT_FILE");
         let folder = stack.outside.path("roots").display().to_string();
         stack.variables.push(("SSL_CERT_DIR", folder));
         start(stack, &around(&script), &APPLY)
@@ -209,7 +149,7 @@ fn the_aws_profile_names_a_ca_bundle() {
         let ca = stack.outside.write("aws-ca.pem", &server.ca);
         let profile = format!("[default]\nca_bundle = {}\n", ca.display());
         stack.workspace.write(".aws/config", profile);
-        let host = stack.host("api.test", server.address.port());
+        let host = format!("api.test:{}", server.address.port());
         let state = format!(
             r#"data "terraform_remote_state" "other" {{
                  backend = "s3"
@@ -221,34 +161,8 @@ fn the_aws_profile_names_a_ca_bundle() {
                }}
             "#
         );
-        add_option(stack, format!("--upstream-ca={}", ca.display()));
+        add_option(stack, "--all-traffic".into());
         start(stack, &(around("true") + &state), &APPLY)
     };
     row(0, play, has_recorded("/bucket/other"));
-}
-
-#[test]
-fn a_kubeconfig_names_the_clusters_ca() {
-    let play = |stack: &mut Stack| {
-        let (files, server) = (&stack.backend.files, &stack.backend.secure);
-        files.write("version", r#"{"major": "1", "gitVersion": "v1.34.3"}"#);
-        let kubeconfig = json!({
-            "current-context": "lab",
-            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "me"}}],
-            "users": [{"name": "me", "user": {"token": "fake-cluster-token"}}],
-            "clusters": [{"name": "lab", "cluster": {
-                "server": format!("https://{}", stack.host("api.test", server.address.port())),
-                "certificate-authority-data": BASE64_STANDARD.encode(&server.ca),
-            }}],
-        });
-        let kubeconfig = stack.outside.write("kubeconfig", kubeconfig.to_string());
-        let ca = stack.outside.write("cluster-ca.pem", &server.ca);
-        (stack.variables).push(("KUBE_CONFIG_PATH", kubeconfig.display().to_string()));
-        add_option(stack, format!("--upstream-ca={}", ca.display()));
-        let versions = "terraform {\n required_providers {\n kubernetes = { source = \"registry.terraform.io/hashicorp/kubernetes\" }\n }\n}\n";
-        stack.workspace.write("versions_override.tf", versions);
-        let version = "data \"kubernetes_server_version\" \"lab\" {}\n";
-        start(stack, &(around("true") + version), &APPLY)
-    };
-    row(0, play, has_recorded("api.test/version"));
 }
