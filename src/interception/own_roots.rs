@@ -4,7 +4,7 @@
 //! A setting counts by its value as well as its name, so a provider need not be known.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs, io};
 
@@ -239,7 +239,7 @@ fn names_roots(name: &[String]) -> bool {
 }
 
 /// Only a regular file, since what is read from a pipe would be lost to the provider.
-fn read_small(path: &PathBuf) -> Option<String> {
+fn read_small(path: &Path) -> Option<String> {
     let is_small = path
         .metadata()
         .is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE);
