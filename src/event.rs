@@ -45,6 +45,8 @@ pub struct Notice {
 pub enum Gap {
     /// Records that should have been written were lost.
     Records,
+    /// Bodies were written without their values.
+    Values,
     /// Traffic was left alone.
     #[serde(other)]
     Traffic,
@@ -83,4 +85,7 @@ pub trait EventSink: Send + Sync {
 
     /// Masks from now on what the configuration of a Terraform command declares sensitive.
     fn learn_sensitive(&self, sensitive: Sensitive);
+
+    /// From now on, the traffic that no tapped provider sent is written without its values.
+    fn withhold_values(&self);
 }

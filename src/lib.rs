@@ -18,6 +18,7 @@ mod traffic;
 // 2. Pure building blocks
 mod body;
 mod finding;
+mod marks;
 mod route;
 mod schema;
 mod toml_text;

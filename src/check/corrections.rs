@@ -25,7 +25,7 @@ pub fn send_wanted(case: &ValueEvidence) -> Option<Correction> {
         return None;
     }
     let wanted = attribute.wanted.filter(|wanted| !wanted.is_blank());
-    if wanted.is_some_and(|wanted| wanted.values().any(value::is_masked)) {
+    if wanted.is_some_and(|wanted| wanted.values().any(value::is_hidden)) {
         return None;
     }
     let corrected = match wanted {

@@ -18,6 +18,7 @@ use crate::redact::Redactor;
 use crate::resource::{Provider, ResourceChange, combine};
 use crate::sensitive::Sensitive;
 use crate::traffic::Traffic;
+use crate::value::placeholder;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Checks", about = None, long_about = None)]
@@ -63,10 +64,10 @@ impl Analysis {
         let mut redactor = Redactor::new(settings.redact.clone());
         redactor.learn(Sensitive {
             values: facts.secrets,
+            resources: facts.earlier,
             ..Sensitive::default()
         });
-        mask_changes(facts.earlier, &mut redactor);
-        redactor.learn(config::sensitive::of_command(&[]));
+        redactor.learn(config::sensitive::here());
         // The second pass covers a secret that one resource marks and an earlier one repeats.
         let planned = mask_changes(facts.changes, &mut redactor);
         let planned = mask_changes(planned, &mut redactor);
@@ -134,6 +135,9 @@ impl Analysis {
         }
         let recording = progress::during("reading", || {
             let recording = recording::open(&file, Some(&mut self.redactor))?;
+            if recording.header().redacted && !recording.is_imported() {
+                self.number_apart();
+            }
             if remask(&recording) {
                 recording::remask(&recording, &mut self.redactor)
             } else {
@@ -143,6 +147,16 @@ impl Analysis {
         // A secret that only the traffic gives away gets the same placeholder in the plan.
         self.planned = mask_changes(std::mem::take(&mut self.planned), &mut self.redactor);
         Ok(recording)
+    }
+
+    /// A recording has numbered its secrets by itself, so ours must not be compared with them.
+    fn number_apart(&mut self) {
+        self.redactor.move_to_series(placeholder::READERS_SERIES);
+        let mut text = serde_json::to_vec(&self.planned).unwrap_or_default();
+        placeholder::move_to_series(&mut text, placeholder::READERS_SERIES);
+        if let Ok(planned) = serde_json::from_slice(&text) {
+            self.planned = planned;
+        }
     }
 
     pub fn report(self, traffic: &dyn Traffic) -> Report {

@@ -9,6 +9,7 @@ use std::time::Duration;
 use parking_lot::RwLock;
 
 use super::surroundings::Certificates;
+use super::untapped::UntappedRuns;
 use crate::event::{Event, EventSink, Notice};
 use crate::proxy::Proxy;
 use crate::sensitive::Sensitive;
@@ -98,6 +99,12 @@ impl EventSink for Outlet {
             sink.learn_sensitive(sensitive);
         }
     }
+
+    fn withhold_values(&self) {
+        if let Some(sink) = &*self.sink.read() {
+            sink.withhold_values();
+        }
+    }
 }
 
 /// Everything that the command's environment points at.
@@ -177,6 +184,14 @@ impl Services {
             self.outlet.emit(Event::Notice(Notice::now(message.into())));
             self.survivors = Some(descendants);
         }
+    }
+
+    /// Adds those that the wrappers and the proxy have seen.
+    pub fn add_untapped(&self, runs: &mut UntappedRuns) {
+        #[cfg(unix)]
+        runs.announced
+            .extend(self.tap.iter().flat_map(Tap::take_untapped));
+        runs.noticed = self.proxy.instances().untapped_terraforms();
     }
 
     /// Ends the events and calls `close_recording`. Survivors are served after the report.

@@ -26,6 +26,7 @@ mod show;
 #[cfg(unix)]
 mod standby;
 mod surroundings;
+mod untapped;
 mod verdict;
 mod view;
 

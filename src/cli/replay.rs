@@ -11,8 +11,6 @@ use parking_lot::Mutex;
 use super::analysis::Analysis;
 use super::session::{Clients, Session, SessionArgs};
 use super::{progress, say};
-use crate::config::sensitive;
-use crate::event::EventSink;
 use crate::exchange::Request;
 use crate::proxy::{Action, Decision, Hook, Reply};
 use crate::recording::Recording;
@@ -116,7 +114,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let session = Session::start(&args.session, analysis, clients, Some(replayer.clone()))?;
     let (recorder, observer) = (session.sink(), replayer.clone());
-    recorder.learn_sensitive(sensitive::of_direct_command(&args.command));
     recorder.on_provider_call(move |call| observer.player.lock().observe(call));
     let ended = match clients {
         Clients::Anyone => session.serve(!args.no_tui && tui::is_available())?,

@@ -6,8 +6,6 @@ use super::ended::Ended;
 use super::session::{Clients, Session, SessionArgs};
 use super::surroundings::Unavailable;
 use super::{command, say};
-use crate::config::sensitive;
-use crate::event::EventSink;
 
 /// Run a command behind the proxy, record its traffic and print the findings
 #[derive(clap::Args)]
@@ -40,10 +38,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Session::ensure_runnable(&args.command, args.tui)?;
     let threshold = args.session.verdict.threshold(&analysis.settings, None);
     let ended = match Session::start(&args.session, analysis, Clients::Command, None) {
-        Ok(session) => {
-            (session.sink()).learn_sensitive(sensitive::of_direct_command(&args.command));
-            session.run_command(args.command, args.tui)?
-        }
+        Ok(session) => session.run_command(args.command, args.tui)?,
         // Alone, the command would send what the experiment was to change.
         Err(why) if why.is::<Unavailable>() && args.session.experiment.is_none() => {
             say(format_args!("WARNING: running the command alone: {why:#}"));

@@ -14,10 +14,11 @@ use super::ended::Ended;
 use super::experiment::Experimenter;
 use super::proxy_args::ProxyArgs;
 use super::surroundings::{self, Certificates};
+use super::untapped::{UntappedRuns, is_named};
 use super::verdict::VerdictArgs;
 use super::{live, say};
 use crate::check::Checker;
-use crate::event::{EventSink, Notice};
+use crate::event::{Event, EventSink, Gap, Notice};
 use crate::finding::Severity;
 use crate::interception::{Platform, reads_certificates_below};
 use crate::proxy::{self, Hook, Proxy};
@@ -43,6 +44,10 @@ pub struct SessionArgs {
     /// Keep secrets in the recording
     #[arg(long, help_heading = "Recording")]
     pub no_redact: bool,
+
+    /// Record values even where Terraform's sensitive marks are not known
+    #[arg(long, help_heading = "Recording")]
+    pub keep_values: bool,
 
     /// Leave the plugin protocol alone: diagnose without the configuration
     #[arg(long, help_heading = "Recording")]
@@ -142,6 +147,9 @@ impl Session {
             Recorder::create(path, args.overwrite, redactor.clone(), !args.no_redact)
         };
         let recorder = Arc::new(surroundings::recorder(path, create)?);
+        if args.keep_values {
+            recorder.keep_values();
+        }
         if args.no_redact {
             say(format_args!(
                 "--no-redact: {} will hold secrets.",
@@ -170,6 +178,7 @@ impl Session {
             authority,
             password: password.clone(),
             network,
+            is_for_command: clients == Clients::Command,
             objection_to_untapped: objection_to_untapped.clone(),
             hook,
         };
@@ -222,8 +231,19 @@ impl Session {
         if !tui {
             self.services.outlet.print_alerts();
         }
-        if !self.args.no_tap {
-            self.start_tap(&mut command, &mut environment);
+        let is_direct = command
+            .first()
+            .is_some_and(|own| is_named(own, &["terraform", "tofu", "terragrunt"]));
+        let is_wrapped = !self.args.no_tap
+            && self.start_tap(&mut command, &mut environment)
+            && command.first().is_some_and(|own| {
+                ["terraform", "tofu"]
+                    .iter()
+                    .any(|name| Path::new(own).ends_with(name))
+            });
+        let mut untapped = UntappedRuns::default();
+        if !is_wrapped {
+            untapped.announce(&command, self.environment.clone(), &*self.recorder);
         }
         let access = self.access();
         let is_gate = self.threshold.is_some();
@@ -245,13 +265,48 @@ impl Session {
             command::run(command, environment)
         };
         self.services.settle(&access.password, status.is_none());
-        Ok(self.finish(status.unwrap_or(Ok(1))?))
+        let status = status.unwrap_or(Ok(1))?;
+        self.services.add_untapped(&mut untapped);
+        // A script may go on after Terraform has failed, and succeed.
+        self.vouch(
+            untapped,
+            status == 0 && (is_direct || !self.recorder.has_withheld_failure()),
+        );
+        Ok(self.finish(status))
+    }
+
+    /// Has the values that were withheld recorded after all, or says why not.
+    fn vouch(&self, untapped: UntappedRuns, has_succeeded: bool) {
+        if untapped.announced.is_empty() && untapped.noticed.is_empty() {
+            return;
+        }
+        match untapped.learn_marks(has_succeeded, &*self.recorder) {
+            Ok(()) => self.recorder.release_values(),
+            Err(why) if self.recorder.has_withheld() => {
+                let message = format!(
+                    "traffic is recorded without its values, since Terraform's sensitive marks are not known: {why:#}. To keep the values, pass --keep-values"
+                );
+                self.services
+                    .outlet
+                    .emit(Event::Notice(Notice::of_gap(Gap::Values, message)));
+            }
+            Err(_) => {}
+        }
     }
 
     /// Serves until the user stops it, in the TUI or with a line for each exchange.
     pub fn serve(mut self, tui: bool) -> anyhow::Result<Ended> {
         let instructions = live::exports(&self.environment);
         self.listener = None;
+        if !self.args.no_redact {
+            let message = "this proxy sees no Terraform. It masks secrets by their name or shape, and the sensitive variables of the \
+                configuration in this folder, but not what is made from them or what a provider marks. `tfwire run` masks those too.";
+            self.recorder
+                .emit(Event::Notice(Notice::now(message.into())));
+            if !tui {
+                say(message);
+            }
+        }
         if tui {
             self.has_checked_live = true;
             let environment = self.environment.clone();
@@ -333,7 +388,8 @@ impl Session {
         }
     }
 
-    fn start_tap(&mut self, command: &mut [OsString], environment: &mut Variables) {
+    /// Returns whether it has started.
+    fn start_tap(&mut self, command: &mut [OsString], environment: &mut Variables) -> bool {
         #[cfg(unix)]
         let started = {
             let certificates = &self.services.certificates;
@@ -343,6 +399,7 @@ impl Session {
                 bundle_folder: certificates.bundle_folder().to_owned(),
                 platform: self.platform,
                 is_forced: self.args.force_tap,
+                keeps_values: self.args.keep_values || self.args.no_redact,
                 takes_all_traffic: self.args.all_traffic || self.parents.is_none(),
                 parents: self.parents.clone(),
             };
@@ -350,10 +407,11 @@ impl Session {
         };
         #[cfg(not(unix))]
         let started: anyhow::Result<()> = Err(anyhow::anyhow!("that needs Unix sockets"));
-        if let Err(why) = started {
+        if let Err(why) = &started {
             let message = format!("the configuration is not recorded, only the traffic: {why:#}");
             self.services.outlet.alert(Notice::now(message));
         }
+        started.is_ok()
     }
 
     fn raise_alarm_on_loss(&self) {

@@ -29,6 +29,7 @@ pub fn serve(args: &ProxyArgs, standby: &Standby) -> anyhow::Result<ExitCode> {
         password: Some(takeover.password.clone()),
         network: network.or_else(|_| without_files.network(&settings, address))?,
         objection_to_untapped: takeover.objection_to_untapped.clone(),
+        is_for_command: false,
         hook: None,
     };
     let proxy = Proxy::start(listener, settings, Arc::new(Outlet::default()))?;

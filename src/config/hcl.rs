@@ -1,72 +1,85 @@
 //! HCL, parsed within limits.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-
 use anyhow::{anyhow, ensure};
-use hcl_edit::expr::Expression;
+use hcl_edit::expr::{Expression, ObjectKey};
 use hcl_edit::parser;
 use hcl_edit::structure::Body;
 use hcl_edit::template::Template;
+use serde_json::Value;
 
-/// The parser recurses, so text with more open brackets than this is left alone.
-const MAX_NESTING: usize = 40;
-const MAX_BYTES: usize = 4 << 20;
+/// The parser has its own limits on nesting.
+const MAX_BYTES: usize = 16 << 20;
 
 /// The error names a line and does not quote it, since it may hold a secret.
 pub fn parse(text: &str) -> anyhow::Result<Body> {
     ensure!(
-        is_within_limits(text),
-        "it is over {} MiB or {MAX_NESTING} levels",
+        text.len() <= MAX_BYTES,
+        "it is over {} MiB",
         MAX_BYTES >> 20
     );
-    parser::parse_body(text).map_err(|e| anyhow!("line {} is not valid HCL", e.location().line()))
+    parser::parse_body(text).map_err(|error| {
+        let is_deep = error.message().contains("depth");
+        let what = if is_deep {
+            "is nested too deeply"
+        } else {
+            "is not valid HCL"
+        };
+        anyhow!("line {} {what}", error.location().line())
+    })
 }
 
 pub fn parse_expression(text: &str) -> Option<Expression> {
-    is_within_limits(text).then(|| parser::parse_expr(text.trim()).ok())?
+    (text.len() <= MAX_BYTES).then(|| parser::parse_expr(text.trim()).ok())?
 }
 
 pub fn parse_template(text: &str) -> Option<Template> {
-    is_within_limits(text).then(|| parser::parse_template(text).ok())?
+    (text.len() <= MAX_BYTES).then(|| parser::parse_template(text).ok())?
 }
 
-/// The regular files in a folder, in the order of their names.
-pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let paths = entries.map(|entry| entry.path());
-    let mut files: Vec<_> = paths.filter(|path| path.is_file()).collect();
-    files.sort();
-    files
+pub fn key_name(key: &ObjectKey) -> Option<&str> {
+    match key {
+        ObjectKey::Ident(name) => Some(name.as_str()),
+        ObjectKey::Expression(name) => name.as_str(),
+    }
 }
 
-/// Those that hold a module in HCL's own syntax.
-pub fn module_files(folder: &Path) -> Vec<PathBuf> {
-    let mut files = files_in(folder);
-    files.retain(|path| {
-        path.extension()
-            .is_some_and(|end| end == "tf" || end == "tofu")
-    });
-    files
+/// In JSON syntax, a block is an object or an array of them.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-/// The folder of each module call that `terraform init` installed, by its names joined with dots.
-pub fn installed_modules(root: &Path, data_folder: &Path) -> HashMap<String, PathBuf> {
-    let manifest = super::file::read(&data_folder.join("modules/modules.json")).unwrap_or_default();
-    let modules = manifest["Modules"].as_array().into_iter().flatten();
-    let folders = modules
-        .filter_map(|own| Some((own["Key"].as_str()?.into(), root.join(own["Dir"].as_str()?))));
-    folders.collect()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn is_within_limits(text: &str) -> bool {
-    let mut depths = text.bytes().scan(0_usize, |depth, byte| {
-        *depth = match byte {
-            b'{' | b'[' | b'(' => *depth + 1,
-            b'}' | b']' | b')' => depth.saturating_sub(1),
-            _ => *depth,
-        };
-        Some(*depth)
-    });
-    text.len() <= MAX_BYTES && depths.all(|depth| depth <= MAX_NESTING)
+    #[test]
+    fn brackets_in_text_are_no_nesting() {
+        let colours = "\\u001b[31m{(".repeat(100);
+        let text = format!(
+            "# {colours}\na = \"{colours}\" /* {colours} */\nb = <<-E\r\n {colours} ${{c}} $${{\r\n E\r\nd = [1]\n"
+        );
+        assert_eq!(parse(&text).unwrap().len(), 3);
+    }
+
+    #[test]
+    fn what_would_overflow_the_stack_is_refused() {
+        for (start, end) in [
+            ("[", "]"),
+            ("f(", ")"),
+            ("{a=", "}"),
+            ("\"${", "}\""),
+            ("1+", ""),
+            ("!", ""),
+            ("a?b:", ""),
+        ] {
+            let nested = |count| format!("a = {}1{}\n", start.repeat(count), end.repeat(count));
+            parse(&nested(30)).unwrap();
+            assert!(parse(&nested(100_000)).is_err(), "{start}");
+        }
+        let refusal = parse(&format!("a = {}", "[".repeat(100))).unwrap_err();
+        assert_eq!(refusal.to_string(), "line 1 is nested too deeply");
+        assert!(parse_template(&"%{if a}".repeat(100_000)).is_none());
+    }
 }

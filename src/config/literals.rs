@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
-use hcl_edit::expr::{Expression, ObjectKey};
+use anyhow::ensure;
+use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Block, Body, Structure};
 use hcl_edit::template::Element;
 use serde_json::{Map, Value};
 
-use super::{file, hcl};
+use super::hcl;
+use super::workspace::{Workspace, local_source};
 use crate::body::pointer;
 use crate::interchange::terraform::addressed;
 use crate::resource::{Action, META_ARGUMENTS, ResourceChange, Values};
@@ -24,6 +25,7 @@ pub fn in_folder(root: &Path) -> anyhow::Result<Vec<ResourceChange>> {
         "{} is not a folder. Give --config the folder that has the .tf files",
         root.display()
     );
+    let workspace = Workspace::at(root);
     let (mut modules, mut changes) = (vec![(String::new(), root.to_owned())], Vec::new());
     for _ in 0..MODULE_LIMIT {
         let Some((prefix, folder)) = modules.pop() else {
@@ -34,30 +36,15 @@ pub fn in_folder(root: &Path) -> anyhow::Result<Vec<ResourceChange>> {
             );
             return Ok(changes);
         };
-        let is_configuration = |path: &Path| {
-            path.extension()
-                .is_some_and(|ending| ending == "tf" || ending == "tofu")
-        };
-        for path in hcl::files_in(&folder)
-            .into_iter()
-            .filter(|path| is_configuration(path))
-        {
-            let body = hcl::parse(&file::text(&path)?)
-                .with_context(|| format!("cannot read {}", path.display()))?;
-            changes.extend(resources(&body, &prefix));
-            modules.extend(body.get_blocks("module").filter_map(|call| {
-                let source = call
-                    .body
-                    .get_attribute("source")?
-                    .value
-                    .as_str()
-                    .filter(|source| source.starts_with('.'))?;
-                Some((
-                    format!("{prefix}module.{}.", call.labels.first()?.as_str()),
-                    folder.join(source),
-                ))
-            }));
+        let module = workspace.module(&folder);
+        // In JSON, a nested block cannot be told from an object.
+        for file in module.files.iter().filter(|file| !file.is_json()) {
+            changes.extend(resources(file.body()?, &prefix));
         }
+        modules.extend(module.blocks("module").filter_map(|(_, call)| {
+            let prefix = format!("{prefix}module.{}.", call.labels.first()?.as_str());
+            Some((prefix, folder.join(local_source(call)?)))
+        }));
     }
     anyhow::bail!(
         "{} calls more than {MODULE_LIMIT} modules. Give its plan with --plan instead",
@@ -191,10 +178,7 @@ fn literal(expression: &Expression, at: &str, unknown: &mut BTreeSet<String>) ->
         }
         Expression::Object(object) => {
             let entries = object.iter().map(|(key, value)| {
-                let name = match key {
-                    ObjectKey::Ident(name) => name.as_str(),
-                    ObjectKey::Expression(name) => name.as_str()?,
-                };
+                let name = hcl::key_name(key)?;
                 Some((
                     name.to_owned(),
                     literal(value.expr(), &pointer::child(at, name), unknown),

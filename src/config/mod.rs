@@ -5,13 +5,14 @@ mod catalog;
 mod expectation;
 pub mod file;
 mod folder;
-mod hcl;
+pub mod hcl;
 pub mod literals;
 pub mod provider_blocks;
 pub mod roots;
 pub mod sensitive;
 mod settings;
 pub mod source;
+pub mod workspace;
 mod yaml;
 
 pub use catalog::{catalog_from, load_catalog};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use walkdir::{DirEntry, WalkDir};
 
-use super::hcl;
+use super::workspace::Module;
 
 const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 /// The original of a file in terragrunt's cache is looked for among so many.
@@ -23,12 +23,12 @@ pub fn find(recorded: &IndexSet<String>, home: &Path) -> Vec<PathBuf> {
         // The first ending is the whole, absolute path.
         let endings = (0..names.len()).map(|start| PathBuf::from_iter(&names[start..]));
         let mut candidates = endings.flat_map(|end| bases.iter().map(move |base| base.join(&end)));
-        candidates.find(|folder| !hcl::module_files(folder).is_empty())
+        candidates.find(|folder| Module::is_in(folder))
     });
     let found = IndexSet::<_>::from_iter(found);
     if found.is_empty() {
         let mut nearby = nearby.into_iter();
-        return Vec::from_iter(nearby.find(|folder| !hcl::module_files(folder).is_empty()));
+        return Vec::from_iter(nearby.find(|folder| Module::is_in(folder)));
     }
     found.into_iter().collect()
 }

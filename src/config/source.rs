@@ -6,22 +6,17 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use hcl_edit::Span;
-use hcl_edit::structure::{Block, Body};
+use hcl_edit::structure::Block;
 
 use indexmap::IndexSet;
 
-use super::{file, hcl, roots};
+use super::roots;
+use super::workspace::{File, Module, Workspace, local_source};
 use crate::diagnose::Configuration;
 use crate::finding::Location;
 use crate::resource::{Provider, without_keys};
-use crate::toml_text;
+use crate::toml_text::line_at;
 use crate::value::contains_word;
-
-struct File {
-    path: PathBuf,
-    text: String,
-    body: Body,
-}
 
 /// Functions whose result is new in every run.
 const CHANGING: [&str; 4] = ["plantimestamp", "timestamp", "uuid", "bcrypt"];
@@ -33,13 +28,14 @@ pub struct Sources {
     /// The folder that the recording belongs to.
     home: PathBuf,
     recorded: IndexSet<String>,
-    roots: Vec<PathBuf>,
-    modules: RefCell<HashMap<PathBuf, Vec<File>>>,
+    roots: Vec<Workspace>,
+    /// For each file that has been named, the one that terragrunt copied it from, or else itself.
+    originals: RefCell<HashMap<PathBuf, PathBuf>>,
 }
 
 /// A resource's block.
 struct Found<'a> {
-    module: &'a [File],
+    module: &'a Module,
     file: &'a File,
     block: &'a Block,
     /// The file and line of the `module` block that leads into a downloaded module, if it is in one.
@@ -55,7 +51,7 @@ impl Configuration for Sources {
                 .filter_map(|provider| provider.folder.clone()),
         );
         if self.recorded.len() > known {
-            self.roots = roots::find(&self.recorded, &self.home);
+            self.roots = workspaces(&self.recorded, &self.home);
         }
     }
 
@@ -68,11 +64,14 @@ impl Configuration for Sources {
                  caller,
                  ..
              }| {
-                let line = file.line_at(position(block, attribute)?.start);
-                let (committed, committed_line) = caller.unwrap_or((file.path.clone(), line));
+                let (path, line) = (
+                    self.original(file),
+                    line_at(file.text(), position(block, attribute)?.start),
+                );
+                let (committed, committed_line) = caller.unwrap_or((path.clone(), line));
                 let in_repository =
                     roots::repository(&committed).and_then(|top| committed.strip_prefix(top).ok());
-                let relative = pathdiff::diff_paths(&file.path, std::env::current_dir().ok()?)?;
+                let relative = pathdiff::diff_paths(&path, std::env::current_dir().ok()?)?;
                 Some(Location {
                     file: relative.display().to_string(),
                     line,
@@ -85,44 +84,47 @@ impl Configuration for Sources {
 
     fn changing_function(&self, address: &str, attribute: &str) -> Option<&'static str> {
         self.with_block(address, |found| {
-            let expression = found.file.text.get(position(found.block, attribute)?)?;
+            let expression = found.file.text().get(position(found.block, attribute)?)?;
             changing_function(expression, found.module, LOCAL_DEPTH)
         })
     }
 }
 
-fn changing_function(expression: &str, module: &[File], depth: usize) -> Option<&'static str> {
+fn changing_function(expression: &str, module: &Module, depth: usize) -> Option<&'static str> {
     let called = CHANGING
         .into_iter()
         .find(|function| contains_word(expression, &format!("{function}(")));
     called.or_else(|| {
-        module.iter().filter(|_| depth > 0).find_map(|file| {
-            let locals = file
-                .body
-                .get_blocks("locals")
-                .flat_map(|block| block.body.attributes());
-            let mut used = locals.filter(|local| {
-                contains_word(expression, &format!("local.{}", local.key.as_str()))
-            });
+        let mut blocks = module.blocks("locals").filter(|_| depth > 0);
+        blocks.find_map(|(file, block)| {
+            let is_used = |name: &str| contains_word(expression, &format!("local.{name}"));
+            let mut used = block.body.attributes().filter(|local| is_used(&local.key));
             used.find_map(|local| {
-                changing_function(file.text.get(local.value.span()?)?, module, depth - 1)
+                changing_function(file.text().get(local.value.span()?)?, module, depth - 1)
             })
         })
     })
 }
 
+fn workspaces(recorded: &IndexSet<String>, home: &Path) -> Vec<Workspace> {
+    roots::find(recorded, home)
+        .iter()
+        .map(|root| Workspace::at(root))
+        .collect()
+}
+
 impl Sources {
     pub fn new(home: &Path) -> Self {
         Self {
-            roots: roots::find(&IndexSet::new(), home),
+            roots: workspaces(&IndexSet::new(), home),
             home: home.to_owned(),
             recorded: IndexSet::new(),
-            modules: RefCell::default(),
+            originals: RefCell::default(),
         }
     }
 
     pub fn into_roots(self) -> Vec<PathBuf> {
-        self.roots
+        self.roots.into_iter().map(|own| own.root).collect()
     }
 
     /// `None` if the roots disagree, as the units of a terragrunt run with one address may.
@@ -144,26 +146,22 @@ impl Sources {
 
     fn in_root<T>(
         &self,
-        root: &Path,
+        root: &Workspace,
         mut names: &[&str],
         read: impl Fn(Found) -> Option<T>,
     ) -> Option<T> {
-        let mut modules = self.modules.borrow_mut();
-        let (mut folder, mut key, mut caller) = (root.to_owned(), Vec::new(), None);
+        let (mut module, mut key, mut caller) = (root.root_module(), Vec::new(), None);
         loop {
-            let module = modules
-                .entry(folder.clone())
-                .or_insert_with(|| read_module(&folder));
             let (kind, labels) = match names {
                 ["module", name, _, ..] => ("module", std::slice::from_ref(name)),
                 ["data", labels @ ..] => ("data", labels),
                 labels => ("resource", labels),
             };
-            let is_wanted = |block: &&Block| block.has_exact_labels(labels);
             let (file, block) = module
-                .iter()
-                .find_map(|file| Some((file, file.body.get_blocks(kind).find(is_wanted)?)))?;
+                .blocks(kind)
+                .find(|(_, own)| own.has_exact_labels(labels))?;
             if kind != "module" {
+                let module = &*module;
                 return read(Found {
                     module,
                     file,
@@ -172,22 +170,23 @@ impl Sources {
                 });
             }
             key.push(labels[0]);
-            let called = match block.body.get_attribute("source")?.value.as_str()? {
-                local if local.starts_with('.') => folder.join(local),
-                _ => {
-                    let line = file.line_at(block.ident.span()?.start);
-                    caller.get_or_insert((file.path.clone(), line));
-                    hcl::installed_modules(root, &root.join(".terraform")).remove(&key.join("."))?
-                }
-            };
-            (folder, names) = (called.canonicalize().ok()?, &names[2..]);
+            if local_source(block).is_none() && caller.is_none() {
+                caller = Some((
+                    self.original(file),
+                    line_at(file.text(), block.ident.span()?.start),
+                ));
+            }
+            (module, names) = (root.called(&module, block, &key.join("."))?, &names[2..]);
         }
     }
-}
 
-impl File {
-    fn line_at(&self, offset: usize) -> usize {
-        toml_text::line_at(&self.text, offset)
+    fn original(&self, file: &File) -> PathBuf {
+        let find = || roots::original(&file.path).unwrap_or(file.path.clone());
+        self.originals
+            .borrow_mut()
+            .entry(file.path.clone())
+            .or_insert_with(find)
+            .clone()
     }
 }
 
@@ -213,17 +212,4 @@ fn position(mut block: &Block, attribute: &str) -> Option<Range<usize>> {
         }
     }
     block.ident.span()
-}
-
-/// A file that cannot be read or parsed costs only its locations.
-fn read_module(folder: &Path) -> Vec<File> {
-    let files = hcl::module_files(folder).into_iter().filter_map(|path| {
-        let text = file::text(&path).ok()?;
-        Some(File {
-            body: hcl::parse(&text).ok()?,
-            path: roots::original(&path).unwrap_or(path),
-            text,
-        })
-    });
-    files.collect()
 }

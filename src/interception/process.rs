@@ -20,27 +20,41 @@ pub fn is_from_helper(ends: Ends, provider: u32) -> bool {
     has_children(provider) && socket_name(ends).is_some_and(|socket| !holds(provider, &socket))
 }
 
-/// Whether it was made by a provider that must not be decrypted, or by a program that one started.
-pub fn is_from_protected_provider(ends: Ends) -> bool {
-    let is_protected = |process: &u32| {
-        let program = fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default();
-        let name = program.file_name().unwrap_or_default().to_string_lossy();
-        KnownProvider::of_program(&name).is_some_and(|known| known.is_never_decrypted)
-    };
-    let mut protected = Vec::from_iter(all().filter(is_protected));
-    if protected.is_empty() {
-        return false;
-    }
-    let Some(socket) = socket_name(ends) else {
-        return false;
-    };
-    while let Some(process) = protected.pop() {
-        if holds(process, &socket) {
-            return true;
+/// A provider that Terraform started itself.
+pub struct UntappedProvider {
+    pub known: KnownProvider,
+    pub terraform: u32,
+}
+
+/// The provider that made it, or that started the program which did.
+pub fn untapped_provider(ends: Ends) -> Option<UntappedProvider> {
+    let providers = Vec::from_iter(all().filter_map(|process| {
+        let program = fs::read_link(format!("/proc/{process}/exe")).ok()?;
+        Some((
+            process,
+            KnownProvider::of_program(program.file_name()?.to_str()?)?,
+        ))
+    }));
+    let socket = providers.first().and_then(|_| socket_name(ends))?;
+    let (process, known) = providers.into_iter().find(|(provider, _)| {
+        let mut family = vec![*provider];
+        while let Some(process) = family.pop() {
+            if holds(process, &socket) {
+                return true;
+            }
+            family.extend(children(process));
         }
-        protected.extend(children(process));
-    }
-    false
+        false
+    })?;
+    // One that the user started, as in a debugger, has no cookie from Terraform.
+    let environment = fs::read(format!("/proc/{process}/environ")).ok()?;
+    memchr::memmem::find(&environment, b"TF_PLUGIN_MAGIC_COOKIE=")?;
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let terraform = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    Some(UntappedProvider {
+        known,
+        terraform: terraform.trim().parse().ok()?,
+    })
 }
 
 pub fn all() -> impl Iterator<Item = u32> {

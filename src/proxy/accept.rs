@@ -6,6 +6,7 @@ use std::time::Duration;
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Buf;
+use parking_lot::Mutex;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -46,8 +47,11 @@ async fn greet(mut client: Client, shared: Arc<Shared>) {
         authorization,
     } = opening
     else {
-        let hangup = client.hangup.clone();
-        return serve::serve(client, hangup, shared, Route::Plain, None).await;
+        let (hangup, route) = (
+            client.hangup.clone(),
+            Route::Plain(Mutex::new(client.ends())),
+        );
+        return serve::serve(client, hangup, shared, route, None).await;
     };
     match (identify(&shared, authorization.as_deref()), target) {
         (Err(Unauthorized), _) => {

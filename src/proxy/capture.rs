@@ -19,6 +19,7 @@ use crate::exchange::{
     Timing, Url,
 };
 use crate::operation;
+use crate::value::name::Words;
 
 /// What is kept of a body that passes the capture limit: enough to tell what it was.
 const SAMPLE_SIZE: usize = 64 << 10;
@@ -82,6 +83,13 @@ impl Capture {
             body: Payload::missing(0, Flaw::Pending),
             ..Request::default()
         };
+        // Only Linux tells which process a connection is from.
+        if !cfg!(target_os = "linux") && request.instance.is_none() {
+            let agent = request.headers.get("user-agent").unwrap_or_default();
+            if Words("terraform opentofu").occur_in(agent) {
+                shared.note_untapped(0);
+            }
+        }
         let follows = |(name, _): (std::borrow::Cow<str>, _)| name == "watch" || name == "follow";
         let endless = request.url.query_pairs().any(follows);
         let is_held = shared.settings.hook.is_some();

@@ -17,6 +17,8 @@ use crate::tls::{Identity, Trust};
 pub struct Instances {
     by_name: Arc<Mutex<HashMap<String, Instance>>>,
     update: Arc<OnceLock<Box<dyn Fn() + Send + Sync>>>,
+    /// The Terraform processes whose providers came without the tap.
+    pub(super) untapped: Arc<Mutex<HashSet<u32>>>,
 }
 
 #[derive(Default)]
@@ -90,6 +92,10 @@ impl Instances {
 
     pub(super) fn decided(&self, instance: &str) -> Option<Decided> {
         self.by_name.lock().get(instance)?.decided.clone()
+    }
+
+    pub fn untapped_terraforms(&self) -> Vec<u32> {
+        self.untapped.lock().iter().copied().collect()
     }
 
     /// Tunnels count too.

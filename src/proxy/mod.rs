@@ -37,6 +37,8 @@ use tokio::sync::{Semaphore, oneshot};
 
 use crate::event::{Event, EventSink, Gap, Notice};
 use crate::exchange::{ExchangeId, Timestamp};
+use crate::interception::KnownProvider;
+use crate::interception::process::{self, Ends};
 use crate::tls::{Authority, Identity, Trust};
 pub use hook::{Action, Decision, Hook};
 pub use instances::{Instances, tapped_instance};
@@ -70,6 +72,8 @@ pub struct Settings {
     /// Clients must present it, under any user name.
     pub password: Option<String>,
     pub network: Network,
+    /// Its clients are a command that we run, and not whoever sets `HTTPS_PROXY`.
+    pub is_for_command: bool,
     /// Why the clients that the tap did not start are tunnelled, if they are.
     pub objection_to_untapped: Option<String>,
     /// Without one, every request is forwarded as it is.
@@ -183,6 +187,21 @@ impl Shared {
 
     fn notice(&self, message: String) {
         self.sink.emit(Event::Notice(Notice::now(message)));
+    }
+
+    /// The provider behind a connection that names no instance, if there is one. Nothing has marked
+    /// its secrets.
+    fn untapped_provider(&self, ends: Option<Ends>) -> Option<KnownProvider> {
+        let provider = process::untapped_provider(ends?)?;
+        self.note_untapped(provider.terraform);
+        Some(provider.known)
+    }
+
+    fn note_untapped(&self, terraform: u32) {
+        if self.settings.is_for_command {
+            self.instances.untapped.lock().insert(terraform);
+            self.sink.withhold_values();
+        }
     }
 
     /// Tells the user at once of traffic that is not recorded.

@@ -12,6 +12,7 @@ use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use parking_lot::Mutex;
 
 use super::accept::{CHALLENGE, identify};
 use super::body::{RequestTap, ResponseTap, Source};
@@ -22,13 +23,14 @@ use super::failure::{Fault, Symptom, root_cause};
 use super::upstream::{Destination, HEADER_COUNT_LIMIT, HEADER_SIZE_LIMIT, Unanswered, Upstream};
 use super::{Shared, Target, hook};
 use crate::exchange::Timing;
+use crate::interception::process::Ends;
 
 /// How long the body of a request that cannot be sent is read for the recording's sake.
 const DRAIN_TIME: Duration = Duration::from_millis(250);
 
 pub enum Route {
-    /// Each request names its own host and credentials.
-    Plain,
+    /// Each request names its own host and credentials. The ends are there until the client has been looked up.
+    Plain(Mutex<Option<Ends>>),
     Tunnel {
         destination: Arc<Destination>,
         instance: Option<String>,
@@ -101,7 +103,11 @@ impl Connection {
                 destination,
                 instance,
             } => (destination.clone(), instance.clone()),
-            Route::Plain => match self.admit(&mut request) {
+            Route::Plain(ends) => match self.admit(&mut request) {
+                Ok((destination, None)) if self.shared.settings.is_for_command => {
+                    self.shared.untapped_provider(ends.lock().take());
+                    (destination, None)
+                }
                 Ok(admitted) => admitted,
                 Err((status, message)) => return Ok(own_response(status, message)),
             },
@@ -199,7 +205,7 @@ impl Connection {
 
     /// Turns a plain request's absolute URL into a path, unless a parent proxy gets it.
     fn address(&self, request: &mut Request<RequestTap>, destination: &Destination) {
-        if !matches!(self.route, Route::Plain) {
+        if !matches!(self.route, Route::Plain(_)) {
             return;
         }
         match forwarding_parent(&self.shared, &destination.target)

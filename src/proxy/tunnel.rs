@@ -25,8 +25,7 @@ use super::upstream::Destination;
 use super::{Shared, Target, now};
 use crate::event::Event;
 use crate::exchange::{Failure, Request, Stage, Timestamp, Url};
-use crate::interception::process::{self, Ends};
-use crate::interception::{self, Decision};
+use crate::interception::{self, Decision, KnownProvider, process};
 
 /// Go drops spare connections half made, so only a longer wait counts as a stall.
 const STALL: Duration = Duration::from_millis(500);
@@ -37,6 +36,7 @@ pub struct Tunnel {
     instance: Option<String>,
     private: Option<Arc<PrivateServer>>,
     decided: Option<Decided>,
+    untapped: Option<KnownProvider>,
     started: Timestamp,
 }
 
@@ -56,6 +56,10 @@ impl Tunnel {
         Self {
             private: (instance.as_ref()).and_then(|own| shared.instances.server(own, &target)),
             decided: (instance.as_ref()).and_then(|own| shared.instances.decided(own)),
+            untapped: instance
+                .is_none()
+                .then(|| shared.untapped_provider(client.ends()))
+                .flatten(),
             shared,
             target,
             instance,
@@ -125,10 +129,9 @@ impl Tunnel {
     /// Whether this client might not accept our certificate, or must see the server's. Says so if so.
     fn is_left_alone(&self, client: &Client) -> bool {
         let target = &self.target;
-        let is_from = |test: &dyn Fn(Ends) -> bool| client.ends().is_some_and(test);
         match &self.decided {
             Some(Decided { source, process: Some(provider), .. })
-                if is_from(&|ends| process::is_from_helper(ends, *provider)) =>
+                if client.ends().is_some_and(|ends| process::is_from_helper(ends, *provider)) =>
             {
                 self.shared.notice(format!(
                     "a connection to {target} was tunnelled, not recorded: a program that {source} started made it."
@@ -142,7 +145,7 @@ impl Tunnel {
             None if self.instance.as_deref().is_some_and(is_tapped) => self.shared.tunnelled(format!(
                 "a connection to {target} was tunnelled, not recorded: the provider that made it was not seen to be configured."
             )),
-            None if is_from(&process::is_from_protected_provider) => self.shared.notice(format!(
+            None if self.untapped.is_some_and(|known| known.is_never_decrypted) => self.shared.notice(format!(
                 "a connection to {target} was tunnelled, not recorded: {}", interception::NEVER_DECRYPTED
             )),
             None => match &self.shared.settings.objection_to_untapped {

@@ -162,7 +162,16 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
 /// The events after a recording's first line.
 pub(super) fn recorded_events(
     name: &str,
+    text: impl BufRead,
+) -> impl Iterator<Item = anyhow::Result<Event>> {
+    edited_events(name, text, |_| {})
+}
+
+/// As `recorded_events`, with each line shown to `edit` before it is parsed.
+pub(super) fn edited_events(
+    name: &str,
     mut text: impl BufRead,
+    edit: impl Fn(&mut [u8]),
 ) -> impl Iterator<Item = anyhow::Result<Event>> {
     let (mut line, mut number) = (Vec::new(), 1);
     let mut has_unknown_kind = false;
@@ -173,7 +182,7 @@ pub(super) fn recorded_events(
             match (&mut text).take(LINE_LIMIT).read_until(b'\n', &mut line) {
                 Ok(0) => return None,
                 Ok(_) if line.trim_ascii().is_empty() => continue,
-                Ok(_) => {}
+                Ok(_) => edit(&mut line),
                 Err(error) => return Some(Err(error).context(format!("cannot read {name}"))),
             }
             match line::parse_event(&line) {

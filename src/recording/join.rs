@@ -6,12 +6,13 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use foldhash::HashMap;
 
-use super::import::{convert, recorded_events};
+use super::import::{convert, edited_events};
 use super::index::Recording;
 use super::line::Header;
 use crate::event::{Event, Notice};
 use crate::exchange::{ExchangeId, Timestamp};
 use crate::traffic::Traffic;
+use crate::value::placeholder;
 
 /// A run that is there twice would look as if its calls had been retried.
 fn ensure_distinct(parts: &[Recording]) -> anyhow::Result<()> {
@@ -67,8 +68,15 @@ pub fn join(mut parts: Vec<Recording>) -> anyhow::Result<Recording> {
         let offset = step * index as u64;
         let mut text = part.text();
         text.skip_until(b'\n')?;
-        let own = recorded_events(part.name(), text)
-            .map(move |event| event.map(|event| moved(event, part.name(), offset)));
+        // Each recording has numbered its secrets by itself.
+        let series = (index % usize::from(placeholder::READERS_SERIES)) as u8;
+        let is_numbered_apart = part.header().redacted && !part.is_imported();
+        let own = edited_events(part.name(), text, move |line| {
+            if is_numbered_apart {
+                placeholder::move_to_series(line, series);
+            }
+        });
+        let own = own.map(move |event| event.map(|event| moved(event, part.name(), offset)));
         events.push(std::iter::once(Ok(numbering(part, offset))).chain(own));
     }
     let copy = convert(&header, events.into_iter().flatten(), None)?;

@@ -1,9 +1,11 @@
 //! Recordings: append-only JSON Lines. The format is in `docs/recordings.md`.
 
 mod folder;
+mod held;
 mod import;
 mod index;
 mod join;
+mod late;
 mod line;
 mod pasted;
 mod recorder;

@@ -1,6 +1,6 @@
 //! Masks live events and appends them to a recording, each with a single write.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,12 +12,15 @@ use anyhow::Context;
 use parking_lot::Mutex;
 
 use super::folder;
-use super::import::{self, recorded_events, write_all};
+use super::held::{Held, Wait, Withholding};
+use super::import::{self, write_all};
 use super::index::Recording;
+use super::late::{self, Written};
 use super::line::{self, Header};
 use super::room::Room;
 use super::tail::{Backlog, Tail};
 use crate::event::{Event, EventSink, Gap, Notice};
+use crate::exchange::Flaw;
 use crate::redact::Redactor;
 use crate::resource::ResourceChange;
 use crate::sensitive::Sensitive;
@@ -43,6 +46,14 @@ struct State {
     length: u64,
     /// For a recording that keeps its secrets, it only learns them, for the report.
     redactor: Redactor,
+    is_masked: bool,
+    keeps_values: bool,
+    held: Held,
+    written: Written,
+    /// What `close` masks and writes in place of the line that starts there.
+    originals: HashMap<u64, Event>,
+    /// The lines that only stand for an answer until it is written.
+    superseded: HashSet<u64>,
     line: Vec<u8>,
     notices: HashSet<String>,
     backlog: Option<Arc<Mutex<Backlog>>>,
@@ -78,6 +89,12 @@ impl Recorder {
             has_stopped: false,
             length: 0,
             redactor,
+            is_masked,
+            keeps_values: false,
+            held: Held::default(),
+            written: Written::default(),
+            originals: HashMap::new(),
+            superseded: HashSet::new(),
             line: Vec::new(),
             notices: HashSet::new(),
             backlog: None,
@@ -146,16 +163,46 @@ impl Recorder {
         import::remask(&recording, &mut self.state.lock().redactor)
     }
 
-    /// Ends the recording. A secret can show up before the field that gives it away; if one did,
-    /// the file is replaced by a copy that is masked throughout.
+    /// Has nothing withheld for want of Terraform's marks.
+    pub fn keep_values(&self) {
+        self.state.lock().keeps_values = true;
+    }
+
+    pub fn has_withheld(&self) -> bool {
+        self.state.lock().held.has_withheld
+    }
+
+    /// Whether a write that was withheld was refused, or got no answer.
+    pub fn has_withheld_failure(&self) -> bool {
+        let state = self.state.lock();
+        let events = || state.held.until_the_end.values();
+        let accepted = HashSet::<_>::from_iter(events().filter_map(|event| match event {
+            Event::Response(response) if response.status < 400 => Some(response.id),
+            _ => None,
+        }));
+        events().any(|event| matches!(event, Event::Request(own) if own.method != "GET" && !accepted.contains(&own.id)))
+    }
+
+    /// The marks are known now, so `close` writes what was withheld.
+    pub fn release_values(&self) {
+        let state = &mut *self.state.lock();
+        if state.held.withholding == Withholding::Untapped {
+            state.originals.extend(state.held.until_the_end.drain());
+        }
+    }
+
+    /// Ends the recording. If a line was written before all of its secrets were known, the file is
+    /// replaced by a copy that is masked throughout.
     pub fn close(&self) -> anyhow::Result<()> {
-        let mut state = self.state.lock();
+        let state = &mut *self.state.lock();
+        for answer in state.held.abandon() {
+            state.record(answer, Some(Flaw::Altered));
+        }
         let was_open = state.file.take().is_some();
-        let redactor = &mut state.redactor;
-        if !(was_open && self.header.redacted && redactor.knows_secrets()) {
+        if !(was_open && state.is_masked) {
             return Ok(());
         }
-        self.sweep(redactor).with_context(|| {
+        self.sweep(state).with_context(|| {
             format!(
                 "{} may hold a secret that was recognised late",
                 self.path.display()
@@ -163,25 +210,40 @@ impl Recorder {
         })
     }
 
-    fn sweep(&self, redactor: &mut Redactor) -> anyhow::Result<()> {
-        let name = self.path.display().to_string();
-        let events = || {
+    fn sweep(&self, state: &mut State) -> anyhow::Result<()> {
+        let (originals, redactor) = (&mut state.originals, &mut state.redactor);
+        let lines = || {
             let mut text = BufReader::with_capacity(128 << 10, File::open(&self.path)?);
             text.skip_until(b'\n')?;
-            io::Result::Ok(text)
+            io::Result::Ok(text.split(b'\n'))
         };
-        let mut lines = events()?.split(b'\n').map_while(Result::ok);
-        if !lines.any(|line| redactor.finds_known(&line)) {
+        let mut written = lines()?.map_while(Result::ok);
+        if originals.is_empty()
+            && state.superseded.is_empty()
+            && !(redactor.knows_secrets() && written.any(|line| redactor.finds_known(&line)))
+        {
             return Ok(());
         }
+        // With the marks known, a later request may show that a field of an earlier answer is secret.
+        for event in BTreeMap::from_iter(originals.iter()).into_values() {
+            redactor.mask(&mut event.clone());
+        }
+        let mut end = self.header_length;
+        let events = lines()?.filter_map(|line| {
+            let parsed = line.and_then(|line| {
+                let start = end;
+                end += line.len() as u64 + 1;
+                match originals.remove(&start) {
+                    _ if state.superseded.contains(&start) => Ok(None),
+                    None if !line.trim_ascii().is_empty() => Ok(line::parse_event(&line)?),
+                    original => Ok(original),
+                }
+            });
+            parsed.map_err(Into::into).transpose()
+        });
         let path = fs::canonicalize(&self.path)?;
         let copy = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        write_all(
-            copy.as_file(),
-            &self.header,
-            recorded_events(&name, events()?),
-            Some(redactor),
-        )?;
+        write_all(copy.as_file(), &self.header, events, Some(redactor))?;
         copy.persist(path)?;
         Ok(())
     }
@@ -191,45 +253,116 @@ impl EventSink for Recorder {
     fn emit(&self, mut event: Event) {
         self.show_to_observer(&event);
         let state = &mut *self.state.lock();
-        if matches!(&event, Event::Notice(notice) if !state.notices.insert(notice.message.clone()))
-        {
-            return;
+        if let Event::Notice(notice) = &event {
+            if !state.notices.insert(notice.message.clone()) {
+                return;
+            }
+            // The calls that were lost had the marks.
+            if notice.gap == Some(Gap::Records) {
+                state.withhold(Withholding::Everything);
+            }
         }
-        // Even a bug in masking must neither reach the traffic nor let a secret through.
-        let masked = catch_unwind(AssertUnwindSafe(|| match &mut event {
-            event if self.header.redacted => state.redactor.mask(event),
-            // With these marks, the file can be masked later and without the configuration.
-            Event::Call(change) | Event::Resource(change) => state.redactor.mark(change),
-            _ => {}
-        }));
-        let start = state.length;
-        let written = masked
-            .map_err(|_| io::Error::other("masking failed"))
-            .and_then(|()| line::write_event(&mut state.line, &event))
-            .and_then(|()| state.claim_room())
-            .and_then(|()| state.append());
-        if let Err(error) = written {
-            state.lose(&error);
-        } else if let Some(backlog) = &state.backlog {
-            backlog.lock().push(start..state.length, event);
-        }
+        let due = state.follow_calls(&mut event);
+        let flaw = state.hold(&event);
+        state.record(event, flaw);
+        state.catch_up(due, &self.path);
     }
 
     fn learn_secrets(&self, mut event: Event) {
         self.show_to_observer(&event);
-        self.state.lock().redactor.mask(&mut event);
+        let state = &mut *self.state.lock();
+        let due = state.follow_calls(&mut event);
+        state.redactor.mask(&mut event);
+        state.catch_up(due, &self.path);
     }
 
-    fn learn_sensitive(&self, mut sensitive: Sensitive) {
-        let warnings = std::mem::take(&mut sensitive.warnings);
-        self.state.lock().redactor.learn(sensitive);
-        for warning in warnings {
-            self.emit(Event::Notice(Notice::now(warning)));
-        }
+    fn learn_sensitive(&self, sensitive: Sensitive) {
+        let state = &mut *self.state.lock();
+        state.redactor.learn(sensitive);
+        state.catch_up(Vec::new(), &self.path);
+    }
+
+    fn withhold_values(&self) {
+        self.state.lock().withhold(Withholding::Untapped);
     }
 }
 
 impl State {
+    fn withhold(&mut self, what: Withholding) {
+        if !self.keeps_values && what > self.held.withholding {
+            self.held.withholding = what;
+        }
+    }
+
+    /// Returns the answers that a call's end lets through.
+    fn follow_calls(&mut self, event: &mut Event) -> Vec<Event> {
+        match event {
+            Event::Call(change) => self.held.begin_call(change),
+            Event::Resource(change) => return self.held.end_call(change),
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    /// Keeps an event whose secrets are not known yet, and returns the flaw that its shape gets.
+    fn hold(&mut self, event: &Event) -> Option<Flaw> {
+        let wait = self.is_masked.then(|| self.held.admit(event))??;
+        let is_replaced = matches!(wait, Wait::Calls(..));
+        let is_kept = self.held.keep(event.clone(), wait, self.length);
+        self.superseded
+            .extend((is_kept && is_replaced).then_some(self.length));
+        Some(if is_kept && is_replaced {
+            Flaw::Pending
+        } else {
+            Flaw::Altered
+        })
+    }
+
+    /// With a flaw, only the event's shape is written.
+    fn record(&mut self, mut event: Event, flaw: Option<Flaw>) {
+        if let (Event::Response(response), Some(Flaw::Pending)) = (&mut event, flaw) {
+            response.body.flaw = flaw;
+        }
+        // Even a bug in masking must neither reach the traffic nor let a secret through.
+        let masked = catch_unwind(AssertUnwindSafe(|| match &mut event {
+            event if self.is_masked => {
+                self.redactor.mask(event);
+                flaw.inspect(|flaw| self.redactor.keep_shape_only(event, *flaw));
+            }
+            // With these marks, the file can be masked later and without the configuration.
+            Event::Call(change) | Event::Resource(change) => self.redactor.mark(change),
+            _ => {}
+        }));
+        let start = self.length;
+        let written = masked
+            .map_err(|_| io::Error::other("masking failed"))
+            .and_then(|()| line::write_event(&mut self.line, &event))
+            .and_then(|()| self.claim_room())
+            .and_then(|()| self.append());
+        if let Err(error) = written {
+            self.held.until_the_end.remove(&start);
+            self.superseded.remove(&start);
+            self.lose(&error);
+        } else if let Some(backlog) = &self.backlog {
+            backlog.lock().push(start..self.length, event);
+        }
+    }
+
+    /// Writes the answers that are due, and takes what has just been learned out of earlier lines.
+    fn catch_up(&mut self, due: Vec<Event>, path: &Path) {
+        for answer in due {
+            self.record(answer, None);
+        }
+        let mut learned = self.redactor.take_new_secrets();
+        learned.retain(|secret| self.is_masked && self.written.may_hold(secret));
+        if !learned.is_empty() && self.file.is_some() {
+            // Should this fail, `close` tries again, and says so.
+            let mask =
+                || late::mask_in_place(path, &learned, &mut self.redactor, &mut self.originals);
+            let _ = catch_unwind(AssertUnwindSafe(mask));
+        }
+    }
+
     /// Without room, the recording ends with a line that says so.
     fn claim_room(&mut self) -> io::Result<()> {
         if self.has_stopped {
@@ -256,6 +389,9 @@ impl State {
             return Err(error);
         }
         self.length += self.line.len() as u64;
+        if self.is_masked {
+            self.written.add(&self.line);
+        }
         self.line.clear();
         self.line.shrink_to(KEPT_BUFFER);
         Ok(())

@@ -30,6 +30,14 @@ impl Redactor {
         replace(&mut query, |query| {
             Some([b"?", &self.mask_query(query.get(1..)?)?[..]].concat())
         });
+        if self.secrets.has_marked() {
+            let parts = path.split('/').map(|part| {
+                self.secrets
+                    .marked(part.as_bytes())
+                    .map_or(part.into(), String::from_utf8_lossy)
+            });
+            path = Vec::from_iter(parts).join("/");
+        }
         replace(&mut path, |path| self.scrub_flat(path));
         if shapes::is_webhook(url.as_str().as_bytes()) {
             replace(&mut path, |path| self.hide_in_path(path));

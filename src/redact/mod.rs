@@ -7,11 +7,13 @@ mod leftovers;
 mod looks;
 mod memo;
 mod names;
+mod objects;
 mod payload;
 mod purpose;
 mod resource;
 mod search;
 mod secrets;
+mod shape_only;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -23,12 +25,11 @@ use crate::value::placeholder;
 pub use leftovers::{Leftover, Leftovers, Remedy};
 pub use names::labels_secret;
 pub use placeholder::{has_placeholder, is_placeholder};
-pub use resource::is_searched_for;
 
 use crate::event::Event;
 use crate::exchange::{Alteration, ExchangeId, Flaw, Headers, Payload};
-use crate::sensitive::SensitiveAttribute;
 use memo::Memo;
+use objects::Objects;
 use purpose::Purpose;
 use secrets::Secrets;
 
@@ -48,8 +49,7 @@ pub struct Redactor {
     memo: Memo,
     /// The requests for a secret that await their response.
     awaited: HashMap<ExchangeId, Purpose>,
-    /// By the type of resource.
-    attributes: HashMap<String, Vec<SensitiveAttribute>>,
+    objects: Objects,
     /// Whether the values at hand are Terraform's, which a provider may go on to send.
     is_marked_by_terraform: bool,
     /// How many strings within strings are open.
@@ -99,33 +99,57 @@ impl Redactor {
         self.secrets.count_past(masked);
     }
 
+    /// Numbers its secrets apart from those of any other series.
+    pub fn move_to_series(&mut self, series: u8) {
+        self.secrets.move_to_series(series);
+    }
+
+    /// Each form in which the secrets that were learned since the last call are searched for.
+    pub fn take_new_secrets(&mut self) -> Vec<Vec<u8>> {
+        self.secrets.take_new()
+    }
+
     /// Whether a secret is known that `mask` would look for in any text.
     pub fn knows_secrets(&self) -> bool {
-        !self.secrets.is_empty() || !self.attributes.is_empty()
+        !self.secrets.is_empty() || !self.objects.state_signs.is_empty()
     }
 
     /// Whether a known secret may be in these bytes, such as a line written before it was known.
     pub fn finds_known(&self, bytes: &[u8]) -> bool {
         // The start of gzip in base64.
         let is_packed = || memchr::memmem::find(bytes, b"H4sI").is_some();
-        self.secrets.has_named() || self.secrets.occur_in(bytes) || is_packed()
+        self.secrets.has_named()
+            || self.secrets.has_marked()
+            || self.secrets.occur_in(bytes)
+            || is_packed()
     }
 
     /// Masks an event, and learns the secrets in it. Placeholders stay as they are.
     pub fn mask(&mut self, event: &mut Event) {
         match event {
             Event::Request(request) => {
-                let answer = Purpose::of_answer_to(request);
-                if !answer.is_ordinary() {
-                    self.awaited.insert(request.id, answer);
-                }
-                let purpose = Purpose::of_request(request);
+                let (mut purpose, mut answer) =
+                    (Purpose::of_request(request), Purpose::of_answer_to(request));
+                purpose.is_state = self.objects.is_about_state(request);
+                answer.is_state = purpose.is_state;
+                let (path, sent) = (request.url.path(), request.body.content.clone());
                 self.mask_original(&request.headers, &mut request.experiment, &purpose);
                 self.mask_message(
                     [&mut request.headers, &mut request.trailers],
                     &mut request.body,
                     &purpose,
                 );
+                answer.secret_fields = self.objects.secret_fields(path);
+                if request.body.content != sent {
+                    let fields = self.secret_fields(&request.headers, &sent);
+                    if !fields.is_empty() {
+                        (answer.secret_fields, answer.written_path) =
+                            (Some(fields.into()), Some(path.into()));
+                    }
+                }
+                if !answer.is_ordinary() {
+                    self.awaited.insert(request.id, answer);
+                }
                 self.mask_url(&mut request.url);
             }
             Event::Response(response) => {
@@ -136,6 +160,14 @@ impl Redactor {
                 let purpose = purpose
                     .filter(|_| response.status < 400)
                     .unwrap_or_default();
+                if let Some((path, fields)) = purpose
+                    .written_path
+                    .as_ref()
+                    .zip(purpose.secret_fields.clone())
+                {
+                    self.objects
+                        .note_write(path, fields, &response.body.content);
+                }
                 self.mask_original(&response.headers, &mut response.experiment, &purpose);
                 self.mask_message(
                     [&mut response.headers, &mut response.trailers],

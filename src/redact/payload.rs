@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::objects::SecretFields;
 use super::purpose::Purpose;
 use super::secrets::{Reach, Recall, UNMISTAKABLE};
 use super::text::unpacked;
@@ -12,7 +13,7 @@ use crate::exchange::{Flaw, Headers, Payload};
 
 /// The objects of a body in which one field says something of the others.
 #[derive(Default)]
-struct Objects {
+struct Siblings {
     /// A name in them says that their `value` is a secret.
     labelled: HashSet<usize>,
     /// They hold a secret under the name that it had in a secret document.
@@ -27,6 +28,18 @@ impl Redactor {
         body: &mut Payload,
         purpose: &Purpose,
     ) -> bool {
+        if purpose.is_state && !body.content.is_empty() {
+            let is_pending = body.flaw == Some(Flaw::Pending);
+            *body = Payload::missing(
+                body.size,
+                if is_pending {
+                    Flaw::Pending
+                } else {
+                    Flaw::Omitted
+                },
+            );
+            return true;
+        }
         let content = &body.content[..];
         let format = match body.flaw {
             Some(Flaw::Undecodable) => Format::Binary,
@@ -67,6 +80,25 @@ impl Redactor {
         masked.map(|masked| body.content = masked.into()).is_some()
     }
 
+    /// The fields of a request that hold a value which Terraform marks.
+    pub(super) fn secret_fields(&self, headers: &Headers, content: &[u8]) -> SecretFields {
+        let (format, mut fields) = (body::sniff(headers, content), SecretFields::default());
+        for wants_secrets in [true, false] {
+            body::edit_as(format, headers, content, &mut |leaf| {
+                let (name, value) = (&leaf.path.last()?.name, leaf.value);
+                let is_secret = self.secrets.marked(value).is_some()
+                    || self.secrets.recall(name, value) == Some(Recall::UnderItsName);
+                match (is_secret, wants_secrets) {
+                    (true, true) => fields.add_secret(name, value),
+                    (false, false) => fields.add_public(name, value),
+                    _ => {}
+                }
+                None
+            });
+        }
+        fields
+    }
+
     /// `None` if the text is not JSON after all.
     pub(super) fn mask_embedded(&mut self, text: &[u8]) -> Option<Option<Vec<u8>>> {
         match self.mask_fields(&Purpose::default(), |edit| json::edit(text, edit)) {
@@ -79,6 +111,7 @@ impl Redactor {
         // Base64 may hide a telling name; padding gives most of it away.
         let may_be_encoded = || memchr::memchr3(b'\\', b'%', b'=', content).is_some();
         self.secrets.has_named()
+            || self.secrets.has_marked()
             || !(self.extra.names.is_empty() && self.extra.patterns.is_empty())
             || may_be_encoded()
             || shapes::may_hold_secret(content)
@@ -87,33 +120,33 @@ impl Redactor {
 
     /// `walk` offers each value of a body to an editor.
     fn mask_fields(&mut self, purpose: &Purpose, walk: impl Fn(&mut Editor) -> Outcome) -> Outcome {
-        let mut objects = Objects::default();
-        let mut pass = |objects: &mut Objects| {
+        let mut siblings = Siblings::default();
+        let mut pass = |siblings: &mut Siblings| {
             let mut announced = None;
             walk(&mut |leaf| {
                 let label = leaf.path.last().filter(|_| is_label(leaf));
-                objects.labelled.extend(label.map(|step| step.owner));
+                siblings.labelled.extend(label.map(|step| step.owner));
                 let is_announced = announced == Some(depth(leaf));
                 announced = announces(leaf, label.is_some());
                 if is_announced && !leaf.value.starts_with(b"-") && !leaf.value.starts_with(b"$") {
                     return self.hide(leaf.value, Reach::IfDistinct);
                 }
-                self.mask_leaf(leaf, purpose, objects)
+                self.mask_leaf(leaf, purpose, siblings)
             })
         };
-        let outcome = pass(&mut objects);
+        let outcome = pass(&mut siblings);
         // A value may come before its label, and a secret before the field that gives it away.
-        if objects.labelled.is_empty() && !matches!(outcome, Outcome::Edited(_)) {
+        if siblings.labelled.is_empty() && !matches!(outcome, Outcome::Edited(_)) {
             return outcome;
         }
-        pass(&mut objects)
+        pass(&mut siblings)
     }
 
     fn mask_leaf(
         &mut self,
         leaf: &Leaf,
         purpose: &Purpose,
-        objects: &mut Objects,
+        siblings: &mut Siblings,
     ) -> Option<Vec<u8>> {
         if purpose.store.holds(leaf) {
             let name = leaf.path.last().map_or("", |step| &step.name);
@@ -125,9 +158,25 @@ impl Redactor {
         let Some((own, above)) = leaf.path.split_last() else {
             return self.scrub(leaf.value);
         };
+        if let Some(sources) = purpose
+            .secret_fields
+            .as_ref()
+            .and_then(|sent| sent.sources(&own.name, leaf.value))
+        {
+            // Whether a value that has been met is searched for was settled then.
+            let reach = if self.secrets.has_met(leaf.value) {
+                Reach::Nowhere
+            } else {
+                Reach::IfDistinct
+            };
+            sources
+                .iter()
+                .for_each(|source| self.secrets.relate(leaf.value, source));
+            return self.hide(leaf.value, reach);
+        }
         match self.secrets.recall(&own.name, leaf.value) {
-            Some(Recall::UnderItsName) => drop(objects.copies.insert(own.owner)),
-            Some(Recall::InItsDocument) if objects.copies.contains(&own.owner) => {
+            Some(Recall::UnderItsName) => drop(siblings.copies.insert(own.owner)),
+            Some(Recall::InItsDocument) if siblings.copies.contains(&own.owner) => {
                 return self.hide(leaf.value, Reach::Nowhere);
             }
             _ => {}
@@ -136,7 +185,7 @@ impl Redactor {
             own.name == "#text" || own.name.ends_with("value") || own.name.ends_with("Value");
         let is_named = |name: &str| self.is_secret(name, leaf.value, leaf.kind);
         let parent = above.last().map_or("", |parent| &parent.name);
-        let is_secret = (is_value && (objects.labelled.contains(&own.owner) || is_named(parent)))
+        let is_secret = (is_value && (siblings.labelled.contains(&own.owner) || is_named(parent)))
             || names::is_credential_under(parent, leaf.value)
             || (purpose.issues(&own.name, leaf.value) && !(is_value && names::identifies(parent)))
             || above.iter().any(|step| self.is_users_name(&step.name));

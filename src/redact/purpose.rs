@@ -1,5 +1,8 @@
 //! Calls whose purpose says that a value is a secret, whatever it is called.
 
+use std::sync::Arc;
+
+use super::objects::SecretFields;
 use super::{looks, names};
 use crate::body::edit::Leaf;
 use crate::exchange::Request;
@@ -9,13 +12,19 @@ pub struct Purpose {
     pub store: Store,
     /// The path of a call whose answer hands out a credential.
     issuer: Option<String>,
+    /// It carries a Terraform state, which is not kept.
+    pub is_state: bool,
+    /// For an answer: the fields of its object that were sent a secret.
+    pub secret_fields: Option<Arc<SecretFields>>,
+    /// The path of the request that sent them, if it is this call's.
+    pub written_path: Option<String>,
 }
 
 impl Purpose {
     pub fn of_request(request: &Request) -> Self {
         Self {
             store: Store::of(request),
-            issuer: None,
+            ..Self::default()
         }
     }
 
@@ -27,6 +36,7 @@ impl Purpose {
         Self {
             store: Store::of(request),
             issuer: parts.any(names::is_about_credentials).then(|| path.into()),
+            ..Self::default()
         }
     }
 

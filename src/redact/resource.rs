@@ -7,16 +7,18 @@ use serde_json::Value;
 
 use super::secrets::{Reach, Recall, UNMISTAKABLE};
 use super::text::replace;
-use super::{Redactor, has_placeholder, looks, names, shapes};
+use super::{Redactor, looks, names, shapes};
 use crate::body::edit::Kind;
 use crate::body::pointer;
 use crate::resource::{Mode, ResourceChange, Shared, Values};
-use crate::sensitive::{Sensitive, SensitiveAttribute};
+use crate::sensitive::Sensitive;
+use crate::value;
 
 /// What says that a value of one step is sensitive.
 struct Marks<'a> {
     values: &'a Values,
-    attributes: &'a [SensitiveAttribute],
+    /// All the steps as they came. The first that has a value is what the others were made from.
+    steps: &'a [Shared<Values>],
     /// For the result of an ephemeral resource: its configuration, which is all that is not secret.
     opened_with: Option<&'a Value>,
 }
@@ -33,19 +35,20 @@ impl Redactor {
             }
         }
         self.is_marked_by_terraform = false;
-        for attribute in sensitive.attributes {
-            let known = self
-                .attributes
-                .entry(attribute.type_name.clone())
-                .or_default();
-            if !known.contains(&attribute) {
-                known.push(attribute);
+        for mut resource in sensitive.resources {
+            self.mask_resource(&mut resource);
+        }
+        for signs in sensitive.state_signs {
+            if !self.objects.state_signs.contains(&signs) {
+                self.objects.state_signs.push(signs);
             }
         }
     }
 
     fn learn_whole(&mut self, secret: &[u8]) {
-        self.hide(secret, Reach::Everywhere);
+        if let Some(masked) = self.hide(secret, Reach::Everywhere) {
+            self.secrets.mark(secret, &masked);
+        }
         self.secrets.declare(secret);
         // Of an endpoint, a request shows only the host.
         if let Some(target) = shapes::url_target(secret).filter(|at| at + 1 >= secret.len())
@@ -79,20 +82,17 @@ impl Redactor {
     }
 
     pub(super) fn mask_resource(&mut self, change: &mut ResourceChange) {
-        let of_type = self.attributes.get(&change.type_name).into_iter().flatten();
-        let attributes: Vec<_> = of_type.filter(|a| a.belongs_to(change)).cloned().collect();
         let opened_with = (change.mode == Mode::Other).then(|| change.configured.value.clone());
         let (revision, given) = (self.revision(), steps(change).map(|step| step.clone()));
         self.is_marked_by_terraform = true;
-        // One step may mark what another repeats unmarked. Attributes count only in the second pass,
-        // once it is known whether the search finds a secret in them.
-        self.mask_steps(change, &[], opened_with.as_ref());
+        // One step may mark what another repeats unmarked.
+        self.mask_steps(change, &given, opened_with.as_ref());
         let has_learned = self.revision() != revision;
-        if has_learned || !attributes.is_empty() {
-            self.mask_steps(change, &attributes, opened_with.as_ref());
+        if has_learned {
+            self.mask_steps(change, &given, opened_with.as_ref());
         }
         self.is_marked_by_terraform = false;
-        let is_ordinary = !has_learned && attributes.is_empty() && opened_with.is_none();
+        let is_ordinary = !has_learned && opened_with.is_none();
         for (values, given) in steps(change).into_iter().zip(&given) {
             if !self.is_known_plain(values) {
                 self.mask_step_keys(values);
@@ -111,19 +111,19 @@ impl Redactor {
     fn mask_steps(
         &mut self,
         change: &mut ResourceChange,
-        attributes: &[SensitiveAttribute],
+        given: &[Shared<Values>],
         opened_with: Option<&Value>,
     ) {
         for (values, opened_with) in steps(change)
             .into_iter()
             .zip([None, None, None, opened_with])
         {
-            if attributes.is_empty() && opened_with.is_none() && self.is_known_plain(values) {
+            if opened_with.is_none() && self.is_known_plain(values) {
                 continue;
             }
             let marks = Marks {
                 values,
-                attributes,
+                steps: given,
                 opened_with,
             };
             let mut masked = Vec::new();
@@ -153,11 +153,7 @@ impl Redactor {
     ) -> Option<Vec<u8>> {
         let (text, kind) = match value {
             Value::Bool(_) if marks.values.is_sensitive(at) => {
-                return Some(
-                    self.secrets
-                        .placeholder(at.as_bytes(), Reach::Nowhere)
-                        .into(),
-                );
+                return Some(self.secrets.opaque(at.as_bytes()).into());
             }
             Value::String(text) => (Cow::from(text), Kind::Text),
             Value::Number(number) => (number.to_string().into(), Kind::Number),
@@ -165,27 +161,27 @@ impl Redactor {
         };
         let (secret, name) = (text.as_bytes(), path.last().copied().unwrap_or_default());
         let is_result = (marks.opened_with).is_some_and(|given| given.pointer(at) != Some(value));
-        let is_set_from_secret = |attribute: &SensitiveAttribute| {
-            path.get(..attribute.path.len())
-                .is_some_and(|start| attribute.path == start)
-                && attribute.value.as_ref().is_none_or(|known| *known == text)
-                && !has_placeholder(&text)
-        };
-        if marks.values.sensitive.contains(at) {
-            self.hide_attribute(name, secret, Reach::Everywhere)
-        } else if marks.attributes.iter().any(is_set_from_secret) {
-            self.hide_attribute(name, secret, Reach::IfDistinct)
-        } else if marks.values.is_sensitive(at) || (is_result && kind == Kind::Text) {
-            // One entry of a sensitive map may be as plain as a port.
-            self.hide_part(name, secret, kind)
-        } else {
-            self.mask_field(name, secret, kind)
+        if !marks.values.is_sensitive(at) {
+            return match is_result && kind == Kind::Text {
+                true => self.hide_part(name, secret, kind),
+                false => self.mask_field(name, secret, kind),
+            };
         }
-    }
-
-    fn hide_attribute(&mut self, name: &str, secret: &[u8], reach: Reach) -> Option<Vec<u8>> {
-        let masked = self.hide(secret, reach)?;
+        for source in marks.steps.iter().filter_map(|step| step.value.pointer(at)) {
+            self.secrets.relate(secret, value::text(source).as_bytes());
+        }
+        let is_whole = marks.values.sensitive.contains(at);
+        // One entry of a sensitive map may be as plain as a port.
+        let masked = match is_whole {
+            true => self.hide(secret, Reach::Everywhere)?,
+            false => self.hide_part(name, secret, kind)?,
+        };
         self.secrets.remember(name, secret, Recall::UnderItsName);
+        if kind == Kind::Text
+            && (is_whole || looks::is_distinct(secret) && !names::describes(name, secret))
+        {
+            self.secrets.mark(secret, &masked);
+        }
         Some(masked)
     }
 
@@ -232,11 +228,6 @@ impl Redactor {
         replace(&mut key, |key| self.secrets.replace_in(key, UNMISTAKABLE));
         key
     }
-}
-
-/// Whether a sensitive value, or this part of one, is sure to be masked wherever it turns up.
-pub fn is_searched_for(name: &str, value: &str) -> bool {
-    looks::is_distinct(value.as_bytes()) && !names::describes(name, value.as_bytes())
 }
 
 fn steps(change: &mut ResourceChange) -> [&mut Shared<Values>; 4] {

@@ -11,8 +11,8 @@ use std::ops::{Bound, Range};
 use foldhash::HashSet;
 use memchr::memmem;
 
-/// A shorter secret would turn up by chance, so it is masked only under its own name.
-pub const SHORTEST: usize = 6;
+pub use crate::value::placeholder::SHORTEST_SEARCHED as SHORTEST;
+
 const FEW: usize = 16;
 const FILTER_BITS: u32 = 18;
 /// A needle longer than this whose start recurs in it could nearly match at every position.

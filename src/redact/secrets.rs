@@ -6,13 +6,18 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::{HashMap, HashSet};
 
 use super::search::{Found, Needles, SHORTEST};
-use super::{looks, names, placeholder};
+use super::{looks, names};
 use crate::body::edit::Splicer;
+use crate::value::placeholder::{self, Placeholder};
+use crate::value::{self, Comparison, compare, name};
 
 /// A secret this long is masked even inside a word.
 pub const UNMISTAKABLE: usize = 12;
 /// Base64 has no word breaks, so a shorter part of it would match by chance.
 const SHORTEST_BASE64: usize = UNMISTAKABLE;
+/// A marked value this long is masked wherever it is a whole field.
+const SHORTEST_FIELD: usize = 4;
+const LONGEST_RESPELLED: usize = 4096;
 /// Secrets past this many bytes are still masked where their name shows, but not searched for.
 const SEARCH_BUDGET: usize = 64 << 20;
 /// Default passwords that are also ordinary words of API traffic.
@@ -40,12 +45,23 @@ pub enum Recall {
 #[derive(Clone, Default)]
 pub struct Secrets {
     hasher: RandomState,
+    /// Each secret's place in `placeholders`.
     numbers: HashMap<u64, u32>,
+    placeholders: Vec<Placeholder>,
+    variants: HashSet<Placeholder>,
     last_number: u32,
+    series: u8,
+    /// By its letters and digits, the first secret that was spelled with them.
+    spellings: HashMap<u64, Vec<u8>>,
+    /// What each value that Terraform marks is replaced with, and the letters and digits of the longer ones.
+    marked: HashMap<u64, Vec<u8>>,
+    marked_letters: HashSet<u64>,
     /// Names with the value that they hid.
     named: HashMap<u64, Recall>,
     documents: HashSet<u64>,
     needles: Needles,
+    /// The needles that were added since `take_new`.
+    new: Vec<Vec<u8>>,
     /// The numbers of the secrets that are among the needles.
     searched: HashSet<u32>,
     /// Of those, the ones that the configuration declares.
@@ -56,29 +72,168 @@ pub struct Secrets {
 }
 
 impl Secrets {
+    /// Numbers a value that Terraform marks, if it is words, as such.
+    pub fn note_words(&mut self, secret: &[u8]) {
+        if value::is_words(&String::from_utf8_lossy(secret)) && !is_incomparable(secret) {
+            self.relate_by_letters(secret);
+            if !self.has_met(secret) && self.last_number + 1 < placeholder::LAST_NUMBER {
+                self.last_number += 1;
+                self.add(secret, Placeholder::of_words(self.last_number));
+            }
+        }
+    }
+
+    fn relate_by_letters(&mut self, secret: &[u8]) {
+        if !self.has_met(secret)
+            && let Some(letters) = self.letters(secret)
+        {
+            match self.spellings.get(&letters).cloned() {
+                Some(first) => self.relate(secret, &first),
+                None => drop(self.spellings.insert(letters, secret.into())),
+            }
+        }
+    }
+
     pub fn placeholder(&mut self, secret: &[u8], reach: Reach) -> String {
-        let number = *self
-            .numbers
-            .entry(self.hasher.hash_one(secret))
-            .or_insert_with(|| {
-                self.last_number = self.last_number.saturating_add(1);
-                self.last_number
-            });
+        if reach != Reach::Nowhere {
+            self.relate_by_letters(secret);
+        }
+        let number = self.number(secret, || is_incomparable(secret));
         if self.spent < SEARCH_BUDGET
             && is_searchable(secret, reach)
             && self.searched.insert(number)
         {
             for form in forms(secret) {
                 self.spent += form.len() + 64;
+                self.new.push(form.clone());
                 self.needles.add(form, number);
             }
         }
-        placeholder::numbered(number)
+        self.text(number)
+    }
+
+    /// For what must say nothing of any other value.
+    pub fn opaque(&mut self, secret: &[u8]) -> String {
+        // Under a key of its own, so that it stands for nothing if the same bytes are a secret too.
+        let number = self.number(&[b"\0", secret].concat(), || true);
+        self.text(number)
+    }
+
+    /// Numbers a new secret as a variant of a known one, if it is one, so that comparing their
+    /// placeholders gives what comparing them would.
+    pub fn relate(&mut self, secret: &[u8], source: &[u8]) {
+        let known = self.numbers.get(&self.hasher.hash_one(source));
+        let Some(known) = known
+            .filter(|_| !self.has_met(secret))
+            .map(|own| self.placeholders[*own as usize])
+        else {
+            return;
+        };
+        let [earlier, later] = [source, secret].map(|text| String::from_utf8_lossy(text).into());
+        let comparison = compare(&earlier, &later).max(known.relation());
+        if comparison == Comparison::Different {
+            return;
+        }
+        match known
+            .variants(comparison)
+            .find(|own| !self.variants.contains(own))
+        {
+            Some(variant) => drop(self.add(secret, variant)),
+            None => drop(self.number(secret, || true)),
+        }
+    }
+
+    fn number(&mut self, secret: &[u8], is_opaque: impl FnOnce() -> bool) -> u32 {
+        if let Some(known) = self.numbers.get(&self.hasher.hash_one(secret)) {
+            return *known;
+        }
+        self.last_number = placeholder::LAST_NUMBER.min(self.last_number + 1);
+        match self.last_number == placeholder::LAST_NUMBER || is_opaque() {
+            true => self.add(secret, Placeholder::opaque(self.last_number)),
+            false => self.add(secret, Placeholder::numbered(self.last_number)),
+        }
+    }
+
+    fn add(&mut self, secret: &[u8], placeholder: Placeholder) -> u32 {
+        let number = self.placeholders.len() as u32;
+        self.placeholders.push(placeholder);
+        self.variants
+            .extend((placeholder.relation() != Comparison::Same).then_some(placeholder));
+        self.numbers.insert(self.hasher.hash_one(secret), number);
+        number
+    }
+
+    fn text(&self, number: u32) -> String {
+        let mut placeholder = self.placeholders[number as usize];
+        placeholder.series = self.series;
+        placeholder.to_string()
+    }
+
+    /// A hash of its letters and digits in lower case, if it has some and is not too long to respell.
+    fn letters(&self, text: &[u8]) -> Option<u64> {
+        let letters = (text.len() <= LONGEST_RESPELLED)
+            .then(|| name::letters(&String::from_utf8_lossy(text)))?;
+        (!letters.is_empty()).then(|| self.hasher.hash_one(letters))
+    }
+
+    /// Has a value that Terraform marks replaced with `masked` wherever it is a whole field, and
+    /// masked in other spellings too.
+    pub fn mark(&mut self, secret: &[u8], masked: &[u8]) {
+        let is_plain =
+            secret.len() < SHORTEST_FIELD || is_common(secret) || looks::is_region_or_time(secret);
+        if is_plain
+            || self
+                .marked
+                .insert(self.hasher.hash_one(secret), masked.into())
+                .is_some()
+        {
+            return;
+        }
+        if looks::is_distinct(secret)
+            && let Some(letters) = self.letters(secret)
+        {
+            self.marked_letters.insert(letters);
+            if placeholder::is_placeholder(&String::from_utf8_lossy(masked)) {
+                for respelled in [secret.to_ascii_lowercase(), secret.to_ascii_uppercase()] {
+                    self.placeholder(&respelled, Reach::Everywhere);
+                }
+            }
+        }
+    }
+
+    pub fn has_marked(&self) -> bool {
+        !self.marked.is_empty()
+    }
+
+    pub fn marked(&self, value: &[u8]) -> Option<&[u8]> {
+        self.has_marked()
+            .then(|| self.marked.get(&self.hasher.hash_one(value)))?
+            .map(Vec::as_slice)
+    }
+
+    pub fn is_marked_respelled(&self, value: &[u8]) -> bool {
+        value.len() >= SHORTEST
+            && !self.marked_letters.is_empty()
+            && self
+                .letters(value)
+                .is_some_and(|letters| self.marked_letters.contains(&letters))
+    }
+
+    pub fn take_new(&mut self) -> Vec<Vec<u8>> {
+        std::mem::take(&mut self.new)
+    }
+
+    pub fn move_to_series(&mut self, series: u8) {
+        self.series = series;
+        for masked in self.marked.values_mut() {
+            placeholder::move_to_series(masked, series);
+        }
     }
 
     /// Keeps new placeholders apart from those that these bytes already hold.
     pub fn count_past(&mut self, bytes: &[u8]) {
-        self.last_number = placeholder::numbers(bytes).fold(self.last_number, u32::max);
+        let numbers = placeholder::all_in(bytes).map(|(_, own)| own.number);
+        self.last_number = numbers.fold(self.last_number, u32::max);
     }
 
     /// Has a known secret masked in host names too.
@@ -115,7 +270,11 @@ impl Secrets {
     /// Rises whenever something is learned, since nothing is ever forgotten.
     pub fn revision(&self) -> usize {
         let met = self.numbers.len() + self.searched.len() + self.declared.len();
-        met + self.named.len() + self.widenings + self.documents.len()
+        met + self.named.len()
+            + self.widenings
+            + self.documents.len()
+            + self.marked.len()
+            + usize::from(self.series)
     }
 
     pub fn has_met(&self, value: &[u8]) -> bool {
@@ -127,7 +286,7 @@ impl Secrets {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.needles.is_empty() && self.named.is_empty()
+        self.needles.is_empty() && self.named.is_empty() && self.marked.is_empty()
     }
 
     pub fn occur_in(&self, bytes: &[u8]) -> bool {
@@ -154,7 +313,7 @@ impl Secrets {
         let accept = |found: &Found| is_wanted(found) && is_apart(bytes, found);
         for Found { range, number } in self.needles.find(bytes, accept) {
             if range.end > splicer.position() {
-                splicer.replace(range, placeholder::numbered(number).as_bytes());
+                splicer.replace(range, self.text(number).as_bytes());
             }
         }
         splicer.finish()
@@ -176,16 +335,23 @@ fn stands_alone(bytes: &[u8], start: usize, end: usize) -> bool {
     (follows_escape || !joins(bytes[..start].last())) && !joins(bytes.get(end))
 }
 
+fn is_common(secret: &[u8]) -> bool {
+    let mut words = COMMON.split(' ');
+    words.any(|word| word.as_bytes().eq_ignore_ascii_case(secret))
+}
+
+/// A hash, or what an API shows in a secret's place.
+fn is_incomparable(secret: &[u8]) -> bool {
+    let value = String::from_utf8_lossy(secret).into();
+    value::is_hash(&value) || value::is_hidden(&value)
+}
+
 fn is_searchable(secret: &[u8], reach: Reach) -> bool {
-    let is_common = || {
-        let mut words = COMMON.split(' ');
-        words.any(|word| word.as_bytes().eq_ignore_ascii_case(secret))
-    };
     match reach {
         Reach::Nowhere => false,
         Reach::IfDistinct => looks::is_distinct(secret),
         Reach::Everywhere => {
-            secret.len() >= SHORTEST && !is_common() && !looks::is_region_or_time(secret)
+            secret.len() >= SHORTEST && !is_common(secret) && !looks::is_region_or_time(secret)
         }
     }
 }

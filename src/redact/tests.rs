@@ -281,7 +281,7 @@ fn sensitive_attributes_are_masked_in_the_traffic_too() {
     let Event::Resource(change) = event else {
         unreachable!()
     };
-    let data = r#"{"user": "REDACTED00000002", "x": "REDACTED00000003"}"#;
+    let data = r#"{"user": "REDACTED00000002", "x": "REDACTED05000003"}"#;
     let expected = json!({"code": "REDACTED00000001", "data_json": data, "name": "app"});
     assert_eq!(change.planned.value, expected);
     assert_eq!(
@@ -290,7 +290,7 @@ fn sensitive_attributes_are_masked_in_the_traffic_too() {
             "",
             r#"{"Code": 42, "size": 42, "by": {"user": "app"}, "copy": {"user": "app", "x": "y"}}"#
         ),
-        r#"{"Code": "REDACTED00000001", "size": 42, "by": {"user": "app"}, "copy": {"user": "REDACTED00000002", "x": "REDACTED00000003"}}"#
+        r#"{"Code": "REDACTED00000001", "size": 42, "by": {"user": "app"}, "copy": {"user": "REDACTED00000002", "x": "REDACTED05000003"}}"#
     );
 }
 
@@ -345,4 +345,75 @@ proptest! {
         let sent = masked(&mut Redactor::default(), request(&url, &headers, body.clone()));
         prop_assert_eq!(sent.body.size, body.len() as u64);
     }
+}
+
+fn masked_answer(redactor: &mut Redactor, body: Value) -> Value {
+    let mut event = Event::Response(crate::exchange::Response {
+        status: 200,
+        body: Payload::whole(body.to_string()),
+        ..Default::default()
+    });
+    redactor.mask(&mut event);
+    let Event::Response(response) = event else {
+        unreachable!()
+    };
+    serde_json::from_slice(&response.body.content).unwrap()
+}
+
+fn knowing(secret: &str) -> Redactor {
+    let mut redactor = Redactor::default();
+    redactor.learn(crate::sensitive::Sensitive {
+        values: vec![secret.into()],
+        ..Default::default()
+    });
+    redactor
+}
+
+#[test]
+fn what_the_api_makes_of_a_secret_is_masked_and_compares_as_it_would_in_the_clear() {
+    for (sent, returned) in [
+        ("Plum7Otter", "plum7otter"),
+        ("Plum7 Otter", "Plum7Otter"),
+        ("plum7_otter", "plum7-otter"),
+        ("Plum7Otter", "\"Plum7Otter\""),
+        ("Plum7Otter", "Plum7O"),
+        ("Plum7Otter", "UGx1bTdPdHRlcg=="),
+        ("Plum7Otter", "da39a3ee5e6b4b0d3255bfef95601890afd80709"),
+        ("1440m", "86400"),
+    ] {
+        let mut redactor = knowing(sent);
+        let write = request(
+            "https://api.test/things",
+            &[],
+            json!({"note": sent}).to_string(),
+        );
+        let write: Value =
+            serde_json::from_slice(&masked(&mut redactor, write).body.content).unwrap();
+        masked_answer(&mut redactor, json!({"id": "t1"}));
+        let mut read = |path: &str, note: &str| {
+            masked(
+                &mut redactor,
+                request(&format!("https://api.test{path}"), &[], ""),
+            );
+            masked_answer(&mut redactor, json!({"data": {"note": note}}))["data"]["note"].take()
+        };
+        let (own, other) = (
+            read("/things/t1", returned),
+            read("/things/t2", "public text"),
+        );
+        assert!(own != returned && other == "public text", "{returned}");
+        let [masked, clear] = [(write["note"].clone(), own), (sent.into(), returned.into())]
+            .map(|(a, b)| crate::value::compare(&a, &b));
+        assert_eq!(masked.agrees(), clear.agrees(), "{returned}");
+        assert!(
+            masked == clear || returned.ends_with('='),
+            "{returned}: {masked:?}"
+        );
+    }
+}
+
+#[test]
+fn the_apis_own_word_for_a_secret_stays() {
+    let body = r#"{"password":"<redacted>"}"#;
+    assert_eq!(masked_text(body), body);
 }

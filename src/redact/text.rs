@@ -7,9 +7,10 @@ use flate2::bufread::GzDecoder;
 
 use super::memo::Place;
 use super::secrets::{Reach, Recall, UNMISTAKABLE};
-use super::{Redactor, assignments, has_placeholder, looks, names, shapes};
+use super::{Redactor, assignments, has_placeholder, is_placeholder, looks, names, shapes};
 use crate::body::edit::{Kind, Outcome, Splicer};
 use crate::body::json;
+use crate::value::name;
 
 /// JSON in a string in base64 in a string, and no deeper.
 const MAX_NESTING: usize = 4;
@@ -37,7 +38,9 @@ impl Redactor {
     pub(super) fn hide(&mut self, secret: &[u8], reach: Reach) -> Option<Vec<u8>> {
         let text = String::from_utf8_lossy(secret);
         let says_nothing = matches!(text.trim(), "" | "true" | "false" | "null" | "{}" | "[]")
-            || text.bytes().all(|byte| byte == b'*');
+            || text.bytes().all(|byte| byte == b'*')
+            // The API's own word for it, which is a clue.
+            || text.trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case("redacted");
         if says_nothing {
             return None;
         }
@@ -47,9 +50,17 @@ impl Redactor {
         if has_placeholder(&text) {
             return None;
         }
+        if let Some(masked) = self
+            .secrets
+            .marked(secret)
+            .map(Vec::from)
+            .or_else(|| self.between_signs(secret))
+        {
+            return Some(masked);
+        }
         let is_one_key = text.starts_with("eyJ") || text.trim_start().starts_with("-----BEGIN");
         if is_one_key && !shapes::shaped(secret).is_empty() {
-            return self.scrub(secret);
+            return self.scrub_parts(secret);
         }
         let is_known = |plain: &Vec<u8>| {
             self.secrets.has_met(plain)
@@ -59,9 +70,13 @@ impl Redactor {
         if let Some(plain) = from_base64(secret).filter(is_known) {
             let masked = self.hide_document(&plain).flatten();
             // Whether the plain text is searched for was settled when it was met.
-            let masked =
-                masked.unwrap_or_else(|| self.secrets.placeholder(&plain, Reach::Nowhere).into());
+            let is_new = self.is_marked_by_terraform && !self.secrets.has_met(&plain);
+            let reach = if is_new { reach } else { Reach::Nowhere };
+            let masked = masked.unwrap_or_else(|| self.secrets.placeholder(&plain, reach).into());
             return Some(BASE64_STANDARD.encode(masked).into());
+        }
+        if self.is_marked_by_terraform && reach != Reach::Nowhere {
+            self.secrets.note_words(secret);
         }
         let placeholder = self.secrets.placeholder(secret, reach);
         if reach != Reach::Nowhere {
@@ -70,10 +85,18 @@ impl Redactor {
         Some(placeholder.into())
     }
 
+    /// A known secret with nothing but signs around it, such as quotes, keeps those.
+    fn between_signs(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let masked = self.secrets.replace_in(text, 0)?;
+        let letters = name::letters(&String::from_utf8_lossy(&masked)).to_uppercase();
+        (is_placeholder(&letters) && masked.len() > letters.len()).then_some(masked)
+    }
+
     /// As `hide`, for a value that its name gives away.
     pub(super) fn hide_under(&mut self, name: &str, secret: &[u8]) -> Option<Vec<u8>> {
         let is_recalled = self.secrets.recall(name, secret).is_some();
         let reach = match is_recalled {
+            true if names::describes(name, secret) => Reach::Nowhere,
             true => Reach::IfDistinct,
             false => names::reach_under(name, secret),
         };
@@ -182,6 +205,13 @@ impl Redactor {
 
     /// Text with the secrets in it replaced; `None` if it has none.
     pub(super) fn scrub(&mut self, text: &[u8]) -> Option<Vec<u8>> {
+        if self.secrets.marked(text).is_some() || self.secrets.is_marked_respelled(text) {
+            return self.hide(text, Reach::Everywhere);
+        }
+        self.scrub_parts(text)
+    }
+
+    fn scrub_parts(&mut self, text: &[u8]) -> Option<Vec<u8>> {
         if self.nesting < MAX_NESTING {
             self.nesting += 1;
             let opened = self.scrub_within(text);

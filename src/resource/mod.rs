@@ -217,6 +217,9 @@ pub struct ProviderCall {
     /// The instance had connected to the proxy by then, if only through a tunnel.
     #[serde(default)]
     pub used_proxy: bool,
+    /// From the tap to the recorder, at a call's start: its answers must wait for its end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_return_secret: bool,
 }
 
 /// What a provider's schema says of an attribute.

@@ -137,6 +137,7 @@ pub fn run() -> Option<()> {
         link: Link::silent(),
         log: CoreLog::resume(log.pop()?.into()),
         backup: Backup::default(),
+        marking: None,
     };
     let folder = places.sockets.clone();
     take_over(&Host::new(terraform, places, witness), terraform, held);

@@ -16,6 +16,7 @@ use super::backup::{Backup, Update};
 use super::conduit::{Conduit, peek};
 use super::core_log::CoreLog;
 use super::link::{Link, Message};
+use super::marking::Marking;
 use super::plugin::{Launcher, Plugin};
 use super::preflight::Origin;
 use super::protocol::{self, Conversation, Progress, Schemas};
@@ -29,6 +30,8 @@ pub struct Witness {
     pub link: Link,
     pub log: CoreLog,
     pub backup: Backup,
+    /// A backup has none, and reports nothing.
+    pub marking: Option<Marking>,
 }
 
 impl Witness {
@@ -50,11 +53,15 @@ pub struct Station {
 
 impl Station {
     pub fn new(origin: Origin, launcher: Launcher) -> Self {
+        let schemas = Arc::<OnceLock<_>>::default();
+        if let Some(marking) = &launcher.witness.marking {
+            marking.add_provider(schemas.clone());
+        }
         Self {
             origin,
             launcher,
             has_crashed: AtomicBool::new(false),
-            schemas: Arc::default(),
+            schemas,
         }
     }
 }
@@ -208,8 +215,19 @@ impl Connection {
         for mut change in conversation.into_iter().flat_map(Conversation::hang_up) {
             change.diagnostics.push(failure.clone());
             change.call.iter_mut().for_each(|call| call.ended = ended);
+            self.mark(&mut change);
             self.witness.link.send(&Message::Ended(change.into()));
         }
+    }
+
+    /// Returns whether the call may return a secret.
+    fn mark(&self, change: &mut ResourceChange) -> bool {
+        let known = self
+            .witness
+            .marking
+            .as_ref()
+            .zip(self.station.schemas.get());
+        known.is_some_and(|(marking, schemas)| marking.mark(change, schemas, self.is_logged))
     }
 
     fn pump(
@@ -234,7 +252,12 @@ impl Connection {
                 };
                 match step {
                     Step::Mistaken => return Ok(()),
-                    Step::Began(change) => {
+                    Step::Began(mut change) => {
+                        let may_return_secret = self.mark(&mut change);
+                        change
+                            .call
+                            .iter_mut()
+                            .for_each(|call| call.may_return_secret = may_return_secret);
                         self.station.launcher.decide(plugin, &change);
                         self.witness.link.send(&Message::Began(change));
                     }
@@ -254,10 +277,14 @@ impl Connection {
         }
     }
 
-    fn report(&self, change: Box<ResourceChange>, is_logged: bool) {
+    fn report(&self, mut change: Box<ResourceChange>, is_logged: bool) {
+        if matches!(change.phase, Phase::Validate | Phase::Other) && !change.has_failed() {
+            return;
+        }
+        self.mark(&mut change);
         if is_logged && change.address.is_none() && !change.forces_replacement.is_empty() {
             self.witness.log.hold(*change);
-        } else if !matches!(change.phase, Phase::Validate | Phase::Other) || change.has_failed() {
+        } else {
             self.witness.link.send(&Message::Ended(change));
         }
     }
@@ -309,7 +336,7 @@ impl Connection {
                     instance: instance.to_owned(),
                     started: now(),
                     ended: now(),
-                    used_proxy: false,
+                    ..ProviderCall::default()
                 });
                 if change.phase == Phase::Validate {
                     return None;

@@ -22,14 +22,18 @@ use super::conduit::peek;
 use super::connection::{Connection, Station, Witness};
 use super::core_log::CoreLog;
 use super::link::{Link, Message};
+use super::marking::Marking;
 use super::options::Options;
 use super::plugin::{self, Launcher, Plugin};
 use super::preflight::{Origin, Preflight, Reach};
 use super::{kubeconfig, succession, wrapper};
+use crate::config::workspace::Workspace;
 use crate::interception::KnownProvider;
 use crate::resource::Provider;
 use crate::terraform::descendants::Descendants;
+use crate::terraform::marks::TerraformCommand;
 use crate::terraform::scratch;
+use crate::terraform::variables::Environment;
 
 /// The name that a host is started under.
 pub const NAME: &str = "tfwire-tap";
@@ -76,14 +80,19 @@ pub struct Host {
     opened: AtomicUsize,
 }
 
-/// The arguments are the hub's folder, and Terraform's name, working directory and command.
+/// The arguments are the hub's folder, and Terraform's name, program and arguments.
 pub fn run(arguments: &[OsString]) {
-    let [hub, program, directory, command] = arguments else {
+    let [hub, name, program, words @ ..] = arguments else {
         return;
     };
-    let [program, command] = [program, command].map(|word| word.to_string_lossy());
     let _registered = succession::register(hub.as_ref(), parent_id());
-    let started = Host::start(hub.as_ref(), &program, directory.as_ref(), &command);
+    let command = TerraformCommand::here(
+        Some(program.into()),
+        words,
+        &Environment::inherited(),
+        Vec::new(),
+    );
+    let started = Host::start(hub.as_ref(), &name.to_string_lossy(), command);
     let offer = started
         .as_ref()
         .map(|(_, offer, _)| offer)
@@ -114,12 +123,15 @@ impl Host {
     fn start(
         hub: &Path,
         program: &str,
-        directory: &Path,
-        command: &str,
+        mut invoked: TerraformCommand,
     ) -> anyhow::Result<(Arc<Self>, Offer, TempDir)> {
-        let (terraform, preflight) = (parent_id(), Preflight::of(program, directory)?);
+        let (terraform, arguments, options) =
+            (parent_id(), invoked.arguments(), Options::read(hub)?);
+        let (directory, command) = (&arguments.directory, arguments.command.as_str());
+        let workspace = Workspace::at(directory);
+        let preflight = Preflight::of(program, &workspace)?;
         let runs_provisioners = matches!(command, "apply" | "destroy" | "test");
-        if runs_provisioners && !preflight.providers.is_empty() && !Options::read(hub)?.is_forced {
+        if runs_provisioners && !preflight.providers.is_empty() && !options.is_forced {
             preflight.ensure_no_nested_terraform(&wrapper::wrapped_programs())?;
         }
         let folder = scratch::private_folder()?;
@@ -141,7 +153,27 @@ impl Host {
             places: places.clone(),
         };
         backup.tell(&began, &[shared_log.as_fd()]);
-        let host = Self::new(terraform, places, Witness { link, log, backup });
+        if options.takes_all_traffic {
+            let proxied =
+                options.proxy_variables(crate::proxy::USER, &Environment::inherited(), directory);
+            invoked.proxy = proxied.unwrap_or_default();
+        }
+        let marking = Some(Marking::read(
+            &invoked,
+            workspace,
+            &link,
+            options.keeps_values,
+        ));
+        let host = Self::new(
+            terraform,
+            places,
+            Witness {
+                link,
+                log,
+                backup,
+                marking,
+            },
+        );
         thread::scope(|scope| {
             let (host, preflight) = (&host, &preflight);
             let preparing: Vec<_> = (preflight.providers.iter().enumerate())

@@ -20,6 +20,7 @@ use super::{PROGRAMS, TERRAGRUNT, wrapper};
 use crate::event::{Event, EventSink, Gap, Notice};
 use crate::proxy::Instances;
 use crate::resource::{Mode, Phase, ResourceChange};
+use crate::terraform::marks::TerraformCommand;
 use crate::terraform::scratch;
 
 /// How long hosts get to end their providers once the command has gone.
@@ -30,15 +31,21 @@ pub struct Tap {
     folder: TempDir,
     sink: Arc<dyn EventSink>,
     inbox: Arc<Inbox>,
-    invoked: Arc<Mutex<Option<Invoked>>>,
+    invocations: Arc<Mutex<Invocations>>,
+}
+
+/// What the wrappers were called for.
+#[derive(Default)]
+struct Invocations {
+    most: Option<Invoked>,
+    untapped: Vec<(Option<u32>, Result<TerraformCommand, String>)>,
 }
 
 /// Who learns what the tap sees.
 struct Observers {
     sink: Arc<dyn EventSink>,
     instances: Instances,
-    /// The most that any wrapper has been called for.
-    invoked: Arc<Mutex<Option<Invoked>>>,
+    invocations: Arc<Mutex<Invocations>>,
 }
 
 impl Tap {
@@ -87,11 +94,11 @@ impl Tap {
             .iter_mut()
             .zip(direct)
             .for_each(|(program, wrapper)| *program = wrapper.into());
-        let invoked = Arc::<Mutex<_>>::default();
+        let invocations = Arc::<Mutex<_>>::default();
         let observers = Observers {
             sink: sink.clone(),
             instances: instances.clone(),
-            invoked: invoked.clone(),
+            invocations: invocations.clone(),
         };
         let inbox = Inbox::new(move |message| observers.handle(message));
         let unread = Arc::downgrade(&inbox);
@@ -101,7 +108,7 @@ impl Tap {
             folder,
             sink,
             inbox: inbox.clone(),
-            invoked,
+            invocations,
         };
         thread::spawn(move || {
             for stream in listener.incoming().map_while(Result::ok) {
@@ -115,6 +122,11 @@ impl Tap {
         self.folder.path()
     }
 
+    /// The commands that were left untapped, each with its process.
+    pub fn take_untapped(&self) -> Vec<(Option<u32>, Result<TerraformCommand, String>)> {
+        std::mem::take(&mut self.invocations.lock().untapped)
+    }
+
     /// Once the command has gone, waits a little for the hosts to finish.
     pub fn settle(&self) {
         let started = Instant::now();
@@ -122,7 +134,7 @@ impl Tap {
             thread::sleep(Duration::from_millis(2));
         }
         self.inbox.catch_up();
-        let notice = match *self.invoked.lock() {
+        let notice = match self.invocations.lock().most {
             None => Notice::now(
                 "the command ran no `terraform` or `tofu` from PATH, so only its traffic is recorded".into(),
             ),
@@ -149,8 +161,15 @@ impl Observers {
         match message {
             Message::Notice(notice) => self.sink.alert(notice),
             Message::Invoked(invoked) => {
-                let mut most = self.invoked.lock();
-                *most = most.max(Some(invoked));
+                let most = &mut self.invocations.lock().most;
+                *most = (*most).max(Some(invoked));
+            }
+            Message::Untapped(process, command) => {
+                self.sink.withhold_values();
+                self.invocations
+                    .lock()
+                    .untapped
+                    .push((Some(process), command));
             }
             Message::HostBegan | Message::HostFinished => {}
             Message::Decided {
@@ -184,7 +203,7 @@ impl Observers {
     fn begin(&self, change: Box<ResourceChange>) {
         // Plans take no time, and a provider block is mostly credentials.
         if change.phase == Phase::Plan || !matches!(change.mode, Mode::Managed | Mode::Data) {
-            return self.sink.learn_secrets(Event::Resource(change));
+            return self.sink.learn_secrets(Event::Call(change));
         }
         self.sink.emit(Event::Call(change));
     }

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use super::conduit::peek;
 use super::lines::Lines;
-use super::link::Message;
+use super::link::{AWAITED, Message};
 
 /// Short enough that a busy host does not fill its socket.
 const GATHERING: Duration = Duration::from_millis(10);
@@ -91,6 +91,9 @@ impl Inbox {
                     (self.handle)(Message::loss(
                         "a report of the plugin tap could not be read",
                     ));
+                    if line.first() == Some(&AWAITED) {
+                        let _ = (&link.stream).write_all(&[0]);
+                    }
                 }
             });
         }

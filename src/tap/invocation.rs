@@ -6,16 +6,18 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use serde_json::{Map, Value};
 
 use super::host::{self, Offer};
 use super::link::{Invoked, Link, Message};
 use super::options::Options;
-use super::preflight::{Arguments, full_source};
+use super::preflight::full_source;
 use super::{REATTACH, TERRAGRUNT, succession};
-use crate::config::sensitive;
+use crate::config::workspace::Arguments;
 use crate::proxy;
+use crate::terraform::child::is_launcher;
+use crate::terraform::marks::{TerraformCommand, UNSTORED};
 use crate::terraform::variables::{Environment, Variables};
 
 /// Makes Terraform write its own trace log, whatever `TF_LOG` says, to a file that exists.
@@ -27,8 +29,7 @@ pub struct Invocation<'a> {
     pub options: Options,
     /// Such as `tofu`.
     pub name: &'a str,
-    /// What stands for the program, if that is not the program itself.
-    pub launcher: Option<&'a Path>,
+    pub program: &'a Path,
     pub arguments: &'a [OsString],
 }
 
@@ -38,36 +39,63 @@ impl Invocation<'_> {
         succession::await_predecessors(self.hub);
         let mut variables = Variables::new();
         let mut needs_proxy = self.options.takes_all_traffic;
-        let mut invoked = Invoked::WithoutProviders;
+        let (mut invoked, mut is_untapped) = (Invoked::WithoutProviders, false);
         if self.name == TERRAGRUNT {
             self.options.mark(environment);
             needs_proxy |= self.names_terraform_by_path(environment);
             invoked = Invoked::Terragrunt;
         } else if parsed.uses_providers() {
             Options::unmark(environment);
-            let sensitive = sensitive::of_command(self.arguments);
-            self.link.send(&Message::Sensitive(sensitive));
-            match self.tap(environment, parsed, &mut variables) {
-                Ok(is_whole) => needs_proxy |= !is_whole,
-                Err(why) => {
+            let is_tapped = self
+                .tap(environment, parsed, &mut variables)
+                .unwrap_or_else(|why| {
                     let what = format!("`{} {}`", self.name, parsed.command);
                     self.link.say_untapped(&what, &why);
-                    needs_proxy = true;
-                }
-            }
+                    false
+                });
+            (needs_proxy, is_untapped) =
+                (needs_proxy || !is_tapped, !is_tapped && parsed.calls_apis());
             invoked = Invoked::Terraform;
         }
         if needs_proxy {
-            match (self.options).proxy_variables(proxy::USER, environment, &parsed.directory) {
-                Ok(proxied) => variables.extend(proxied),
-                Err(why) => self.link.say_unproxied(self.name, &why),
-            }
+            let proxy = (self.options).proxy_variables(proxy::USER, environment, &parsed.directory);
+            let proxy = proxy
+                .inspect_err(|why| self.link.say_unproxied(self.name, why))
+                .unwrap_or_default();
+            variables.extend(proxy.clone());
+            let real = (!is_launcher(self.program)).then(|| self.program.to_owned());
+            self.report_marks(
+                TerraformCommand::here(real, self.arguments, environment, proxy),
+                is_untapped,
+            );
             invoked = Invoked::Terraform;
         }
         self.link.send(&Message::Invoked(invoked));
         if !variables.is_empty() {
             environment.replace(variables);
         }
+    }
+
+    /// Of a command whose own traffic passes through the proxy.
+    fn report_marks(&self, command: TerraformCommand, is_untapped: bool) {
+        let learn = |known| self.link.send(&Message::Sensitive(known));
+        let outlook = if is_untapped {
+            command.before_untapped(&learn).map(|()| command)
+        } else {
+            let declared = command.declared(&command.workspace());
+            learn(declared.sensitive);
+            // A provisioner may send them.
+            if !(declared.has_unstored_secret
+                && command.arguments().calls_apis()
+                && self.name != TERRAGRUNT)
+            {
+                return;
+            }
+            Err(anyhow::Error::msg(UNSTORED))
+        };
+        let outlook = outlook.map_err(|why| format!("{why:#}"));
+        self.link
+            .send(&Message::Untapped(std::process::id(), outlook));
     }
 
     /// Then terragrunt goes round the wrapper, and the tap cannot be used.
@@ -89,12 +117,11 @@ impl Invocation<'_> {
         parsed: &Arguments,
         variables: &mut Variables,
     ) -> anyhow::Result<bool> {
-        if let Some(launcher) = self.launcher {
-            bail!(
-                "{} is a launcher. Put the real program first on PATH, or name it by its path",
-                launcher.display()
-            );
-        }
+        ensure!(
+            !is_launcher(self.program),
+            "{} is a launcher. Put the real program first on PATH, or name it by its path",
+            self.program.display()
+        );
         ensure!(
             parsed.can_be_tapped(),
             "tfwire does not know how that command uses providers"
@@ -111,8 +138,8 @@ impl Invocation<'_> {
         host.arg0(host::NAME)
             .arg(self.hub)
             .arg(self.name)
-            .arg(&parsed.directory)
-            .arg(&parsed.command)
+            .arg(self.program)
+            .args(self.arguments)
             .stdout(Stdio::piped());
         let mut line = String::new();
         BufReader::new(host.spawn()?.stdout.context("it has no output")?).read_line(&mut line)?;

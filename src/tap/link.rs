@@ -10,9 +10,12 @@ use serde::{Deserialize, Serialize};
 use crate::event::{Gap, Notice};
 use crate::interception::Decision;
 use crate::resource::{Provider, ResourceChange};
+use crate::terraform::marks::TerraformCommand;
 
 /// In the hub's folder.
 pub const SOCKET: &str = "hub";
+/// Starts the line of a message that the hub must acknowledge, even if it cannot read it.
+pub const AWAITED: u8 = b' ';
 /// Room for the messages that gather. The system may give less.
 const BUFFER_SIZE: usize = 1 << 20;
 
@@ -43,6 +46,9 @@ pub enum Message {
     Ended(Box<ResourceChange>),
     /// What the configuration of a command that is about to start declares sensitive.
     Sensitive(crate::sensitive::Sensitive),
+    /// This process is about to become a Terraform that sends values whose marks the tap will not
+    /// see. The error says why they will not be known afterwards either.
+    Untapped(u32, Result<TerraformCommand, String>),
 }
 
 /// From the one that shows the least of a run to the one that shows the most.
@@ -66,7 +72,7 @@ impl Message {
     pub fn is_awaited(&self) -> bool {
         matches!(
             self,
-            Self::Invoked(_) | Self::Kubeconfig { .. } | Self::Sensitive(_)
+            Self::Invoked(_) | Self::Kubeconfig { .. } | Self::Sensitive(_) | Self::Untapped(..)
         )
     }
 }
@@ -88,6 +94,7 @@ impl Link {
 
     pub fn send(&self, message: &Message) {
         let mut line = Vec::with_capacity(4 << 10);
+        line.extend(message.is_awaited().then_some(AWAITED));
         let _ = serde_json::to_writer(&mut line, message);
         line.push(b'\n');
         self.0.lock().take_if(|stream| {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use super::preflight::Arguments;
+use crate::config::workspace::Arguments;
 
 /// No shim that is a script is larger.
 const LARGEST_SCRIPT: u64 = 64 << 10;

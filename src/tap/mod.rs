@@ -25,6 +25,7 @@ mod kubeconfig;
 mod lines;
 mod link;
 mod managers;
+mod marking;
 mod options;
 mod plugin;
 mod preflight;

@@ -25,6 +25,8 @@ pub struct Options {
     pub platform: Platform,
     /// `--force-tap`.
     pub is_forced: bool,
+    /// `--keep-values`, or `--no-redact`.
+    pub keeps_values: bool,
     /// Terraform and all that it starts get the proxy, and not only the providers.
     pub takes_all_traffic: bool,
     /// Where the proxies are that ours chains through. `None` in a replay, which must get every request.

@@ -12,8 +12,9 @@ use anyhow::Context;
 use super::invocation::Invocation;
 use super::link::Link;
 use super::options::{OPTIONS_FILE, Options};
-use super::preflight::Arguments;
 use super::{PROGRAMS, TERRAGRUNT, backup, host, managers};
+use crate::config::workspace::Arguments;
+use crate::terraform::child::is_launcher;
 use crate::terraform::signals;
 use crate::terraform::variables::Environment;
 
@@ -21,8 +22,6 @@ use crate::terraform::variables::Environment;
 pub const TARGET: &str = "target";
 /// Holds the real program and its arguments, for a wrapper that a version manager starts again.
 const RESUMED: &str = "TFWIRE_TAP_RESUMED";
-/// Terraform is far larger than any version manager's launcher.
-const SMALLEST_PROGRAM: u64 = 30 << 20;
 
 /// Acts as a wrapper, a host or its backup, if that is how this process was started.
 pub fn run_if_wrapper() -> Option<ExitCode> {
@@ -63,7 +62,10 @@ fn wrap(
             (real.context("it is not on PATH")?, arguments.to_vec())
         }
     };
-    let (arguments, parsed): (&[OsString], _) = (&arguments, Arguments::parse(&arguments));
+    let (arguments, parsed): (&[OsString], _) = (
+        &arguments,
+        Arguments::parse(&arguments, &|name| env::var_os(name)),
+    );
     let launchers_path = path.for_launcher();
     if name != TERRAGRUNT
         && is_launcher(&real)
@@ -91,7 +93,7 @@ fn wrap(
             hub,
             options,
             name,
-            launcher: is_launcher(&real).then_some(&real),
+            program: &real,
             arguments,
         };
         invocation.prepare(&mut environment, &parsed);
@@ -134,14 +136,6 @@ impl SearchPath {
         }
         env::join_paths(&self.folders).unwrap_or_default()
     }
-}
-
-/// A launcher may change the environment, and providers must get what Terraform gets.
-fn is_launcher(program: &Path) -> bool {
-    let program = fs::canonicalize(program).unwrap_or_default();
-    let name = program.file_name().unwrap_or_default().to_string_lossy();
-    let is_large = (program.metadata()).is_ok_and(|file| file.len() >= SMALLEST_PROGRAM);
-    !is_large || !PROGRAMS.iter().any(|known| name.contains(known))
 }
 
 /// The names that lead to a wrapper.

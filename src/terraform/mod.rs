@@ -5,6 +5,7 @@ pub mod channel;
 pub mod child;
 pub mod descendants;
 pub mod environment;
+pub mod marks;
 pub mod pty;
 pub mod scratch;
 #[cfg(unix)]

@@ -106,6 +106,7 @@ impl Run {
                 started: moment(0),
                 ended,
                 used_proxy: true,
+                may_return_secret: false,
             });
         }
         Self::new(self.exchanges, self.changes)

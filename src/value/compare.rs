@@ -6,7 +6,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{document, is_blank, is_hash, is_masked, is_zero, name, number, quantity, text, truth};
+use super::placeholder::{self, Placeholder, SHORTEST_SEARCHED};
+use super::{
+    document, is_blank, is_hash, is_hidden, is_masked, is_zero, name, number, quantity, text, truth,
+};
 
 /// From the closest to the farthest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,7 +19,7 @@ pub enum Comparison {
     Respelled(Respelling),
     /// One can be made from the other: base64, a name and its ARN, `true` and `"on"`.
     Converted,
-    /// One of them is masked, or is a document whose fields are compared one by one.
+    /// One of them is hidden by the API, or is a document whose fields are compared one by one.
     Unknown,
     Different,
 }
@@ -48,14 +51,61 @@ impl Comparison {
 }
 
 pub fn compare(earlier: &Value, later: &Value) -> Comparison {
+    if earlier == later {
+        return Comparison::Same;
+    }
+    if is_hidden(earlier) || is_hidden(later) {
+        return compare_masked(earlier, later);
+    }
+    compare_plain(earlier, later)
+}
+
+/// A placeholder is compared as its secret would be, as far as its digits tell.
+fn compare_masked(earlier: &Value, later: &Value) -> Comparison {
+    let [a, b] = [earlier, later].map(|value| {
+        let found = placeholder::all_in(value.as_str().unwrap_or_default().as_bytes());
+        Vec::from_iter(found.map(|(_, own)| own))
+    });
+    // A short secret is masked only under its own name, so it may be the other value.
+    let says_nothing = |value: &Value, own: &[Placeholder]| {
+        let is_telling = is_blank(value)
+            || value
+                .as_str()
+                .is_some_and(|text| text.len() >= SHORTEST_SEARCHED);
+        own.is_empty() && (is_masked(value) || !is_telling)
+    };
+    let (all, series) = (
+        a.iter().chain(&b),
+        a.first().or(b.first()).map(|own| own.series),
+    );
+    if says_nothing(earlier, &a)
+        || says_nothing(later, &b)
+        || all.clone().any(|own| Some(own.series) != series)
+    {
+        return Comparison::Unknown;
+    }
+    let respelled = all.filter(|own| !a.contains(own) || !b.contains(own));
+    let relation = respelled
+        .map(|own| own.relation())
+        .max()
+        .unwrap_or(Comparison::Same);
+    if relation == Comparison::Unknown && !is_blank(earlier) && !is_blank(later) {
+        return relation;
+    }
+    let [earlier, later] = [earlier, later].map(|own| {
+        own.as_str().map_or(own.clone(), |text| {
+            placeholder::without_variants(text).into()
+        })
+    });
+    match earlier == later {
+        true => relation,
+        false => compare_plain(&earlier, &later).max(relation),
+    }
+}
+
+fn compare_plain(earlier: &Value, later: &Value) -> Comparison {
     use Comparison::*;
 
-    if earlier == later {
-        return Same;
-    }
-    if is_masked(earlier) || is_masked(later) {
-        return Unknown;
-    }
     if is_zero(earlier) && is_zero(later) {
         return Respelled(Respelling::Emptiness);
     }

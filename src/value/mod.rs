@@ -14,7 +14,8 @@ use std::hash::{BuildHasher, Hash};
 
 pub use compare::{Comparison, Respelling, compare, contains_word, damage};
 pub use scalar::{
-    is_blank, is_distinctive, is_hash, is_masked, is_zero, number, quote, shorten, text, truth,
+    is_blank, is_distinctive, is_hash, is_hidden, is_masked, is_words, is_zero, number, quote,
+    shorten, text, truth,
 };
 
 /// A hash that stands in for something that is only ever compared.

@@ -60,20 +60,32 @@ pub fn is_zero(value: &Value) -> bool {
     }
 }
 
-/// Hidden by tfwire or by the API, and so never evidence of a difference.
+/// Hidden by the API, or by a placeholder that cannot be compared, and so never evidence of a difference.
 pub fn is_masked(value: &Value) -> bool {
     value.as_str().is_some_and(|text| {
         let is_word_for_it = |word: &&str| {
             text.trim_matches(|c: char| !c.is_alphanumeric())
                 .eq_ignore_ascii_case(word)
         };
-        placeholder::has_placeholder(text)
+        placeholder::is_opaque(text)
             || text.contains('*') && (text.contains("***") || text == "** large string **")
             || text.len() < 16
                 && ["redacted", "hidden", "masked", "sensitive"]
                     .iter()
                     .any(is_word_for_it)
     })
+}
+
+/// Whether its own text and type cannot be seen, whatever may be known of how it compares.
+pub fn is_hidden(value: &Value) -> bool {
+    is_masked(value) || value.as_str().is_some_and(placeholder::has_placeholder)
+}
+
+/// As an enum or a description is.
+pub fn is_words(text: &str) -> bool {
+    text.contains(' ')
+        || text.chars().all(|c| c.is_alphabetic() || "_-".contains(c))
+        || placeholder::stands_for_words(text)
 }
 
 /// Unlikely to turn up twice by chance.

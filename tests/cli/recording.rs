@@ -169,3 +169,36 @@ fn several_files_are_one_timeline_in_the_order_that_they_were_made() {
         .unwrap();
     assert!(second.to_string().contains("/second"), "{second}");
 }
+
+/// One secret is longer than its placeholder, and one is shorter.
+#[test]
+fn a_secret_that_is_recognised_late_is_out_of_the_file_before_its_answer_arrives() {
+    let api = Api::answering("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}");
+    let sandbox = Sandbox::new();
+    let proxy = api.behind_proxy(&sandbox, &[]);
+    let secrets = ["Zk3pQ9vTb27LmXw8RcYd", "k7Qw2z"];
+    for name in ["note", "password"] {
+        for secret in secrets {
+            let request = post("/t", "", format!(r#"{{"{name}": "{secret}"}}"#));
+            exchange(&mut proxy.connect(), &request).unwrap();
+        }
+    }
+    drop(proxy);
+    let exported = sandbox
+        .run(&["export", "r.jsonl", "--format", "har"])
+        .expect(0);
+    for text in [sandbox.read("r.jsonl"), exported.stdout] {
+        assert!(
+            !secrets.iter().any(|secret| text.contains(secret)),
+            "{text}"
+        );
+    }
+    assert_eq!(sandbox.records("r.jsonl", "request").len(), 4);
+}
+
+#[test]
+fn listen_says_what_it_can_mask() {
+    let ran = Sandbox::new().listen(&[]).stop().expect(0);
+    let start = ran.stderr.split("listening on").next().unwrap();
+    assert!(start.contains("sees no Terraform"), "{ran:?}");
+}

@@ -105,7 +105,7 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
 fn type_of(field: &Field) -> Option<&'static str> {
     match field
         .only()
-        .filter(|only| !only.is_null() && *only != "" && !value::is_masked(only))?
+        .filter(|only| !only.is_null() && *only != "" && !value::is_hidden(only))?
     {
         Value::Array(_) => Some("list"),
         Value::Object(_) => Some("object"),

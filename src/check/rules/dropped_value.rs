@@ -1,3 +1,5 @@
+use serde_json::Value;
+
 use crate::check::corrections;
 use crate::check::definition::Definition;
 use crate::diagnose::evidence::ValueEvidence;
@@ -30,7 +32,7 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
     let (attribute, traffic) = (case.attribute()?, case.of.traffic);
     let wanted = attribute
         .wanted
-        .filter(|wanted| !wanted.values().all(value::is_masked) || attribute.sensitive)?;
+        .filter(|wanted| !wanted.values().all(value::is_hidden) || attribute.sensitive)?;
     let finding = |severity, consequence: &str| {
         let message = format!(
             "the provider never sent `{} = {}`, and {consequence}",
@@ -123,7 +125,7 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
     // A masked value may have gone out in pieces.
     let is_shown = is_lost
         && !case.of.ended_badly()
-        && !wanted.values().any(value::is_masked)
+        && !wanted.values().any(value::is_hidden)
         && (is_confirmed || !traffic.writes.is_empty());
     is_shown.then(|| finding(Severity::Warning, "the state does not hold it"))
 }
@@ -133,9 +135,11 @@ fn of_part(case: &ValueEvidence, wanted: &Field, sent: &Field) -> Option<Finding
     let is_part = wanted.leaves.len() > sent.leaves.len()
         && !sent.is_zero()
         && sent.beyond(Some(wanted)).is_empty();
+    // A text with JSON in it is no item: what it holds are.
+    let is_item = |lost: &Value| lost.as_str().and_then(value::document::json).is_none();
     let lost = wanted
         .lost_in(sent)
-        .filter(|lost| is_part && !case.of.traffic.mentions(&lost.value))?;
+        .filter(|lost| is_part && is_item(&lost.value) && !case.of.traffic.mentions(&lost.value))?;
     let is_confirmed = case.kept() == Some(false)
         || case
             .trace

@@ -153,7 +153,7 @@ fn is_merged(case: &ValueEvidence, sent: &Field, returned: &Field) -> bool {
 }
 
 fn of_omission(case: &ValueEvidence, sent: &Field) -> Option<Severity> {
-    if sent.is_zero() || sent.values().any(value::is_masked) || case.trace.is_sensitive() {
+    if sent.is_zero() || sent.values().any(value::is_hidden) || case.trace.is_sensitive() {
         return None;
     }
     let is_like =

@@ -177,8 +177,11 @@ fn differs_unnoticed(case: &ValueEvidence, attribute: &Attribute, returned: Sigh
 /// Another answer has the stored value under that name. Unless that is a zero, it is no accident.
 fn has_source(case: &ValueEvidence, stored: &Field) -> bool {
     let mut fields = case.of.traffic.answers().flat_map(|answer| &answer.fields);
+    // A secret may be any short value, which is no sign that it is this one.
+    let is_hidden = stored.values().any(value::is_hidden);
     let is_source = |field: &Field| {
-        (field.name.key == stored.name.key || stored.is_distinctive() && !stored.is_numeric())
+        let is_telling = stored.is_distinctive() && !stored.is_numeric() && (!is_hidden || field.values().any(value::is_hidden));
+        (field.name.key == stored.name.key || is_telling)
             && stored.survives_in(field)
             && !field.values().any(value::is_masked)
     };

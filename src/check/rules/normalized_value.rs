@@ -5,6 +5,7 @@ use crate::diagnose::fields::attribute::Attribute;
 use crate::diagnose::vocabulary::{LABELS, PROSE};
 use crate::finding::{Blame, Finding, Severity, Step};
 use crate::value::id::tail;
+use crate::value::placeholder::has_placeholder;
 use crate::value::{self, Comparison, Respelling, name};
 
 pub const RULE: Definition = Definition {
@@ -131,6 +132,8 @@ fn may_be_edit(attribute: &Attribute, comparison: Comparison) -> bool {
     let is_prose = is_label || name::ends_with(&attribute.field.name.text, PROSE);
     match comparison {
         Comparison::Respelled(Respelling::Emptiness) => true,
+        // Which way a secret was respelled cannot be seen.
+        Comparison::Respelled(_) if stored.iter().any(|text| has_placeholder(text)) => is_prose,
         Comparison::Respelled(Respelling::Order) => {
             !stored.is_sorted_by_key(|text| text.to_lowercase())
         }

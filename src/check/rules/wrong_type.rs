@@ -62,7 +62,7 @@ fn converted(value: &Value, expected: Types) -> Option<Correction> {
         .flatten()
         .find(|form| expected.has(Types::of(form)));
     fitting
-        .filter(|_| !crate::value::is_masked(value))
+        .filter(|_| !crate::value::is_hidden(value))
         .map(Correction::Set)
 }
 

@@ -1,17 +1,15 @@
-//! Reads what a Terraform command will treat as sensitive, from the same sources as Terraform.
+//! What a configuration makes sensitive.
 //!
-//! `inputs` gathers the values of the root's variables, `module` reads a folder's blocks, and
-//! `scope` follows the values through locals and module calls to the attributes that they reach.
+//! In Terraform a mark survives every function, template and `for`. So an attribute is sensitive if
+//! its expression refers to anything that is, and no value has to be worked out: `references` follows
+//! those, `expression` reads one expression, and the plugin tap supplies the values.
 
-mod inputs;
-mod module;
-mod partial;
-mod saved_plan;
-mod scope;
+mod backend;
+mod expression;
+mod references;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 use std::{env, thread};
@@ -19,48 +17,87 @@ use std::{env, thread};
 use hcl_edit::expr::Expression;
 use serde_json::Value;
 
+use super::workspace::{Arguments, Inputs, Workspace};
+use crate::marks::{MarkedBlocks, Traced};
+use crate::resource::Mode;
 use crate::sensitive::Sensitive;
-use inputs::Inputs;
+use references::Follower;
 
-/// Parsing and evaluating recurse once for each operator of an expression.
+/// Following a reference recurses, as far as `references::MAX_DEPTH`.
 const STACK: usize = 256 << 20;
 
-/// For Terraform with these arguments, in this process's folder and environment.
-pub fn of_command(arguments: &[OsString]) -> Sensitive {
-    let arguments: Vec<_> = arguments.iter().map(text).collect();
-    let read = on_deep_stack(|| read(Path::new("."), &arguments, &environment()));
-    read.unwrap_or_else(|| Sensitive {
-        warnings: vec![unread("the configuration", "reading it failed")],
-        ..Sensitive::default()
-    })
+/// Which attributes a provider's schema marks in a type. `None` if the type is not known.
+pub type SchemaMarks<'a> = &'a (dyn Fn(Mode, &str) -> Option<Traced> + Sync);
+
+/// What can be said without the providers.
+pub struct Declared {
+    pub sensitive: Sensitive,
+    /// Some sensitive value is in no state and no plan, and is not known either.
+    pub has_unstored_secret: bool,
+    pub has_data_source: bool,
 }
 
-/// For a whole command line, which the tap may not get to see. Nothing unless it is Terraform's.
-pub fn of_direct_command(command: &[OsString]) -> Sensitive {
-    let is_terraform = |program: &OsString| {
-        let name = Path::new(program).file_stem().unwrap_or_default();
-        name == "terraform" || name == "tofu"
-    };
-    match command.split_first() {
-        Some((program, arguments)) if is_terraform(program) => of_command(arguments),
-        _ => Sensitive::default(),
+pub fn declared(
+    workspace: &Workspace,
+    arguments: &Arguments,
+    environment: &[(OsString, OsString)],
+) -> Declared {
+    let inputs = Inputs::gather(&workspace.root, arguments, environment);
+    let found = on_deep_stack(|| {
+        Follower::new(workspace, arguments, &|_, _| Some(Traced::Public), &inputs).finish()
+    });
+    let found = found.unwrap_or_default();
+    Declared {
+        sensitive: Sensitive {
+            values: found.values,
+            resources: Vec::new(),
+            state_signs: backend::state_signs(workspace, arguments, environment),
+        },
+        has_unstored_secret: !found.stores_every_secret || !found.unread.is_empty(),
+        has_data_source: found.blocks.iter().any(|block| block.mode == Mode::Data),
     }
+}
+
+/// For the configuration in this process's folder, with its environment.
+pub fn here() -> Sensitive {
+    let environment = Vec::from_iter(env::vars_os());
+    declared(
+        &Workspace::at(".".as_ref()),
+        &Arguments::default(),
+        &environment,
+    )
+    .sensitive
+}
+
+/// Every block, with what is sensitive in it. The variables' values play no part.
+pub fn blocks(workspace: &Workspace, arguments: &Arguments, schemas: SchemaMarks) -> MarkedBlocks {
+    let found = on_deep_stack(|| {
+        Follower::new(workspace, arguments, schemas, &Inputs::default())
+            .without_defaults()
+            .finish()
+    });
+    let found = found.unwrap_or_default();
+    let mut blocks = MarkedBlocks::from_iter(found.blocks);
+    blocks.unread = found.unread;
+    blocks
 }
 
 /// Null for an expression of the root module that is sensitive, or that only Terraform can work out.
 pub fn public_values(root: &Path, expressions: &[Expression]) -> Vec<Value> {
-    let evaluate = || scope::public_values(&Inputs::gather(root, &[], &environment()), expressions);
-    on_deep_stack(evaluate).unwrap_or_default()
-}
-
-fn text(word: &OsString) -> String {
-    word.to_string_lossy().into_owned()
-}
-
-fn environment() -> HashMap<String, String> {
-    env::vars_os()
-        .map(|(name, value)| (text(&name), text(&value)))
-        .collect()
+    let (workspace, arguments) = (Workspace::at(root), Arguments::default());
+    let inputs = Inputs::gather(root, &arguments, &Vec::from_iter(env::vars_os()));
+    let values = on_deep_stack(|| {
+        let mut follower = Follower::new(&workspace, &arguments, &|_, _| None, &inputs);
+        let traced = expressions.iter().map(|own| follower.in_root(own));
+        Vec::from_iter(traced.map(|own| {
+            if own.has_secret() {
+                Value::Null
+            } else {
+                own.to_json()
+            }
+        }))
+    });
+    values.unwrap_or_default()
 }
 
 fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
@@ -70,12 +107,4 @@ fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
             .spawn_scoped(scope, work);
         worker.ok()?.join().ok()
     })
-}
-
-fn read(start: &Path, arguments: &[String], environment: &HashMap<String, String>) -> Sensitive {
-    scope::find_sensitive(&Inputs::gather(start, arguments, environment))
-}
-
-fn unread(what: impl std::fmt::Display, why: impl std::fmt::Display) -> String {
-    format!("sensitive values in {what} may not be masked: {why}")
 }

@@ -10,7 +10,7 @@ use crate::diagnose::decoded::DecodedExchange;
 use crate::diagnose::digest::{self, Digest};
 use crate::diagnose::vocabulary::{PASSING_STATES, PLUMBING, SETTLED_STATES, STATUS_KEYS};
 use crate::exchange::{Exchange, Flaw, Side};
-use crate::value::{self, name};
+use crate::value::{self, Comparison, name};
 
 /// A larger answer that does not have the object is a catalogue, such as the API's own description.
 const LARGEST_STRANGER: u64 = 256 << 10;
@@ -154,7 +154,10 @@ impl<'a> Message<'a> {
                 .is_some_and(|held| text.len() > 2 && held.contains(&*text))
         };
         let mentions = |held: &Value| {
-            !value::is_masked(held) && (value::compare(wanted, held).agrees() || is_part(held))
+            let comparison = value::compare(wanted, held);
+            let is_blind = comparison == Comparison::Unknown
+                && (value::is_hidden(wanted) || value::is_hidden(held));
+            !value::is_masked(held) && (comparison.agrees() && !is_blind || is_part(held))
         };
         let is_key = |field: &Field| {
             field

@@ -136,9 +136,7 @@ impl Field {
     pub fn has_other_words(&self, other: &Self) -> bool {
         let words = |field: &Self| {
             let text = field.only()?.as_str()?;
-            let is_words =
-                text.contains(' ') || text.chars().all(|c| c.is_alphabetic() || "_-".contains(c));
-            is_words.then(|| name::letters(text))
+            value::is_words(text).then(|| name::letters(text))
         };
         words(self)
             .zip(words(other))

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use anyhow::ensure;
-use hcl_edit::expr::{Expression, ObjectKey};
+use hcl_edit::expr::Expression;
 use hcl_edit::structure::Body;
 use regex::Regex;
-use serde_json::Value;
 
-use super::files::{File, Syntax, blocks};
 use super::{Locked, type_name};
+use crate::config::hcl::key_name;
+use crate::config::workspace::File;
 
 /// Every constraint and provider block in every module. Override files and namespaces are ignored, which can only
 /// make this stricter than Terraform.
@@ -32,28 +32,23 @@ struct Requirement {
 /// Stands for a value that only Terraform can work out.
 const NOT_LITERAL: &str = "(an expression)";
 
-static PROVIDER_BLOCK: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"\bprovider(\s*"?[\w-]+"?\s*\{|"\s*:)"#).ok());
-
 fn may_be(name: &str, provider: &Locked) -> bool {
     name == NOT_LITERAL || type_name(name).eq_ignore_ascii_case(provider.type_name())
 }
 
 impl Constraints {
-    pub fn read(files: &[File]) -> anyhow::Result<Self> {
+    pub fn read<'a>(files: impl Iterator<Item = &'a File>) -> anyhow::Result<Self> {
+        static PROVIDER_BLOCK: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r#"\bprovider(\s*"?[\w-]+"?\s*\{|"\s*:)"#).ok());
+
         let mut constraints = Self::default();
-        let mentions = |file: &&File| {
-            let text = &file.text;
-            text.contains("required_providers")
-                || PROVIDER_BLOCK
-                    .as_ref()
-                    .is_none_or(|block| block.is_match(text))
-        };
-        // Most files hold only resources, and need not be understood.
-        for file in files.iter().filter(mentions) {
-            match file.parse()? {
-                Syntax::Json(file) => constraints.add_json(&file),
-                Syntax::Hcl(file) => constraints.add_hcl(&file),
+        for file in files {
+            // Most files hold only resources, and need not be understood.
+            let has_block = PROVIDER_BLOCK
+                .as_ref()
+                .is_none_or(|block| block.is_match(file.text()));
+            if has_block || file.may_mention("required_providers") {
+                constraints.add_file(file.body()?);
             }
         }
         Ok(constraints)
@@ -92,7 +87,7 @@ impl Constraints {
         Ok(())
     }
 
-    fn add_hcl(&mut self, file: &Body) {
+    fn add_file(&mut self, file: &Body) {
         let literal = |value: &Expression| match value {
             Expression::Number(number) => number.value().to_string(),
             _ => value.as_str().unwrap_or(NOT_LITERAL).to_owned(),
@@ -123,43 +118,12 @@ impl Constraints {
         }
     }
 
-    fn add_json(&mut self, file: &Value) {
-        let settings = blocks(file)
-            .iter()
-            .flat_map(|file| blocks(&file["terraform"]));
-        let required = settings.map(|settings| &settings["required_providers"]);
-        let configured = blocks(file).iter().map(|file| &file["provider"]);
-        let named = configured.clone().flat_map(blocks);
-        for (name, own) in named.filter_map(Value::as_object).flatten() {
-            let keys = blocks(own).iter().filter_map(Value::as_object).flatten();
-            (self.arguments).extend(keys.map(|(key, _)| (name.clone(), key.clone())));
-        }
-        let entries = required.chain(configured).flat_map(blocks);
-        for (name, entry) in entries.filter_map(Value::as_object).flatten() {
-            for entry in blocks(entry) {
-                let text = |value: &Value| value.as_str().map(str::to_owned);
-                self.add(
-                    name,
-                    text(&entry["source"]),
-                    text(entry).or(text(&entry["version"])),
-                );
-            }
-        }
-    }
-
     fn add(&mut self, local_name: &str, source: Option<String>, version: Option<String>) {
         self.requirements.push(Requirement {
             local_name: local_name.to_owned(),
             source,
             version,
         });
-    }
-}
-
-pub fn key_name(key: &ObjectKey) -> Option<&str> {
-    match key {
-        ObjectKey::Ident(name) => Some(name.as_str()),
-        ObjectKey::Expression(name) => name.as_str(),
     }
 }
 
@@ -199,24 +163,18 @@ fn numbers(version: &str) -> Option<([u64; 3], usize)> {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
+    use crate::config::workspace::{Workspace, folder_with};
 
     fn is_met(files: &[(&str, &str)]) -> bool {
-        let root = tempfile::tempdir().unwrap();
-        for (name, text) in files {
-            let path = root.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, text).unwrap();
-        }
+        let root = folder_with(files);
         let provider = Locked {
             source: "r.test/acme/pet".into(),
             version: "5.9.1".into(),
             hashes: Vec::new(),
         };
-        let files = File::all(root.path(), &root.path().join("data"));
-        let constraints = Constraints::read(&files.unwrap());
+        let modules = Workspace::new(root.path(), &|_| Some("data".into())).all_modules();
+        let constraints = Constraints::read(super::super::files(&modules.unwrap()));
         constraints.unwrap().ensure_met(&provider).is_ok()
     }
 
@@ -240,7 +198,7 @@ mod tests {
     fn constraint_is_found_wherever_it_may_be_written() {
         let manifest = (
             "data/modules/modules.json",
-            r#"{"Modules": [{"Dir": "m"}]}"#,
+            r#"{"Modules": [{"Key": "m", "Dir": "m"}]}"#,
         );
         let alias = (
             "a.tf",

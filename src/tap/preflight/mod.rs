@@ -4,9 +4,7 @@
 //! have checked is checked here, and a provider in any doubt is left for Terraform to start, or
 //! to refuse in its own words.
 
-mod arguments;
 mod constraints;
-mod files;
 mod origin;
 mod overrides;
 mod package;
@@ -16,18 +14,18 @@ mod shell;
 use std::collections::HashSet;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
-use hcl_edit::structure::{Block, Body};
+use hcl_edit::structure::Block;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use arguments::Arguments;
 use constraints::Constraints;
-use files::File;
 pub use origin::{Origin, full_source};
 use overrides::Overrides;
+
+use crate::config::workspace::{File, Module, Workspace};
 
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 
@@ -41,6 +39,15 @@ pub struct Locked {
 }
 
 impl Locked {
+    fn all_in(directory: &Path) -> anyhow::Result<Vec<Self>> {
+        let lock = File::read(directory.join(LOCK_FILE));
+        if !lock.path.exists() {
+            return Ok(Vec::new());
+        }
+        let locked = lock.body()?.get_blocks("provider").map(Self::from_block);
+        (locked.collect::<Option<_>>()).with_context(|| format!("cannot understand {LOCK_FILE}"))
+    }
+
     fn from_block(block: &Block) -> Option<Self> {
         let attribute = |name| Some(&block.body.get_attribute(name)?.value);
         let hashes = match attribute("hashes") {
@@ -58,15 +65,15 @@ impl Locked {
 
     /// Fails if the configuration in `directory` wants another version of this provider.
     pub fn ensure_fits(&self, directory: &Path) -> anyhow::Result<()> {
-        let lock = read_hcl(&directory.join(LOCK_FILE)).unwrap_or_default();
-        for other in lock.get_blocks("provider").filter_map(Self::from_block) {
+        for other in Self::all_in(directory).unwrap_or_default() {
             ensure!(
                 other.source != self.source || other.version == self.version,
                 "its lock file has version {}",
                 other.version
             );
         }
-        Constraints::read(&File::all(directory, &directory.join(".terraform"))?)?.ensure_met(self)
+        Constraints::read(files(&Workspace::new(directory, &|_| None).all_modules()?))?
+            .ensure_met(self)
     }
 
     pub fn type_name(&self) -> &str {
@@ -91,36 +98,23 @@ pub struct Preflight {
     pub providers: Vec<Origin>,
     directory: PathBuf,
     data_dir: PathBuf,
-    files: Vec<File>,
+    modules: Vec<Arc<Module>>,
     constraints: Constraints,
     overrides: Overrides,
 }
 
 impl Preflight {
     /// The error says why no provider can be tapped.
-    pub fn of(program: &str, directory: &Path) -> anyhow::Result<Self> {
-        let data_dir = env::var_os("TF_DATA_DIR").filter(|name| !name.is_empty());
-        let data_dir = directory.join(data_dir.unwrap_or(".terraform".into()));
-        ensure_local_execution(&data_dir)?;
-        let lock = directory.join(LOCK_FILE);
-        let lock = lock
-            .exists()
-            .then(|| read_hcl(&lock))
-            .transpose()?
-            .unwrap_or_default();
-        let locked = lock.get_blocks("provider").map(Locked::from_block);
-        let locked: Vec<_> = (locked.collect::<Option<_>>())
-            .with_context(|| format!("cannot understand {LOCK_FILE}"))?;
-        let files = File::all(directory, &data_dir)?;
-        let overrides = Overrides::read(program, directory)?;
+    pub fn of(program: &str, workspace: &Workspace) -> anyhow::Result<Self> {
+        ensure_local_execution(&workspace.initialised()?)?;
+        let (locked, modules) = (Locked::all_in(&workspace.root)?, workspace.all_modules()?);
+        let overrides = Overrides::read(program, &workspace.root)?;
 
         // People keep overrides of providers that this configuration does not use.
         let is_used = |origin: &&Origin| {
             let name = type_name(origin.source());
             !matches!(origin, Origin::Development { .. })
-                || files
-                    .iter()
-                    .any(|file| file.text.to_lowercase().contains(name))
+                || files(&modules).any(|file| file.text().to_lowercase().contains(name))
                 || locked.iter().any(|locked| locked.source == origin.source())
         };
         let mut providers = Vec::from_iter(overrides.certain.iter().filter(is_used).cloned());
@@ -129,17 +123,17 @@ impl Preflight {
         providers.retain(|origin| sources.insert(origin.source().to_owned()));
         Ok(Self {
             providers,
-            constraints: Constraints::read(&files)?,
-            directory: directory.to_owned(),
-            files,
+            constraints: Constraints::read(files(&modules))?,
+            directory: workspace.root.clone(),
+            data_dir: workspace.data_folder.clone(),
+            modules,
             overrides,
-            data_dir,
         })
     }
 
     /// Fails if a provisioner might start a Terraform by another name than those `wrapped`.
     pub fn ensure_no_nested_terraform(&self, wrapped: &[&str]) -> anyhow::Result<()> {
-        provisioners::ensure_harmless(&self.files, &self.directory, wrapped)
+        provisioners::ensure_harmless(files(&self.modules), &self.directory, wrapped)
     }
 
     /// Whether the provider's blocks set nothing but these arguments.
@@ -174,12 +168,7 @@ impl Preflight {
     }
 }
 
-fn ensure_local_execution(data_dir: &Path) -> anyhow::Result<()> {
-    let path = data_dir.join("terraform.tfstate");
-    if !path.exists() {
-        return Ok(());
-    }
-    let settings = read_json(&path)?;
+fn ensure_local_execution(settings: &Value) -> anyhow::Result<()> {
     if let Some(backend @ ("cloud" | "remote")) = settings["backend"]["type"].as_str() {
         bail!("the {backend} backend may run providers on another machine");
     }
@@ -190,22 +179,6 @@ fn ensure_local_execution(data_dir: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn read_text(path: &Path) -> anyhow::Result<String> {
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
-
-fn read_json(path: &Path) -> anyhow::Result<Value> {
-    serde_json::from_str(&read_text(path)?)
-        .with_context(|| format!("cannot parse {}", path.display()))
-}
-
-fn read_hcl(path: &Path) -> anyhow::Result<Body> {
-    parse_hcl(&read_text(path)?, path)
-}
-
-/// The parser's own message spans several lines, and Terraform will give a better one.
-fn parse_hcl(text: &str, path: &Path) -> anyhow::Result<Body> {
-    let body = text.parse().ok();
-    body.with_context(|| format!("cannot parse {}", path.display()))
+fn files(modules: &[Arc<Module>]) -> impl Iterator<Item = &File> {
+    modules.iter().flat_map(|module| &module.files)
 }

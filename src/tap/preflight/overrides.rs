@@ -6,10 +6,9 @@ use std::{env, fs};
 use anyhow::{Context, ensure};
 use serde_json::{Map, Value};
 
-use super::constraints::key_name;
-use super::files::blocks;
 use super::origin::{Origin, full_source};
-use super::read_text;
+use crate::config::file;
+use crate::config::hcl::{self, key_name, one_or_many};
 use crate::tap::REATTACH;
 
 pub struct Overrides {
@@ -35,7 +34,7 @@ impl Overrides {
             .iter()
             .filter(|path| path.is_file())
         {
-            let text = read_text(path)?;
+            let text = file::text(path)?;
             possible += &development_overrides(&text);
             if main_file.as_ref() == Some(path) {
                 let entries = development_entries(&text).unwrap_or_default().into_iter();
@@ -75,15 +74,15 @@ fn main_file(program: &str) -> Option<PathBuf> {
 /// Each provider and its folder. The file is JSON or HCL 1, whose blocks may have quoted keys.
 fn development_entries(text: &str) -> Option<Vec<(String, String)>> {
     if let Ok(file) = serde_json::from_str::<Value>(text) {
-        let installations = blocks(&file["provider_installation"]).iter();
-        let all = installations.flat_map(|installation| blocks(&installation["dev_overrides"]));
+        let installations = one_or_many(&file["provider_installation"]).iter();
+        let all =
+            installations.flat_map(|installation| one_or_many(&installation["dev_overrides"]));
         return (all.filter_map(Value::as_object).flatten())
             .map(|(source, folder)| Some((source.clone(), folder.as_str()?.to_owned())))
             .collect();
     }
     let block = regex::Regex::new(r"\bdev_overrides\s*\{").ok()?;
-    let file =
-        super::parse_hcl(&block.replace_all(text, "dev_overrides = {"), Path::new("")).ok()?;
+    let file = hcl::parse(&block.replace_all(text, "dev_overrides = {")).ok()?;
     let installation = file.get_blocks("provider_installation").next()?;
     let entries = installation
         .body

@@ -9,11 +9,10 @@ use anyhow::{Context, bail};
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::Body;
 use hcl_edit::template::{Element, Template};
-use serde_json::Value;
 
-use super::files::{File, Syntax, blocks};
-use super::read_text;
 use super::shell::{UNKNOWN, commands};
+use crate::config::file;
+use crate::config::workspace::File;
 
 /// Programs that run no command of their caller's on this machine, and words that end a construct.
 const HARMLESS: &str = ": [ [[ aws az base64 basename break cat cd chmod chown consul continue cp curl cut date diff dig \
@@ -28,15 +27,16 @@ const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
 const DEPTH: usize = 4;
 
 /// `wrapped` are the names that lead to our wrapper, which keeps our variables from them.
-pub fn ensure_harmless(files: &[File], root: &Path, wrapped: &[&str]) -> anyhow::Result<()> {
-    for file in files.iter().filter(|file| file.text.contains("local-exec")) {
+pub fn ensure_harmless<'a>(
+    files: impl Iterator<Item = &'a File>,
+    root: &Path,
+    wrapped: &[&str],
+) -> anyhow::Result<()> {
+    for file in files.filter(|file| file.may_mention("local-exec")) {
         let module = file.path.parent().unwrap_or(root);
         let module = std::path::absolute(module)?.display().to_string();
         let mut found = Vec::new();
-        match file.parse()? {
-            Syntax::Hcl(body) => find_in_hcl(&body, &module, &mut found),
-            Syntax::Json(value) => find_in_json(&value, &mut found),
-        }
+        find(file.body()?, &module, &mut found);
         for provisioner in found {
             let mut reader = Reader {
                 directory: (!provisioner.has_own_directory).then_some(root),
@@ -67,7 +67,7 @@ struct Provisioner {
     may_set_path: bool,
 }
 
-fn find_in_hcl(body: &Body, module: &str, found: &mut Vec<Provisioner>) {
+fn find(body: &Body, module: &str, found: &mut Vec<Provisioner>) {
     let provisioners = body.blocks().flat_map(|b| b.body.get_blocks("provisioner"));
     for block in provisioners.filter(|b| b.labels.iter().any(|l| l.as_str() == "local-exec")) {
         let argument = |name| Some(&block.body.get_attribute(name)?.value);
@@ -102,28 +102,6 @@ fn text_of(expression: &Expression, module: &str) -> String {
         Expression::StringTemplate(template) => of_template(template),
         Expression::HeredocTemplate(heredoc) => of_template(&heredoc.template),
         _ => UNKNOWN.into(),
-    }
-}
-
-/// Interpolations stay in the text, where they look like the shell's own variables.
-fn find_in_json(value: &Value, found: &mut Vec<Provisioner>) {
-    for object in blocks(value).iter().filter_map(Value::as_object) {
-        for (key, member) in object {
-            if key != "local-exec" {
-                find_in_json(member, found);
-                continue;
-            }
-            found.extend(blocks(member).iter().map(|block| {
-                let is_shell = block["interpreter"][0].as_str().is_some_and(is_shell)
-                    || block["interpreter"].is_null();
-                let command = block["command"].as_str().filter(|_| is_shell);
-                Provisioner {
-                    command: command.map(str::to_owned),
-                    has_own_directory: !block["working_dir"].is_null(),
-                    may_set_path: !block["environment"].is_null(),
-                }
-            }));
-        }
     }
 }
 
@@ -177,16 +155,15 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn read(&self, file: &str) -> Option<String> {
-        let file = Path::new(file);
-        let path = match file.is_absolute() {
-            true => file.to_owned(),
-            false => self.directory?.join(file),
+    fn read(&self, script: &str) -> Option<String> {
+        let path = match Path::new(script).is_absolute() {
+            true => script.into(),
+            false => self.directory?.join(script),
         };
         let is_script = path
             .metadata()
             .is_ok_and(|m| m.is_file() && m.len() < 1 << 20);
-        is_script.then(|| read_text(&path).ok())?
+        is_script.then(|| file::text(&path).ok())?
     }
 }
 
@@ -203,7 +180,8 @@ mod tests {
             std::fs::write(root.path().join(script), format!("#!/bin/sh\n{line}\n")).unwrap();
         }
         let path = root.path().join(name);
-        let checked = ensure_harmless(&[File { path, text }], root.path(), &["terraform"]);
+        std::fs::write(&path, text).unwrap();
+        let checked = ensure_harmless([File::read(path)].iter(), root.path(), &["terraform"]);
         let message = checked.err()?.to_string();
         Some(
             message

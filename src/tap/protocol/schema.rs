@@ -10,6 +10,7 @@ use super::Version;
 use super::message::Message;
 use super::values;
 use crate::body::pointer;
+use crate::marks::{Parts, Traced};
 use crate::resource::{Attribute, Mode, Recent, Shared, Values};
 
 const MAX_DEPTH: usize = 64;
@@ -32,6 +33,7 @@ pub struct Step {
 struct Encoded {
     schema: Box<[u8]>,
     shape: OnceLock<Shape>,
+    marks: OnceLock<Traced>,
 }
 
 impl Schemas {
@@ -44,8 +46,15 @@ impl Schemas {
             });
         let provider = ((Mode::Provider, String::new()), response.child(1));
         let by_type = listed.chain([provider]).map(|(key, schema)| {
-            let (schema, shape) = (schema.0.into(), OnceLock::new());
-            (key, Encoded { schema, shape })
+            let (schema, shape, marks) = (schema.0.into(), OnceLock::new(), OnceLock::new());
+            (
+                key,
+                Encoded {
+                    schema,
+                    shape,
+                    marks,
+                },
+            )
         });
         Self {
             version,
@@ -72,8 +81,30 @@ impl Schemas {
         })
     }
 
+    /// What the schema marks in any value of a type. `None` for an unknown type.
+    pub fn marks(&self, mode: Mode, type_name: &str) -> Option<Traced> {
+        let Encoded { marks, .. } = self.by_type.get(&(mode, type_name.to_owned()))?;
+        let shape = self.shape(mode, type_name)?;
+        Some(marks.get_or_init(|| shape.marks()).clone())
+    }
+
+    /// Adds `marks` to a step's own.
+    pub fn mark(&self, mode: Mode, type_name: &str, marks: &Traced, step: &mut Shared<Values>) {
+        let (shape, mut found) = (self.shape(mode, type_name), Vec::new());
+        shape.unwrap_or(&Shape::Other).find_marked(
+            marks,
+            &step.value,
+            &mut String::new(),
+            &mut found,
+        );
+        found.retain(|at| !step.sensitive.contains(at));
+        if !found.is_empty() {
+            step.sensitive.extend(found);
+        }
+    }
+
     fn shape(&self, mode: Mode, type_name: &str) -> Option<&Shape> {
-        let Encoded { schema, shape } = self.by_type.get(&(mode, type_name.to_owned()))?;
+        let Encoded { schema, shape, .. } = self.by_type.get(&(mode, type_name.to_owned()))?;
         Some(shape.get_or_init(|| {
             let mut shape = Shape::of_block(Message(schema).child(2), self.version, 0);
             shape.fill_in_paths("");
@@ -84,8 +115,10 @@ impl Schemas {
 
 enum Shape {
     Number,
-    /// A list, set or map.
+    /// A list or a map.
     Collection(Box<Shape>),
+    /// Terraform marks it as a whole, or not at all.
+    Set(Box<Shape>),
     Object(HashMap<String, Member>),
     Other,
 }
@@ -122,7 +155,8 @@ impl Shape {
     /// From a type as JSON, such as `["list", ["object", {"port": "number"}]]`.
     fn of_type(written: &Value) -> Self {
         match (written[0].as_str(), &written[1]) {
-            (Some("list" | "set" | "map"), item) => Self::Collection(Self::of_type(item).into()),
+            (Some("list" | "map"), item) => Self::Collection(Self::of_type(item).into()),
+            (Some("set"), item) => Self::Set(Self::of_type(item).into()),
             (Some("object"), Value::Object(members)) => {
                 let members = members.iter().map(|(name, member)| {
                     let shape = Self::of_type(member);
@@ -136,17 +170,19 @@ impl Shape {
     }
 
     fn nested(self, nesting_mode: u64) -> Self {
-        const LIST_SET_AND_MAP: [u64; 3] = [2, 3, 4];
-        if LIST_SET_AND_MAP.contains(&nesting_mode) {
-            Self::Collection(self.into())
-        } else {
-            self
+        const LIST: u64 = 2;
+        const SET: u64 = 3;
+        const MAP: u64 = 4;
+        match nesting_mode {
+            LIST | MAP => Self::Collection(self.into()),
+            SET => Self::Set(self.into()),
+            _ => self,
         }
     }
 
     fn fill_in_paths(&mut self, prefix: &str) {
         match self {
-            Self::Collection(item) => item.fill_in_paths(prefix),
+            Self::Collection(item) | Self::Set(item) => item.fill_in_paths(prefix),
             Self::Object(members) => {
                 for (name, member) in members {
                     member.shape.fill_in_paths(&format!("{prefix}{name}."));
@@ -156,6 +192,58 @@ impl Shape {
                 }
             }
             Self::Number | Self::Other => {}
+        }
+    }
+
+    fn marks(&self) -> Traced {
+        match self {
+            Self::Collection(item) => Traced::collection(item.marks(), false),
+            Self::Set(item) => Traced::secret_if(item.marks().has_secret()),
+            Self::Object(members) => {
+                let mut parts = Parts::new(false);
+                for (name, Member { flags, shape }) in members {
+                    let is_marked = flags
+                        .as_ref()
+                        .is_some_and(|own| own.sensitive || own.write_only);
+                    let marks = if is_marked {
+                        Traced::Secret
+                    } else {
+                        shape.marks()
+                    };
+                    parts
+                        .named
+                        .extend(marks.has_secret().then(|| (name.clone(), marks)));
+                }
+                parts.into()
+            }
+            Self::Number | Self::Other => Traced::Public,
+        }
+    }
+
+    /// Adds the pointers to the parts of a value that `marks` make sensitive.
+    fn find_marked(&self, marks: &Traced, value: &Value, at: &mut String, found: &mut Vec<String>) {
+        if !marks.has_secret() || value.is_null() {
+            return;
+        }
+        let is_whole = *marks == Traced::Secret && !at.is_empty() || matches!(self, Self::Set(_));
+        let mut visit = |key: &str, part: &Value| {
+            let shape = match self {
+                Self::Collection(item) => item,
+                Self::Object(members) => members.get(key).map_or(&Self::Other, |own| &own.shape),
+                _ => &Self::Other,
+            };
+            pointer::below(at, key, |at| {
+                shape.find_marked(&marks.member(key), part, at, found)
+            });
+        };
+        match value {
+            Value::Object(members) if !is_whole => {
+                members.iter().for_each(|(key, own)| visit(key, own))
+            }
+            Value::Array(items) if !is_whole => {
+                (items.iter().enumerate()).for_each(|(index, item)| visit(&index.to_string(), item))
+            }
+            _ => found.push(at.clone()),
         }
     }
 
@@ -214,9 +302,13 @@ impl<'a> Annotator<'a> {
                     *value = Value::Number(number);
                 }
             }
-            (Shape::Collection(shape), Value::Array(items)) => {
+            (Shape::Collection(of_item) | Shape::Set(of_item), Value::Array(items)) => {
+                let marks = self.values.sensitive.len();
                 for (index, item) in items.iter_mut().enumerate() {
-                    pointer::below(at, &index.to_string(), |at| self.visit(shape, item, at));
+                    pointer::below(at, &index.to_string(), |at| self.visit(of_item, item, at));
+                }
+                if matches!(shape, Shape::Set(_)) && self.values.sensitive.len() > marks {
+                    self.values.sensitive.insert(at.clone());
                 }
             }
             (Shape::Collection(shape), Value::Object(items)) => {

@@ -1,0 +1,7 @@
+//! Which attributes of a block are sensitive, and which block a provider's call comes from.
+
+mod blocks;
+mod traced;
+
+pub use blocks::{MarkedBlock, MarkedBlocks};
+pub use traced::{Origin, Parts, Traced};
