@@ -275,6 +275,26 @@ impl Moto {
         self.files.read("ca.pem")
     }
 
+    /// The block for a state under this key, in a `Stack`.
+    pub fn backend(&self, key: &str) -> String {
+        self.console("client('s3').create_bucket(Bucket='states')");
+        format!(
+            r#"backend "s3" {{
+                 bucket = "states"
+                 key = "{key}"
+                 region = "us-east-1"
+                 access_key = "fake"
+                 secret_key = "fake"
+                 endpoints = {{ s3 = "https://storage:{}" }}
+                 use_path_style = true
+                 use_lockfile = true
+                 skip_credentials_validation = true
+                 skip_requesting_account_id = true
+               }}"#,
+            self.port
+        )
+    }
+
     /// Runs Python, in which `client(NAME)` is boto3's for a service.
     pub fn console(&self, script: &str) {
         let client = format!(

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -107,18 +108,24 @@ fn cases() -> Vec<Case> {
 }
 
 /// Returns where tfwire's findings differ from the expected ones.
-fn play(case: &Case, protocol: u8) -> Vec<String> {
+fn play(case: &Case, protocol: u8, edit: &dyn Fn(&str) -> String) -> Vec<String> {
     let (api, workspace) = (Acme::start(), Workspace::new(&provider_blocks(protocol)));
     let with_id = |path: &str| {
         let id = &workspace.state()[0]["instances"][0]["attributes"]["id"];
         path.replace("{id}", id.as_str().unwrap_or_default())
     };
     let mut disagreements = Vec::new();
+    // Terraform has other words for a sensitive value.
+    let is_edited = case
+        .steps
+        .iter()
+        .flat_map(|step| &step.config)
+        .any(|own| edit(own) != *own);
     for step in &case.steps {
         if let Some(config) = &step.config {
             let secret = step.secret.as_deref().unwrap_or(CLIENT_SECRET);
             let blocks = provider_blocks(protocol).replace(CLIENT_SECRET, secret);
-            workspace.write("main.tf", format!("{blocks}\n{config}"));
+            workspace.write("main.tf", format!("{blocks}\n{}", edit(config)));
         }
         let Some((status, words)) = step.ends.get(&protocol) else {
             continue;
@@ -134,7 +141,7 @@ fn play(case: &Case, protocol: u8) -> Vec<String> {
         let output = format!("{} {}", ran.stdout, ran.stderr);
         let output = Vec::from_iter(output.split_whitespace()).join(" ");
         assert!(
-            ran.status == Some(*status) && output.contains(words),
+            ran.status == Some(*status) && (output.contains(words) || is_edited),
             "{place} should end in {status}, {words}: {ran:#?}"
         );
         if let Some((path, text)) = &step.api {
@@ -178,7 +185,11 @@ fn assert_tapped(workspace: &Sandbox, place: &str, step: &Step) {
 }
 
 fn play_all(protocol: u8) {
-    let disagreements = Vec::from_iter(cases().iter().flat_map(|case| play(case, protocol)));
+    let disagreements = Vec::from_iter(
+        cases()
+            .iter()
+            .flat_map(|case| play(case, protocol, &str::to_owned)),
+    );
     assert_eq!(disagreements, Vec::<String>::new());
 }
 
@@ -190,6 +201,40 @@ fn every_case_plays_out_on_protocol_5() {
 #[test]
 fn every_case_plays_out_on_protocol_6() {
     play_all(6);
+}
+
+/// Plays the cases that are about a text, with that text sensitive, and the healthy one with every text.
+fn play_sensitive(protocol: u8) {
+    let mut played = 0;
+    let mut disagreements = Vec::new();
+    for case in cases() {
+        let expected = case.steps.iter().flat_map(|step| &step.findings);
+        let fields = Vec::from_iter(expected.filter_map(|own| own.field.as_deref())).join("|");
+        let with_sensitive = |names: &str| {
+            let text = Regex::new(&format!(r#"(?m)^( *(?:{names}) *= )(\[?".*)$"#)).unwrap();
+            move |config: &str| text.replace_all(config, "${1}sensitive($2)").into_owned()
+        };
+        let mut configs = case.steps.iter().flat_map(|step| &step.config);
+        if configs.any(|own| with_sensitive(&fields)(own) != *own) {
+            played += 1;
+            disagreements.extend(play(&case, protocol, &with_sensitive(&fields)));
+        }
+        if case.name == "healthy" {
+            disagreements.extend(play(&case, protocol, &with_sensitive(r"\w+")));
+        }
+    }
+    assert!(played >= 9, "{played}");
+    assert!(disagreements.is_empty(), "{disagreements:#?}");
+}
+
+#[test]
+fn a_sensitive_text_changes_no_verdict_on_protocol_5() {
+    play_sensitive(5);
+}
+
+#[test]
+fn a_sensitive_text_changes_no_verdict_on_protocol_6() {
+    play_sensitive(6);
 }
 
 #[test]

@@ -50,28 +50,10 @@ fn all_traffic_includes_the_backends() {
 #[test]
 fn an_s3_backend_is_not_recorded() {
     let moto = Moto::start();
-    moto.console("client('s3').create_bucket(Bucket='states')");
     for program in ["terraform", "tofu"] {
         let stack = Stack::new(program, true);
         stack.install_root(&moto.ca());
-        let backend = format!(
-            r#"terraform {{
-                 backend "s3" {{
-                   bucket = "states"
-                   key = "{program}"
-                   region = "us-east-1"
-                   access_key = "fake"
-                   secret_key = "fake"
-                   endpoints = {{ s3 = "https://storage:{}" }}
-                   use_path_style = true
-                   use_lockfile = true
-                   skip_credentials_validation = true
-                   skip_requesting_account_id = true
-                 }}
-               }}
-            "#,
-            moto.port
-        );
+        let backend = format!("terraform {{\n{}\n}}\n", moto.backend(program));
         let main = backend + &stack.provider(6) + &member("a", "");
         stack.workspace.write("main.tf", main);
         let script = "PROGRAM init && PROGRAM apply -auto-approve";

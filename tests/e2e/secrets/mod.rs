@@ -1,6 +1,10 @@
 //! Plants fake secrets in a real apply, and looks for them in all that tfwire writes.
 
+mod differential;
+mod forms;
 mod lists;
+mod states;
+mod unmarked;
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -214,7 +218,7 @@ fn outputs(recording: &str) -> Vec<(String, Vec<u8>)> {
     let elsewhere = Workspace::empty();
     elsewhere.write("r.jsonl", recording);
     let checks = ["text", "json", "markdown", "sarif", "junit"].map(|format| ("check", format));
-    let exports = ["har", "curl", "markdown", "jsonl"].map(|format| ("export", format));
+    let exports = ["har", "curl", "markdown", "html", "jsonl"].map(|format| ("export", format));
     let outputs = checks.into_iter().chain(exports).map(|(command, format)| {
         let ran = elsewhere.run(&[command, "r.jsonl", "--format", format]);
         assert!(ran.status != Some(2) && !ran.stdout.is_empty(), "{ran:?}");
@@ -281,7 +285,7 @@ fn planted_secrets_are_in_no_output_and_ordinary_values_stay() {
         &workspace.path("t"),
     );
     let ran = ran.expect(0);
-    assert!(workspace.read("r.jsonl").contains("for REDACTED"));
+    assert!(ran.stderr.contains("misspelled-field"), "{}", ran.stderr);
 
     let state: Value = serde_json::from_str(&workspace.read("infra/terraform.tfstate")).unwrap();
     let mut resources = state["resources"].as_array().unwrap().iter();
