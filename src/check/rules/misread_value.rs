@@ -180,7 +180,9 @@ fn has_source(case: &ValueEvidence, stored: &Field) -> bool {
     // A secret may be any short value, which is no sign that it is this one.
     let is_hidden = stored.values().any(value::is_hidden);
     let is_source = |field: &Field| {
-        let is_telling = stored.is_distinctive() && !stored.is_numeric() && (!is_hidden || field.values().any(value::is_hidden));
+        let is_telling = stored.is_distinctive()
+            && !stored.is_numeric()
+            && (!is_hidden || field.values().any(value::is_hidden));
         (field.name.key == stored.name.key || is_telling)
             && stored.survives_in(field)
             && !field.values().any(value::is_masked)
