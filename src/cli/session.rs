@@ -14,11 +14,11 @@ use super::ended::Ended;
 use super::experiment::Experimenter;
 use super::proxy_args::ProxyArgs;
 use super::surroundings::{self, Certificates};
-use super::untapped::{UntappedRuns, is_named};
+use super::untapped::UntappedRuns;
 use super::verdict::VerdictArgs;
 use super::{live, say};
 use crate::check::Checker;
-use crate::event::{Event, EventSink, Gap, Notice};
+use crate::event::{Event, EventSink, Notice};
 use crate::finding::Severity;
 use crate::interception::{Platform, reads_certificates_below};
 use crate::proxy::{self, Hook, Proxy};
@@ -231,9 +231,6 @@ impl Session {
         if !tui {
             self.services.outlet.print_alerts();
         }
-        let is_direct = command
-            .first()
-            .is_some_and(|own| is_named(own, &["terraform", "tofu", "terragrunt"]));
         let is_wrapped = !self.args.no_tap
             && self.start_tap(&mut command, &mut environment)
             && command.first().is_some_and(|own| {
@@ -241,7 +238,7 @@ impl Session {
                     .iter()
                     .any(|name| Path::new(own).ends_with(name))
             });
-        let mut untapped = UntappedRuns::default();
+        let mut untapped = UntappedRuns::of(&command);
         if !is_wrapped {
             untapped.announce(&command, self.environment.clone(), &*self.recorder);
         }
@@ -267,31 +264,8 @@ impl Session {
         self.services.settle(&access.password, status.is_none());
         let status = status.unwrap_or(Ok(1))?;
         self.services.add_untapped(&mut untapped);
-        // A script may go on after Terraform has failed, and succeed.
-        self.vouch(
-            untapped,
-            status == 0 && (is_direct || !self.recorder.has_withheld_failure()),
-        );
+        untapped.conclude(status == 0, &self.recorder);
         Ok(self.finish(status))
-    }
-
-    /// Has the values that were withheld recorded after all, or says why not.
-    fn vouch(&self, untapped: UntappedRuns, has_succeeded: bool) {
-        if untapped.announced.is_empty() && untapped.noticed.is_empty() {
-            return;
-        }
-        match untapped.learn_marks(has_succeeded, &*self.recorder) {
-            Ok(()) => self.recorder.release_values(),
-            Err(why) if self.recorder.has_withheld() => {
-                let message = format!(
-                    "traffic is recorded without its values, since Terraform's sensitive marks are not known: {why:#}. To keep the values, pass --keep-values"
-                );
-                self.services
-                    .outlet
-                    .emit(Event::Notice(Notice::of_gap(Gap::Values, message)));
-            }
-            Err(_) => {}
-        }
     }
 
     /// Serves until the user stops it, in the TUI or with a line for each exchange.

@@ -5,21 +5,32 @@ use std::path::Path;
 
 use anyhow::{anyhow, ensure};
 
-use crate::event::EventSink;
+use crate::event::{Event, EventSink, Gap, Notice};
+use crate::recording::Recorder;
 use crate::terraform::child;
 use crate::terraform::marks::TerraformCommand;
 use crate::terraform::variables::{Environment, Variables};
 
 /// The runs of Terraform whose calls were not tapped.
-#[derive(Default)]
 pub struct UntappedRuns {
     /// Each with its process, if that is known. The error says why its marks never will be.
     pub announced: Vec<(Option<u32>, Result<TerraformCommand, String>)>,
     /// The processes whose providers the proxy has seen.
     pub noticed: Vec<u32>,
+    /// The run's status is Terraform's. A script may go on after that has failed, and succeed.
+    has_own_status: bool,
 }
 
 impl UntappedRuns {
+    pub fn of(command: &[OsString]) -> Self {
+        let is_own = |program| is_named(program, &["terraform", "tofu", "terragrunt"]);
+        Self {
+            announced: Vec::new(),
+            noticed: Vec::new(),
+            has_own_status: command.first().is_some_and(is_own),
+        }
+    }
+
     /// For a command that no wrapper gets to see, if it is Terraform by any name.
     pub fn announce(&mut self, command: &[OsString], proxy: Variables, sink: &dyn EventSink) {
         let Some((program, words)) = command
@@ -43,8 +54,27 @@ impl UntappedRuns {
         ));
     }
 
+    /// Has the values that were withheld recorded after all, or says why not.
+    pub fn conclude(self, has_succeeded: bool, recorder: &Recorder) {
+        if self.announced.is_empty() && self.noticed.is_empty() {
+            return;
+        }
+        let has_succeeded =
+            has_succeeded && (self.has_own_status || !recorder.has_withheld_failure());
+        match self.learn_marks(has_succeeded, recorder) {
+            Ok(()) => recorder.release_values(),
+            Err(why) if recorder.has_withheld() => {
+                let message = format!(
+                    "traffic is recorded without its values, since Terraform's sensitive marks are not known: {why:#}. To keep the values, pass --keep-values"
+                );
+                recorder.emit(Event::Notice(Notice::of_gap(Gap::Values, message)));
+            }
+            Err(_) => {}
+        }
+    }
+
     /// Teaches `sink` the marks that the runs have left. The error says why they are not all known.
-    pub fn learn_marks(self, has_succeeded: bool, sink: &dyn EventSink) -> anyhow::Result<()> {
+    fn learn_marks(self, has_succeeded: bool, sink: &dyn EventSink) -> anyhow::Result<()> {
         let is_announced =
             |process: &u32| self.announced.iter().any(|(own, _)| *own == Some(*process));
         let strangers = self
@@ -74,7 +104,7 @@ impl UntappedRuns {
 }
 
 /// Whether the program's file name starts with one of these, as `terraform-bin` and `terraform1.15.5` do.
-pub fn is_named(program: &OsString, names: &[&str]) -> bool {
+fn is_named(program: &OsString, names: &[&str]) -> bool {
     let name = Path::new(program)
         .file_name()
         .unwrap_or_default()

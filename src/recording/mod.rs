@@ -13,6 +13,7 @@ mod room;
 mod tail;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 pub use folder::{FOLDER, create_private, newest};
 pub use import::{open, remask};
@@ -21,6 +22,7 @@ pub use join::join;
 #[cfg(test)]
 pub use line::Header;
 pub use line::write;
-pub use recorder::{Loss, Recorder};
+pub use recorder::Recorder;
 pub use room::Room;
 pub use tail::Tail;
+pub use writer::Loss;

@@ -1,8 +1,8 @@
-//! Masks live events and appends them to a recording, each with a single write.
+//! Masks live events, holds back those whose secrets are not known yet, and records them.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -15,18 +15,15 @@ use super::folder;
 use super::held::{Held, Wait, Withholding};
 use super::import::{self, write_all};
 use super::index::Recording;
-use super::late::{self, Written};
+use super::late;
 use super::line::{self, Header};
-use super::room::Room;
 use super::tail::{Backlog, Tail};
-use crate::event::{Event, EventSink, Gap, Notice};
+use super::writer::{Loss, Writer};
+use crate::event::{Event, EventSink, Gap};
 use crate::exchange::Flaw;
 use crate::redact::Redactor;
 use crate::resource::ResourceChange;
 use crate::sensitive::Sensitive;
-
-/// A line buffer that grew beyond this is given back.
-const KEPT_BUFFER: usize = 256 << 10;
 
 pub struct Recorder {
     path: PathBuf,
@@ -37,40 +34,21 @@ pub struct Recorder {
 }
 
 struct State {
-    /// `None` if the disk had no room even for an empty file.
-    file: Option<File>,
-    room: Room,
-    /// It has given way to Terraform's state.
-    has_stopped: bool,
-    /// The length of the whole lines in the file.
-    length: u64,
+    writer: Writer,
     /// For a recording that keeps its secrets, it only learns them, for the report.
     redactor: Redactor,
     is_masked: bool,
     keeps_values: bool,
     held: Held,
-    written: Written,
     /// What `close` masks and writes in place of the line that starts there.
     originals: HashMap<u64, Event>,
     /// The lines that only stand for an answer until it is written.
     superseded: HashSet<u64>,
-    line: Vec<u8>,
     notices: HashSet<String>,
     backlog: Option<Arc<Mutex<Backlog>>>,
-    loss: Option<Loss>,
-    /// Called at the first loss.
-    alarm: Option<Alarm>,
 }
 
-type Alarm = Box<dyn FnOnce(&str) + Send>;
 type Observer = Box<dyn Fn(&ResourceChange) + Send + Sync>;
-
-/// Records that could not be written.
-#[derive(Clone, Debug)]
-pub struct Loss {
-    pub records: usize,
-    pub cause: String,
-}
 
 impl Recorder {
     /// Records to `path`, or to a new file in `.tfwire/`. A full disk is a `loss`, not an error.
@@ -83,33 +61,21 @@ impl Recorder {
     ) -> anyhow::Result<Self> {
         let header = Header::new(SystemTime::now().into(), is_masked);
         let (path, file) = folder::create(path, overwrite, header.time)?;
-        let mut state = State {
-            file,
-            room: Room::for_path(&path),
-            has_stopped: false,
-            length: 0,
+        let state = State {
+            writer: Writer::start(file, &path, &header),
             redactor,
             is_masked,
             keeps_values: false,
             held: Held::default(),
-            written: Written::default(),
             originals: HashMap::new(),
             superseded: HashSet::new(),
-            line: Vec::new(),
             notices: HashSet::new(),
             backlog: None,
-            loss: None,
-            alarm: None,
         };
-        line::write_header(&mut state.line, &header)?;
-        if let Err(error) = state.append() {
-            state.file = None;
-            state.lose(&error);
-        }
         Ok(Self {
             path,
             header,
-            header_length: state.length,
+            header_length: state.writer.length,
             state: Mutex::new(state),
             observer: OnceLock::new(),
         })
@@ -123,21 +89,21 @@ impl Recorder {
     pub fn tail(&self) -> io::Result<Tail> {
         let file = File::open(&self.path)?;
         let mut state = self.state.lock();
-        let tail = Tail::new(file, self.header_length..state.length);
+        let tail = Tail::new(file, self.header_length..state.writer.length);
         state.backlog = Some(tail.backlog.clone());
         Ok(tail)
     }
 
     pub fn loss(&self) -> Option<Loss> {
-        self.state.lock().loss.clone()
+        self.state.lock().writer.loss.clone()
     }
 
     /// Has `alarm` called with the cause as soon as a record is lost.
     pub fn on_loss(&self, alarm: impl FnOnce(&str) + Send + 'static) {
-        let mut state = self.state.lock();
-        match &state.loss {
+        let writer = &mut self.state.lock().writer;
+        match &writer.loss {
             Some(loss) => alarm(&loss.cause),
-            None => state.alarm = Some(Box::new(alarm)),
+            None => writer.alarm = Some(Box::new(alarm)),
         }
     }
 
@@ -198,7 +164,7 @@ impl Recorder {
         for answer in state.held.abandon() {
             state.record(answer, Some(Flaw::Altered));
         }
-        let was_open = state.file.take().is_some();
+        let was_open = state.writer.file.take().is_some();
         if !(was_open && state.is_masked) {
             return Ok(());
         }
@@ -308,9 +274,9 @@ impl State {
     fn hold(&mut self, event: &Event) -> Option<Flaw> {
         let wait = self.is_masked.then(|| self.held.admit(event))??;
         let is_replaced = matches!(wait, Wait::Calls(..));
-        let is_kept = self.held.keep(event.clone(), wait, self.length);
+        let is_kept = self.held.keep(event.clone(), wait, self.writer.length);
         self.superseded
-            .extend((is_kept && is_replaced).then_some(self.length));
+            .extend((is_kept && is_replaced).then_some(self.writer.length));
         Some(if is_kept && is_replaced {
             Flaw::Pending
         } else {
@@ -333,18 +299,16 @@ impl State {
             Event::Call(change) | Event::Resource(change) => self.redactor.mark(change),
             _ => {}
         }));
-        let start = self.length;
+        let start = self.writer.length;
         let written = masked
             .map_err(|_| io::Error::other("masking failed"))
-            .and_then(|()| line::write_event(&mut self.line, &event))
-            .and_then(|()| self.claim_room())
-            .and_then(|()| self.append());
+            .and_then(|()| self.writer.write(&event));
         if let Err(error) = written {
             self.held.until_the_end.remove(&start);
             self.superseded.remove(&start);
-            self.lose(&error);
+            self.writer.lose(&error);
         } else if let Some(backlog) = &self.backlog {
-            backlog.lock().push(start..self.length, event);
+            backlog.lock().push(start..self.writer.length, event);
         }
     }
 
@@ -354,58 +318,12 @@ impl State {
             self.record(answer, None);
         }
         let mut learned = self.redactor.take_new_secrets();
-        learned.retain(|secret| self.is_masked && self.written.may_hold(secret));
-        if !learned.is_empty() && self.file.is_some() {
+        learned.retain(|secret| self.is_masked && self.writer.written.may_hold(secret));
+        if !learned.is_empty() && self.writer.file.is_some() {
             // Should this fail, `close` tries again, and says so.
             let mask =
                 || late::mask_in_place(path, &learned, &mut self.redactor, &mut self.originals);
             let _ = catch_unwind(AssertUnwindSafe(mask));
-        }
-    }
-
-    /// Without room, the recording ends with a line that says so.
-    fn claim_room(&mut self) -> io::Result<()> {
-        if self.has_stopped {
-            return Err(io::ErrorKind::StorageFull.into());
-        }
-        let claimed = self.room.claim(self.length, self.line.len() as u64);
-        if let Err(why) = &claimed {
-            let notice = Notice::of_gap(Gap::Records, format!("the recording stops here: {why}"));
-            self.line.clear();
-            let _ = line::write_event(&mut self.line, &Event::Notice(notice))
-                .and_then(|()| self.append());
-            self.has_stopped = true;
-        }
-        claimed
-    }
-
-    fn append(&mut self) -> io::Result<()> {
-        let file = self.file.as_mut().ok_or(io::ErrorKind::StorageFull)?;
-        if let Err(error) = file.write_all(&self.line) {
-            // Half a line would damage the next one, should space come free.
-            if file.set_len(self.length).is_err() {
-                self.file = None;
-            }
-            return Err(error);
-        }
-        self.length += self.line.len() as u64;
-        if self.is_masked {
-            self.written.add(&self.line);
-        }
-        self.line.clear();
-        self.line.shrink_to(KEPT_BUFFER);
-        Ok(())
-    }
-
-    fn lose(&mut self, error: &io::Error) {
-        self.line = Vec::new();
-        let loss = self.loss.get_or_insert_with(|| Loss {
-            records: 0,
-            cause: error.to_string(),
-        });
-        loss.records += 1;
-        if let Some(alarm) = self.alarm.take() {
-            alarm(&loss.cause);
         }
     }
 }

@@ -1,6 +1,9 @@
 //! Follows references through variables, locals, resources and module calls. One that cannot be
 //! followed is sensitive.
 
+mod resources;
+mod variables;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -10,20 +13,13 @@ use serde_json::Value;
 
 use super::SchemaMarks;
 use super::expression::{Scope, Tracer};
-use crate::config::hcl;
-use crate::config::workspace::{Arguments, File, Input, Inputs, Module, Workspace};
-use crate::marks::{MarkedBlock, Origin, Parts, Traced};
-use crate::resource::{META_ARGUMENTS, Mode};
+use crate::config::workspace::{Arguments, File, Inputs, Module, Workspace};
+use crate::marks::{MarkedBlock, Parts, Traced};
 
 /// Ends a module that calls itself.
 const MAX_CALLS: usize = 5000;
 /// How many references in a row are followed.
 const MAX_DEPTH: usize = 500;
-const RESOURCES: [(&str, Mode); 3] = [
-    ("resource", Mode::Managed),
-    ("data", Mode::Data),
-    ("ephemeral", Mode::Other),
-];
 
 #[derive(Default)]
 pub struct Found {
@@ -221,124 +217,6 @@ impl<'a> Follower<'a> {
         traced
     }
 
-    fn variable(&mut self, call: usize, name: &str, blocks: &[Block]) -> Traced {
-        let mut values = match (self.calls[call].caller, self.calls[call].names.last()) {
-            (Some(caller), Some(own_name)) => {
-                let (all, key) = (
-                    self.calls[caller].blocks.clone(),
-                    ["module".into(), own_name.clone()],
-                );
-                Vec::from_iter(
-                    all.get(&key[..])
-                        .and_then(|calls| self.argument(caller, calls, name)),
-                )
-            }
-            _ => self.given(call, name, blocks),
-        };
-        if values.is_empty() && (self.uses_defaults || self.calls[call].caller.is_some()) {
-            values.extend(self.argument(call, blocks, "default"));
-        }
-        let is_ephemeral = has_flag(blocks, "ephemeral");
-        self.found.stores_every_secret &= !is_ephemeral;
-        if !is_ephemeral && !has_flag(blocks, "sensitive") {
-            return values.pop().unwrap_or_default();
-        }
-        // A value that another overrides is a secret all the same.
-        values.iter().for_each(|value| self.learn(value));
-        Traced::Secret
-    }
-
-    /// The values of a variable of a root module. The last counts.
-    fn given(&mut self, call: usize, name: &str, blocks: &[Block]) -> Vec<Traced> {
-        let written_type = blocks.iter().find_map(|own| own.body.get_attribute("type"));
-        let is_text = written_type
-            .is_none_or(|own| own.value.to_string().trim().trim_matches('"') == "string");
-        let mut values = Vec::new();
-        for input in self.inputs.0.get(name).into_iter().flatten() {
-            values.push(match input {
-                Input::Value(value) => Traced::of_json(value),
-                Input::Expression(expression) => self.trace(call, expression),
-                Input::Text(text) => match hcl::parse_expression(text) {
-                    Some(expression) if !is_text => self.trace(call, &expression),
-                    _ => Traced::Known(text.as_str().into()),
-                },
-            });
-        }
-        if !self.tests.is_empty() {
-            let set = self.set_by_tests(name);
-            let is_secret = set.iter().any(Traced::has_secret);
-            values.extend(set.into_iter().chain([Traced::secret_if(is_secret)]));
-        }
-        values
-    }
-
-    /// A test's value may come from another run or from the test's own variables, which are not followed.
-    fn set_by_tests(&mut self, name: &str) -> Vec<Traced> {
-        let mut expressions = Vec::new();
-        for file in &self.tests {
-            let is_declared = |own: &&Block| own.has_exact_labels(&[name]);
-            let declared = Vec::from_iter(file.blocks("variable").filter(is_declared).cloned());
-            if file.body().is_err() || has_flag(&declared, "sensitive") {
-                return vec![Traced::Secret];
-            }
-            let in_runs = file
-                .blocks("run")
-                .flat_map(|run| run.body.get_blocks("variables"));
-            let set = file
-                .blocks("variables")
-                .chain(in_runs)
-                .filter_map(|own| own.body.get_attribute(name));
-            expressions.extend(set.map(|own| own.value.clone()));
-        }
-        expressions.iter().map(|own| self.trace(0, own)).collect()
-    }
-
-    fn output(&mut self, call: usize, blocks: &[Block]) -> Traced {
-        let value = self.argument(call, blocks, "value").unwrap_or_default();
-        if !has_flag(blocks, "sensitive") && !has_flag(blocks, "ephemeral") {
-            return value;
-        }
-        // A module must declare an output sensitive for any secret in it, which says nothing of the rest.
-        if self.calls[call].caller.is_none() || !value.has_secret() {
-            self.learn(&value);
-        }
-        if self.calls[call].caller.is_none() {
-            self.mark_origins(&value);
-        }
-        Traced::Secret
-    }
-
-    fn learn(&mut self, value: &Traced) {
-        self.found
-            .values
-            .extend(Some(value.to_json()).filter(|known| !known.is_null()));
-    }
-
-    /// Terraform hides the value of a sensitive output, so it is hidden where it comes from.
-    fn mark_origins(&mut self, value: &Traced) {
-        let mut mark = |(block, path): &Origin| {
-            let marks = path.iter().rev().fold(Traced::Secret, |inner, name| {
-                let mut parts = Parts::new(name.parse::<usize>().is_ok());
-                parts.add(Some(name), inner);
-                parts.into()
-            });
-            let attributes = &mut self.found.blocks[*block].attributes;
-            *attributes = attributes.or(&marks);
-        };
-        match value {
-            Traced::Attribute(origin) => mark(origin),
-            Traced::Parts(parts) => {
-                parts.origin.iter().for_each(mark);
-                parts
-                    .named
-                    .values()
-                    .chain(&parts.others)
-                    .for_each(|part| self.mark_origins(part));
-            }
-            _ => {}
-        }
-    }
-
     fn callee(&mut self, call: usize, name: &str) -> Option<usize> {
         if let Some(known) = self.calls[call].callees.get(name) {
             return *known;
@@ -386,122 +264,6 @@ impl<'a> Follower<'a> {
             .blocks
             .get(&["module".to_owned(), name.to_owned()][..]);
         instances(own.map_or(&[], Vec::as_slice), outputs.into())
-    }
-
-    fn arguments(&mut self, call: usize, block: &Block, skipped: &[&str]) -> Traced {
-        let mut scope = InCall(self, call);
-        let mut tracer = Tracer::new(&mut scope);
-        tracer.enter(block);
-        tracer.body(&block.body, skipped).into()
-    }
-
-    /// A state has neither a provider's settings nor a provisioner's.
-    fn note_unstored(&mut self, block: &Block, traced: &Traced) {
-        let mut secret = traced.parts().into_iter().flat_map(|parts| &parts.named);
-        self.found.stores_every_secret &= secret.all(|(name, part)| {
-            let is_copied = block
-                .body
-                .get_attribute(name)
-                .is_some_and(|own| own.value.is_traversal());
-            is_copied || !part.has_secret()
-        });
-    }
-
-    fn add_provider(&mut self, call: usize, blocks: &[Block]) -> Traced {
-        for block in blocks {
-            let attributes = self.arguments(call, block, &["alias", "for_each", "version"]);
-            self.note_unstored(block, &attributes);
-            self.found.blocks.push(MarkedBlock {
-                mode: Mode::Provider,
-                type_name: String::new(),
-                address: String::new(),
-                attributes,
-                has_unsure_literals: true,
-            });
-        }
-        Traced::Public
-    }
-
-    /// Notes the block, and returns what a reference to it finds.
-    fn resource(
-        &mut self,
-        call: usize,
-        (kind, type_name, name): (&str, &str, &str),
-        blocks: &[Block],
-    ) -> Traced {
-        let mode = RESOURCES
-            .iter()
-            .find(|(own, _)| *own == kind)
-            .map_or(Mode::Other, |(_, mode)| *mode);
-        let written = blocks
-            .iter()
-            .map(|block| self.arguments(call, block, &META_ARGUMENTS));
-        let attributes = written
-            .reduce(|one, other| one.or(&other))
-            .unwrap_or_default();
-        for provisioner in blocks
-            .iter()
-            .flat_map(|block| block.body.get_blocks("provisioner"))
-        {
-            let mut scope = InCall(self, call);
-            let mut tracer = Tracer::new(&mut scope);
-            blocks.iter().for_each(|block| tracer.enter(block));
-            tracer.bind("self", attributes.clone());
-            let traced = tracer
-                .body(&provisioner.body, &["when", "on_failure", "connection"])
-                .into();
-            self.note_unstored(provisioner, &traced);
-        }
-        let mut own = attributes.parts().cloned().unwrap_or_default();
-        self.found.stores_every_secret &=
-            mode != Mode::Other && !own.named.keys().any(|name| name.ends_with("_wo"));
-
-        let modules = self.calls[call]
-            .names
-            .iter()
-            .map(|name| format!("module.{name}."));
-        let kind = if mode == Mode::Managed {
-            String::new()
-        } else {
-            format!("{kind}.")
-        };
-        let ignores_changes = |block: &Block| {
-            block
-                .body
-                .get_blocks("lifecycle")
-                .any(|own| own.body.has_attribute("ignore_changes"))
-        };
-        own.origin = Some((self.found.blocks.len(), Vec::new()));
-        own.named.retain(|_, part| part.has_secret());
-        self.found.blocks.push(MarkedBlock {
-            mode,
-            type_name: type_name.to_owned(),
-            address: format!("{}{kind}{type_name}.{name}", String::from_iter(modules)),
-            has_unsure_literals: blocks.len() > 1 || blocks.iter().any(ignores_changes),
-            attributes: attributes.clone(),
-        });
-        let by_schema = match type_name {
-            _ if mode == Mode::Other || attributes == Traced::Secret => None,
-            // Terraform's own two types, which no provider describes.
-            "terraform_remote_state" => Some(Traced::Public),
-            "terraform_data" => {
-                own.named.extend(
-                    own.named
-                        .get("input")
-                        .cloned()
-                        .map(|input| ("output".into(), input)),
-                );
-                Some(Traced::Public)
-            }
-            _ => (self.schemas)(mode, type_name),
-        };
-        let Some(by_schema) = by_schema else {
-            return Traced::Secret;
-        };
-        for (name, part) in by_schema.parts().into_iter().flat_map(|parts| &parts.named) {
-            own.add(Some(name), part.clone());
-        }
-        instances(blocks, own.into())
     }
 }
 
@@ -585,14 +347,6 @@ fn index(module: &Module) -> HashMap<Key, Vec<Block>> {
         }
     }
     index
-}
-
-/// A flag that is not plainly off counts as set.
-fn has_flag(blocks: &[Block], name: &str) -> bool {
-    let mut flags = blocks
-        .iter()
-        .filter_map(|block| block.body.get_attribute(name));
-    flags.any(|flag| flag.value.as_bool() != Some(false) && flag.value.as_str() != Some("false"))
 }
 
 /// What a reference to a block finds, where `one` is what it would without `count` or `for_each`.
