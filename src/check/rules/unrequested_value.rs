@@ -96,16 +96,15 @@ fn detect(case: &ValueEvidence) -> Option<Finding> {
     let before = on_api
         .or(attribute.and_then(|a| a.prior))
         .filter(|before| !before.is_zero() && before.name.negated == sent.field.name.negated);
+    // A time or a counter moves on by itself, whatever is sent.
+    let is_settable = attribute.is_some() || !name::ends_with(&sent.field.name.text, SERVER_OWNED);
     let took_effect = returned.map_or(
         attribute.is_some_and(|a| a.kept() == Some(false))
-            || (on_api.is_some() && case.of.traffic.reads.is_empty()),
-        // To the API, a zero may stand for its default. A time or a counter moves on by itself.
+            || (is_settable && on_api.is_some() && case.of.traffic.reads.is_empty()),
+        // To the API, a zero may stand for its default.
         |seen| {
-            seen.field.is_zero()
-                || (before
-                    .is_some_and(|before| !before.survives_in(seen.field) && seen.fit == Fit::Name)
-                    && (attribute.is_some()
-                        || !name::ends_with(&seen.field.name.text, SERVER_OWNED)))
+            let has_changed = before.is_some_and(|before| !before.survives_in(seen.field));
+            seen.field.is_zero() || (is_settable && has_changed && seen.fit == Fit::Name)
         },
     );
     if let Some(before) = before.filter(|_| took_effect && sent.message.digest.succeeded()) {
