@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::{env, fs, io};
+use std::{env, io};
 
 use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,6 +15,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
 
+use super::platform::constants;
 use super::{Decision, KnownProvider};
 use crate::tls::expand_home;
 use crate::value::name::{Words, words};
@@ -169,11 +170,8 @@ impl Inspection<'_> {
         }
         let search = || {
             let names = AhoCorasick::new(variables.iter().map(|(name, _)| name));
-            let (names, program) = (
-                names.map_err(io::Error::other)?,
-                fs::File::open(self.program)?,
-            );
-            let found = names.stream_find_iter(program);
+            let names = names.map_err(io::Error::other)?;
+            let found = names.stream_find_iter(constants(self.program)?);
             found
                 .map(|found| Ok(found?.pattern().as_usize()))
                 .collect::<io::Result<Vec<_>>>()
@@ -248,6 +246,8 @@ fn read_small(path: &Path) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use serde_json::json;
 
     use super::*;

@@ -1,6 +1,7 @@
 //! Whether a client that has no roots of its own will trust our CA on this system.
 
 use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use object::{Object, ObjectSection, ReadCache};
@@ -79,6 +80,18 @@ impl Runtime {
         };
         read().unwrap_or(Self::Other)
     }
+}
+
+/// The part of a program that has its strings, or else the whole file. A provider may be a gigabyte.
+pub fn constants(program: &Path) -> io::Result<impl Read> {
+    let cache = ReadCache::new(File::open(program)?);
+    let range = object::File::parse(&cache)
+        .ok()
+        .and_then(|program| program.section_by_name(".rodata")?.file_range());
+    let (start, length) = range.unwrap_or((0, u64::MAX));
+    let mut file = cache.into_inner();
+    file.seek(SeekFrom::Start(start))?;
+    Ok(file.take(length))
 }
 
 /// From Go 1.18 on, the version follows a header of 32 bytes and its own length.
