@@ -276,7 +276,9 @@ impl Bindings {
 
     pub fn fit(&self, recorded: Call, live: &Call) -> Fit {
         let recorded = self.resolve(recorded);
-        let meaning = recorded.meaning();
+        let mut meaning = recorded.meaning();
+        // A request cannot bind a masked key, but a provider's call may have shown it.
+        call::rename_keys(&mut meaning, &|key| self.substitute(key, Self::served));
         let mut fit = Fit::default();
         for change in diff::compare(&meaning, &live.meaning()) {
             if !self.excuses(&change, &recorded, live, &mut fit.pairs) {
