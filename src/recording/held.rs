@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::overwritten::MarkedIds;
 use crate::event::Event;
 use crate::exchange::{ExchangeId, Flaw, Timestamp};
 use crate::resource::ResourceChange;
@@ -40,6 +41,7 @@ pub struct Held {
     answers: Vec<(String, Vec<Timestamp>, Event)>,
     /// Each by where the line with its shape starts.
     pub until_the_end: HashMap<u64, Event>,
+    pub marked_ids: MarkedIds,
     size: usize,
 }
 

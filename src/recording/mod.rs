@@ -7,6 +7,7 @@ mod index;
 mod join;
 mod late;
 mod line;
+mod overwritten;
 mod pasted;
 mod recorder;
 mod room;

@@ -153,7 +153,9 @@ impl Recorder {
     pub fn release_values(&self) {
         let state = &mut *self.state.lock();
         if state.held.withholding == Withholding::Untapped {
-            state.originals.extend(state.held.until_the_end.drain());
+            let mut messages = std::mem::take(&mut state.held.until_the_end);
+            state.held.marked_ids.remove_overwritten(&mut messages);
+            state.originals.extend(messages);
         }
     }
 
@@ -244,6 +246,7 @@ impl EventSink for Recorder {
 
     fn learn_sensitive(&self, sensitive: Sensitive) {
         let state = &mut *self.state.lock();
+        state.held.marked_ids.add(&sensitive.resources);
         state.redactor.learn(sensitive);
         state.catch_up(Vec::new(), &self.path);
     }

@@ -102,7 +102,7 @@ fn an_azurerm_apply_gives_the_same_exchanges_from_its_log_as_from_the_proxy() {
     let (azure, workspace) = (azure(), Workspace::new(&config("azurerm")));
     let routing = route_to(azure.address.port(), &["--insecure"]);
     let mut apply = workspace.through(
-        &["run", "--no-tap", "--record", "r.jsonl"],
+        &["run", "--no-tap", "--keep-values", "--record", "r.jsonl"],
         &routing,
         &["terraform", "apply", "-auto-approve"],
     );

@@ -1,7 +1,7 @@
 //! Runs whose marks cannot be had.
 
 use super::*;
-use crate::acme::CLIENT_SECRET;
+use crate::acme::{Acme, CLIENT_SECRET, provider_blocks};
 use crate::lab::lab;
 use crate::stack::Stack;
 
@@ -52,7 +52,7 @@ fn terraform(_: &Stack) -> Vec<String> {
 
 #[test]
 fn an_apply_that_fails_without_the_tap_keeps_its_values_only_if_asked() {
-    let failing = "lifecycle {\n postcondition {\n condition = self.size == \"\"\n error_message = \"No.\"\n }\n }";
+    let failing = "lifecycle {\n postcondition {\n condition = self.id == \"\"\n error_message = \"No.\"\n }\n }";
     assert_shape_only(apply(&["--no-tap"], failing, terraform));
     let (recording, _) = apply(&["--no-tap", "--keep-values"], failing, terraform);
     assert!(recording.contains("public-name") && !recording.contains(CLIENT_SECRET));
@@ -112,4 +112,25 @@ fn a_secret_that_an_answer_hands_out_is_never_in_the_file() {
         .filter(|answer| answer["body"]["text"].to_string().contains("motto"));
     assert_eq!(own.next().unwrap()["body"]["flaw"], "pending");
     assert!(own.next().is_some() && !workspace.read("written").contains(SECRET));
+}
+
+#[test]
+fn a_marked_value_that_is_read_and_overwritten_without_the_tap_is_not_recorded() {
+    let api = Acme::start();
+    let workspace = Workspace::new(&format!(
+        "{}resource \"acme_server\" \"s\" {{\n name = \"public-name\"\n size = \"small\"\n description = sensitive({SECRET:?})\n}}\n",
+        provider_blocks(6)
+    ));
+    let apply = || {
+        let run = ["run", "--no-tap", "--record", "r.jsonl", "--overwrite"];
+        let words = ["terraform", "apply", "-auto-approve"];
+        Ran::of(&mut workspace.through(&run, &api.routing(), &words)).expect(0)
+    };
+    apply();
+    let id = &workspace.state()[0]["instances"][0]["attributes"]["id"];
+    let path = format!("/v1/servers/{}", id.as_str().unwrap());
+    api.console("PATCH", &path, &format!("{{\"description\":{DERIVED:?}}}"));
+    assert!(apply().stdout.contains("1 changed"));
+    let recording = workspace.read("r.jsonl");
+    assert!(recording.contains("public-name") && !recording.contains(DERIVED));
 }
