@@ -1,5 +1,6 @@
 //! What a value looks like: drawn at random, or written by a person.
 
+use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -47,6 +48,21 @@ pub fn is_distinct(value: &[u8]) -> bool {
         _ => true,
     };
     is_varied && !is_word(value) && !is_region_or_time(value)
+}
+
+/// The distinct words of a text, and its IPv4 addresses.
+pub fn terms(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let words = text
+        .split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"-_.@".contains(byte));
+    let is_address = |word: &[u8]| {
+        let address = str::from_utf8(word)
+            .ok()
+            .and_then(|own| own.parse::<Ipv4Addr>().ok());
+        address.is_some_and(|own| !own.is_unspecified() && !own.is_loopback())
+    };
+    words
+        .map(|word| word.strip_suffix(b".").unwrap_or(word))
+        .filter(move |word| is_distinct(word) || is_address(word))
 }
 
 /// `minutes`, `Production` or `AWS_IAM`.

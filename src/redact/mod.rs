@@ -157,6 +157,9 @@ impl Redactor {
                     Some(Flaw::Pending) => self.awaited.get(&response.id).cloned(),
                     _ => self.awaited.remove(&response.id),
                 };
+                if response.status >= 400 {
+                    self.secrets.learn_quoted(&response.body.content);
+                }
                 let purpose = purpose
                     .filter(|_| response.status < 400)
                     .unwrap_or_default();

@@ -59,7 +59,16 @@ impl Redactor {
         }
     }
 
+    /// A key in a sensitive map, unless it is the name of a setting.
+    fn learn_key(&mut self, key: &str) {
+        let is_address = key.find('@').is_some_and(|at| at > 0);
+        if is_address || looks::has_random_part(key.as_bytes()) {
+            self.hide(key.as_bytes(), Reach::Everywhere);
+        }
+    }
+
     fn learn_parts(&mut self, name: &str, value: &Value) {
+        self.learn_key(name);
         match value {
             Value::Object(fields) => fields.iter().for_each(|(key, v)| self.learn_parts(key, v)),
             Value::Array(items) => items.iter().for_each(|item| self.learn_parts(name, item)),
@@ -102,6 +111,8 @@ impl Redactor {
             }
         }
         for diagnostic in &mut change.diagnostics {
+            self.secrets.learn_quoted(diagnostic.summary.as_bytes());
+            self.secrets.learn_quoted(diagnostic.detail.as_bytes());
             self.scrub_string(&mut diagnostic.summary);
             self.scrub_string(&mut diagnostic.detail);
             diagnostic.pointer = diagnostic.pointer.take().map(|at| self.masked_key(at));
@@ -171,6 +182,17 @@ impl Redactor {
             self.secrets.relate(secret, value::text(source).as_bytes());
         }
         let is_whole = marks.values.sensitive.contains(at);
+        if !is_whole {
+            // The keys below the mark, from the innermost.
+            let mut above = at;
+            while let Some((parent, key)) = above
+                .rsplit_once('/')
+                .filter(|(parent, _)| marks.values.is_sensitive(parent))
+            {
+                self.learn_key(&key.replace("~1", "/").replace("~0", "~"));
+                above = parent;
+            }
+        }
         // One entry of a sensitive map may be as plain as a port.
         let masked = match is_whole {
             true => self.hide(secret, Reach::Everywhere)?,
@@ -182,7 +204,19 @@ impl Redactor {
         {
             self.secrets.mark(secret, &masked);
         }
+        if is_whole && !looks::is_distinct(secret) {
+            self.remember_other_cases(name, secret);
+        }
         Some(masked)
+    }
+
+    /// A word is not searched for in another case, but an API may return it so in its own field.
+    fn remember_other_cases(&mut self, name: &str, secret: &[u8]) {
+        for respelled in [secret.to_ascii_lowercase(), secret.to_ascii_uppercase()] {
+            self.secrets.relate(&respelled, secret);
+            self.secrets
+                .remember(name, &respelled, Recall::UnderItsName);
+        }
     }
 
     /// Leaves a step that needs nothing shared.

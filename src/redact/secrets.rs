@@ -56,6 +56,8 @@ pub struct Secrets {
     /// What each value that Terraform marks is replaced with, and the letters and digits of the longer ones.
     marked: HashMap<u64, Vec<u8>>,
     marked_letters: HashSet<u64>,
+    /// The distinct words of those values, which an error may quote alone.
+    marked_terms: HashSet<u64>,
     /// Names with the value that they hid.
     named: HashMap<u64, Recall>,
     documents: HashSet<u64>,
@@ -189,14 +191,38 @@ impl Secrets {
         {
             return;
         }
+        let is_whole = placeholder::is_placeholder(&String::from_utf8_lossy(masked));
+        for term in looks::terms(secret).filter(|term| term.len() < secret.len()) {
+            // An API may drop the rest, as it does the `/32` of an address.
+            if is_whole && term.len() * 3 >= secret.len() * 2 {
+                self.relate(term, secret);
+                self.placeholder(term, Reach::Everywhere);
+            } else if self.spent < SEARCH_BUDGET {
+                self.spent += 16;
+                self.marked_terms.insert(self.hasher.hash_one(term));
+            }
+        }
         if looks::is_distinct(secret)
             && let Some(letters) = self.letters(secret)
         {
             self.marked_letters.insert(letters);
-            if placeholder::is_placeholder(&String::from_utf8_lossy(masked)) {
+            if is_whole {
                 for respelled in [secret.to_ascii_lowercase(), secret.to_ascii_uppercase()] {
                     self.placeholder(&respelled, Reach::Everywhere);
                 }
+            }
+        }
+    }
+
+    /// Searches from now on for each word of a marked value that an error quotes without the rest.
+    pub fn learn_quoted(&mut self, error: &[u8]) {
+        if self.marked_terms.is_empty() {
+            return;
+        }
+        let masked = self.replace_in(error, 0);
+        for term in looks::terms(masked.as_deref().unwrap_or(error)) {
+            if self.marked_terms.contains(&self.hasher.hash_one(term)) {
+                self.placeholder(term, Reach::Everywhere);
             }
         }
     }
@@ -332,7 +358,17 @@ fn is_apart(bytes: &[u8], Found { range, .. }: &Found) -> bool {
 fn stands_alone(bytes: &[u8], start: usize, end: usize) -> bool {
     let joins = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
     let follows_escape = matches!(bytes[..start], [.., b'\\', _] | [.., b'%', _, _]);
-    (follows_escape || !joins(bytes[..start].last())) && !joins(bytes.get(end))
+    let has_unit = bytes[start..end].iter().all(u8::is_ascii_digit)
+        && matches!(
+            bytes[end..]
+                .iter()
+                .take(4)
+                .take_while(|byte| joins(Some(byte)))
+                .count(),
+            1..4
+        )
+        && bytes[end].is_ascii_alphabetic();
+    (follows_escape || !joins(bytes[..start].last())) && (has_unit || !joins(bytes.get(end)))
 }
 
 fn is_common(secret: &[u8]) -> bool {

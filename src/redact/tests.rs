@@ -417,3 +417,67 @@ fn the_apis_own_word_for_a_secret_stays() {
     let body = r#"{"password":"<redacted>"}"#;
     assert_eq!(masked_text(body), body);
 }
+
+/// The answer as it is recorded, once Terraform has marked the attribute `a`.
+fn answer_beside_marked(marked: Value, status: u16, answer: &str) -> String {
+    let mut redactor = Redactor::default();
+    let step = json!({"value": {"a": marked}, "sensitive": ["/a"]});
+    redactor.mask(&mut Event::Call(Box::new(ResourceChange {
+        prior: serde_json::from_value(step).unwrap(),
+        ..ResourceChange::default()
+    })));
+    let mut event = Event::Response(crate::exchange::Response {
+        status,
+        body: Payload::whole(answer.to_owned()),
+        ..Default::default()
+    });
+    redactor.mask(&mut event);
+    let Event::Response(response) = event else {
+        unreachable!()
+    };
+    String::from_utf8(response.body.content.to_vec()).unwrap()
+}
+
+#[test]
+fn a_part_of_a_marked_value_is_masked_where_an_api_returns_it_alone() {
+    let policy = json!("path \"x\" { capabilities = [\"plum7otter\"] }");
+    for (marked, status, answer, secret) in [
+        (
+            json!("10.20.30.41/32"),
+            200,
+            r#"{"b":["10.20.30.41"]}"#,
+            "10.20.30.41",
+        ),
+        (json!(864137), 200, r#"{"b":"864137s"}"#, "864137"),
+        (json!("Orders"), 200, r#"{"b":{"a":"orders"}}"#, "orders"),
+        (
+            json!({"ada@corp.test": "x"}),
+            200,
+            r#"{"b":{"ada@corp.test":1}}"#,
+            "ada@",
+        ),
+        (
+            policy.clone(),
+            400,
+            r#"{"b":"bad capability \"plum7otter\"."}"#,
+            "plum7otter",
+        ),
+    ] {
+        let masked = answer_beside_marked(marked, status, answer);
+        assert!(
+            !masked.contains(secret) && masked.starts_with(r#"{"b":"#),
+            "{masked}"
+        );
+    }
+    for (marked, status, answer) in [
+        (policy, 400, r#"{"b":"bad capabilities in path"}"#),
+        (
+            json!({"connection_string": "x"}),
+            200,
+            r#"{"connection_string_kind":1}"#,
+        ),
+        (json!(864137), 200, r#"{"b":"864137abcdef"}"#),
+    ] {
+        assert_eq!(answer_beside_marked(marked, status, answer), answer);
+    }
+}
