@@ -256,6 +256,7 @@ impl<'a> Tracer<'a> {
                 .into_iter()
                 .reduce(|all, own| all.or(&own))
                 .unwrap_or_default(),
+            ("lookup", [map, Traced::Known(key), default]) => map.member(&text(key)).or(default),
             // For `sensitive(file(...))`, whose value a log or a HAR file has no other way to learn.
             ("file", [Traced::Known(Value::String(path))]) => (self.scope.read_file(path))
                 .map_or(Traced::Public, |text| Traced::Known(text.into())),
