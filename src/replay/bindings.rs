@@ -395,3 +395,32 @@ fn unwrap_base64(text: &str) -> Option<String> {
     let decoded = String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok()?;
     redact::has_placeholder(&decoded).then_some(decoded)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::exchange::{Payload, Request};
+
+    #[test]
+    fn a_masked_key_fits_the_one_that_a_providers_call_showed() {
+        let call = |key: &str| {
+            Call::new(&Request {
+                method: "POST".into(),
+                url: "https://api.test/roles".into(),
+                body: Payload::whole(json!({"policy": json!({key: 1}).to_string()}).to_string()),
+                ..Request::default()
+            })
+        };
+        let mut bindings = Bindings::new(Lexicon::new(&[], &[]).unwrap());
+        bindings.see(vec![("REDACTED00000001".into(), "ada@corp.test".into())]);
+        let fits = |key| {
+            bindings
+                .fit(call("REDACTED00000001"), &call(key))
+                .differences
+                .is_empty()
+        };
+        assert!(fits("ada@corp.test") && !fits("bob@corp.test"));
+    }
+}
