@@ -50,6 +50,8 @@ pub struct Analysis {
     /// Knows the secrets of the plan, and of the configuration in the working directory.
     pub redactor: Redactor,
     has_sensitive_values: bool,
+    /// The files of the configuration whose secrets `redactor` has not learned.
+    unreadable: Vec<PathBuf>,
     /// The folder that the opened file belongs to.
     home: PathBuf,
 }
@@ -67,7 +69,8 @@ impl Analysis {
             resources: facts.earlier,
             ..Sensitive::default()
         });
-        redactor.learn(config::sensitive::here());
+        let declared = config::sensitive::here();
+        redactor.learn(declared.sensitive);
         // The second pass covers a secret that one resource marks and an earlier one repeats.
         let planned = mask_changes(facts.changes, &mut redactor);
         let planned = mask_changes(planned, &mut redactor);
@@ -78,6 +81,7 @@ impl Analysis {
             providers: facts.providers,
             has_sensitive_values: (args.plan.is_some() || args.state.is_some())
                 && redactor.knows_secrets(),
+            unreadable: declared.unreadable,
             home: args.config.clone().unwrap_or_default(),
             redactor,
         })
@@ -92,6 +96,7 @@ impl Analysis {
             providers: Vec::new(),
             redactor: Redactor::default(),
             has_sensitive_values: false,
+            unreadable: Vec::new(),
             home: PathBuf::new(),
         }
     }
@@ -144,6 +149,14 @@ impl Analysis {
                 Ok(recording)
             }
         })?;
+        if recording.is_imported() || !recording.header().redacted {
+            for file in self.unreadable.drain(..) {
+                super::say(format_args!(
+                    "cannot read {}, so its sensitive values may show. `terraform plan` says what is wrong with it.",
+                    file.display()
+                ));
+            }
+        }
         // A secret that only the traffic gives away gets the same placeholder in the plan.
         self.planned = mask_changes(std::mem::take(&mut self.planned), &mut self.redactor);
         Ok(recording)

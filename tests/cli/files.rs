@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use crate::diagnosis::{FACTS, dropped_flag};
+use crate::har::Har;
 use crate::support::Sandbox;
 
 type Variant = fn(&str) -> Vec<u8>;
@@ -69,5 +70,24 @@ fn a_plan_or_state_given_as_a_recording_is_sent_to_its_flag() {
             refused.stderr.contains(&format!("{flag} f.json")),
             "{refused:?}"
         );
+    }
+}
+
+#[test]
+fn a_file_of_variables_that_cannot_be_read_is_named() {
+    let sandbox = Sandbox::new();
+    let har = Har::default().call("GET https://api.test/a", "", 200, "{}");
+    sandbox.write("r.har", har.text());
+    for (name, broken, mended) in [
+        ("terraform.tfvars.json", r#"{"a": 1,}"#, r#"{"a": 1}"#),
+        ("main.tf", "variable \"a\" {", "variable \"a\" {}"),
+    ] {
+        for (text, is_named) in [(broken, true), (mended, false)] {
+            sandbox.write(name, text);
+            let ran = sandbox
+                .run(&["export", "r.har", "--format", "jsonl"])
+                .expect(0);
+            assert_eq!(ran.stderr.contains(name), is_named, "{ran:?}");
+        }
     }
 }

@@ -11,7 +11,7 @@ mod references;
 mod tests;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, thread};
 
 use hcl_edit::expr::Expression;
@@ -35,6 +35,8 @@ pub struct Declared {
     /// Some sensitive value is in no state and no plan, and is not known either.
     pub has_unstored_secret: bool,
     pub has_data_source: bool,
+    /// The files of the root module and of its variables that could not be read.
+    pub unreadable: Vec<PathBuf>,
 }
 
 pub fn declared(
@@ -44,9 +46,15 @@ pub fn declared(
 ) -> Declared {
     let inputs = Inputs::gather(&workspace.root, arguments, environment);
     let found = on_deep_stack(|| {
-        Follower::new(workspace, arguments, &|_, _| Some(Traced::Public), &inputs).finish()
+        let follower = Follower::new(workspace, arguments, &|_, _| Some(Traced::Public), &inputs);
+        let root = workspace.root_module();
+        let broken = root.files.iter().filter(|file| file.body().is_err());
+        (
+            follower.finish(),
+            Vec::from_iter(broken.map(|file| file.path.clone())),
+        )
     });
-    let found = found.unwrap_or_default();
+    let (found, broken) = found.unwrap_or_default();
     Declared {
         sensitive: Sensitive {
             values: found.values,
@@ -55,18 +63,18 @@ pub fn declared(
         },
         has_unstored_secret: !found.stores_every_secret || !found.unread.is_empty(),
         has_data_source: found.blocks.iter().any(|block| block.mode == Mode::Data),
+        unreadable: [broken, inputs.unreadable].concat(),
     }
 }
 
 /// For the configuration in this process's folder, with its environment.
-pub fn here() -> Sensitive {
+pub fn here() -> Declared {
     let environment = Vec::from_iter(env::vars_os());
     declared(
         &Workspace::at(".".as_ref()),
         &Arguments::default(),
         &environment,
     )
-    .sensitive
 }
 
 /// Every block, with what is sensitive in it. The variables' values play no part.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hcl_edit::expr::Expression;
 use serde_json::Value;
@@ -16,9 +16,12 @@ pub enum Input {
     Value(Value),
 }
 
-/// By variable, in Terraform's order, where the last counts. A file that cannot be read gives none.
 #[derive(Default)]
-pub struct Inputs(pub HashMap<String, Vec<Input>>);
+pub struct Inputs {
+    /// In Terraform's order, where the last counts.
+    pub by_variable: HashMap<String, Vec<Input>>,
+    pub unreadable: Vec<PathBuf>,
+}
 
 impl Inputs {
     pub fn gather(
@@ -59,14 +62,18 @@ impl Inputs {
     }
 
     fn add(&mut self, name: &str, input: Input) {
-        self.0.entry(name.to_owned()).or_default().push(input);
+        self.by_variable
+            .entry(name.to_owned())
+            .or_default()
+            .push(input);
     }
 
     /// In a JSON file of variables, a string is no template.
     fn add_file(&mut self, file: &File) {
         if file.is_json() {
-            let values: serde_json::Map<_, _> =
-                serde_json::from_str(file.text()).unwrap_or_default();
+            let Ok(values) = serde_json::from_str::<serde_json::Map<_, _>>(file.text()) else {
+                return self.unreadable.push(file.path.clone());
+            };
             for (name, value) in values {
                 self.add(&name, Input::Value(value));
             }
@@ -74,6 +81,8 @@ impl Inputs {
             for attribute in body.attributes() {
                 self.add(&attribute.key, Input::Expression(attribute.value.clone()));
             }
+        } else {
+            self.unreadable.push(file.path.clone());
         }
     }
 }

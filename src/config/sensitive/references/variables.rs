@@ -41,7 +41,7 @@ impl Follower<'_> {
         let is_text = written_type
             .is_none_or(|own| own.value.to_string().trim().trim_matches('"') == "string");
         let mut values = Vec::new();
-        for input in self.inputs.0.get(name).into_iter().flatten() {
+        for input in self.inputs.by_variable.get(name).into_iter().flatten() {
             values.push(match input {
                 Input::Value(value) => Traced::of_json(value),
                 Input::Expression(expression) => self.trace(call, expression),
