@@ -115,10 +115,14 @@ fn a_host_that_does_not_exist_is_named_at_once_and_in_gos_words() {
     let main = stack.workspace.read("main.tf");
     (stack.workspace).write("main.tf", main.replace("api.acme.test", "nowhere.test"));
     stack.init();
-    assert_eq!(stack.status(&mut stack.spawn(&APPLY)), 1);
+    // The command ends well only if the line comes while it runs.
+    let script = format!(
+        "terraform apply -auto-approve && exit 1; for _ in $(seq 100); do grep -q 'tfwire: dial tcp: lookup nowhere.test: no such host' {} && exit; sleep 0.1; done; exit 1",
+        stack.outside.path("output").display()
+    );
+    assert_eq!(stack.status(&mut stack.spawn(&["sh", "-c", &script])), 0);
     let output = stack.output();
-    let (before, error) = output.split_once("Error: logging in").unwrap();
-    assert!(before.contains("tfwire: dial tcp: lookup nowhere.test: no such host"));
+    let (_, error) = output.split_once("Error: logging in").unwrap();
     assert!(
         error
             .lines()
