@@ -185,11 +185,10 @@ impl Redactor {
         if !is_whole {
             // The keys below the mark, from the innermost.
             let mut above = at;
-            while let Some((parent, key)) = above
-                .rsplit_once('/')
-                .filter(|(parent, _)| marks.values.is_sensitive(parent))
+            while let Some((parent, key)) =
+                pointer::split_last(above).filter(|(parent, _)| marks.values.is_sensitive(parent))
             {
-                self.learn_key(&key.replace("~1", "/").replace("~0", "~"));
+                self.learn_key(&key);
                 above = parent;
             }
         }
