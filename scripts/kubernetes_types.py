@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Print src/body/kubernetes/types.txt: the protobuf fields of Kubernetes' built-in types.
+"""Print src/wire/body/kubernetes/types.txt: the protobuf fields of Kubernetes' built-in types.
 
-    scripts/kubernetes_types.py FOLDER... > src/body/kubernetes/types.txt
+    scripts/kubernetes_types.py FOLDER... > src/wire/body/kubernetes/types.txt
 
 Each folder is a copy of a Go module, named MODULE@VERSION as in Go's module cache. The table has
 k8s.io/api, k8s.io/apimachinery and k8s.io/kube-aggregator. Custom resource definitions are left

@@ -1,20 +1,23 @@
 //! What the targets in `fuzz/` call. Each takes any bytes, and must not panic.
 
-use crate::body;
-use crate::check::Checker;
-use crate::check::conformance::Conformance;
-use crate::config::{Settings, catalog_from};
-use crate::diagnose::decoded::DecodedExchange;
-use crate::event::Event;
-use crate::exchange::{Exchange, Payload, Request};
-use crate::filter::Filter;
-use crate::interchange::terraform::{self, Source};
-use crate::overview::Overview;
-use crate::redact::Redactor;
-use crate::replay::{Options, Player, runs};
-use crate::tap::protocol;
-use crate::traffic::Traffic;
-use crate::{document, recording, report};
+use crate::cli::settings::Settings;
+use crate::diagnosis::check::Checker;
+use crate::diagnosis::conformance::Conformance;
+use crate::mask::Redactor;
+use crate::model::event::Event;
+use crate::model::exchange::{Exchange, Payload, Request};
+use crate::model::traffic::Traffic;
+use crate::recording;
+use crate::recording::filter::Filter;
+use crate::rerun::replay::{Options, Player, runs};
+use crate::show::document;
+use crate::show::overview::Overview;
+use crate::show::report;
+use crate::spec::load::catalog_from;
+use crate::terraform::plans::{self, Source};
+use crate::terraform::protocol;
+use crate::wire::body;
+use crate::wire::decoded::DecodedExchange;
 
 const LABELS: [&str; 8] = [
     "application/json",
@@ -52,7 +55,7 @@ pub fn body(input: &[u8]) {
 /// A recording, a HAR file or a log, and after a zero byte a plan: checked, shown, replayed and compared.
 pub fn file(input: &[u8]) {
     let (traffic, plan) = halves(input);
-    let facts = terraform::read(
+    let facts = plans::read(
         Some(Source {
             name: "plan",
             bytes: plan,

@@ -6,63 +6,32 @@
 //! emit *events*, which are masked and appended to a *recording*. *Checks* read a recording and
 //! produce *findings*, which reports and the TUI present.
 //!
-//! A module uses only its own group and those above it. Groups 1 to 4 do no I/O.
+//! A folder uses only those that are listed before it. `docs/architecture.md` says what each holds.
 
-// 1. Values
-mod event;
-mod exchange;
-mod resource;
-mod sensitive;
-mod traffic;
+mod model;
 
-// 2. Pure building blocks
-mod body;
-mod finding;
-mod marks;
-mod route;
-mod schema;
-mod toml_text;
-mod value;
+mod wire;
 
-// 3. Pure knowledge about traffic
-mod api;
-mod diff;
-mod operation;
-mod redact;
-mod signature;
+mod mask;
 
-// 4. Pure features
-mod check;
-mod diagnose;
-mod experiment;
-mod filter;
-mod infer;
-mod interchange;
-mod overview;
-mod replay;
-mod repro;
+mod files;
 
-// 5. Files and keys
-mod config;
-mod recording;
-mod scenario;
-mod tls;
+mod spec;
 
-// 6. Sockets and processes
-mod interception;
-mod player;
-mod proxy;
-#[cfg(unix)]
-mod tap;
+mod diagnosis;
+
 mod terraform;
 
-// 7. Presentation
-mod document;
-mod report;
-mod tui;
+mod recording;
 
-// 8. Wiring
+mod rerun;
+
+mod capture;
+
+mod show;
+
 mod cli;
+
 #[cfg(fuzzing)]
 pub mod fuzz;
 #[cfg(test)]

@@ -6,19 +6,20 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::progress;
-use crate::api::Catalog;
-use crate::check::conformance::{Conformance, Policy};
-use crate::check::{Checker, Report};
-use crate::config::{self, Settings};
-use crate::diagnose::Configuration;
-use crate::event::Event;
-use crate::interchange::terraform::{self, Facts, Source};
+use crate::cli::settings::Settings;
+use crate::diagnosis::Configuration;
+use crate::diagnosis::check::{Checker, Report};
+use crate::diagnosis::conformance::{Conformance, Policy};
+use crate::mask::Redactor;
+use crate::model::event::Event;
+use crate::model::resource::{Provider, ResourceChange, combine};
+use crate::model::sensitive::Sensitive;
+use crate::model::traffic::Traffic;
 use crate::recording::{self, Recording};
-use crate::redact::Redactor;
-use crate::resource::{Provider, ResourceChange, combine};
-use crate::sensitive::Sensitive;
-use crate::traffic::Traffic;
-use crate::value::placeholder;
+use crate::spec::api::Catalog;
+use crate::spec::load;
+use crate::terraform::plans::{self, Facts, Source};
+use crate::wire::value::placeholder;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Checks", about = None, long_about = None)]
@@ -59,7 +60,7 @@ pub struct Analysis {
 impl Analysis {
     pub fn load(args: &AnalysisArgs) -> anyhow::Result<Self> {
         let mut settings = Settings::load()?;
-        let catalog = config::load_catalog(&[&args.schema[..], &settings.schemas[..]].concat())?;
+        let catalog = load::load_catalog(&[&args.schema[..], &settings.schemas[..]].concat())?;
         let policy = std::mem::take(&mut settings.policy);
         let facts = read_facts(args)?;
 
@@ -69,7 +70,7 @@ impl Analysis {
             resources: facts.earlier,
             ..Sensitive::default()
         });
-        let declared = config::sensitive::here();
+        let declared = crate::terraform::sensitive::here();
         redactor.learn(declared.sensitive);
         // The second pass covers a secret that one resource marks and an earlier one repeats.
         let planned = mask_changes(facts.changes, &mut redactor);
@@ -178,14 +179,14 @@ impl Analysis {
 
     /// The folders of the run's configuration that are on this machine.
     pub fn roots(&self, traffic: &dyn Traffic) -> Vec<PathBuf> {
-        let mut sources = config::source::Sources::new(&self.home);
+        let mut sources = crate::terraform::source::Sources::new(&self.home);
         sources.follow(traffic.providers());
         sources.into_roots()
     }
 
     pub fn into_checker(self) -> Checker {
         let mut checker = Checker::new(self.conformance, self.planned);
-        checker.configuration = Some(Box::new(config::source::Sources::new(&self.home)));
+        checker.configuration = Some(Box::new(crate::terraform::source::Sources::new(&self.home)));
         checker
     }
 }
@@ -209,9 +210,12 @@ fn read_facts(args: &AnalysisArgs) -> anyhow::Result<Facts> {
     let state = args.state.as_ref().map(read).transpose()?;
     let [plan, state] =
         [&plan, &state].map(|file| file.as_ref().map(|(name, bytes)| Source { name, bytes }));
-    let mut facts = terraform::read(plan, state)?;
+    let mut facts = plans::read(plan, state)?;
     if let Some(folder) = &args.config {
-        facts.changes = combine(&config::literals::in_folder(folder)?, &facts.changes);
+        facts.changes = combine(
+            &crate::terraform::literals::in_folder(folder)?,
+            &facts.changes,
+        );
     }
     Ok(facts)
 }

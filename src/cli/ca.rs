@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::tls::{self, Authority};
+use crate::capture::tls::{self, Authority};
 
 /// Show where the CA certificate is, or how to trust it
 #[derive(clap::Args)]

@@ -4,10 +4,11 @@ use std::process::ExitCode;
 
 use super::analysis::{Analysis, AnalysisArgs};
 use super::verdict::{self, VerdictArgs};
-use crate::document::CheckedRun;
-use crate::finding::Severity;
-use crate::overview::Overview;
-use crate::{recording, report};
+use crate::diagnosis::finding::Severity;
+use crate::recording;
+use crate::show::document::CheckedRun;
+use crate::show::overview::Overview;
+use crate::show::report;
 
 /// Print the findings in a recording
 #[derive(clap::Args)]

@@ -10,15 +10,15 @@ use parking_lot::RwLock;
 
 use super::surroundings::Certificates;
 use super::untapped::UntappedRuns;
-use crate::event::{Event, EventSink, Notice};
-use crate::proxy::Proxy;
-use crate::sensitive::Sensitive;
+use crate::capture::process::child;
+use crate::capture::process::descendants::Descendants;
 #[cfg(unix)]
-use crate::tap::{self, Tap};
-use crate::terraform::child;
-use crate::terraform::descendants::Descendants;
+use crate::capture::process::supervisor::{Takeover, worker};
+use crate::capture::proxy::Proxy;
 #[cfg(unix)]
-use crate::terraform::supervisor::{Takeover, worker};
+use crate::capture::tap::{self, Tap};
+use crate::model::event::{Event, EventSink, Notice};
+use crate::model::sensitive::Sensitive;
 
 /// How long the connections of a process that has ended may take to close.
 const CLOSING_TIME: Duration = Duration::from_millis(300);

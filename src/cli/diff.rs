@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use super::analysis::{Analysis, AnalysisArgs};
 use super::output::{self, Format};
 use super::progress;
-use crate::diagnose;
-use crate::replay::runs::{self, Owners};
-use crate::report::diff::Runs;
-use crate::report::listing;
+use crate::diagnosis;
+use crate::rerun::replay::runs::{self, Owners};
+use crate::show::report::diff::Runs;
+use crate::show::report::listing;
 
 /// Show what changed on the wire between two recordings
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // Two imports were numbered by the same redactor just now; two recordings each have their own numbers.
     let comparable_secrets = old.is_imported() && new.is_imported();
     let generated = &analysis.settings.generated;
-    let [in_old, in_new] = [&old, &new].map(|recording| diagnose::owners(recording));
+    let [in_old, in_new] = [&old, &new].map(|recording| diagnosis::owners(recording));
     let old_owners = |id| in_old.get(&id).map(String::as_str);
     let new_owners = |id| in_new.get(&id).map(String::as_str);
     let owners: [Owners; 2] = [&old_owners, &new_owners];

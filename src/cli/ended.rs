@@ -4,12 +4,12 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use super::{say, verdict};
-use crate::check::Report;
-use crate::event::Gap;
-use crate::finding::Severity;
+use crate::diagnosis::check::Report;
+use crate::diagnosis::finding::Severity;
+use crate::model::event::Gap;
+use crate::model::traffic::Traffic;
 use crate::recording::{self, Recording};
-use crate::report;
-use crate::traffic::Traffic;
+use crate::show::report;
 
 /// The exit status when the command succeeded and we found fault.
 pub const FOUND_FAULT: u8 = 3;
@@ -34,7 +34,7 @@ impl Ended {
             Err(error) => say(format_args!("WARNING: nothing was checked: {error:#}")),
         }
         if let Some(loss) = &self.loss {
-            let records = crate::document::text::count(loss.records, "record");
+            let records = crate::show::document::text::count(loss.records, "record");
             say(format_args!(
                 "WARNING: the recording is incomplete, and so are the findings: {records} lost: {}",
                 loss.cause
@@ -67,7 +67,7 @@ impl Ended {
                 "tfwire: the command failed, though no call to a provider did. Look at its own error."
             )?;
         }
-        let name = crate::document::text::printable(recording.name());
+        let name = crate::show::document::text::printable(recording.name());
         let file = shlex::try_quote(&name).ok().filter(|_| self.named);
         let file = file.map(|file| format!(" {file}")).unwrap_or_default();
         write!(out, "Inspect: tfwire view{file}")?;

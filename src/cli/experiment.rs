@@ -7,11 +7,11 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::say;
-use crate::config::file;
-use crate::event::{Event, EventSink, Notice};
-use crate::exchange::{Exchange, Request};
-use crate::experiment::{Ending, Experiment};
-use crate::proxy::{Action, Decision, Hook};
+use crate::capture::proxy::{Action, Decision, Hook};
+use crate::files::user_file;
+use crate::model::event::{Event, EventSink, Notice};
+use crate::model::exchange::{Exchange, Request};
+use crate::rerun::experiment::{Ending, Experiment};
 
 pub struct Experimenter {
     name: String,
@@ -23,7 +23,7 @@ pub struct Experimenter {
 impl Experimenter {
     pub fn load(path: &Path, api: Option<Arc<dyn Hook>>) -> anyhow::Result<Self> {
         let name = path.display().to_string();
-        let experiment = Mutex::new(Experiment::parse(&name, &file::text(path)?)?);
+        let experiment = Mutex::new(Experiment::parse(&name, &user_file::text(path)?)?);
         Ok(Self {
             name,
             experiment,

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
-use crate::check::rules;
-use crate::report::manual;
+use crate::diagnosis::rules;
+use crate::show::report::manual;
 
 /// Say what a rule means, with an example
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use super::analysis::{Analysis, AnalysisArgs};
 use super::output::OutputArgs;
 use super::progress;
-use crate::infer::Learner;
+use crate::spec::infer::Learner;
 
 /// Write an OpenAPI document learned from known-good traffic
 #[derive(clap::Args)]

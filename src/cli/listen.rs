@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use super::analysis::Analysis;
 use super::session::{Clients, Session, SessionArgs};
-use crate::tui;
+use crate::show::tui;
 
 /// Run the proxy alone, for HTTPS_PROXY
 #[derive(clap::Args)]

@@ -8,16 +8,16 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 
 use super::say;
-use crate::check::conformance::Conformance;
-use crate::diagnose::decoded::DecodedExchange;
-use crate::document::text::printable;
-use crate::event::Event;
-use crate::exchange::{Exchange, ExchangeId, Flaw};
-use crate::finding::Severity;
+use crate::capture::process::child;
+use crate::diagnosis::conformance::Conformance;
+use crate::diagnosis::finding::Severity;
+use crate::model::event::Event;
+use crate::model::exchange::{Exchange, ExchangeId, Flaw};
+use crate::model::traffic::Summary;
 use crate::recording::Tail;
-use crate::report;
-use crate::terraform::child;
-use crate::traffic::Summary;
+use crate::show::document::text::printable;
+use crate::show::report;
+use crate::wire::decoded::DecodedExchange;
 
 const IDLE_PAUSE: Duration = Duration::from_millis(50);
 /// Short enough for the events to be still in the processor's cache.

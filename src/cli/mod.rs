@@ -5,7 +5,7 @@ mod ca;
 mod check;
 mod command;
 mod completions;
-mod demo;
+pub mod demo;
 mod diff;
 mod ended;
 mod escape;
@@ -22,6 +22,7 @@ mod replay;
 mod run;
 mod selection;
 mod session;
+pub mod settings;
 mod show;
 #[cfg(unix)]
 mod standby;
@@ -69,13 +70,13 @@ const USAGE: u8 = 2;
 /// Runs the `tfwire` command with this process's arguments.
 pub fn main() -> ExitCode {
     #[cfg(unix)]
-    if let Some(status) = crate::tap::run_if_wrapper() {
+    if let Some(status) = crate::capture::tap::run_if_wrapper() {
         return status;
     }
     let command = parse();
     #[cfg(unix)]
     if command.starts_a_program() {
-        use crate::terraform::supervisor::{front, worker};
+        use crate::capture::process::supervisor::{front, worker};
 
         if let Some(status) = front::run() {
             return status.into();
@@ -148,7 +149,10 @@ fn parse() -> Command {
 /// Prints a remark of tfwire's own on stderr.
 fn say(message: impl std::fmt::Display) {
     let text = message.to_string();
-    let lines: Vec<_> = text.lines().map(crate::document::text::printable).collect();
+    let lines: Vec<_> = text
+        .lines()
+        .map(crate::show::document::text::printable)
+        .collect();
     let _ = writeln!(output::stderr(), "tfwire: {}", lines.join("\n"));
 }
 

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 
 use super::say;
-use crate::config::Settings;
-use crate::proxy::{HostPattern, Network, Parents, Target};
-use crate::terraform::trust;
-use crate::tls::{self, Identity, Trust};
+use crate::capture::process::trust;
+use crate::capture::proxy::{HostPattern, Network, Parents, Target};
+use crate::capture::tls::{self, Identity, Trust};
+use crate::cli::settings::Settings;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Proxy", about = None, long_about = None)]

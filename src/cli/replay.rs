@@ -11,13 +11,13 @@ use parking_lot::Mutex;
 use super::analysis::Analysis;
 use super::session::{Clients, Session, SessionArgs};
 use super::{progress, say};
-use crate::exchange::Request;
-use crate::proxy::{Action, Decision, Hook, Reply};
+use crate::capture::proxy::{Action, Decision, Hook, Reply};
+use crate::model::exchange::Request;
+use crate::model::traffic::Traffic;
 use crate::recording::Recording;
-use crate::replay::{self, Options, Player};
-use crate::report::{self, listing};
-use crate::traffic::Traffic;
-use crate::tui;
+use crate::rerun::replay::{self, Options, Player};
+use crate::show::report::{self, listing};
+use crate::show::tui;
 
 const MAX_MASKED: usize = 5;
 

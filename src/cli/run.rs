@@ -31,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     #[cfg(unix)]
-    if let Some(standby) = crate::terraform::supervisor::worker::Standby::attach() {
+    if let Some(standby) = crate::capture::process::supervisor::worker::Standby::attach() {
         return super::standby::serve(&args.session.proxy, &standby);
     }
     let analysis = Analysis::load(&args.session.analysis)?;

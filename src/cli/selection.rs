@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context as _, bail};
 
-use crate::check::{Report, ResourceReport};
-use crate::document::CheckedRun;
-use crate::exchange::ExchangeId;
-use crate::filter::{Context, Filter};
-use crate::finding::Finding;
-use crate::overview::Activity;
-use crate::traffic::{Summary, Traffic};
-use crate::value::spelling;
+use crate::diagnosis::check::{Report, ResourceReport};
+use crate::diagnosis::finding::Finding;
+use crate::model::exchange::ExchangeId;
+use crate::model::traffic::{Summary, Traffic};
+use crate::recording::filter::{Context, Filter};
+use crate::show::document::CheckedRun;
+use crate::show::overview::Activity;
+use crate::wire::value::spelling;
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]

@@ -17,16 +17,17 @@ use super::surroundings::{self, Certificates};
 use super::untapped::UntappedRuns;
 use super::verdict::VerdictArgs;
 use super::{live, say};
-use crate::check::Checker;
-use crate::event::{Event, EventSink, Notice};
-use crate::finding::Severity;
-use crate::interception::{Platform, reads_certificates_below};
-use crate::proxy::{self, Hook, Proxy};
+use crate::capture::interception::{Platform, reads_certificates_below};
+use crate::capture::process::child;
+use crate::capture::process::variables::{Environment, Variables};
+use crate::capture::proxy::{self, Hook, Proxy};
+use crate::capture::tls;
+use crate::diagnosis::check::Checker;
+use crate::diagnosis::finding::Severity;
+use crate::mask::Redactor;
+use crate::model::event::{Event, EventSink, Notice};
 use crate::recording::{self, Recorder};
-use crate::redact::Redactor;
-use crate::terraform::child;
-use crate::terraform::variables::{Environment, Variables};
-use crate::{tls, tui};
+use crate::show::tui;
 
 const STANDING_PORT: u16 = 8080;
 
@@ -367,7 +368,7 @@ impl Session {
         #[cfg(unix)]
         let started = {
             let certificates = &self.services.certificates;
-            let options = crate::tap::Options {
+            let options = crate::capture::tap::Options {
                 proxy: self.access(),
                 ca_folder: certificates.folder.clone(),
                 bundle_folder: certificates.bundle_folder().to_owned(),

@@ -11,12 +11,12 @@ use super::analysis::{Analysis, AnalysisArgs, final_report};
 use super::output::{self, Format};
 use super::say;
 use super::selection::SelectionArgs;
-use crate::check::Report;
-use crate::document::{self, CheckedRun};
-use crate::exchange::{ExchangeId, Side};
-use crate::overview::Overview;
-use crate::report::listing;
-use crate::traffic::Traffic;
+use crate::diagnosis::check::Report;
+use crate::model::exchange::{ExchangeId, Side};
+use crate::model::traffic::Traffic;
+use crate::show::document::{self, CheckedRun};
+use crate::show::overview::Overview;
+use crate::show::report::listing;
 
 /// The width of a resource's table when the output is not a terminal.
 const PIPE_WIDTH: usize = 160;

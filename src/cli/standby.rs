@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::command::Outlet;
 use super::proxy_args::ProxyArgs;
 use super::surroundings;
-use crate::config::Settings;
-use crate::proxy::{self, Proxy};
-use crate::terraform::descendants::Descendants;
-use crate::terraform::supervisor::worker::Standby;
-use crate::tls::Authority;
+use crate::capture::process::descendants::Descendants;
+use crate::capture::process::supervisor::worker::Standby;
+use crate::capture::proxy::{self, Proxy};
+use crate::capture::tls::Authority;
+use crate::cli::settings::Settings;
 
 pub fn serve(args: &ProxyArgs, standby: &Standby) -> anyhow::Result<ExitCode> {
     let (takeover, listener) = (&standby.takeover, standby.listener.try_clone()?);

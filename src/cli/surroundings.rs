@@ -8,11 +8,11 @@ use tempfile::TempDir;
 
 use super::proxy_args::ProxyArgs;
 use super::say;
+use crate::capture::process::trust::Bundles;
+use crate::capture::process::variables::Variables;
+use crate::capture::process::{environment, scratch};
+use crate::capture::tls::{self, Authority};
 use crate::recording::{self, Recorder, Room};
-use crate::terraform::trust::Bundles;
-use crate::terraform::variables::Variables;
-use crate::terraform::{environment, scratch};
-use crate::tls::{self, Authority};
 
 /// With fewer, a command's idle connections could use up all that the proxy can hold.
 const FEWEST_FILES: u64 = 256;
@@ -27,7 +27,7 @@ pub struct Unavailable;
 /// How many clients the proxy can serve at once, with a socket to the API for each.
 pub fn connection_limit(is_for_command: bool) -> anyhow::Result<usize> {
     #[cfg(unix)]
-    let files = crate::terraform::signals::widen_limits();
+    let files = crate::capture::process::signals::widen_limits();
     #[cfg(not(unix))]
     let files = u64::MAX;
     if is_for_command && files < FEWEST_FILES {

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use anyhow::{anyhow, ensure};
 
-use crate::event::{Event, EventSink, Gap, Notice};
+use crate::capture::process::child;
+use crate::capture::process::marks::TerraformCommand;
+use crate::capture::process::variables::{Environment, Variables};
+use crate::model::event::{Event, EventSink, Gap, Notice};
 use crate::recording::Recorder;
-use crate::terraform::child;
-use crate::terraform::marks::TerraformCommand;
-use crate::terraform::variables::{Environment, Variables};
 
 /// The runs of Terraform whose calls were not tapped.
 pub struct UntappedRuns {

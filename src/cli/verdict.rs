@@ -1,8 +1,8 @@
 //! Which findings are listed, and which fail a command.
 
-use crate::check::Report;
-use crate::config::Settings;
-use crate::finding::Severity;
+use crate::cli::settings::Settings;
+use crate::diagnosis::check::Report;
+use crate::diagnosis::finding::Severity;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Checks", about = None, long_about = None)]

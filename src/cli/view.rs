@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::analysis::{Analysis, AnalysisArgs};
-use crate::tui;
+use crate::show::tui;
 
 /// Browse a recording in the TUI, following it if it is still growing
 #[derive(clap::Args)]

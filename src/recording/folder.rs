@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use time::macros::format_description;
 
-use crate::exchange::Timestamp;
+use crate::model::exchange::Timestamp;
 
 pub const FOLDER: &str = ".tfwire";
 

@@ -6,9 +6,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::overwritten::MarkedIds;
-use crate::event::Event;
-use crate::exchange::{ExchangeId, Flaw, Timestamp};
-use crate::resource::ResourceChange;
+use crate::model::event::Event;
+use crate::model::exchange::{ExchangeId, Flaw, Timestamp};
+use crate::model::resource::ResourceChange;
 
 /// So many bytes of bodies may wait in memory. Later ones keep only their shape.
 const LIMIT: usize = 256 << 20;

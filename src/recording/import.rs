@@ -13,11 +13,13 @@ use flate2::bufread::MultiGzDecoder;
 use super::index::{LINE_LIMIT, Recording, cause, damaged, unknown_kind};
 use super::line::{self, FORMAT_VERSION, Header};
 use super::pasted;
-use crate::event::Event;
-use crate::exchange::Timestamp;
-use crate::interchange::{cassette, har, terraform};
-use crate::operation;
-use crate::redact::Redactor;
+use crate::mask::Redactor;
+use crate::model::event::Event;
+use crate::model::exchange::Timestamp;
+use crate::recording::formats::cassette;
+use crate::recording::formats::har;
+use crate::terraform::plans;
+use crate::wire::operation;
 
 /// A HAR file, cassette or log is read whole, so a larger one is refused.
 const IMPORT_LIMIT: u64 = 1 << 30;
@@ -135,7 +137,7 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
         Ok(events) => events,
         Err(_) if cassette::is_cassette(text) => cassette::read(text)
             .with_context(|| format!("cannot read {name} as a go-vcr cassette"))?,
-        Err(_) if let Some(flag) = terraform::flag_for(text) => bail!(
+        Err(_) if let Some(flag) = plans::flag_for(text) => bail!(
             "{name} is a Terraform {flag}, and holds no traffic. Give it beside a recording: tfwire check FILE --{flag} {name}"
         ),
         Err(error) => match pasted::read(name, text)? {

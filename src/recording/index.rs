@@ -11,10 +11,10 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::line::{self, Header};
-use crate::event::{Event, Notice};
-use crate::exchange::{Exchange, ExchangeId, Failure, Flaw, Timestamp, Url};
-use crate::resource::{Provider, ResourceChange};
-use crate::traffic::{Summary, Traffic, digest};
+use crate::model::event::{Event, Notice};
+use crate::model::exchange::{Exchange, ExchangeId, Failure, Flaw, Timestamp, Url};
+use crate::model::resource::{Provider, ResourceChange};
+use crate::model::traffic::{Summary, Traffic, digest};
 
 /// A longer line is refused. Two bodies at the capture limit, escaped, stay below it.
 pub(super) const LINE_LIMIT: u64 = 256 << 20;

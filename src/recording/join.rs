@@ -9,10 +9,10 @@ use foldhash::HashMap;
 use super::import::{convert, edited_events};
 use super::index::Recording;
 use super::line::Header;
-use crate::event::{Event, Notice};
-use crate::exchange::{ExchangeId, Timestamp};
-use crate::traffic::Traffic;
-use crate::value::placeholder;
+use crate::model::event::{Event, Notice};
+use crate::model::exchange::{ExchangeId, Timestamp};
+use crate::model::traffic::Traffic;
+use crate::wire::value::placeholder;
 
 /// A run that is there twice would look as if its calls had been retried.
 fn ensure_distinct(parts: &[Recording]) -> anyhow::Result<()> {

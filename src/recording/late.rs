@@ -9,8 +9,8 @@ use std::path::Path;
 use aho_corasick::AhoCorasick;
 
 use super::line;
-use crate::event::Event;
-use crate::redact::Redactor;
+use crate::mask::Redactor;
+use crate::model::event::Event;
 
 /// Every second run of five bytes is noted, so any text of six has one that is.
 const GRAM: usize = 5;
@@ -103,7 +103,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::body::tests::seeded;
+    use crate::wire::body::tests::seeded;
 
     proptest! {
         #![proptest_config(seeded())]

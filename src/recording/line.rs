@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::Event;
-use crate::exchange::Timestamp;
+use crate::model::event::Event;
+use crate::model::exchange::Timestamp;
 
 pub const FORMAT_VERSION: u32 = 1;
 

@@ -1,6 +1,8 @@
 //! Recordings: append-only JSON Lines. The format is in `docs/recordings.md`.
 
+pub mod filter;
 mod folder;
+pub mod formats;
 mod held;
 mod import;
 mod index;

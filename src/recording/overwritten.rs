@@ -6,10 +6,10 @@ use std::collections::{HashMap, HashSet};
 use aho_corasick::AhoCorasick;
 use percent_encoding::percent_decode_str;
 
-use crate::body;
-use crate::event::Event;
-use crate::operation::{Effect, identify};
-use crate::resource::ResourceChange;
+use crate::model::event::Event;
+use crate::model::resource::ResourceChange;
+use crate::wire::body;
+use crate::wire::operation::{Effect, identify};
 
 /// The last part of the id of each resource that has a sensitive value.
 #[derive(Default)]

@@ -2,12 +2,13 @@
 
 use anyhow::ensure;
 
-use crate::config::literals;
-use crate::event::{Event, Notice};
-use crate::exchange::Timestamp;
-use crate::interchange::{log, terraform::printed};
-use crate::operation::{self, Effect};
-use crate::resource::{Action, Phase, ResourceChange, combine};
+use crate::model::event::{Event, Notice};
+use crate::model::exchange::Timestamp;
+use crate::model::resource::{Action, Phase, ResourceChange, combine};
+use crate::recording::formats::log;
+use crate::terraform::literals;
+use crate::terraform::plans::printed;
+use crate::wire::operation::{self, Effect};
 
 /// The events in the text; `None` if it has neither a log nor a plan.
 pub fn read(name: &str, text: &str) -> anyhow::Result<Option<Vec<Event>>> {

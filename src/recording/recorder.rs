@@ -19,11 +19,11 @@ use super::late;
 use super::line::{self, Header};
 use super::tail::{Backlog, Tail};
 use super::writer::{Loss, Writer};
-use crate::event::{Event, EventSink, Gap};
-use crate::exchange::Flaw;
-use crate::redact::Redactor;
-use crate::resource::ResourceChange;
-use crate::sensitive::Sensitive;
+use crate::mask::Redactor;
+use crate::model::event::{Event, EventSink, Gap};
+use crate::model::exchange::Flaw;
+use crate::model::resource::ResourceChange;
+use crate::model::sensitive::Sensitive;
 
 pub struct Recorder {
     path: PathBuf,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::import::recorded_events;
-use crate::event::Event;
+use crate::model::event::Event;
 
 /// How many bytes of lines may wait in memory.
 const BACKLOG_LIMIT: u64 = 4 << 20;
@@ -82,7 +82,7 @@ impl Tail {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::event::{EventSink, Notice};
+    use crate::model::event::{EventSink, Notice};
     use crate::recording::Recorder;
 
     #[test]

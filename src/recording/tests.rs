@@ -1,5 +1,5 @@
 use super::*;
-use crate::traffic::Traffic;
+use crate::model::traffic::Traffic;
 
 #[test]
 fn cut_at_any_byte_it_opens_with_every_whole_record() {

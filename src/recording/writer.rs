@@ -7,7 +7,7 @@ use std::path::Path;
 use super::late::Written;
 use super::line::{self, Header};
 use super::room::Room;
-use crate::event::{Event, Gap, Notice};
+use crate::model::event::{Event, Gap, Notice};
 
 /// A line buffer that grew beyond this is given back.
 const KEPT_BUFFER: usize = 256 << 10;

@@ -1,17 +1,11 @@
-//! The child process: its environment, and running it as if we were not there.
+//! What Terraform reads, writes and says: its working folder, plans, states and plugin protocol.
 
-#[cfg(unix)]
-pub mod channel;
-pub mod child;
-pub mod descendants;
-pub mod environment;
+pub mod hcl;
+pub mod literals;
 pub mod marks;
-pub mod pty;
-pub mod scratch;
-#[cfg(unix)]
-pub mod signals;
-#[cfg(unix)]
-pub mod supervisor;
-pub mod tool_roots;
-pub mod trust;
-pub mod variables;
+pub mod plans;
+pub mod protocol;
+pub mod roots;
+pub mod sensitive;
+pub mod source;
+pub mod workspace;

@@ -5,10 +5,10 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::{Run, loud, rules};
-use crate::api::Catalog;
-use crate::check::conformance::{Ignore, Policy};
-use crate::finding::Rule;
-use crate::resource::{Diagnostic, Phase};
+use crate::diagnosis::conformance::{Ignore, Policy};
+use crate::diagnosis::finding::Rule;
+use crate::model::resource::{Diagnostic, Phase};
+use crate::spec::api::Catalog;
 
 fn refused(name: &str) -> (Value, Value) {
     let resource = json!({"address": format!("acme_pool.{name}"), "configured": {"name": name, "min_size": 0}, "unknown": ["/id"]});
@@ -42,7 +42,7 @@ fn a_refusal_comes_back_when_its_cause_is_ignored() {
 fn one_breach_explains_every_resource_that_was_refused_for_it() {
     let (resources, calls) = (0..60).map(|n| refused(&format!("web_{n}"))).unzip();
     let schema = br#"{"type": "object", "required": ["min_size"]}"#;
-    let catalog = crate::config::catalog_from("schema.json", schema).unwrap();
+    let catalog = crate::spec::load::catalog_from("schema.json", schema).unwrap();
     let report = Run::scripted(resources, calls).report_with(catalog, Policy::default());
     let breach = loud(&report)[0];
     assert_eq!(

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Run, rules};
-use crate::exchange::{Alteration, Change, Response};
-use crate::finding::Blame;
+use crate::diagnosis::finding::Blame;
+use crate::model::exchange::{Alteration, Change, Response};
 
 /// The pool is configured with `is_public = false`, sent `sent`, and the API has `held`.
 fn run(sent: bool, held: bool) -> Run {

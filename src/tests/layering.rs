@@ -1,4 +1,4 @@
-//! The groups in `lib.rs`: a module uses only its own and those above it, and the first four do no I/O.
+//! A folder uses only those before it in `lib.rs`, its modules form no cycle, and logic does no I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -6,103 +6,110 @@ use std::path::Path;
 
 use regex::Regex;
 
-const LAST_PURE_GROUP: usize = 4;
+const WITHOUT_IO: [&str; 18] = [
+    "model",
+    "wire",
+    "mask",
+    "spec/api",
+    "spec/infer",
+    "spec/route",
+    "spec/schema",
+    "diagnosis",
+    "terraform/marks",
+    "terraform/plans",
+    "terraform/protocol",
+    "recording/filter",
+    "recording/formats",
+    "rerun/experiment",
+    "rerun/replay",
+    "rerun/repro/mod",
+    "show/document",
+    "show/overview",
+];
 
-fn groups() -> BTreeMap<&'static str, usize> {
-    let (mut groups, mut group) = (BTreeMap::new(), 0);
-    for line in include_str!("../lib.rs").lines() {
-        group += usize::from(line.starts_with("// ") && line.contains(". "));
-        groups.extend(
-            line.strip_prefix("mod ")
-                .map(|name| (name.trim_end_matches(';'), group)),
-        );
-    }
-    groups.remove("tests");
-    groups
+/// The modules of these folders are parts in their own right.
+const GROUPINGS: [&str; 6] = ["wire", "spec", "terraform", "rerun", "capture", "show"];
+
+/// The names in the `mod` lines of a file.
+fn modules(text: &str) -> Vec<String> {
+    let declared = Regex::new(r"(?m)^(?:pub )?mod (\w+);").unwrap();
+    let names = declared
+        .captures_iter(text)
+        .map(|found| found[1].to_owned());
+    names
+        .filter(|name| name != "tests" && name != "fuzz")
+        .collect()
 }
 
-/// The module's code, without its tests.
+/// The code of a folder or file below `src`, without its tests.
 fn code(module: &str) -> String {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let files = [root.join(module), root.join(format!("{module}.rs"))]
-        .into_iter()
-        .flat_map(walkdir::WalkDir::new)
-        .flatten();
-    let is_code = |path: &Path| {
-        path.extension().is_some_and(|ending| ending == "rs")
-            && !path
-                .strip_prefix(&root)
-                .unwrap()
-                .to_str()
-                .unwrap()
-                .contains("tests")
-    };
-    let texts = files
-        .filter(|file| is_code(file.path()))
-        .map(|file| fs::read_to_string(file.path()).unwrap());
-    texts
-        .map(|text| {
-            text.split("#[cfg(test)]\nmod tests {")
-                .next()
-                .unwrap()
-                .to_owned()
-        })
-        .collect()
+    let mut code = String::new();
+    for start in [root.join(module), root.join(format!("{module}.rs"))] {
+        for file in walkdir::WalkDir::new(start).into_iter().flatten() {
+            let path = file.path().strip_prefix(&root).unwrap().to_str().unwrap();
+            if path.ends_with(".rs") && !path.contains("tests") {
+                let text = fs::read_to_string(file.path()).unwrap();
+                code += text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            }
+        }
+    }
+    assert!(!code.is_empty(), "{module}");
+    code
 }
 
-fn uses(module: &str) -> BTreeSet<String> {
-    let code = code(module);
-    assert!(!code.is_empty(), "{module}");
-    let paths = Regex::new(r"crate::(\{[^}]*\}|\w+)").unwrap();
-    let names = paths.captures_iter(&code).flat_map(|found| {
-        let listed = found
-            .get(1)
-            .unwrap()
-            .as_str()
-            .trim_matches(['{', '}'])
-            .split(',');
-        listed.map(|path| path.trim().split("::").next().unwrap().to_owned())
-    });
+/// The modules directly below `prefix` that the code names.
+fn uses(module: &str, prefix: &str) -> BTreeSet<String> {
+    let paths = Regex::new(&format!(r"{prefix}::(\{{[^}}]*\}}|\w+)")).unwrap();
+    let mut names = BTreeSet::new();
+    for found in paths.captures_iter(&code(module)) {
+        for path in found[1].trim_matches(['{', '}']).split(',') {
+            names.insert(path.trim().split("::").next().unwrap().to_owned());
+        }
+    }
     names
-        .filter(|name| name != module && !name.is_empty())
-        .collect()
 }
 
 #[test]
-fn dependencies_run_one_way() {
-    let groups = groups();
-    let mut open: BTreeMap<_, _> = groups
-        .keys()
-        .map(|&module| (module, uses(module)))
-        .collect();
-    for (module, used) in &open {
-        for other in used {
-            assert!(groups[&**other] <= groups[module], "{module} uses {other}");
-        }
-    }
-    while !open.is_empty() {
-        let free = open
+fn a_folder_uses_only_those_before_it() {
+    let folders = modules(include_str!("../lib.rs"));
+    for (index, folder) in folders.iter().enumerate() {
+        let used = uses(folder, "crate");
+        let later = folders[index + 1..]
             .iter()
-            .find(|(_, used)| used.iter().all(|other| !open.contains_key(&**other)));
-        let module = *free
-            .unwrap_or_else(|| panic!("a cycle among {:?}", open.keys()))
-            .0;
-        open.remove(module);
+            .find(|later| used.contains(*later));
+        assert_eq!(later, None, "{folder} uses a later folder");
+    }
+}
+
+#[test]
+fn the_modules_of_a_folder_form_no_cycle() {
+    for folder in GROUPINGS {
+        let mut open = BTreeMap::new();
+        for module in modules(&code(&format!("{folder}/mod"))) {
+            let mut used = uses(&format!("{folder}/{module}"), &format!("crate::{folder}"));
+            used.remove(&module);
+            open.insert(module, used);
+        }
+        while !open.is_empty() {
+            let free = open
+                .iter()
+                .find(|(_, used)| used.iter().all(|other| !open.contains_key(other)));
+            let (module, _) =
+                free.unwrap_or_else(|| panic!("a cycle in {folder}: {:?}", open.keys()));
+            open.remove(&module.clone());
+        }
     }
 }
 
 #[test]
 fn logic_does_no_input_or_output() {
     let forbidden = Regex::new(r"\btokio::|\b(fs|env|process|thread)::|\b(Tcp|Udp|Unix)(Stream|Socket|Listener)|(Instant|SystemTime|Notice)::now\(").unwrap();
-    // `event` has `Notice::now`, for the later groups to call.
-    for (module, _) in groups()
-        .into_iter()
-        .filter(|(module, group)| *group <= LAST_PURE_GROUP && *module != "event")
-    {
+    for module in WITHOUT_IO {
+        // `Notice::now` is defined here, for the folders with I/O to call.
+        let code = code(module).replace("Self::at(std::time::SystemTime::now()", "");
         assert_eq!(
-            forbidden
-                .find(&code(module))
-                .map(|found| found.as_str().to_owned()),
+            forbidden.find(&code).map(|found| found.as_str()),
             None,
             "{module}"
         );

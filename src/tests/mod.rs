@@ -10,15 +10,17 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::api::Catalog;
-use crate::check::conformance::{Conformance, Policy};
-use crate::check::{Checker, Report};
-use crate::event::Notice;
-use crate::exchange::{Exchange, ExchangeId, Headers, Payload, Request, Response, Timestamp};
-use crate::finding::{Finding, Severity};
-use crate::resource::{Provider, ProviderCall, ResourceChange};
-use crate::scenario::Scenario;
-use crate::traffic::{Summary, Traffic};
+use crate::cli::demo::scenario::Scenario;
+use crate::diagnosis::check::{Checker, Report};
+use crate::diagnosis::conformance::{Conformance, Policy};
+use crate::diagnosis::finding::{Finding, Severity};
+use crate::model::event::Notice;
+use crate::model::exchange::{
+    Exchange, ExchangeId, Headers, Payload, Request, Response, Timestamp,
+};
+use crate::model::resource::{Provider, ProviderCall, ResourceChange};
+use crate::model::traffic::{Summary, Traffic};
+use crate::spec::api::Catalog;
 
 const INSTANCE: &str = "provider-1";
 
@@ -61,7 +63,7 @@ impl Run {
                 body,
                 ..Request::default()
             };
-            request.operation = crate::operation::name(&request);
+            request.operation = crate::wire::operation::name(&request);
             let response = Response {
                 id,
                 time,

@@ -4,14 +4,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Run, loud};
-use crate::api::Catalog;
-use crate::check::Report;
-use crate::check::conformance::Policy;
-use crate::interchange::terraform::{self, Source};
-use crate::resource::{Action, Diagnostic, Phase};
-use crate::scenario::Scenario;
-use crate::traffic::Traffic;
-use crate::{config, recording, report};
+use crate::cli::demo::scenario::Scenario;
+use crate::diagnosis::check::Report;
+use crate::diagnosis::conformance::Policy;
+use crate::model::resource::{Action, Diagnostic, Phase};
+use crate::model::traffic::Traffic;
+use crate::recording;
+use crate::show::report;
+use crate::spec::api::Catalog;
+use crate::spec::load;
+use crate::terraform::plans::{self, Source};
 
 fn folders(parent: &str) -> impl Iterator<Item = (String, PathBuf)> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(parent)).unwrap();
@@ -111,14 +113,12 @@ fn each_run_has_its_report() {
             .map(|bytes| bytes.as_deref().map(|bytes| Source { name: &name, bytes }));
         let changes = [
             recording.resources(),
-            &terraform::read(plan, state).unwrap().changes,
+            &plans::read(plan, state).unwrap().changes,
         ]
         .concat();
         let schema = Vec::from_iter(find(&["schema.json", "schema.yaml"]));
         let catalog = || match &schema[..] {
-            [path] => {
-                config::catalog_from(path.to_str().unwrap(), &fs::read(path).unwrap()).unwrap()
-            }
+            [path] => load::catalog_from(path.to_str().unwrap(), &fs::read(path).unwrap()).unwrap(),
             _ => Catalog::default(),
         };
         check(

@@ -1,8 +1,8 @@
 //! The list of what masking left, for the user to review.
 
 use crate::cli::say;
-use crate::document::text;
-use crate::redact::{Leftover, Remedy};
+use crate::mask::{Leftover, Remedy};
+use crate::show::document::text;
 
 const MAX_LEFTOVERS: usize = 20;
 

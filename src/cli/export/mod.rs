@@ -12,18 +12,18 @@ use super::analysis::{Analysis, AnalysisArgs};
 use super::output::OutputArgs;
 use super::say;
 use super::selection::SelectionArgs;
-use crate::check::{Report, ResourceReport};
-use crate::document::{CheckedRun, text};
-use crate::event::{Event, Notice};
-use crate::exchange::{Exchange, ExchangeId};
-use crate::interchange::{curl, har};
-use crate::overview::Overview;
+use crate::diagnosis::check::{Report, ResourceReport};
+use crate::mask::Leftovers;
+use crate::model::event::{Event, Notice};
+use crate::model::exchange::{Exchange, ExchangeId};
+use crate::model::resource::{Provider, ResourceChange};
+use crate::model::traffic::Traffic;
+use crate::recording::formats::{curl, har};
 use crate::recording::{self, Recording};
-use crate::redact::Leftovers;
-use crate::report::{bug_report, experiment, html};
-use crate::repro::{Excerpt, Reproduction};
-use crate::resource::{Provider, ResourceChange};
-use crate::traffic::Traffic;
+use crate::rerun::repro::{Excerpt, Reproduction};
+use crate::show::document::{CheckedRun, text};
+use crate::show::overview::Overview;
+use crate::show::report::{bug_report, experiment, html};
 
 /// Write a bug report, a web page, a reproduction, an experiment, HAR, curl commands or a smaller recording
 #[derive(clap::Args)]

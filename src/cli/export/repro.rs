@@ -5,15 +5,15 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 
-use crate::config::provider_blocks;
-use crate::document::CheckedRun;
-use crate::event::Event;
-use crate::finding::{Finding, Severity};
+use crate::diagnosis::finding::{Finding, Severity};
+use crate::model::event::Event;
+use crate::model::resource::{Provider, ResourceChange, without_keys};
+use crate::model::traffic::Traffic;
 use crate::recording::{self, Recording};
-use crate::report::bug_report;
-use crate::repro::{Material, Reproduction};
-use crate::resource::{Provider, ResourceChange, without_keys};
-use crate::traffic::Traffic;
+use crate::rerun::repro::provider_blocks;
+use crate::rerun::repro::{Material, Reproduction};
+use crate::show::document::CheckedRun;
+use crate::show::report::bug_report;
 
 pub struct Folder {
     pub reproduction: Reproduction,

@@ -1,0 +1,8 @@
+//! Sockets and processes: what turns a running command into events.
+
+pub mod interception;
+pub mod process;
+pub mod proxy;
+#[cfg(unix)]
+pub mod tap;
+pub mod tls;

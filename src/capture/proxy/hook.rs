@@ -1,0 +1,162 @@
+//! The one place where something other than the network decides what becomes of a request.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
+
+use super::body::{RequestTap, Source};
+use super::capture::Capture;
+use super::failure::{Fault, Symptom};
+use super::reply::{self, Reply};
+use crate::model::exchange::{Exchange, Headers, Request, Timing};
+
+/// Messages are unmasked, and their bodies are without content codings. A body that the hook did
+/// not ask for, or that is too large to hold, is `Flaw::Pending`.
+pub trait Hook: Send + Sync {
+    /// Whether it never forwards, so that no connection to an API is made.
+    fn is_offline(&self) -> bool;
+
+    /// Whether `decide` must wait for the body. If not, the body streams.
+    fn needs_body(&self, _head: &Request) -> bool {
+        true
+    }
+
+    /// The request is recorded as this leaves it.
+    fn decide(&self, request: &mut Request) -> Decision;
+
+    /// Whether `edit_response` is to see this response, of which only the head has come.
+    fn needs_response(&self, _exchange: &Exchange) -> bool {
+        false
+    }
+
+    /// Returns the body for the wire, if it edited the response.
+    fn edit_response(&self, _exchange: &mut Exchange) -> Option<Bytes> {
+        None
+    }
+}
+
+pub struct Decision {
+    pub delay: Duration,
+    pub action: Action,
+    /// Whether to ask `needs_response`, which takes a copy of the request.
+    pub follows_response: bool,
+}
+
+pub enum Action {
+    Forward,
+    /// Forwards it with this body, and with the header values that `decide` left in it.
+    Edit(Bytes),
+    Answer(Reply),
+    /// Closes the connection without an answer.
+    Close,
+    Reset,
+}
+
+impl Decision {
+    pub fn after(delay: Duration, action: Action) -> Self {
+        Self {
+            delay,
+            action,
+            follows_response: false,
+        }
+    }
+}
+
+type Answered = Result<(http::Response<Source>, Timing), Fault>;
+
+pub(super) async fn consult<F: Future<Output = Answered>>(
+    hook: &dyn Hook,
+    mut request: http::Request<RequestTap>,
+    capture: &Capture,
+    forward: impl FnOnce(http::Request<RequestTap>) -> F,
+) -> Answered {
+    let body = request.body_mut();
+    if hook.is_offline() {
+        body.drain().await;
+    } else if capture.with_request(|head| hook.needs_body(head)) == Some(true)
+        && !capture.has_endless_request()
+    {
+        body.read_ahead().await;
+    }
+    let decided = capture.with_request(|seen| {
+        let decision = hook.decide(seen);
+        if let Action::Edit(_) = decision.action {
+            renew_values(request.headers_mut(), &seen.headers);
+        }
+        let copy = decision.follows_response.then(|| seen.clone());
+        (decision, copy)
+    });
+    capture.release();
+    let (decision, copy) =
+        decided.ok_or_else(|| reply::dropped("in the middle of the request", Symptom::Close))?;
+    if !matches!(decision.action, Action::Forward | Action::Edit(_)) {
+        request.body_mut().drain().await;
+    }
+    if !decision.delay.is_zero() {
+        capture.announce();
+        tokio::time::sleep(decision.delay).await;
+    }
+    let (response, timing) = match decision.action {
+        Action::Forward => forward(request).await?,
+        Action::Edit(body) => {
+            request.body_mut().replace(body);
+            forward(request).await?
+        }
+        Action::Answer(reply) => {
+            let response = reply.into_response(request.method(), request.version());
+            (response, Timing::default())
+        }
+        Action::Close => return Err(reply::dropped("before an answer", Symptom::Close)),
+        Action::Reset => return Err(reply::dropped("before an answer", Symptom::Reset)),
+    };
+    match copy {
+        Some(request) => Ok((offer(hook, request, response, capture).await, timing)),
+        None => Ok((response, timing)),
+    }
+}
+
+async fn offer(
+    hook: &dyn Hook,
+    request: Request,
+    response: http::Response<Source>,
+    capture: &Capture,
+) -> http::Response<Source> {
+    let seen = capture.pending_response(&response);
+    let can_be_held =
+        !capture.is_endless(&seen) && response.status() != StatusCode::SWITCHING_PROTOCOLS;
+    let mut exchange = Exchange {
+        request,
+        response: Some(seen),
+        failure: None,
+    };
+    if !hook.needs_response(&exchange) {
+        return response;
+    }
+    let (mut head, mut source) = response.into_parts();
+    if can_be_held
+        && let Some(copy) = source.read_ahead().await
+        && let Some(seen) = &mut exchange.response
+    {
+        capture.complete(seen, copy, true);
+    }
+    if let Some(body) = hook.edit_response(&mut exchange)
+        && let Some(edited) = exchange.response
+    {
+        source.replace(body);
+        renew_values(&mut head.headers, &edited.headers);
+        head.extensions.insert(edited.experiment);
+    }
+    http::Response::from_parts(head, source)
+}
+
+/// `edited` is a copy of `headers`, in the same order, with some values changed.
+fn renew_values(headers: &mut HeaderMap, edited: &Headers) {
+    for (value, (_, new)) in headers.values_mut().zip(edited.iter()) {
+        if String::from_utf8_lossy(value.as_bytes()) != new
+            && let Ok(new) = new.parse()
+        {
+            *value = new;
+        }
+    }
+}

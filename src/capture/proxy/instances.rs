@@ -1,0 +1,161 @@
+//! What is known about each provider instance, which goes by its proxy user name.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use rustls::pki_types::CertificateDer;
+
+use super::hosts::Host;
+use super::{REATTACHED, Target, now};
+use crate::capture::interception::Decision;
+use crate::capture::tls::{Identity, Trust};
+use crate::model::exchange::Timestamp;
+use crate::model::resource::ProviderCall;
+
+#[derive(Clone, Default)]
+pub struct Instances {
+    by_name: Arc<Mutex<HashMap<String, Instance>>>,
+    update: Arc<OnceLock<Box<dyn Fn() + Send + Sync>>>,
+    /// The Terraform processes whose providers came without the tap.
+    pub(super) untapped: Arc<Mutex<HashSet<u32>>>,
+}
+
+#[derive(Default)]
+struct Instance {
+    last_used: Option<Timestamp>,
+    /// Of `REATTACHED` alone: when each of its calls in flight began.
+    calls: HashSet<Timestamp>,
+    servers: HashMap<Target, Arc<PrivateServer>>,
+    decided: Option<Decided>,
+}
+
+/// What the tap has made of an instance that it started.
+#[derive(Clone)]
+pub(super) struct Decided {
+    pub source: String,
+    pub process: Option<u32>,
+    pub decision: Decision,
+}
+
+const TAPPED: &str = "tap-";
+
+/// The name of an instance that the tap starts, by which a standby knows it too.
+pub fn tapped_instance(host: u32, number: usize) -> String {
+    format!("{TAPPED}{host}-{number}")
+}
+
+pub(super) fn is_tapped(instance: &str) -> bool {
+    instance.starts_with(TAPPED)
+}
+
+/// A server with a CA of its own, for which one instance was made to trust ours too. Other clients
+/// would refuse our certificate, so to them the server stays unknown, and is tunnelled.
+pub(super) struct PrivateServer {
+    pub anonymous: Arc<Host>,
+    identities: Vec<(Identity, Arc<Host>)>,
+}
+
+impl PrivateServer {
+    /// The server, as reached by the holder of this certificate.
+    pub fn as_client(&self, certificate: &CertificateDer) -> Option<Arc<Host>> {
+        let mut identities = self.identities.iter();
+        identities.find_map(|(identity, host)| identity.is(certificate).then(|| host.clone()))
+    }
+}
+
+impl Instances {
+    /// Has `update` called before each request and tunnel, to pass on what the tap has seen by then.
+    pub fn before_traffic(&self, update: impl Fn() + Send + Sync + 'static) {
+        self.update.get_or_init(|| Box::new(update));
+    }
+
+    pub(super) fn catch_up(&self) {
+        self.update.get().iter().for_each(|update| update());
+    }
+
+    /// Of several decisions for one instance, the most careful counts.
+    pub fn decide(&self, instance: &str, source: String, process: Option<u32>, decision: Decision) {
+        let mut instances = self.by_name.lock();
+        let decided = &mut instances.entry(instance.to_owned()).or_default().decided;
+        if decided
+            .as_ref()
+            .is_none_or(|earlier| earlier.decision < decision)
+        {
+            *decided = Some(Decided {
+                source,
+                process,
+                decision,
+            });
+        }
+    }
+
+    pub(super) fn decided(&self, instance: &str) -> Option<Decided> {
+        self.by_name.lock().get(instance)?.decided.clone()
+    }
+
+    pub fn untapped_terraforms(&self) -> Vec<u32> {
+        self.untapped.lock().iter().copied().collect()
+    }
+
+    /// Tunnels count too.
+    pub fn last_used(&self, instance: &str) -> Option<Timestamp> {
+        self.by_name.lock().get(instance)?.last_used
+    }
+
+    /// Has the instance's connections to `target` decrypted, each with the identity that it shows.
+    pub fn add_server(
+        &self,
+        instance: &str,
+        target: Target,
+        trust: Trust,
+        identities: Vec<Identity>,
+    ) -> anyhow::Result<()> {
+        let trust = Arc::new(trust);
+        let host = |identity| Host::new(trust.clone(), Some(identity)).map(Arc::new);
+        let identities = (identities.into_iter())
+            .map(|identity| anyhow::Ok((identity.clone(), host(Some(identity))?)));
+        let server = PrivateServer {
+            identities: identities.collect::<Result<_, _>>()?,
+            anonymous: host(None)?,
+        };
+        let mut instances = self.by_name.lock();
+        let instance = instances.entry(instance.to_owned()).or_default();
+        instance.servers.insert(target, Arc::new(server));
+        Ok(())
+    }
+
+    pub(super) fn server(&self, instance: &str, target: &Target) -> Option<Arc<PrivateServer>> {
+        self.by_name
+            .lock()
+            .get(instance)?
+            .servers
+            .get(target)
+            .cloned()
+    }
+
+    /// While a reattached provider has a call in flight, requests without an instance count as its own.
+    pub fn note_call(&self, call: &ProviderCall, is_in_flight: bool) {
+        if call.instance == REATTACHED {
+            let mut instances = self.by_name.lock();
+            let calls = &mut instances.entry(REATTACHED.into()).or_default().calls;
+            if is_in_flight {
+                calls.insert(call.started);
+            } else {
+                calls.remove(&call.started);
+            }
+        }
+    }
+
+    pub(super) fn of_shared_user(&self) -> Option<String> {
+        let is_busy = !self.by_name.lock().get(REATTACHED)?.calls.is_empty();
+        is_busy.then(|| REATTACHED.into())
+    }
+
+    pub(super) fn note_use(&self, instance: Option<&str>) {
+        if let Some(instance) = instance {
+            let mut instances = self.by_name.lock();
+            instances.entry(instance.to_owned()).or_default().last_used = Some(now());
+        }
+    }
+}

@@ -1,0 +1,410 @@
+//! One `CONNECT`: decrypts it where that cannot break it, and relays it untouched otherwise.
+//!
+//! The handshake with the API comes first, with the client's own server name and ALPN list. Until
+//! we answer the ClientHello, the connection can still be handed over as if we had not been there.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio_rustls::server::StartHandshake;
+
+use super::accept::refuse;
+use super::client::Client;
+use super::dial::{Dialled, dial};
+use super::failure::{Fault, Symptom, tls_error};
+use super::greeting::{HTTP1, HTTP2, TLS_HANDSHAKE, cleartext_http, read_hello, speaks_http};
+use super::handshake::{Obstacle, handshake};
+use super::hosts::{Host, Reason};
+use super::instances::{Decided, PrivateServer, is_tapped};
+use super::relay::{relay, relay_handshake};
+use super::serve::{Route, serve};
+use super::upstream::Destination;
+use super::{Shared, Target, now};
+use crate::capture::interception::{self, Decision, KnownProvider, process};
+use crate::model::event::Event;
+use crate::model::exchange::{Failure, Request, Stage, Timestamp, Url};
+
+/// Go drops spare connections half made, so only a longer wait counts as a stall.
+const STALL: Duration = Duration::from_millis(500);
+
+pub struct Tunnel {
+    shared: Arc<Shared>,
+    target: Target,
+    instance: Option<String>,
+    private: Option<Arc<PrivateServer>>,
+    decided: Option<Decided>,
+    untapped: Option<KnownProvider>,
+    started: Timestamp,
+}
+
+/// `None` when a hook stands in for the network.
+type Upstream = Option<Result<Dialled, Fault>>;
+
+impl Tunnel {
+    pub async fn open(
+        client: Client,
+        shared: Arc<Shared>,
+        target: Target,
+        instance: Option<String>,
+    ) {
+        shared.instances.catch_up();
+        let started = now();
+        shared.instances.note_use(instance.as_deref());
+        Self {
+            private: (instance.as_ref()).and_then(|own| shared.instances.server(own, &target)),
+            decided: (instance.as_ref()).and_then(|own| shared.instances.decided(own)),
+            untapped: instance
+                .is_none()
+                .then(|| shared.untapped_provider(client.ends()))
+                .flatten(),
+            shared,
+            target,
+            instance,
+            started,
+        }
+        .run(client)
+        .await;
+    }
+
+    async fn run(&self, mut client: Client) -> Option<()> {
+        let host = match &self.private {
+            Some(server) => server.anonymous.clone(),
+            None => self.shared.hosts.get(&self.shared, &self.target).ok()?,
+        };
+        let upstream = match self.shared.settings.is_offline() {
+            true => None,
+            false => Some(
+                self.unless_gone(&mut client, Stage::Connect, self.dial())
+                    .await?,
+            ),
+        };
+        let passthrough = &self.shared.settings.network.passthrough;
+        if upstream.is_some() && passthrough.iter().any(|p| p.matches(&self.target)) {
+            host.tunnel_from_now_on(&self.shared, &self.target, Reason::Asked);
+        }
+        let untouched =
+            upstream.is_some() && (host.tunnelled.get().is_some() || self.is_left_alone(&client));
+        if let Some(Err(fault)) = &upstream {
+            // Otherwise the handshake goes ahead, so that the request that failed is recorded.
+            if let Symptom::Refusal(status) = &fault.symptom {
+                self.record(fault.stage, fault.message.clone());
+                refuse(&mut client, status).await;
+                return None;
+            } else if untouched {
+                self.fail(&client, fault);
+                return None;
+            }
+        }
+        client
+            .write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")
+            .await
+            .ok()?;
+
+        let mut upstream = upstream;
+        if let Some(Ok(dialled)) = upstream.take_if(|_| untouched) {
+            relay(client, dialled.stream).await;
+        } else if !client_speaks_first(&mut client, &mut upstream).await? {
+            self.relay_unknown(client, upstream).await;
+        } else if client.ahead.first() == Some(&TLS_HANDSHAKE) {
+            self.intercept(client, upstream, &host).await;
+        } else if let Some(http2) = cleartext_http(&client.ahead) {
+            let hangup = client.hangup.clone();
+            serve(
+                client,
+                hangup,
+                self.shared.clone(),
+                self.route(None, http2, None),
+                upstream,
+            )
+            .await;
+        } else {
+            self.relay_unknown(client, upstream).await;
+        }
+        None
+    }
+
+    /// Whether this client might not accept our certificate, or must see the server's. Says so if so.
+    fn is_left_alone(&self, client: &Client) -> bool {
+        let target = &self.target;
+        match &self.decided {
+            Some(Decided { source, process: Some(provider), .. })
+                if client.ends().is_some_and(|ends| process::is_from_helper(ends, *provider)) =>
+            {
+                self.shared.notice(format!(
+                    "a connection to {target} was tunnelled, not recorded: a program that {source} started made it."
+                ));
+            }
+            _ if self.private.is_some() => return false,
+            Some(Decided { source, decision: Decision::Tunnel(why), .. }) => {
+                self.shared.tunnelled(format!("the traffic of {source} is tunnelled, not recorded: {why}"));
+            }
+            Some(_) => return false,
+            None if self.instance.as_deref().is_some_and(is_tapped) => self.shared.tunnelled(format!(
+                "a connection to {target} was tunnelled, not recorded: the provider that made it was not seen to be configured."
+            )),
+            None if self.untapped.is_some_and(|known| known.is_never_decrypted) => self.shared.notice(format!(
+                "a connection to {target} was tunnelled, not recorded: {}", interception::NEVER_DECRYPTED
+            )),
+            None => match &self.shared.settings.objection_to_untapped {
+                Some(why) => self.shared.tunnelled(format!("HTTPS from any program that the plugin tap does not start is tunnelled, not recorded: {why}")),
+                None => return false,
+            },
+        }
+        true
+    }
+
+    /// Whether the server wants a certificate that the client has, and we do not.
+    fn lacks_identity(&self, host: &Host) -> bool {
+        let has_one = Decision::Decrypt {
+            has_client_certificate: true,
+        };
+        self.decided
+            .as_ref()
+            .is_some_and(|own| own.decision == has_one)
+            && !host.has_identity
+            && host.tls.certificate_request().is_some()
+    }
+
+    async fn intercept(&self, mut client: Client, upstream: Upstream, host: &Host) -> Option<()> {
+        let Some((hello, length)) = read_hello(&mut client)
+            .await
+            .filter(|(h, _)| speaks_http(h))
+        else {
+            self.relay_unknown(client, upstream).await;
+            return None;
+        };
+        let offered: Vec<_> = hello
+            .client_hello()
+            .alpn()
+            .into_iter()
+            .flatten()
+            .map(Vec::from)
+            .collect();
+        let name = hello
+            .client_hello()
+            .server_name()
+            .unwrap_or(&self.target.host)
+            .to_owned();
+        let mut protocol = [HTTP2, HTTP1]
+            .into_iter()
+            .find(|p| offered.iter().any(|o| o == p));
+
+        let mut upstream = match upstream {
+            Some(Ok(dialled)) => {
+                let handshake = handshake(dialled, host, &name, offered);
+                match self.unless_gone(&mut client, Stage::Tls, handshake).await? {
+                    Ok(_) if self.lacks_identity(host) => {
+                        let obstacle = Obstacle {
+                            reason: Reason::ClientCertificate,
+                            lasting: false,
+                        };
+                        return self.hand_over(client, host, obstacle).await;
+                    }
+                    Ok((secured, agreed)) => {
+                        protocol = agreed;
+                        Some(Ok(secured))
+                    }
+                    Err(obstacle) => return self.hand_over(client, host, obstacle).await,
+                }
+            }
+            other => other,
+        };
+
+        let authority = &self.shared.settings.authority;
+        let is_unsure = !host.has_identity || self.private.is_some();
+        let config = if is_unsure && host.tls.certificate_request().is_some() {
+            authority.asking_config(&name, protocol.as_slice())
+        } else {
+            authority.server_config(&name, protocol.as_slice())
+        };
+        let hangup = client.hangup.clone();
+        let _ = client.ahead.split_to(length);
+        let stream = match StartHandshake::from_parts(hello, client)
+            .into_stream(config.ok()?)
+            .await
+        {
+            Ok(stream) => stream,
+            Err(error) => {
+                self.client_refused(host, &error);
+                return None;
+            }
+        };
+        host.accepted.store(true, Relaxed);
+        let shown = stream.get_ref().1.peer_certificates();
+        let shown = shown.and_then(<[_]>::first);
+        let mut own_host = self.private.as_ref().map(|server| server.anonymous.clone());
+        if let Some((server, certificate)) = self.private.as_ref().zip(shown) {
+            // Our handshake was made without it, so the first request gets a new connection.
+            (own_host, upstream) = (server.as_client(certificate), None);
+        }
+        if shown.is_some() && own_host.is_none() {
+            // Without the client's identity the API would answer as to a stranger.
+            host.tunnel_from_now_on(&self.shared, &self.target, Reason::ClientCertificate);
+            self.record(
+                Stage::ClientTls,
+                Reason::ClientCertificate.explain(&self.target),
+            );
+            hangup.reset();
+            return None;
+        }
+        let route = self.route(Some(name), protocol == Some(HTTP2), own_host);
+        serve(stream, hangup, self.shared.clone(), route, upstream).await;
+        None
+    }
+
+    /// Lets the client make the handshake that we could not, on a new connection.
+    async fn hand_over(&self, mut client: Client, host: &Host, obstacle: Obstacle) -> Option<()> {
+        let mut upstream = match self
+            .unless_gone(&mut client, Stage::Connect, self.dial())
+            .await?
+        {
+            Ok(dialled) => dialled.stream,
+            Err(fault) => {
+                self.fail(&client, &fault);
+                return None;
+            }
+        };
+        if !relay_handshake(&mut client, &mut upstream).await {
+            let why = obstacle.reason.explain(&self.target);
+            self.record(
+                Stage::Tls,
+                format!(
+                    "the client's own TLS handshake with {} failed too: {why}",
+                    self.target
+                ),
+            );
+            return None;
+        }
+        if obstacle.lasting {
+            host.tunnel_from_now_on(&self.shared, &self.target, obstacle.reason);
+        } else {
+            let why = obstacle.reason.explain(&self.target);
+            self.shared.tunnelled(format!(
+                "a connection to {} was tunnelled, not recorded: {why}",
+                self.target
+            ));
+        }
+        relay(client, upstream).await;
+        None
+    }
+
+    fn client_refused(&self, host: &Host, error: &io::Error) {
+        // Some clients refuse by hanging up, which once is no different from a cancelled dial.
+        let silent = tls_error(error).is_none();
+        if silent && (host.accepted.load(Relaxed) || host.abandoned.fetch_add(1, Relaxed) == 0) {
+            return;
+        }
+        if !self.shared.settings.is_offline() {
+            host.tunnel_from_now_on(&self.shared, &self.target, Reason::ClientRefused);
+        }
+        let advice = "Make it trust the CA: see `tfwire ca trust`";
+        self.record(
+            Stage::ClientTls,
+            format!("the client refused tfwire's certificate ({error}). {advice}"),
+        );
+    }
+
+    async fn relay_unknown(&self, client: Client, upstream: Upstream) {
+        match upstream {
+            Some(Ok(dialled)) => {
+                let target = &self.target;
+                self.shared.notice(format!(
+                    "a connection to {target} was tunnelled, not recorded: it is not HTTP."
+                ));
+                relay(client, dialled.stream).await;
+            }
+            Some(Err(fault)) => self.fail(&client, &fault),
+            None => {}
+        }
+    }
+
+    async fn dial(&self) -> Result<Dialled, Fault> {
+        dial(&self.shared, &self.target, true).await
+    }
+
+    /// Waits for `work` as long as the client does.
+    async fn unless_gone<T>(
+        &self,
+        client: &mut Client,
+        stage: Stage,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
+        tokio::select! {
+            biased;
+            done = work => return Some(done),
+            () = client.gone() => {}
+        }
+        let waited = now().since(self.started);
+        if waited >= STALL {
+            let step = if stage == Stage::Tls {
+                "finish the TLS handshake"
+            } else {
+                "accept the connection"
+            };
+            self.record(
+                stage,
+                format!(
+                    "{} did not {step}; the client gave up after {waited:.1?}",
+                    self.target
+                ),
+            );
+        }
+        None
+    }
+
+    fn route(&self, tls_name: Option<String>, http2: bool, host: Option<Arc<Host>>) -> Route {
+        Route::Tunnel {
+            instance: self.instance.clone(),
+            destination: Arc::new(Destination {
+                host,
+                ..Destination::new(self.target.clone(), true, tls_name, http2)
+            }),
+        }
+    }
+
+    fn fail(&self, client: &Client, fault: &Fault) {
+        self.record(fault.stage, fault.message.clone());
+        client.hangup.reset();
+    }
+
+    /// Records a failure with no request to show for it, as the `CONNECT` itself.
+    fn record(&self, stage: Stage, message: String) {
+        let id = self.shared.next_id();
+        self.shared.sink.emit(Event::Request(Request {
+            id,
+            time: self.started,
+            method: "CONNECT".into(),
+            url: Url(self.target.origin(true)),
+            version: "HTTP/1.1".into(),
+            instance: self.instance.clone(),
+            ..Request::default()
+        }));
+        self.shared.sink.emit(Event::Failure(Failure {
+            id,
+            time: now(),
+            stage,
+            message,
+        }));
+    }
+}
+
+/// Waits for either side's first bytes. A server's, as in SSH, are passed on at once.
+async fn client_speaks_first(client: &mut Client, upstream: &mut Upstream) -> Option<bool> {
+    if !client.ahead.is_empty() {
+        return Some(true);
+    }
+    let mut greeting = [0; 512];
+    if let Some(Ok(dialled)) = upstream {
+        tokio::select! {
+            more = client.read_ahead() => return more.then_some(true),
+            // A server that hangs up at once shows as a failed handshake.
+            Ok(count @ 1..) = dialled.stream.read(&mut greeting) => {
+                return client.write_all(&greeting[..count]).await.ok().map(|()| false);
+            }
+        }
+    }
+    client.read_ahead().await.then_some(true)
+}

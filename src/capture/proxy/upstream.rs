@@ -1,0 +1,212 @@
+//! The HTTP connection to an API that belongs to one client connection.
+
+use std::sync::Arc;
+
+use http::{Request, Response};
+use hyper::body::Incoming;
+use hyper::client::conn::{TrySendError, http1, http2};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::sync::Mutex;
+
+use super::body::RequestTap;
+use super::dial::{Dialled, dial};
+use super::failure::Fault;
+use super::hosts::Host;
+use super::http1::Current;
+use super::pings::Pings;
+use super::{Shared, Target};
+use crate::model::exchange::{Stage, Timing};
+
+/// Far above hyper's defaults, so that the API is the one to refuse a large head.
+pub const HEADER_COUNT_LIMIT: usize = 2048;
+pub const HEADER_SIZE_LIMIT: u32 = 2 << 20;
+
+pub struct Destination {
+    pub target: Target,
+    /// Whether the client came by `CONNECT`.
+    pub tunnelled: bool,
+    /// The server name, under TLS.
+    pub tls_name: Option<String>,
+    pub http2: bool,
+    /// What the recorded URLs start with.
+    pub origin: String,
+    /// How to make the handshake, where that depends on the client.
+    pub host: Option<Arc<Host>>,
+}
+
+impl Destination {
+    pub fn new(target: Target, tunnelled: bool, tls_name: Option<String>, http2: bool) -> Self {
+        let origin = target.origin(tls_name.is_some());
+        Self {
+            target,
+            tunnelled,
+            tls_name,
+            http2,
+            origin,
+            host: None,
+        }
+    }
+
+    /// Nothing else varies between the requests of one client connection.
+    fn is_same(&self, other: &Self) -> bool {
+        self.origin == other.origin
+    }
+}
+
+pub struct Upstream {
+    state: Mutex<State>,
+    /// For HTTP/1, and for HTTP/2. The client's socket has their other ends.
+    pub current: Current,
+    pub pings: Pings,
+}
+
+enum State {
+    /// With the connection made while the tunnel opened, if there is one.
+    Fresh(Option<Result<Dialled, Fault>>),
+    Open(Arc<Destination>, Sender),
+}
+
+enum Sender {
+    Http1(http1::SendRequest<RequestTap>),
+    Http2(http2::SendRequest<RequestTap>),
+}
+
+/// The request comes back if none of it was sent.
+pub struct Unanswered(pub Fault, pub Option<Request<RequestTap>>);
+
+impl Upstream {
+    pub fn new(dialled: Option<Result<Dialled, Fault>>) -> Self {
+        Self {
+            state: Mutex::new(State::Fresh(dialled)),
+            current: Current::default(),
+            pings: Pings::default(),
+        }
+    }
+
+    /// Sends the request once. A connection that the API closed while it was idle is replaced, but
+    /// only if hyper hands the request back, which it does when it wrote no byte of it.
+    pub async fn send(
+        &self,
+        shared: &Shared,
+        destination: &Arc<Destination>,
+        mut request: Request<RequestTap>,
+    ) -> Result<(Response<Incoming>, Timing), Unanswered> {
+        let mut replaced = false;
+        loop {
+            let mut state = self.state.lock().await;
+            if replaced {
+                *state = State::Fresh(None);
+            }
+            let mut timing = Timing::default();
+            let reusable = match &mut *state {
+                State::Open(to, sender) => to.is_same(destination) && sender.is_usable().await,
+                State::Fresh(_) => false,
+            };
+            let mut sender = match std::mem::replace(&mut *state, State::Fresh(None)) {
+                State::Open(_, sender) if reusable => sender,
+                previous => {
+                    if !matches!(previous, State::Fresh(Some(_))) {
+                        request.body().announce();
+                    }
+                    match connect(self, shared, destination, previous).await {
+                        Ok((sender, spent)) => {
+                            timing = spent;
+                            sender
+                        }
+                        Err(fault) => return Err(Unanswered(fault, Some(request))),
+                    }
+                }
+            };
+            let answer = sender.send(request);
+            *state = State::Open(destination.clone(), sender);
+            drop(state);
+
+            let mut error = match answer.await {
+                Ok(response) => return Ok((response, timing)),
+                Err(error) => error,
+            };
+            match error.take_message() {
+                Some(unsent) if !replaced => (request, replaced) = (unsent, true),
+                unsent => {
+                    let fault = Fault::in_transfer(&error.into_error(), "before answering");
+                    return Err(Unanswered(fault, unsent));
+                }
+            }
+        }
+    }
+}
+
+type Sent = Result<Response<Incoming>, TrySendError<Request<RequestTap>>>;
+
+impl Sender {
+    async fn is_usable(&mut self) -> bool {
+        match self {
+            Self::Http1(sender) => sender.ready().await.is_ok(),
+            Self::Http2(sender) => !sender.is_closed(),
+        }
+    }
+
+    fn send(
+        &mut self,
+        request: Request<RequestTap>,
+    ) -> std::pin::Pin<Box<dyn Future<Output = Sent> + Send>> {
+        match self {
+            Self::Http1(sender) => Box::pin(sender.try_send_request(request)),
+            Self::Http2(sender) => Box::pin(sender.try_send_request(request)),
+        }
+    }
+}
+
+async fn connect(
+    upstream: &Upstream,
+    shared: &Shared,
+    to: &Destination,
+    previous: State,
+) -> Result<(Sender, Timing), Fault> {
+    let dialled = match previous {
+        State::Fresh(Some(dialled)) => dialled?,
+        _ => Box::pin(redial(shared, to)).await?,
+    };
+    let failed = |error| Fault::in_transfer(&error, "before the request");
+    let sender = if to.http2 {
+        let io = TokioIo::new(upstream.pings.api(dialled.stream));
+        let mut builder = http2::Builder::new(TokioExecutor::new());
+        builder.max_header_list_size(HEADER_SIZE_LIMIT);
+        let (sender, connection) = builder.handshake(io).await.map_err(failed)?;
+        tokio::spawn(connection);
+        Sender::Http2(sender)
+    } else {
+        let io = TokioIo::new(upstream.current.api(dialled.stream));
+        let mut builder = http1::Builder::new();
+        builder
+            .preserve_header_case(true)
+            .max_headers(HEADER_COUNT_LIMIT)
+            .max_buf_size(HEADER_SIZE_LIMIT as usize)
+            .allow_spaces_after_header_name_in_responses(true)
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .ignore_invalid_headers_in_responses(true);
+        let (sender, connection) = builder.handshake(io).await.map_err(failed)?;
+        tokio::spawn(connection.with_upgrades());
+        Sender::Http1(sender)
+    };
+    Ok((sender, dialled.timing))
+}
+
+async fn redial(shared: &Shared, to: &Destination) -> Result<Dialled, Fault> {
+    let dialled = dial(shared, &to.target, to.tunnelled).await?;
+    let Some(name) = &to.tls_name else {
+        return Ok(dialled);
+    };
+    let host = match &to.host {
+        Some(host) => host.clone(),
+        None => shared.hosts.get(shared, &to.target)?,
+    };
+    let protocol = if to.http2 { "h2" } else { "http/1.1" };
+    match dialled.secure(&host.tls, name, vec![protocol.into()]).await {
+        Ok(secured) => Ok(secured.boxed()),
+        Err(error) => {
+            let message = format!("the TLS handshake with {} failed: {error}", to.target);
+            Err(Fault::new(Stage::Tls, message))
+        }
+    }
+}

@@ -1,0 +1,361 @@
+//! Copies the bytes of one connection between Terraform and a provider, and reads along.
+
+use std::io::{self, Write};
+use std::net::Shutdown;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+
+use super::backup::{Backup, Update};
+use super::conduit::{Conduit, peek};
+use super::core_log::CoreLog;
+use super::link::{Link, Message};
+use super::marking::Marking;
+use super::plugin::{Launcher, Plugin};
+use super::preflight::Origin;
+use crate::model::exchange::Side;
+use crate::model::resource::{Diagnostic, Phase, ProviderCall, ResourceChange};
+use crate::terraform::protocol::{self, Conversation, Progress, Schemas};
+
+const SLOW_START: Duration = Duration::from_secs(5);
+
+/// Where all of a host's connections report, and learn addresses.
+pub struct Witness {
+    pub link: Link,
+    pub log: CoreLog,
+    pub backup: Backup,
+    /// A backup has none, and reports nothing.
+    pub marking: Option<Marking>,
+}
+
+impl Witness {
+    /// Reports the calls that waited for their address in walks before this one.
+    pub fn report_held(&self, walk: usize) {
+        for change in self.log.take_held(walk) {
+            self.link.send(&Message::Ended(change.into()));
+        }
+    }
+}
+
+/// What the connections to one provider share.
+pub struct Station {
+    pub origin: Origin,
+    pub launcher: Launcher,
+    pub has_crashed: AtomicBool,
+    schemas: Arc<OnceLock<Schemas>>,
+}
+
+impl Station {
+    pub fn new(origin: Origin, launcher: Launcher) -> Self {
+        let schemas = Arc::<OnceLock<_>>::default();
+        if let Some(marking) = &launcher.witness.marking {
+            marking.add_provider(schemas.clone());
+        }
+        Self {
+            origin,
+            launcher,
+            has_crashed: AtomicBool::new(false),
+            schemas,
+        }
+    }
+}
+
+pub struct Connection {
+    number: usize,
+    terraform: UnixStream,
+    station: Arc<Station>,
+    witness: Arc<Witness>,
+    /// Whether the core log is that of the Terraform at the other end.
+    is_logged: bool,
+    is_retired: AtomicBool,
+    reading: Mutex<Reading>,
+}
+
+#[derive(Default)]
+struct Reading {
+    /// `None` once decoding has failed.
+    conversation: Option<Conversation>,
+    is_configured: bool,
+}
+
+/// What a frame meant.
+enum Step {
+    Began(Box<ResourceChange>),
+    Ended(Box<ResourceChange>),
+    /// Terraform takes this instance for a configured one that crashed.
+    Mistaken,
+}
+
+impl Connection {
+    pub fn new(
+        terraform: UnixStream,
+        station: Arc<Station>,
+        witness: Arc<Witness>,
+        is_logged: bool,
+    ) -> Self {
+        static OPENED: AtomicUsize = AtomicUsize::new(0);
+        let number = OPENED.fetch_add(1, SeqCst);
+        let accepted = Update::Accepted {
+            connection: number,
+            source: station.origin.source().to_owned(),
+        };
+        witness.backup.tell(&accepted, &[terraform.as_fd()]);
+        let reading = Reading {
+            conversation: Some(Conversation::new(station.schemas.clone())),
+            ..Reading::default()
+        };
+        Self {
+            number,
+            terraform,
+            station,
+            witness,
+            is_logged,
+            is_retired: AtomicBool::new(false),
+            reading: Mutex::new(reading),
+        }
+    }
+
+    /// False if that cannot be told.
+    pub fn is_idle(&self) -> bool {
+        let reading = self.reading.lock();
+        reading
+            .conversation
+            .as_ref()
+            .is_some_and(Conversation::is_idle)
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.is_retired.load(SeqCst)
+    }
+
+    pub fn retire(&self) {
+        self.is_retired.store(true, SeqCst);
+        let connection = self.number;
+        let _ = self.terraform.shutdown(Shutdown::Both);
+        (self.witness.backup).tell(&Update::Closed { connection }, &[]);
+    }
+
+    /// gRPC gives a server 20 s to send its settings, and Terraform gives a provider 60 s to start.
+    /// So for one that is slow, settings that change nothing go first.
+    fn keep_waiting<T>(&self, start: impl FnOnce() -> T) -> T {
+        let (starting, started) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                if started.recv_timeout(SLOW_START) == Err(RecvTimeoutError::Timeout) {
+                    let _ = (&self.terraform).write_all(&protocol::empty_settings());
+                }
+            });
+            let _until_started = starting;
+            start()
+        })
+    }
+
+    /// Returns when the provider has ended.
+    pub fn run(&self, start: impl FnOnce() -> anyhow::Result<Plugin>) {
+        let connected = self.keep_waiting(start).and_then(|mut plugin| {
+            Ok((plugin.connect()?, Conduit::new()?, Conduit::new()?, plugin))
+        });
+        let (provider, requests, responses, plugin) = match connected {
+            Ok(connected) => connected,
+            Err(error) => {
+                self.station.has_crashed.store(true, SeqCst);
+                let _ = writeln!(
+                    io::stderr(),
+                    "tfwire: cannot start {}: {error:#}. Try --no-tap",
+                    self.station.origin.source()
+                );
+                return self.retire();
+            }
+        };
+        let connection = self.number;
+        let files = [provider.as_fd(), requests.outlet(), responses.outlet()];
+        (self.witness.backup).tell(&Update::Joined { connection }, &files);
+        let has_died = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let pumped = self.pump(
+                    Side::Request,
+                    &self.terraform,
+                    &requests,
+                    &provider,
+                    &plugin,
+                );
+                // A broken pipe is the provider's end, and not Terraform's.
+                if !pumped.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+                    self.is_retired.store(true, SeqCst);
+                }
+                let _ = provider.shutdown(Shutdown::Both);
+            });
+            let pumped = self.pump(
+                Side::Response,
+                &provider,
+                &responses,
+                &self.terraform,
+                &plugin,
+            );
+            let has_died = !self.is_retired.load(SeqCst)
+                && !pumped.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+            self.station.has_crashed.fetch_or(has_died, SeqCst);
+            self.retire();
+            has_died
+        });
+        let (ended, trace) = (SystemTime::now().into(), plugin.stop());
+        let failure = if has_died || !trace.is_empty() {
+            Diagnostic::error(Diagnostic::CRASHED, trace)
+        } else {
+            let detail = "Its connection to Terraform closed.";
+            Diagnostic::error(Diagnostic::UNANSWERED, detail.into())
+        };
+        let conversation = self.reading.lock().conversation.take();
+        for mut change in conversation.into_iter().flat_map(Conversation::hang_up) {
+            change.diagnostics.push(failure.clone());
+            change.call.iter_mut().for_each(|call| call.ended = ended);
+            self.mark(&mut change);
+            self.witness.link.send(&Message::Ended(change.into()));
+        }
+    }
+
+    /// Returns whether the call may return a secret.
+    fn mark(&self, change: &mut ResourceChange) -> bool {
+        let known = self
+            .witness
+            .marking
+            .as_ref()
+            .zip(self.station.schemas.get());
+        known.is_some_and(|(marking, schemas)| marking.mark(change, schemas, self.is_logged))
+    }
+
+    fn pump(
+        &self,
+        side: Side,
+        from: &UnixStream,
+        conduit: &Conduit,
+        to: &UnixStream,
+        plugin: &Plugin,
+    ) -> io::Result<()> {
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            let mut unread = peek(from, &mut buffer)?;
+            let mut unsent = unread.len();
+            if unsent == 0 {
+                return Ok(());
+            }
+            while let Some(step) = self.next_step(side, &mut unread, &plugin.instance) {
+                let mut forward = || {
+                    let count = std::mem::replace(&mut unsent, unread.len()) - unread.len();
+                    conduit.pass(from, to, count)
+                };
+                match step {
+                    Step::Mistaken => return Ok(()),
+                    Step::Began(mut change) => {
+                        let may_return_secret = self.mark(&mut change);
+                        change
+                            .call
+                            .iter_mut()
+                            .for_each(|call| call.may_return_secret = may_return_secret);
+                        self.station.launcher.decide(plugin, &change);
+                        self.witness.link.send(&Message::Began(change));
+                    }
+                    Step::Ended(mut change) => {
+                        // A call that Terraform cancelled has no answer to let through.
+                        let is_logged = self.is_logged && side == Side::Response;
+                        let named = match is_logged {
+                            true => self.witness.log.name(&mut change, &mut forward),
+                            false => Ok(()),
+                        };
+                        self.report(change, is_logged);
+                        named?;
+                    }
+                }
+            }
+            conduit.pass(from, to, unsent)?;
+        }
+    }
+
+    fn report(&self, mut change: Box<ResourceChange>, is_logged: bool) {
+        if matches!(change.phase, Phase::Validate | Phase::Other) && !change.has_failed() {
+            return;
+        }
+        self.mark(&mut change);
+        if is_logged && change.address.is_none() && !change.forces_replacement.is_empty() {
+            self.witness.log.hold(*change);
+        } else {
+            self.witness.link.send(&Message::Ended(change));
+        }
+    }
+
+    /// A fault in decoding ends the reading along, and nothing else.
+    fn next_step(&self, side: Side, unread: &mut &[u8], instance: &str) -> Option<Step> {
+        let mut reading = self.reading.lock();
+        let step = catch_unwind(AssertUnwindSafe(|| {
+            while !unread.is_empty() && reading.conversation.is_some() {
+                if let Some(step) = self.read_frame(&mut reading, side, unread, instance) {
+                    return Some(step);
+                }
+            }
+            None
+        }));
+        if step.is_err()
+            || reading
+                .conversation
+                .as_ref()
+                .is_some_and(Conversation::is_lost)
+        {
+            reading.conversation = None;
+            let source = self.station.origin.source();
+            let what = format!("Terraform's calls to {source} could not be decoded");
+            self.witness.link.send(&Message::loss(&what));
+        }
+        step.ok().flatten()
+    }
+
+    fn read_frame(
+        &self,
+        reading: &mut Reading,
+        side: Side,
+        unread: &mut &[u8],
+        instance: &str,
+    ) -> Option<Step> {
+        let now = || SystemTime::now().into();
+        match reading.conversation.as_mut()?.read(side, unread)? {
+            Progress::Started(change) => {
+                reading.is_configured |= change.phase == Phase::Configure;
+                if change.phase != Phase::Validate
+                    && !reading.is_configured
+                    && self.station.has_crashed.load(SeqCst)
+                {
+                    return Some(Step::Mistaken);
+                }
+                change.provider = self.station.origin.source().to_owned();
+                change.call = Some(ProviderCall {
+                    instance: instance.to_owned(),
+                    started: now(),
+                    ended: now(),
+                    ..ProviderCall::default()
+                });
+                if change.phase == Phase::Validate {
+                    return None;
+                }
+                if self.is_logged {
+                    change.address = self.witness.log.claim(change);
+                }
+                (change.phase != Phase::Other).then(|| {
+                    // The schema is large, and is needed only with the answer.
+                    let schema = std::mem::take(&mut change.schema);
+                    let began = Step::Began(change.clone().into());
+                    change.schema = schema;
+                    began
+                })
+            }
+            Progress::Ended(mut change) => {
+                change.call.iter_mut().for_each(|call| call.ended = now());
+                Some(Step::Ended(change))
+            }
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! What a wrapped program gets beside the user's own environment: the tap, the proxy, both or neither.
+
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, ensure};
+use serde_json::{Map, Value};
+
+use super::host::{self, Offer};
+use super::link::{Invoked, Link, Message};
+use super::options::Options;
+use super::preflight::full_source;
+use super::{REATTACH, TERRAGRUNT, succession};
+use crate::capture::process::child::is_launcher;
+use crate::capture::process::marks::{TerraformCommand, UNSTORED};
+use crate::capture::process::variables::{Environment, Variables};
+use crate::capture::proxy;
+use crate::terraform::workspace::Arguments;
+
+/// Makes Terraform write its own trace log, whatever `TF_LOG` says, to a file that exists.
+const CORE_LOG: &str = "TF_TEMP_LOG_PATH";
+
+pub struct Invocation<'a> {
+    pub hub: &'a Path,
+    pub link: Link,
+    pub options: Options,
+    /// Such as `tofu`.
+    pub name: &'a str,
+    pub program: &'a Path,
+    pub arguments: &'a [OsString],
+}
+
+impl Invocation<'_> {
+    /// `environment` comes with the user's own values.
+    pub fn prepare(&self, environment: &mut Environment, parsed: &Arguments) {
+        succession::await_predecessors(self.hub);
+        let mut variables = Variables::new();
+        let mut needs_proxy = self.options.takes_all_traffic;
+        let (mut invoked, mut is_untapped) = (Invoked::WithoutProviders, false);
+        if self.name == TERRAGRUNT {
+            self.options.mark(environment);
+            needs_proxy |= self.names_terraform_by_path(environment);
+            invoked = Invoked::Terragrunt;
+        } else if parsed.uses_providers() {
+            Options::unmark(environment);
+            let is_tapped = self
+                .tap(environment, parsed, &mut variables)
+                .unwrap_or_else(|why| {
+                    let what = format!("`{} {}`", self.name, parsed.command);
+                    self.link.say_untapped(&what, &why);
+                    false
+                });
+            (needs_proxy, is_untapped) =
+                (needs_proxy || !is_tapped, !is_tapped && parsed.calls_apis());
+            invoked = Invoked::Terraform;
+        }
+        if needs_proxy {
+            let proxy = (self.options).proxy_variables(proxy::USER, environment, &parsed.directory);
+            let proxy = proxy
+                .inspect_err(|why| self.link.say_unproxied(self.name, why))
+                .unwrap_or_default();
+            variables.extend(proxy.clone());
+            let real = (!is_launcher(self.program)).then(|| self.program.to_owned());
+            self.report_marks(
+                TerraformCommand::here(real, self.arguments, environment, proxy),
+                is_untapped,
+            );
+            invoked = Invoked::Terraform;
+        }
+        self.link.send(&Message::Invoked(invoked));
+        if !variables.is_empty() {
+            environment.replace(variables);
+        }
+    }
+
+    /// Of a command whose own traffic passes through the proxy.
+    fn report_marks(&self, command: TerraformCommand, is_untapped: bool) {
+        let learn = |known| self.link.send(&Message::Sensitive(known));
+        let outlook = if is_untapped {
+            command.before_untapped(&learn).map(|()| command)
+        } else {
+            let declared = command.declared(&command.workspace());
+            learn(declared.sensitive);
+            // A provisioner may send them.
+            if !(declared.has_unstored_secret
+                && command.arguments().calls_apis()
+                && self.name != TERRAGRUNT)
+            {
+                return;
+            }
+            Err(anyhow::Error::msg(UNSTORED))
+        };
+        let outlook = outlook.map_err(|why| format!("{why:#}"));
+        self.link
+            .send(&Message::Untapped(std::process::id(), outlook));
+    }
+
+    /// Then terragrunt goes round the wrapper, and the tap cannot be used.
+    fn names_terraform_by_path(&self, environment: &Environment) -> bool {
+        let words = self.arguments.iter().map(|word| word.to_string_lossy());
+        let mut words =
+            words.flat_map(|word| Vec::from_iter(word.splitn(2, '=').map(str::to_owned)));
+        let is_flag = |word: &String| word == "--tf-path" || word == "--terragrunt-tfpath";
+        let named = words.find(is_flag).and_then(|_| words.next());
+        let named = named.or_else(|| environment.text("TG_TF_PATH"));
+        let named = named.or_else(|| environment.text("TERRAGRUNT_TFPATH"));
+        named.is_some_and(|program| !super::PROGRAMS.contains(&program.as_str()))
+    }
+
+    /// Starts a host, and adds what leads Terraform to it. Returns whether it serves every provider.
+    fn tap(
+        &self,
+        own: &Environment,
+        parsed: &Arguments,
+        variables: &mut Variables,
+    ) -> anyhow::Result<bool> {
+        ensure!(
+            !is_launcher(self.program),
+            "{} is a launcher. Put the real program first on PATH, or name it by its path",
+            self.program.display()
+        );
+        ensure!(
+            parsed.can_be_tapped(),
+            "tfwire does not know how that command uses providers"
+        );
+        let reattached = own.text(REATTACH).filter(|text| !text.is_empty());
+        let reattached = reattached
+            .map(|text| serde_json::from_str(&text))
+            .transpose()?;
+        let mut reattached: Map<_, _> = reattached.unwrap_or_default();
+
+        let (mut host, mut marked) = (Command::new(std::env::current_exe()?), own.clone());
+        self.options.mark(&mut marked);
+        marked.give_to(&mut host);
+        host.arg0(host::NAME)
+            .arg(self.hub)
+            .arg(self.name)
+            .arg(self.program)
+            .args(self.arguments)
+            .stdout(Stdio::piped());
+        let mut line = String::new();
+        BufReader::new(host.spawn()?.stdout.context("it has no output")?).read_line(&mut line)?;
+        let offer: Result<Offer, String> =
+            serde_json::from_str(&line).context("the tap did not start")?;
+        let offer = offer.map_err(anyhow::Error::msg)?;
+
+        reattached.retain(|source, _| {
+            !offer
+                .providers
+                .contains_key(&full_source(source, self.name))
+        });
+        reattached.extend(offer.providers);
+        variables.push((REATTACH.into(), Value::from(reattached).to_string().into()));
+        if own.get(CORE_LOG).is_none() {
+            variables.push((CORE_LOG.into(), offer.core_log.into()));
+        }
+        Ok(offer.is_whole)
+    }
+}

@@ -1,0 +1,45 @@
+//! Listens on the plugin protocol between Terraform and its providers.
+//!
+//! ```text
+//! tfwire run (hub) -> command -> `terraform` on PATH (wrapper) -> becomes the real Terraform
+//!        ^                                   |                          | gRPC
+//!        +-------------- link ------------- host <----------------------+
+//!                                            +-> a backup, should the host be killed
+//!                                            +-> one provider (plugin) for each connection
+//! ```
+//!
+//! The wrapper starts a host with that invocation's own environment, and tells Terraform to
+//! reattach to the host's sockets. `docs/architecture.md` has the reasons.
+
+mod addresses;
+mod backup;
+mod conduit;
+mod connection;
+mod core_log;
+mod host;
+mod hub;
+mod inbox;
+mod intercept;
+mod invocation;
+mod kubeconfig;
+mod lines;
+mod link;
+mod managers;
+mod marking;
+mod options;
+mod plugin;
+mod preflight;
+mod provider_log;
+mod succession;
+mod wrapper;
+
+pub use hub::Tap;
+pub use options::Options;
+pub use wrapper::run_if_wrapper;
+
+/// Tells Terraform to connect to running providers instead of starting them.
+const REATTACH: &str = "TF_REATTACH_PROVIDERS";
+/// The programs that are wrapped.
+const PROGRAMS: [&str; 2] = ["terraform", "tofu"];
+/// Wrapped only to give it the user's own environment.
+const TERRAGRUNT: &str = "terragrunt";

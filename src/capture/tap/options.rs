@@ -1,0 +1,67 @@
+//! What the hub leaves in its folder for wrappers and hosts, and the variables that they make of it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+
+use crate::capture::interception::Platform;
+use crate::capture::process::environment;
+use crate::capture::process::trust::Bundles;
+use crate::capture::process::variables::{Environment, Variables};
+use crate::capture::proxy::{Access, Parents};
+
+pub const OPTIONS_FILE: &str = "options.json";
+/// Marks a process that has none of the proxy's variables as the run's, so that the proxy outlives it.
+const RUN: &str = "TFWIRE_RUN";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Options {
+    pub proxy: Access,
+    pub ca_folder: PathBuf,
+    /// Where bundles of roots can be written.
+    pub bundle_folder: PathBuf,
+    pub platform: Platform,
+    /// `--force-tap`.
+    pub is_forced: bool,
+    /// `--keep-values`, or `--no-redact`.
+    pub keeps_values: bool,
+    /// Terraform and all that it starts get the proxy, and not only the providers.
+    pub takes_all_traffic: bool,
+    /// Where the proxies are that ours chains through. `None` in a replay, which must get every request.
+    pub parents: Option<String>,
+}
+
+impl Options {
+    pub fn read(hub: &Path) -> io::Result<Self> {
+        let text = std::fs::read(hub.join(OPTIONS_FILE))?;
+        Ok(serde_json::from_slice(&text)?)
+    }
+
+    /// What makes a process with the user's `own` environment use the proxy as `user`, and trust it.
+    pub fn proxy_variables(
+        &self,
+        user: &str,
+        own: &Environment,
+        directory: &Path,
+    ) -> anyhow::Result<Variables> {
+        let parents = Parents::from_variables(|name| own.text(name), self.proxy.address)?;
+        ensure!(
+            self.parents
+                .as_ref()
+                .is_none_or(|ours| *ours == parents.addresses()),
+            "it was given another proxy than tfwire was. Set HTTPS_PROXY and HTTP_PROXY before `tfwire run`, and not within it"
+        );
+        let bundles = Bundles::new(&self.ca_folder, &self.bundle_folder, directory)?;
+        environment::variables(&self.proxy.url(user), &bundles, &|name| own.get(name))
+    }
+
+    pub fn mark(&self, environment: &mut Environment) {
+        environment.set(RUN, self.proxy.url(crate::capture::proxy::USER));
+    }
+
+    pub fn unmark(environment: &mut Environment) {
+        environment.remove(RUN);
+    }
+}

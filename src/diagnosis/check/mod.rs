@@ -1,0 +1,182 @@
+//! Turns traffic into findings. Live and offline runs use the same checks on the same events.
+
+mod breaches;
+pub mod corrections;
+pub mod definition;
+mod detect;
+mod interference;
+mod reconcile;
+mod remarks;
+mod table;
+pub mod trail;
+
+use std::collections::BTreeMap;
+
+pub use table::{AttributeRow, ResourceReport};
+
+use super::conformance::{Conformance, Coverage};
+use crate::diagnosis::digest::Digest;
+use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::{Configuration, Run, SchemaResults};
+use crate::model::exchange::ExchangeId;
+use crate::model::resource::{Phase, ResourceChange};
+use crate::model::traffic::Traffic;
+use crate::wire::decoded::DecodedExchange;
+use remarks::Remarks;
+use table::Table;
+
+pub struct Checker {
+    conformance: Conformance,
+    planned: Vec<ResourceChange>,
+    /// One for each exchange that was read, sorted by id.
+    digests: Vec<Digest>,
+    /// Whether the digests hold what it takes to tie them to resources.
+    has_clues: bool,
+    /// The text of the configuration, where that is at hand.
+    pub configuration: Option<Box<dyn Configuration>>,
+    /// Fills in each resource's `reasons`.
+    pub with_reasons: bool,
+}
+
+impl Checker {
+    /// `planned` is what `--plan` and `--state` say. What the plugin tap saw of an apply goes first.
+    pub fn new(conformance: Conformance, planned: Vec<ResourceChange>) -> Self {
+        Self {
+            conformance,
+            planned,
+            digests: Vec::new(),
+            has_clues: false,
+            configuration: None,
+            with_reasons: false,
+        }
+    }
+
+    /// Reports on the traffic so far. Called again on more of it, it decodes only what is new.
+    /// Once the traffic has `ended`, exchanges without an answer are checked too.
+    pub fn report(&mut self, traffic: &dyn Traffic, ended: bool) -> Report {
+        let tapped = traffic.resources();
+        let combined;
+        let changes = if !tapped.is_empty() && tapped.iter().all(|change| change.call.is_none()) {
+            combined = crate::model::resource::combine(&self.planned, tapped);
+            &combined
+        } else if self.planned.is_empty()
+            || tapped
+                .iter()
+                .any(|change| matches!(change.phase, Phase::Apply | Phase::Plan))
+        {
+            tapped
+        } else {
+            &self.planned
+        };
+        if !changes.is_empty() && !std::mem::replace(&mut self.has_clues, true) {
+            for digest in self
+                .digests
+                .iter_mut()
+                .filter(|digest| digest.clues.is_none())
+            {
+                traffic
+                    .exchange(digest.id)
+                    .into_iter()
+                    .for_each(|exchange| {
+                        *digest = Digest::new(&DecodedExchange::new(exchange), true)
+                    });
+            }
+        }
+        let known = self.digests.len();
+        self.digests
+            .reserve(traffic.summaries().len().saturating_sub(known));
+        for summary in traffic
+            .summaries()
+            .iter()
+            .filter(|summary| ended || summary.ended.is_some())
+        {
+            if self.digests[..known]
+                .binary_search_by_key(&summary.id, |digest| digest.id)
+                .is_err()
+                && let Some(call) = traffic.exchange(summary.id).map(DecodedExchange::new)
+            {
+                self.digests.push(Digest::new(&call, self.has_clues));
+                self.conformance.observe(&call);
+            }
+        }
+        self.digests.sort_unstable_by_key(|digest| digest.id);
+
+        if let Some(configuration) = &mut self.configuration {
+            configuration.follow(traffic.providers());
+        }
+        let breaches = self.conformance.findings();
+        let schemas = SchemaResults {
+            breaches: &breaches,
+            checked_refusals: self.conformance.checked_refusals(),
+        };
+        let run = Run::new(
+            &self.digests,
+            changes,
+            traffic,
+            self.configuration.as_deref(),
+            schemas,
+        );
+        let (mut calls, mut table, mut remarks) =
+            (Vec::new(), Table::default(), Remarks::default());
+        table.with_reasons = self.with_reasons;
+        run.examine(&mut |evidence| {
+            let candidates = detect::candidates(evidence);
+            table.add(evidence, &candidates);
+            remarks.add(evidence);
+            calls.extend((!candidates.is_empty()).then_some(candidates));
+        });
+        let mut findings = reconcile::reconcile(calls, self.conformance.policy());
+        for finding in &mut findings {
+            let place = self.configuration.as_ref().zip(finding.resource.as_ref());
+            let attribute = finding.attribute.as_deref().unwrap_or_default();
+            finding.location = place.and_then(|(text, address)| text.locate(address, attribute));
+        }
+        let mut coverage = self.conformance.coverage();
+        coverage.remarks.extend(remarks.finish(&run, &findings));
+        let (resources, owners) = table.finish();
+        Report {
+            exchanges: traffic.summaries().len(),
+            has_unseen_provider: !run.unseen.is_empty(),
+            coverage,
+            findings,
+            resources,
+            owners,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub exchanges: usize,
+    /// Some provider worked, and none of its traffic came through.
+    pub has_unseen_provider: bool,
+    pub coverage: Coverage,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    pub resources: Vec<ResourceReport>,
+    /// The index in `resources` of each exchange's resource, where that is known.
+    pub owners: BTreeMap<ExchangeId, usize>,
+}
+
+impl Report {
+    pub fn count(&self, severity: Severity) -> usize {
+        let findings = self.findings.iter();
+        findings.filter(|f| f.severity == severity).count()
+    }
+
+    /// One sentence on whether the configuration took part in the checks.
+    pub fn basis(&self) -> String {
+        match self.resources.len() {
+            0 => "The configuration is not known, so the calls were compared only with each other."
+                .into(),
+            count => format!(
+                "{} of the exchanges were tied to the {count} known resources, and compared with their configuration and state.",
+                self.owners.len()
+            ),
+        }
+    }
+
+    pub fn resource_of(&self, exchange: ExchangeId) -> Option<&ResourceReport> {
+        self.resources.get(*self.owners.get(&exchange)?)
+    }
+}

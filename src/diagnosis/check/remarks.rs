@@ -1,0 +1,166 @@
+//! The lines of the summary that are about the whole run: the plan, the time, and what could not be seen.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use foldhash::HashSet;
+use indexmap::IndexSet;
+
+use super::interference;
+use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::fields::Field;
+use crate::diagnosis::fields::flatten::FIELD_LIMIT;
+use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::timeline::{ResourceCall, Role};
+use crate::diagnosis::{Run, time};
+use crate::model::exchange::Side;
+
+/// Nobody wonders where the time of a shorter run went.
+const SLOW_RUN: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Remarks {
+    /// The existing resources that a plan changes, and that no apply followed.
+    changing: BTreeSet<String>,
+    overflowed: BTreeSet<String>,
+    too_long: BTreeSet<String>,
+    /// What came of an experiment's edits.
+    verdicts: IndexSet<String>,
+}
+
+impl Remarks {
+    pub fn add(&mut self, evidence: &Evidence) {
+        if let Some(call) = evidence
+            .call
+            .filter(|call| call.role == Role::Review && !call.is_followed_by_apply)
+        {
+            let changes =
+                evidence.values().any(|value| value.symptom().is_some()) || call.plans_a_change();
+            self.changing
+                .extend((changes || call.dropped_resource()).then(|| call.label.clone()));
+        }
+        self.verdicts.extend(interference::verdicts(evidence));
+        let traffic = evidence.traffic;
+        let overflowed = traffic
+            .writes
+            .iter()
+            .chain(traffic.answers())
+            .filter(|message| {
+                message.overflowed && (message.is_identified || message.side == Side::Request)
+            });
+        self.overflowed
+            .extend(overflowed.map(|message| message.digest.id.to_string()));
+        for value in evidence.values() {
+            let steps = [
+                value.attribute().and_then(|a| a.wanted),
+                value.trace.sent.map(|seen| seen.field),
+                value.trace.returned.map(|seen| seen.field),
+            ];
+            let is_beyond = |pair: &[Option<&Field>]| matches!(pair, [Some(a), Some(b)] if a.is_beyond_comparison(b));
+            self.too_long.extend(
+                steps
+                    .windows(2)
+                    .any(is_beyond)
+                    .then(|| format!("`{}`", value.name())),
+            );
+        }
+    }
+
+    pub fn finish(self, run: &Run, findings: &[Finding]) -> Vec<String> {
+        let mut remarks = Vec::from_iter(
+            self.verdicts
+                .iter()
+                .map(|verdict| format!("experiment: {verdict}.")),
+        );
+        for (provider, count) in &run.unseen {
+            remarks.push(format!(
+                "none of the traffic of {provider} came through tfwire, though it worked on {count} resource{}. \
+Its endpoint may be localhost, which Go never proxies (write `localhost.`), or in NO_PROXY, or the provider may ignore HTTPS_PROXY or not use HTTP",
+                if *count == 1 { "" } else { "s" }
+            ));
+        }
+        let is_from_file =
+            |call: &ResourceCall| call.change.call.is_none() && !call.change.configured.is_absent();
+        let has_write = run.digests.iter().any(|digest| !digest.is_read());
+        if has_write
+            && run.timeline.calls.iter().any(is_from_file)
+            && run.owned.iter().all(Vec::is_empty)
+        {
+            remarks.push("no exchange is about any resource of the given plan or configuration. Is it that of this run?".into());
+        }
+        remarks.extend(
+            some_of(&self.overflowed)
+                .map(|ids| format!("only the first {FIELD_LIMIT} fields of {ids} were compared")),
+        );
+        remarks.extend(some_of(&self.too_long).map(|names| {
+            format!("the lists in {names} are too long and too unlike to be compared item by item")
+        }));
+        remarks.extend(time_spent(run));
+        remarks.extend(self.plan(findings));
+        remarks
+    }
+
+    fn plan(&self, findings: &[Finding]) -> Option<String> {
+        let loud = findings
+            .iter()
+            .filter(|finding| finding.severity > Severity::Note);
+        let loud: HashSet<_> = loud.flat_map(|finding| &finding.resources).collect();
+        let explained = self
+            .changing
+            .iter()
+            .filter(|label| loud.contains(label))
+            .count();
+        let edits = self.changing.len() - explained;
+        let parts = [
+            (explained > 0).then(|| format!("{explained} for the reasons above")),
+            (edits > 0).then(|| {
+                format!(
+                    "{edits} {} (see --notes)",
+                    if edits == 1 {
+                        "looks like your own edit"
+                    } else {
+                        "look like your own edits"
+                    }
+                )
+            }),
+        ];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        match self.changing.len() {
+            0 => None,
+            1 => Some(format!("1 resource will change: {}.", parts.join(", "))),
+            count => Some(format!(
+                "{count} resources will change: {}.",
+                parts.join(", ")
+            )),
+        }
+    }
+}
+
+fn some_of(all: &BTreeSet<String>) -> Option<String> {
+    const NAMED: usize = 5;
+    let named: Vec<_> = all.iter().take(NAMED).map(String::as_str).collect();
+    match all.len() {
+        0 => None,
+        1..=NAMED => Some(named.join(", ")),
+        count => Some(format!("{} and {} more", named.join(", "), count - NAMED)),
+    }
+}
+
+fn time_spent(run: &Run) -> Option<String> {
+    let spent = time::spent(run)?;
+    let total = spent.api + spent.provider + spent.terraform;
+    let [all, api, provider, terraform, slowest] = [
+        total,
+        spent.api,
+        spent.provider,
+        spent.terraform,
+        spent.slowest.1,
+    ]
+    .map(|time| time.as_secs_f64());
+    (total >= SLOW_RUN).then(|| {
+        format!(
+            "{all:.1} s: {api:.1} s waiting for the API, {provider:.1} s in the provider between requests, {terraform:.1} s in Terraform. Slowest: {} ({slowest:.1} s).",
+            spent.slowest.0
+        )
+    })
+}

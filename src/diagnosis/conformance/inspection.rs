@@ -1,0 +1,151 @@
+//! The checking of one call, from violations to findings.
+
+use serde_json::Value;
+
+use super::causes::{Cause, Sighting};
+use super::policy::without_indexes;
+use crate::diagnosis::conformance::Breach;
+use crate::diagnosis::finding::{Finding, Place};
+use crate::diagnosis::rules::{
+    invalid_value, missing_field, misspelled_field, read_only_field, unknown_field, wrong_type,
+};
+use crate::mask;
+use crate::model::exchange::Side;
+use crate::spec::api::Contract;
+use crate::spec::api::Dialect;
+use crate::spec::api::Guess;
+use crate::spec::schema::{Problem, Reading, Validator, Violation};
+use crate::wire::decoded::DecodedExchange;
+use crate::wire::value::quote;
+
+pub struct Inspection<'a> {
+    pub call: &'a DecodedExchange,
+    pub validator: &'a mut Validator,
+    /// What the contract being applied rests on.
+    pub guess: Option<Guess>,
+    pub found: Vec<Sighting>,
+    /// The sides that had a schema, and a body that could not be held against it.
+    pub unreadable: [bool; 2],
+    /// Whether any body was held against a schema.
+    pub has_checked_body: bool,
+}
+
+impl<'a> Inspection<'a> {
+    pub fn new(call: &'a DecodedExchange, validator: &'a mut Validator) -> Self {
+        Self {
+            call,
+            validator,
+            guess: None,
+            found: Vec::new(),
+            unreadable: [false; 2],
+            has_checked_body: false,
+        }
+    }
+
+    pub fn was_unreadable(&self, side: Side) -> bool {
+        self.unreadable[side as usize]
+    }
+
+    /// `name` and `value` are those of the field or parameter at `place`.
+    pub fn judge(
+        &mut self,
+        contract: &Contract,
+        place: Place,
+        name: String,
+        value: Option<&Value>,
+        violation: &Violation,
+    ) {
+        let breach = Breach {
+            exchange: &self.call.exchange,
+            contract,
+            place,
+            name,
+            value,
+            optional_null: violation.optional_null,
+        };
+        let mut finding = match &violation.problem {
+            Problem::Missing => missing_field::judge(&breach),
+            Problem::WrongType(expected) => wrong_type::judge(&breach, *expected),
+            Problem::Invalid(keyword, limit) => invalid_value::judge(&breach, keyword, limit),
+            Problem::Unknown { forbidden } => unknown_field::judge(&breach, *forbidden),
+            Problem::Misspelled { known, required } => {
+                misspelled_field::judge(&breach, known, *required)
+            }
+            Problem::ReadOnly => read_only_field::judge(&breach, self.call),
+        };
+        if violation.ambiguous {
+            let note = "The schema has several alternatives here; this is for one of the closest.";
+            finding.notes.push(note.to_owned());
+        }
+        let side = breach.side();
+        let mut what = without_indexes(&breach.name);
+        // Two resources with two bad values have two faults, perhaps in two configurations.
+        if let (Problem::Invalid(..), Side::Request, Some(value)) =
+            (&violation.problem, side, value)
+        {
+            what += &quote(value);
+        }
+        let request = &self.call.exchange.request;
+        let origin = match (side, contract.dialect) {
+            (Side::Response, _) | (_, Dialect::Schema) => request.url.host(),
+            // What the API lets pass is one habit of the provider's, wherever it shows.
+            _ if breach.was_accepted() => {
+                what += &format!("{:?}", violation.problem);
+                request.url.host()
+            }
+            _ => &contract.name,
+        };
+        self.keep(finding, side, origin.to_owned(), what);
+    }
+
+    /// Keeps a finding about a whole body, once for each host and method.
+    pub fn keep_for_host(&mut self, finding: Finding, side: Side) {
+        let request = &self.call.exchange.request;
+        let origin = request.url.host().to_owned();
+        self.keep(finding, side, origin, request.method.clone());
+    }
+
+    fn keep(&mut self, finding: Finding, side: Side, origin: String, what: String) {
+        // Two schemas may object to the same thing.
+        let is_same = |other: &Finding| {
+            let place = |finding: &Finding| finding.marks.first().map(|mark| mark.place.clone());
+            other.rule == finding.rule
+                && other.severity >= finding.severity
+                && other.pointer == finding.pointer
+                && place(other) == place(&finding)
+        };
+        if self
+            .found
+            .iter()
+            .any(|s| s.guess.is_none() && is_same(&s.finding))
+        {
+            return;
+        }
+        let cause = Cause {
+            rule: finding.rule,
+            side,
+            origin,
+            what,
+        };
+        self.found.push(Sighting {
+            cause,
+            finding,
+            guess: self.guess.clone(),
+        });
+    }
+}
+
+pub fn reading(contract: &Contract, side: Side, untyped: bool) -> Reading {
+    Reading {
+        side,
+        untyped,
+        partial: false,
+        null_is_unset: matches!(
+            contract.dialect,
+            Dialect::Kubernetes | Dialect::Google | Dialect::Aws
+        ),
+        literal: contract.dialect == Dialect::Schema,
+        proto_json: contract.dialect == Dialect::Google,
+        is_masked: mask::has_placeholder,
+    }
+}

@@ -1,0 +1,368 @@
+//! What is kept in memory of an exchange: enough to group it, and to tell how it ended.
+
+use std::mem::discriminant;
+
+use percent_encoding::percent_decode_str;
+
+use super::failure::problem::{Problem, Source};
+use super::paging::{self, Page};
+use super::vocabulary::{CALL_FIELDS, LOCATIONS, PER_ATTEMPT, REMOVALS};
+use crate::model::exchange::{
+    Change, Exchange, ExchangeId, Flaw, Request, Response, Side, Timestamp,
+};
+use crate::wire::decoded::DecodedExchange;
+use crate::wire::operation::Effect;
+use crate::wire::value::id::{is_generated_id, is_id, tail};
+use crate::wire::value::name::{self, Words};
+use crate::wire::value::tree::{Scalar, scalars};
+use crate::wire::value::{self, Fingerprint, fingerprint, text_fingerprint};
+
+/// An object's ids come first, and those after them belong to its parts.
+const KEY_LIMIT: usize = 12;
+/// So many of a request's values are plenty to tell whose it is.
+const CLUE_LIMIT: usize = 256;
+
+#[derive(Debug)]
+pub struct Digest {
+    pub id: ExchangeId,
+    pub started: Timestamp,
+    pub effect: Effect,
+    /// The values in the request are to be taken away, not set.
+    pub removes: bool,
+    /// The API answered with a 2xx status.
+    pub answered: bool,
+    /// The response repeats a part of what was sent, and lacks another field or has it in another type.
+    pub partly_echoed: bool,
+    /// It carries Terraform's state or its lock, so it is no provider's.
+    pub is_backend: bool,
+    /// Only the start of the request's body is known, as when the API answered before its end.
+    pub is_cut: bool,
+    /// A log does not say which of several requests the response answers.
+    pub is_guessed: bool,
+    /// A log shows that the provider went on after the refusal.
+    pub is_tolerated: bool,
+    /// A lenient replay gave it the answer to another request.
+    pub is_borrowed: bool,
+    /// What an experiment did to it.
+    pub changes: Box<[(Side, Change)]>,
+    pub host: Fingerprint,
+    /// The object or collection in the URL; `None` where one URL serves every operation.
+    pub place: Option<Fingerprint>,
+    /// The place one path segment up.
+    pub above: Option<Fingerprint>,
+    /// The method, the place and the operation.
+    pub route: Fingerprint,
+    /// The operation's name without its verb.
+    pub noun: Option<Fingerprint>,
+    /// The same for a retry, though tokens and signatures in it may differ.
+    pub subject: Fingerprint,
+    /// The query and the body, which tell one page of a list from the next.
+    pub arguments: Fingerprint,
+    /// The ids and names by which the request says what it is about, the likeliest first.
+    pub asked: Box<[Fingerprint]>,
+    /// The ids and names in the response that the request did not have.
+    pub given: Box<[Fingerprint]>,
+    /// The id that the API gave out in answer to a write.
+    pub new_id: Option<Box<str>>,
+    /// The answer is a page of a list that goes on.
+    pub page: Option<Box<Page>>,
+    pub problem: Option<Box<Problem>>,
+    /// Kept only where there are resources to compare with.
+    pub clues: Option<Box<Clues>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Clues {
+    pub instance: Option<Fingerprint>,
+    /// Each value in the request, alone and with its name.
+    pub values: Vec<Fingerprint>,
+    /// The words of the host, the path and the operation.
+    pub words: Vec<Fingerprint>,
+}
+
+impl Digest {
+    pub fn new(decoded: &DecodedExchange, with_clues: bool) -> Self {
+        let request = &decoded.exchange.request;
+        let operation = decoded.operation();
+        let is_read = operation.effect == Effect::Read;
+        let segments = segments(request);
+        let host = fingerprint(request.url.authority());
+        let without_call_id = |tree| {
+            let mut scalars = scalars(tree);
+            scalars.retain(|scalar| !(scalar.depth == 1 && scalar.key == "id" && decoded.is_rpc()));
+            scalars
+        };
+        let sent = without_call_id(decoded.sent().value.as_ref());
+        let returned = without_call_id(decoded.returned().and_then(|body| body.value.as_ref()));
+        let query: Vec<_> = request.url.query_pairs().collect();
+        // A parameter without a value, like S3's `?policy`, is a part of the object.
+        let parts = query.iter().filter(|(_, text)| text.is_empty());
+        let parts: Vec<_> = parts.map(|(key, _)| &**key).collect();
+        let by_name = operation.name.is_some()
+            && (request.method == "POST" || request.url.path() == "/")
+            && parts.is_empty();
+        let place = fingerprint((host, &segments, &parts));
+        let shared_url = by_name && (segments.len() < 2 || !sent.is_empty());
+
+        let in_path = segments.iter().rev().take(if shared_url { 0 } else { 2 });
+        let mut asked: Vec<_> = in_path.map(|segment| text_fingerprint(segment)).collect();
+        let in_query = query
+            .iter()
+            .filter(|(key, text)| !text.is_empty() && is_id(key));
+        asked.extend(in_query.map(|(_, text)| text_fingerprint(text)));
+        asked.extend(keys(&sent, is_read, shared_url));
+        asked.truncate(KEY_LIMIT);
+
+        let noun = operation
+            .name
+            .as_deref()
+            .map(|name| fingerprint(name::words(name).get(1..)));
+        let action = operation
+            .name
+            .as_deref()
+            .or(segments.last().map(|last| tail(last)));
+        let in_body = sent
+            .iter()
+            .find(|scalar| scalar.depth == 1 && scalar.key == "action");
+        let actions = [action, in_body.and_then(|scalar| scalar.value.as_str())];
+        let answered = decoded
+            .exchange
+            .status()
+            .is_some_and(|status| (200..300).contains(&status));
+        let response = decoded.exchange.response.as_ref();
+        let has_clues = with_clues || request.instance.is_some();
+        Self {
+            id: request.id,
+            started: request.time,
+            effect: operation.effect,
+            removes: operation.effect == Effect::Delete
+                || (!is_read && actions.into_iter().flatten().any(is_removal)),
+            answered,
+            partly_echoed: is_partly_echoed(&sent, &returned),
+            is_backend: is_backend(decoded, &sent),
+            is_cut: request.body.flaw == Some(Flaw::Truncated),
+            is_guessed: response.is_some_and(|own| own.guessed),
+            is_tolerated: response.is_some_and(|own| own.tolerated),
+            is_borrowed: response.is_some_and(|own| {
+                own.headers.get(Response::REPLAY_HEADER) == Some(Response::BORROWED)
+            }),
+            changes: changes(&decoded.exchange),
+            host,
+            place: (!shared_url).then_some(place),
+            above: segments
+                .split_last()
+                .filter(|_| !shared_url && parts.is_empty())
+                .map(|(_, above)| fingerprint((host, above, &parts))),
+            route: fingerprint((&request.method, place, &operation.name)),
+            noun: noun.filter(|_| shared_url),
+            subject: fingerprint((subject(&asked, &sent, request), &request.instance)),
+            arguments: fingerprint((&query, is_read.then_some(&request.body.content[..]))),
+            given: given(decoded, &returned, &sent, &asked).into(),
+            asked: asked.into(),
+            new_id: (answered && !is_read)
+                .then(|| new_id(&returned, &sent))
+                .flatten(),
+            page: (answered && is_read)
+                .then(|| paging::with_more(decoded))
+                .flatten()
+                .map(Box::new),
+            problem: Problem::of(decoded, operation.effect).map(Box::new),
+            clues: has_clues.then(|| Box::new(clues(request, operation.name.as_deref(), &sent))),
+        }
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.effect == Effect::Read
+    }
+
+    /// The API did what was asked, though a job that it tells of may have failed.
+    pub fn succeeded(&self) -> bool {
+        self.answered
+            && self
+                .problem
+                .as_ref()
+                .is_none_or(|p| p.source == Source::Outcome)
+    }
+
+    /// The same for two reads of one object, whichever provider process made them.
+    pub fn object(&self) -> Fingerprint {
+        self.place
+            .unwrap_or_else(|| fingerprint((self.route, &self.asked)))
+    }
+
+    pub fn instance(&self) -> Option<Fingerprint> {
+        self.clues.as_ref()?.instance
+    }
+}
+
+fn changes(exchange: &Exchange) -> Box<[(Side, Change)]> {
+    let changes = [Side::Request, Side::Response]
+        .into_iter()
+        .flat_map(|side| {
+            let own = exchange
+                .alteration(side)
+                .into_iter()
+                .flat_map(|alteration| &alteration.changes);
+            own.map(move |change| (side, change.clone()))
+        });
+    changes.collect()
+}
+
+fn can_identify(scalar: &Scalar) -> bool {
+    !CALL_FIELDS.contains(&scalar.key)
+        && !scalar.value.is_boolean()
+        && !value::is_zero(scalar.value)
+}
+
+/// Stands for the end of a URL's path.
+pub fn path_fingerprint(path: &str) -> Fingerprint {
+    fingerprint(("path", text_fingerprint(path.trim_matches('/'))))
+}
+
+fn is_removal(action: &str) -> bool {
+    let starts_with = |verb: &str| {
+        action
+            .get(..verb.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(verb))
+    };
+    REMOVALS
+        .iter()
+        .any(|verb| starts_with(verb) && name::words(action).iter().any(|word| word == verb))
+}
+
+/// A state's body is not recorded, and a lock says who holds it for which operation.
+fn is_backend(decoded: &DecodedExchange, sent: &[Scalar]) -> bool {
+    let has = |key: &&str| sent.iter().any(|scalar| scalar.key == *key);
+    let request = &decoded.exchange.request;
+    let is_state = request.body.flaw == Some(Flaw::Omitted) && request.url.path().contains("state");
+    request.instance.is_none() && (is_state || ["Operation", "Who", "Created"].iter().all(has))
+}
+
+pub fn segments(request: &Request) -> Vec<String> {
+    let segments = request
+        .url
+        .path()
+        .split('/')
+        .filter(|segment| !segment.is_empty());
+    segments
+        .map(|segment| percent_decode_str(segment).decode_utf8_lossy().into_owned())
+        .collect()
+}
+
+/// The ids in a request's body. Where they stand under no telling name, any value will do.
+fn keys(sent: &[Scalar], is_read: bool, shared_url: bool) -> Vec<Fingerprint> {
+    let named = sent
+        .iter()
+        .filter(|scalar| is_id(scalar.key) && can_identify(scalar));
+    let others = sent.iter().filter(|scalar| {
+        (is_read || (shared_url && scalar.key == "params"))
+            && can_identify(scalar)
+            && !is_id(scalar.key)
+    });
+    named
+        .chain(others)
+        .take(KEY_LIMIT)
+        .map(Scalar::fingerprint)
+        .collect()
+}
+
+fn subject(asked: &[Fingerprint], sent: &[Scalar], request: &Request) -> Fingerprint {
+    let has_name = sent
+        .iter()
+        .any(|scalar| name::ends_with(scalar.key, Words("name")));
+    if has_name || request.method != "POST" {
+        return fingerprint(asked);
+    }
+    let lasting = sent
+        .iter()
+        .filter(|scalar| !name::ends_with(scalar.key, PER_ATTEMPT));
+    fingerprint((
+        asked.first(),
+        Fingerprint::of_set(lasting.map(Scalar::fingerprint)),
+    ))
+}
+
+fn given(
+    decoded: &DecodedExchange,
+    returned: &[Scalar],
+    sent: &[Scalar],
+    asked: &[Fingerprint],
+) -> Vec<Fingerprint> {
+    let responses = decoded.exchange.response.iter();
+    let headers = responses.flat_map(|response| {
+        LOCATIONS
+            .iter()
+            .filter_map(|name| response.headers.get(name))
+    });
+    let mut given: Vec<_> = headers.map(|url| text_fingerprint(tail(url))).collect();
+    let is_bare = |scalar: &Scalar| returned.len() == 1 && scalar.depth <= 1;
+    let ids = returned
+        .iter()
+        .filter(|s| (is_id(s.key) || is_bare(s)) && can_identify(s));
+    for scalar in ids.take(KEY_LIMIT) {
+        if !sent.iter().any(|sent| sent.value == scalar.value) {
+            given.extend([
+                scalar.fingerprint(),
+                text_fingerprint(tail(&value::text(scalar.value))),
+            ]);
+        }
+    }
+    given.dedup();
+    given.retain(|id| !asked.contains(id));
+    given.truncate(KEY_LIMIT);
+    given
+}
+
+/// Of the ids nearest the top, a plain `id` is the object's own, and `vpc_id` another's.
+fn new_id(returned: &[Scalar], sent: &[Scalar]) -> Option<Box<str>> {
+    let is_new = |scalar: &&Scalar| {
+        is_generated_id(scalar.key)
+            && can_identify(scalar)
+            && !sent.iter().any(|sent| sent.value == scalar.value)
+    };
+    let ids = returned.iter().filter(is_new).take(KEY_LIMIT);
+    let own = ids.min_by_key(|scalar| (scalar.depth, !Words("id uid uuid").has(scalar.key)))?;
+    Some(value::text(own.value).into())
+}
+
+fn is_partly_echoed<'a>(sent: &[Scalar<'a>], returned: &[Scalar<'a>]) -> bool {
+    let namesakes = |key: &'a str| returned.iter().filter(move |b| b.key == key);
+    let is_echoed = |a: &Scalar<'a>| namesakes(a.key).any(|b| a.value == b.value);
+    let is_there =
+        |a: &Scalar<'a>| namesakes(a.key).any(|b| discriminant(a.value) == discriminant(b.value));
+    let first = || sent.iter().take(CLUE_LIMIT);
+    first().any(is_echoed) && !first().all(is_there)
+}
+
+fn clues(request: &Request, operation: Option<&str>, sent: &[Scalar]) -> Clues {
+    let url = &request.url;
+    let segments = segments(request);
+    let mut values: Vec<_> = segments
+        .iter()
+        .map(|segment| text_fingerprint(segment))
+        .collect();
+    let endings =
+        (2..=segments.len().min(KEY_LIMIT)).map(|count| &segments[segments.len() - count..]);
+    values.extend(endings.map(|ending| path_fingerprint(&ending.join("/"))));
+    values.extend(url.host().split('.').next().map(text_fingerprint));
+    let mut words = name::words(&[url.host(), url.path(), operation.unwrap_or_default()].join(" "));
+    for (key, text) in url.query_pairs() {
+        if text.is_empty() {
+            words.extend(name::words(&key));
+        } else {
+            let text = text_fingerprint(&text);
+            values.extend([text, fingerprint((name::key(&key), text))]);
+        }
+    }
+    for scalar in sent.iter().take(CLUE_LIMIT) {
+        values.extend(can_identify(scalar).then(|| scalar.fingerprint()));
+        values.push(scalar.named_fingerprint());
+    }
+    values.sort_unstable();
+    values.dedup();
+    Clues {
+        instance: request.instance.as_ref().map(fingerprint),
+        values,
+        words: words.iter().take(32).map(fingerprint).collect(),
+    }
+}

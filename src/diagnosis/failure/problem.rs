@@ -1,0 +1,297 @@
+//! The failure that an exchange reports, from any usual envelope.
+
+use serde_json::Value;
+
+use super::hidden::Search;
+use super::texts::Texts;
+use crate::diagnosis::vocabulary::{
+    CONFLICT, DENIED, FAULTS, NOT_FOUND, PERMISSION_HEADERS, THROTTLED,
+};
+use crate::model::exchange::{Response, Stage};
+use crate::wire::decoded::DecodedExchange;
+use crate::wire::operation::Effect;
+use crate::wire::value::contains_word;
+use crate::wire::value::name::{self, Words};
+
+const MESSAGE_LIMIT: usize = 400;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub source: Source,
+    pub kind: Kind,
+    pub code: Option<String>,
+    /// The vendor's own words on one line; may be empty.
+    pub message: String,
+    /// Where in the response it says so.
+    pub pointer: Option<String>,
+    /// The scope or action that the call needs and the caller lacks.
+    pub permission: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Status(u16),
+    /// An error inside a successful response.
+    Body,
+    /// The call worked, and tells of a job or an object that failed.
+    Outcome,
+    Connection(Stage),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    NotFound,
+    Throttled,
+    Conflict,
+    Denied,
+    Server,
+    /// The API objects to what was sent.
+    Invalid,
+    Other,
+}
+
+impl Problem {
+    pub fn of(call: &DecodedExchange, effect: Effect) -> Option<Self> {
+        let response = call.exchange.response.as_ref();
+        if let Some(failure) = &call.exchange.failure
+            && response.is_none_or(|r| r.status < 400)
+        {
+            return Some(Self::new(
+                Source::Connection(failure.stage),
+                None,
+                &failure.message,
+                None,
+            ));
+        }
+        // The API never saw a request that has no equal in a replayed recording.
+        let response = response.filter(|r| r.headers.get(Response::REPLAY_HEADER).is_none())?;
+        let tree = call.returned().and_then(|body| body.value.as_ref());
+        if response.status >= 400 {
+            let problem = refusal(response, tree);
+            return Some(Self {
+                permission: permission(response, &problem),
+                ..problem
+            });
+        }
+        let search = Search {
+            effect,
+            sent: call.sent().value.as_ref(),
+        };
+        grpc_error(response).or_else(|| search.within(tree?.as_object()?, "", 0, true))
+    }
+
+    pub(super) fn new(
+        source: Source,
+        code: Option<String>,
+        message: &str,
+        pointer: Option<String>,
+    ) -> Self {
+        let words: Vec<_> = message.split_whitespace().take(MESSAGE_LIMIT).collect();
+        let message: String = words.join(" ").chars().take(MESSAGE_LIMIT).collect();
+        let kind = kind(source, code.as_deref().unwrap_or_default(), &message);
+        Self {
+            source,
+            kind,
+            code,
+            message,
+            pointer,
+            permission: None,
+        }
+    }
+
+    /// Whether the code or the message has one of these phrases.
+    pub fn says(&self, phrases: Words) -> bool {
+        phrases.occur_in(&self.message)
+            || self
+                .code
+                .as_deref()
+                .is_some_and(|code| phrases.occur_in(code))
+    }
+
+    /// Whether Terraform's error repeats the vendor's words.
+    pub fn is_quoted_in(&self, error: &str) -> bool {
+        let start: String = self
+            .message
+            .split(';')
+            .next()
+            .unwrap_or_default()
+            .chars()
+            .take(60)
+            .collect();
+        let start = name::letters(&start);
+        start.len() >= 8 && name::letters(error).contains(&start)
+    }
+
+    pub fn names(&self, field: &str) -> bool {
+        self.position_of(field).is_some()
+    }
+
+    /// Where the code and the message first have this name, in any style. A single word in a code
+    /// counts only beside a fault: `InvalidService` names `service`, and `ServiceBrokerError` does not.
+    pub fn position_of(&self, field: &str) -> Option<usize> {
+        let spaced = |text: &str| format!(" {} ", name::words(text).join(" "));
+        let (code, field) = (
+            spaced(self.code.as_deref().unwrap_or_default()),
+            spaced(field),
+        );
+        let joined = format!(" {} ", field.replace(' ', ""));
+        let find = |said: &str| said.find(&field).or_else(|| said.find(&joined));
+        let is_at_fault = |fault| {
+            code.contains(&format!(" {fault}{field}")) || code.contains(&format!("{field}{fault} "))
+        };
+        match find(&code) {
+            _ if field.len() <= 3 => None,
+            Some(_) if field != joined || FAULTS.iter().any(is_at_fault) => Some(0),
+            _ => find(&spaced(&self.message)),
+        }
+    }
+}
+
+/// Such as `400 InvalidSize: too large`.
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let status = match self.source {
+            Source::Status(status) => Some(status.to_string()),
+            _ => None,
+        };
+        let head = status
+            .into_iter()
+            .chain(self.code.clone())
+            .collect::<Vec<_>>()
+            .join(" ");
+        let separator = if head.is_empty() || self.message.is_empty() {
+            ""
+        } else {
+            ": "
+        };
+        write!(f, "{head}{separator}{}", self.message)
+    }
+}
+
+fn kind(source: Source, code: &str, message: &str) -> Kind {
+    let says = |phrases: Words| phrases.occur_in(code) || phrases.occur_in(message);
+    let status = match source {
+        Source::Status(status) => status,
+        Source::Body => 400,
+        Source::Outcome | Source::Connection(_) => return Kind::Other,
+    };
+    match status {
+        429 => Kind::Throttled,
+        404 | 410 => Kind::NotFound,
+        _ if says(THROTTLED) => Kind::Throttled,
+        401 | 403 | 407 => Kind::Denied,
+        500.. => Kind::Server,
+        _ if says(NOT_FOUND) => Kind::NotFound,
+        409 | 412 | 423 => Kind::Conflict,
+        _ if says(CONFLICT) => Kind::Conflict,
+        _ if says(DENIED) => Kind::Denied,
+        400 | 422 => Kind::Invalid,
+        _ => Kind::Other,
+    }
+}
+
+fn refusal(response: &Response, tree: Option<&Value>) -> Problem {
+    let source = Source::Status(response.status);
+    let header = response
+        .headers
+        .get("x-amzn-errortype")
+        .and_then(|text| text.split(':').next());
+    // Proxmox gives its reason nowhere else.
+    let phrase = response.reason.as_deref().unwrap_or_default();
+    let Some(tree) = tree else {
+        let text = std::str::from_utf8(&response.body.content).unwrap_or_default();
+        let text = if text.trim().is_empty() { phrase } else { text };
+        let title = text
+            .split_once("<title>")
+            .and_then(|(_, rest)| rest.split('<').next());
+        return Problem::new(
+            source,
+            header.map(str::to_owned),
+            title.unwrap_or(text),
+            None,
+        );
+    };
+    let texts = Texts::of(tree, "");
+    let code = header
+        .map(str::to_owned)
+        .or_else(|| texts.code(Some(response.status)));
+    let (message, pointer) = texts.message().unwrap_or_else(|| texts.everything());
+    let message = if message.is_empty() { phrase } else { &message };
+    Problem::new(source, code, message, pointer)
+}
+
+/// GitHub's headers, OAuth's challenge (RFC 6750), or the action that AWS, Azure and Google name.
+fn permission(response: &Response, problem: &Problem) -> Option<String> {
+    if !matches!(problem.kind, Kind::Denied | Kind::NotFound) {
+        return None;
+    }
+    let header = |name| {
+        response
+            .headers
+            .get(name)
+            .filter(|text| !text.trim().is_empty())
+    };
+    let after = |text: &str, lead: &str| {
+        let (_, rest) = text.split_once(lead)?;
+        let word = rest
+            .trim_start_matches([' ', '"', '\''])
+            .split(['"', '\''])
+            .next()?;
+        word.split(" on ")
+            .next()?
+            .split(" because ")
+            .next()
+            .map(str::to_owned)
+    };
+    let is_denied = problem.kind == Kind::Denied;
+    // These headers come with every answer, so a 404 is about them only if the token has none of them.
+    let lacks_all = |needed: &str| {
+        let held = response.headers.get("x-oauth-scopes");
+        held.is_some_and(|held| {
+            !needed
+                .split(',')
+                .any(|scope| contains_word(held, scope.trim()))
+        })
+    };
+    let listed = PERMISSION_HEADERS
+        .iter()
+        .find_map(header)
+        .filter(|needed| is_denied || lacks_all(needed));
+    let mut leads = [
+        "to perform:",
+        "to perform action",
+        "Permission '",
+        "Required '",
+    ]
+    .into_iter();
+    listed
+        .map(str::to_owned)
+        .or_else(|| after(header("www-authenticate")?, "scope="))
+        .or_else(|| {
+            leads
+                .find_map(|lead| after(&problem.message, lead))
+                .filter(|_| is_denied)
+        })
+}
+
+fn grpc_error(response: &Response) -> Option<Problem> {
+    let field = |name| {
+        response
+            .trailers
+            .get(name)
+            .or_else(|| response.headers.get(name))
+    };
+    let code = match field("grpc-status")? {
+        "0" => return None,
+        "5" => "NOT_FOUND".to_owned(),
+        "6" => "ALREADY_EXISTS".to_owned(),
+        other => format!("gRPC status {other}"),
+    };
+    let message = percent_encoding::percent_decode_str(field("grpc-message").unwrap_or_default());
+    Some(Problem::new(
+        Source::Body,
+        Some(code),
+        &message.decode_utf8_lossy(),
+        None,
+    ))
+}

@@ -1,0 +1,270 @@
+//! What a check reports.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::exchange::{ExchangeId, Side};
+use crate::wire::value::Fingerprint;
+
+/// One cause, however often it showed. The serialised fields are a contract with scripts.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub blame: Blame,
+    /// One line that makes sense alone.
+    pub message: String,
+    /// The evidence, in ascending order.
+    pub exchanges: Vec<ExchangeId>,
+    /// A JSON Pointer into the decoded body, also for a field that is missing. `/NAME` for a parameter.
+    pub pointer: Option<String>,
+    /// The first of `resources`.
+    pub resource: Option<String>,
+    /// Every resource that it stands for.
+    pub resources: Vec<String>,
+    /// A dotted Terraform path.
+    pub attribute: Option<String>,
+    /// Where the configuration sets it, if that is at hand.
+    pub location: Option<Location>,
+    /// The value on its way from the configuration to the state.
+    pub trail: Vec<TrailEntry>,
+    /// Further facts, a sentence each.
+    pub notes: Vec<String>,
+    /// What the user can do next.
+    pub help: Option<String>,
+    /// Of a planned change: whether it destroys the resource and makes a new one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forces_replacement: Option<bool>,
+    /// Of a resource that failed: the error that Terraform shows for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terraform_error: Option<String>,
+    /// An experiment brought it about.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub provoked: bool,
+    /// What would put it right, at the first place that it marks in a request.
+    #[serde(skip)]
+    pub correction: Option<Correction>,
+    /// That correction for each of its resources, where an experiment can make it.
+    #[serde(skip)]
+    pub edits: Vec<Edit>,
+    /// The places to mark in the traffic, the main one first.
+    #[serde(skip)]
+    pub marks: Vec<Mark>,
+    /// Findings of one rule, severity and blame that share this become one. By default it stands
+    /// for the `resource` block and the field.
+    #[serde(skip)]
+    pub cause: Option<Fingerprint>,
+    /// It is why the call failed, so the refusal is only its symptom.
+    #[serde(skip)]
+    pub explains_failure: bool,
+}
+
+impl Finding {
+    pub fn new(rule: Rule, severity: Severity, blame: Blame, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity,
+            blame,
+            message: message.into(),
+            exchanges: Vec::new(),
+            pointer: None,
+            resource: None,
+            attribute: None,
+            location: None,
+            trail: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+            marks: Vec::new(),
+            resources: Vec::new(),
+            forces_replacement: None,
+            terraform_error: None,
+            provoked: false,
+            correction: None,
+            edits: Vec::new(),
+            cause: None,
+            explains_failure: false,
+        }
+    }
+
+    pub fn with_note(mut self, note: impl Into<Option<String>>) -> Self {
+        self.notes.extend(note.into());
+        self
+    }
+
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn corrected_by(mut self, correction: impl Into<Option<Correction>>) -> Self {
+        self.correction = correction.into();
+        self
+    }
+
+    pub fn explaining_failure(self) -> Self {
+        Self {
+            explains_failure: true,
+            ..self
+        }
+    }
+
+    /// It has nothing to add to the error that Terraform has shown.
+    pub fn only_repeats_terraform(&self) -> bool {
+        let has_evidence =
+            !self.trail.is_empty() || !self.notes.is_empty() || !self.marks.is_empty();
+        self.terraform_error.is_some() && self.blame == Blame::Unknown && !has_evidence
+    }
+
+    pub fn is_about(&self, resource: &str) -> bool {
+        self.resources.iter().any(|label| label == resource)
+    }
+
+    /// The resource, with its place in the configuration if that is known.
+    pub fn origin(&self) -> Option<String> {
+        let resource = self.resource.as_ref()?;
+        Some(match &self.location {
+            Some(Location { file, line, .. }) => format!("{resource} at {file}:{line}"),
+            None => resource.clone(),
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    /// The nearest file and line that are in the repository, from its root.
+    #[serde(skip)]
+    pub in_repository: Option<(String, usize)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Correction {
+    Set(serde_json::Value),
+    /// To this name, in the same place.
+    Rename(String),
+    Remove,
+}
+
+/// A correction of one request.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edit {
+    pub exchange: ExchangeId,
+    pub pointer: String,
+    pub correction: Correction,
+    /// What the body calls the object, which tells it from the requests of other resources.
+    pub object_name: Option<String>,
+}
+
+/// A place in one exchange, with a few words to print beside it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mark {
+    pub exchange: ExchangeId,
+    pub place: Place,
+    /// Such as `expected integer, found string`.
+    pub label: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// A JSON Pointer into a decoded body. One that does not resolve marks a missing field.
+    Body(Side, String),
+    /// A path, query or header parameter of the request, by name.
+    Parameter(String),
+}
+
+/// One line of a trail, such as `sent #7 "size": 1`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TrailEntry {
+    pub step: Step,
+    pub exchange: Option<ExchangeId>,
+    pub text: String,
+}
+
+impl TrailEntry {
+    pub fn new(step: Step, exchange: Option<ExchangeId>, text: String) -> Self {
+        Self {
+            step,
+            exchange,
+            text,
+        }
+    }
+
+    pub fn heading(&self) -> String {
+        match self.exchange {
+            Some(id) => format!("{:<8} {id}", self.step),
+            None => self.step.to_string(),
+        }
+    }
+}
+
+/// Declares an enum whose variants have the same fixed names in text, JSON and settings.
+macro_rules! named {
+    ($(#[$doc:meta])* $type:ident { $($variant:ident = $name:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum $type {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl $type {
+            #[allow(dead_code, reason = "not every enum is listed somewhere")]
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    };
+}
+
+named! {
+    /// Ordered from least to most severe.
+    Severity {
+        Note = "note",
+        Warning = "warning",
+        Error = "error",
+    }
+}
+
+named! {
+    Blame {
+        Config = "config",
+        Provider = "provider",
+        Api = "api",
+        Unknown = "unknown",
+    }
+}
+
+named! {
+    /// The four places that a value passes.
+    Step {
+        Configured = "configured",
+        Sent = "sent",
+        Returned = "returned",
+        Stored = "stored",
+    }
+}
+
+/// A rule, by its name. `check::rules` has them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Rule(pub &'static str);
+
+impl Rule {
+    pub fn name(self) -> &'static str {
+        self.0
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.0)
+    }
+}

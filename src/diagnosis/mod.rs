@@ -1,0 +1,288 @@
+//! Works out what happened to each resource, for the rules in `check` to judge.
+//!
+//! A value passes four steps, and the first at which it changes names the culprit:
+//!
+//! ```text
+//! configured  ->  sent  ->  returned  ->  stored
+//!           provider     API         provider
+//! ```
+//!
+//! 1. Each exchange is reduced to a [`Digest`], which is all that stays in memory.
+//! 2. The [`Timeline`] strings Terraform's calls together by resource: refresh, plan, apply.
+//! 3. [`ownership`] ties each exchange to one of those calls, or else groups it by its object.
+//! 4. One group at a time, the bodies are loaded as [`ResourceTraffic`], and each value is
+//!    followed through them as a [`Trace`](trace::Trace).
+//! 5. The rules get all of that as [`Evidence`].
+//!
+//! `docs/architecture.md` has the model and its words.
+
+pub mod check;
+pub mod conformance;
+pub mod digest;
+pub mod evidence;
+pub mod failure;
+pub mod fields;
+pub mod finding;
+pub mod ownership;
+pub mod paging;
+pub mod rules;
+pub mod time;
+pub mod timeline;
+pub mod trace;
+pub mod traffic;
+mod unseen;
+pub mod vocabulary;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use crate::diagnosis::finding::{Finding, Location};
+use crate::model::exchange::ExchangeId;
+use crate::model::resource::{Mode, Provider, ResourceChange};
+use crate::model::traffic::Traffic;
+use crate::wire::decoded::DecodedExchange;
+use crate::wire::value::Fingerprint;
+use crate::wire::value::tree::scalars;
+use digest::Digest;
+use evidence::Evidence;
+use failure::references::Directory;
+use failure::triage::{self, Successes};
+use fields::attribute::Steps;
+use ownership::collections::Collections;
+use ownership::profile::Profile;
+use ownership::{Ownership, objects};
+use timeline::{ResourceCall, Role, Timeline};
+use trace::history::History;
+use traffic::ResourceTraffic;
+
+/// What only the text of the configuration can tell.
+pub trait Configuration: Send {
+    /// Takes note of the folders that Terraform worked in.
+    fn follow(&mut self, providers: &[Provider]);
+
+    /// Where the attribute is written, or else its resource.
+    fn locate(&self, address: &str, attribute: &str) -> Option<Location>;
+
+    /// The function, such as `timestamp`, by which the attribute gets a new value in each run.
+    fn changing_function(&self, address: &str, attribute: &str) -> Option<&'static str>;
+}
+
+/// What the API's descriptions say of single exchanges.
+pub struct SchemaResults<'a> {
+    /// One finding for each cause, with every exchange that shows it.
+    pub breaches: &'a [Finding],
+    /// The refused requests that were held against a description.
+    pub checked_refusals: &'a HashSet<ExchangeId>,
+}
+
+/// What is known of all the traffic, before any one resource is looked at.
+pub struct Run<'a> {
+    pub traffic: &'a dyn Traffic,
+    /// Sorted by id.
+    pub digests: &'a [Digest],
+    pub timeline: Timeline<'a>,
+    pub ownership: Ownership,
+    pub configuration: Option<&'a dyn Configuration>,
+    /// One for each call of the timeline.
+    pub profiles: Vec<Profile>,
+    /// The exchanges of each call of the timeline.
+    pub owned: Vec<Vec<&'a Digest>>,
+    /// What earlier calls have shown.
+    pub history: RefCell<History>,
+    pub schemas: SchemaResults<'a>,
+    /// The providers whose traffic never came through, each with its number of calls.
+    pub unseen: IndexMap<&'a str, usize>,
+    pub unread_pages: Vec<&'a Digest>,
+    /// The provider processes that have a request on record.
+    recorded_instances: HashSet<Fingerprint>,
+    /// For each resource, its first call that got an answer which was recorded for another request.
+    first_borrowing: HashMap<usize, usize>,
+    breaches_in: HashMap<ExchangeId, Vec<usize>>,
+    configurers: OnceCell<HashMap<Fingerprint, Vec<usize>>>,
+    successes: Successes,
+    collections: Collections<'a>,
+    directory: OnceCell<Directory>,
+}
+
+/// The label of each exchange's resource, where that is known, without any further diagnosis.
+pub fn owners(traffic: &dyn Traffic) -> HashMap<ExchangeId, String> {
+    let exchanges = traffic
+        .exchanges()
+        .take_while(|_| !traffic.resources().is_empty());
+    let digests = Vec::from_iter(
+        exchanges.map(|exchange| Digest::new(&DecodedExchange::new(exchange), true)),
+    );
+    let schemas = SchemaResults {
+        breaches: &[],
+        checked_refusals: &HashSet::default(),
+    };
+    let run = Run::new(&digests, traffic.resources(), traffic, None, schemas);
+    let calls = run.timeline.calls.iter().zip(&run.owned);
+    calls
+        .flat_map(|(call, owned)| owned.iter().map(|digest| (digest.id, call.label.clone())))
+        .collect()
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        digests: &'a [Digest],
+        changes: &'a [ResourceChange],
+        traffic: &'a dyn Traffic,
+        configuration: Option<&'a dyn Configuration>,
+        schemas: SchemaResults<'a>,
+    ) -> Self {
+        let mut breaches_in = HashMap::<_, Vec<_>>::default();
+        for (index, breach) in schemas.breaches.iter().enumerate() {
+            breach
+                .exchanges
+                .iter()
+                .for_each(|id| breaches_in.entry(*id).or_default().push(index));
+        }
+        let profiles: Vec<_> = changes.iter().map(Profile::new).collect();
+        let ownership = ownership::assign(digests, changes, &profiles);
+        let mut owned = vec![Vec::new(); changes.len()];
+        for (digest, owner) in digests.iter().zip(&ownership.owners) {
+            if let Some(owner) = owner {
+                owned[owner.call].push(digest);
+            }
+        }
+        let timeline = Timeline::new(changes, &owned);
+        let calls = timeline.calls.iter().rev();
+        let borrowing =
+            calls.filter(|call| owned[call.index].iter().any(|digest| digest.is_borrowed));
+        Self {
+            traffic,
+            digests,
+            first_borrowing: borrowing.map(|call| (call.resource, call.index)).collect(),
+            timeline,
+            ownership,
+            configuration,
+            profiles,
+            owned,
+            history: RefCell::default(),
+            schemas,
+            unseen: unseen::providers(changes),
+            unread_pages: paging::unread(digests),
+            recorded_instances: digests.iter().filter_map(Digest::instance).collect(),
+            breaches_in,
+            configurers: OnceCell::new(),
+            successes: Successes::new(digests),
+            collections: Collections::new(digests),
+            directory: OnceCell::new(),
+        }
+    }
+
+    /// Shows `judge` the evidence on each call of the timeline, and then on each other object.
+    pub fn examine(&'a self, judge: &mut dyn FnMut(&Evidence)) {
+        // A refused request is read beside those of its kind that went through.
+        let is_refused = |call: &&ResourceCall| {
+            let mut own = self.owned[call.index].iter();
+            own.any(|digest| !digest.is_read() && !digest.succeeded()) && call.next_plan.is_none()
+        };
+        let (refused, others): (Vec<_>, Vec<_>) = self.timeline.calls.iter().partition(is_refused);
+        for call in others.into_iter().chain(refused) {
+            let digests = &self.owned[call.index];
+            let incidents = triage::incidents(digests, Some(call), &self.successes);
+            let traffic = ResourceTraffic::of_call(self, call, &incidents);
+            self.present(Some(call), digests, &incidents, &traffic, judge);
+        }
+        for digests in objects::group(self.digests, &self.ownership) {
+            let incidents = triage::incidents(&digests, None, &self.successes);
+            let mut incidents = &incidents[..];
+            // With no configuration to go by, each write is judged by the reads up to the next one.
+            let (mut start, mut earlier) = (0, 0);
+            while start < digests.len() {
+                let after = digests[start + 1..].iter().position(|next| !next.is_read());
+                let end = after.map_or(digests.len(), |count| start + 1 + count);
+                let own = &digests[start..end];
+                let count = incidents
+                    .partition_point(|incident| incident.digest.id <= own[own.len() - 1].id);
+                let own_incidents = incidents.split_off(..count).unwrap_or_default();
+                let traffic =
+                    ResourceTraffic::of_write(self, &digests[earlier..start], own, own_incidents);
+                self.present(None, own, own_incidents, &traffic, judge);
+                (earlier, start) = (start, end);
+            }
+        }
+    }
+
+    fn present(
+        &'a self,
+        call: Option<&ResourceCall>,
+        digests: &[&Digest],
+        incidents: &[triage::Incident],
+        traffic: &ResourceTraffic,
+        judge: &mut dyn FnMut(&Evidence),
+    ) {
+        let failure = triage::decisive(incidents, call);
+        let was_refused = failure.is_some_and(|failure| !failure.digest.is_read());
+        let steps = call.map(|call| Steps::new(call, &self.timeline, was_refused));
+        let traces = trace::follow(steps.as_ref(), traffic);
+        let breaches = digests
+            .iter()
+            .filter_map(|digest| self.breaches_in.get(&digest.id))
+            .flatten();
+        let breaches = BTreeSet::from_iter(breaches)
+            .into_iter()
+            .map(|&index| &self.schemas.breaches[index]);
+        judge(&Evidence {
+            breaches: &Vec::from_iter(breaches),
+            run: self,
+            call,
+            digests,
+            incidents,
+            failure,
+            traffic,
+            traces: &traces,
+        });
+        if let Some(call) = call.filter(|call| call.role == Role::Apply) {
+            self.history.borrow_mut().remember(call, traffic, &traces);
+        }
+    }
+
+    pub fn digest(&self, exchange: ExchangeId) -> Option<&'a Digest> {
+        let index = self
+            .digests
+            .binary_search_by_key(&exchange, |digest| digest.id);
+        self.digests.get(index.ok()?)
+    }
+
+    /// Such as `PUT /v1/keys/orders`.
+    pub fn label(&self, exchange: ExchangeId) -> String {
+        let summary = self.traffic.summary(exchange);
+        summary.map(|summary| summary.label()).unwrap_or_default()
+    }
+
+    pub fn directory(&self) -> &Directory {
+        self.directory.get_or_init(|| Directory::new(self.digests))
+    }
+
+    /// The calls whose configuration has the value, by its fingerprint alone or with its name.
+    pub fn configurers(&self, value: Fingerprint) -> impl Iterator<Item = &ResourceCall<'a>> {
+        let configurers = self.configurers.get_or_init(|| {
+            let mut configurers = HashMap::<_, Vec<_>>::default();
+            for call in self
+                .timeline
+                .calls
+                .iter()
+                .filter(|call| call.change.mode == Mode::Managed)
+            {
+                for scalar in scalars(Some(&call.change.configured.value)) {
+                    for key in [scalar.fingerprint(), scalar.named_fingerprint()] {
+                        configurers.entry(key).or_default().push(call.index);
+                    }
+                }
+            }
+            configurers
+        });
+        configurers
+            .get(&value)
+            .into_iter()
+            .flatten()
+            .map(|&index| &self.timeline.calls[index])
+    }
+}

@@ -1,0 +1,44 @@
+use crate::diagnosis::check::definition::Definition;
+use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::finding::{Blame, Finding};
+use crate::model::resource::Phase;
+use crate::wire::value::shorten;
+
+pub const RULE: Definition = Definition {
+    name: "never-sent",
+    summary: "a resource failed without making any request",
+    detail: "\
+The provider returned an error to Terraform, and no request was made for the resource in that step. The \
+API was never asked, so it is not the API's fault. It is an error. The configuration is to blame if it \
+failed validation; otherwise the blame is unknown.",
+    example: "\
+configured   length = -1
+Invalid Attribute Value: Attribute length value must be at least 1",
+    next_step: "Act on the provider's message. If the value is one that the API takes, report it to the provider.",
+    of_call: Some(detect),
+    ..Definition::BLANK
+};
+
+fn detect(evidence: &Evidence) -> Option<Finding> {
+    let call = evidence
+        .call
+        .filter(|call| evidence.was_silent() && !call.has_died())?;
+    let error = call.errors().next()?;
+    let message = format!(
+        "the provider failed in {} without making a request: {}",
+        call.step(),
+        shorten(&error.summary)
+    );
+    let blame = if matches!(call.change.phase, Phase::Validate | Phase::Import) {
+        Blame::Config
+    } else {
+        Blame::Unknown
+    };
+    Some(RULE.about_diagnostic(
+        evidence,
+        error,
+        error.pointer.as_deref().filter(|at| !at.is_empty()),
+        blame,
+        message,
+    ))
+}

@@ -1,0 +1,112 @@
+use crate::diagnosis::check::definition::Definition;
+use crate::diagnosis::check::trail;
+use crate::diagnosis::evidence::{Evidence, ValueEvidence};
+use crate::diagnosis::failure::problem::Kind;
+use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
+use crate::wire::value::fingerprint;
+
+pub const RULE: Definition = Definition {
+    name: "outside-change",
+    summary: "the API's object changed or vanished since the state was written, and the plan undoes that",
+    detail: "\
+The state agreed with the configuration until the refresh. So nobody edited the configuration: someone \
+or something changed the object, or the API never kept the value and the provider did not look. It is a \
+warning. Who made the change is in the API's audit log, if anywhere, so the blame is unknown.",
+    example: "\
+configured   size = \"small\"
+returned #2  GET /servers/7   \"size\": \"large\"
+stored       size = \"large\"   (before the refresh: \"small\")",
+    next_step: "\
+Apply to undo it, or copy the value into the configuration to keep it. If it comes back, record an apply \
+and the plan after it.",
+    of_value: Some(detect_change),
+    of_call: Some(detect_deletion),
+    step: Step::Returned,
+    ..Definition::BLANK
+};
+
+fn detect_change(value: &ValueEvidence) -> Option<Finding> {
+    let (call, attribute) = (
+        value.of.call?,
+        value
+            .planned_change()
+            .filter(|_| value.is_changed_by_refresh())?,
+    );
+    let (name, now) = (value.name(), value.show(attribute.stored));
+    let what = match attribute.prior.filter(|prior| !prior.is_blank()) {
+        _ if attribute.sensitive => "was changed".to_owned(),
+        None => format!("was set to {now}"),
+        Some(_) if attribute.stored.is_none_or(|stored| stored.is_blank()) => {
+            "was removed".to_owned()
+        }
+        Some(prior) => format!("was changed from {} to {now}", value.show(prior)),
+    };
+    let message = format!("`{name}` {what} outside Terraform, and the plan undoes that");
+    let finding = RULE.about_value(value, Severity::Warning, Blame::Unknown, message);
+    // One item of a list of blocks is one change, however many fields it has.
+    let is_nested = !attribute.field.parents.is_empty();
+    let is_block = is_nested
+        && attribute.field.pointer().is_some_and(|at| {
+            at.split('/')
+                .nth(2)
+                .is_some_and(|key| key.parse::<usize>().is_ok())
+        });
+    let mut beside = (value.of.values()).filter(|other| {
+        other
+            .attribute()
+            .is_some_and(|own| own.top() == attribute.top())
+    });
+    if is_block && beside.any(|other| super::contested_value::rival(&other).is_some()) {
+        return None;
+    }
+    // `tags_all` repeats each key of `tags`.
+
+    let part = if is_block {
+        attribute.top()
+    } else {
+        attribute.field.name.key
+    };
+    let cause = is_nested.then(|| fingerprint((call.block(), part)));
+    Some(Finding { cause, ..finding }.with_note(trail::differing_key(value)))
+}
+
+fn detect_deletion(evidence: &Evidence) -> Option<Finding> {
+    let call = evidence
+        .call
+        .filter(|call| call.dropped_resource() && !call.is_import)?;
+    let not_found = evidence
+        .incidents
+        .iter()
+        .rfind(|incident| incident.problem.kind == Kind::NotFound);
+    // Only "not found" shows that an object is gone.
+    let other = evidence.incidents.last().filter(|last| {
+        not_found.is_none()
+            && Some(last.digest.id) == evidence.digests.last().map(|digest| digest.id)
+    });
+    let entry = match not_found.or(other) {
+        Some(incident) => Some(trail::refusal(evidence, incident)),
+        None => evidence
+            .traffic
+            .reads
+            .last()
+            .map(|read| trail::answer(read, "(the last answer)")),
+    };
+    let is_misjudged = other.is_some_and(|incident| {
+        matches!(
+            incident.problem.kind,
+            Kind::Denied | Kind::Server | Kind::Throttled
+        )
+    });
+    let finding = match is_misjudged {
+        true => RULE.finding(Severity::Warning, Blame::Provider, "the provider took a failed read for a deleted object, so the plan creates it again").with_help("Do not apply: the object may still be there. Report it to the provider."),
+        false => RULE.finding(Severity::Warning, Blame::Unknown, "the object is gone, so the plan creates it again").with_help("Apply to create it again, or remove it from the configuration."),
+    };
+    Some(
+        Finding {
+            exchanges: entry.iter().filter_map(|entry| entry.exchange).collect(),
+            trail: entry.into_iter().collect(),
+            ..finding
+        }
+        .with_note(call.change.id().map(|id| format!("Its id was {id}."))),
+    )
+}

@@ -1,0 +1,135 @@
+use crate::diagnosis::check::definition::Definition;
+use crate::diagnosis::check::trail;
+use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::failure::crash::Panic;
+use crate::diagnosis::failure::polling;
+use crate::diagnosis::fields::message::Message;
+use crate::diagnosis::finding::{Blame, Finding, Severity};
+use crate::model::resource::Diagnostic;
+use crate::wire::value::{fingerprint, shorten};
+
+pub const RULE: Definition = Definition {
+    name: "provider-crash",
+    summary: "the provider panicked or died",
+    detail: "\
+The provider's process ended in the middle of a call. The finding has the panic's message, the first \
+frame of the provider's own code, and the last answer that it had received, with what is null in it. \
+Resources that only died with it are listed under the same finding. It is an error, and the provider is \
+to blame whatever the API sent.",
+    example: "\
+the provider crashed in the create: runtime error: invalid memory address or nil pointer dereference
+returned #4  GET /servers/7   has null in `public_ip`
+It crashed in main.readServer, at server.go:88.",
+    next_step: "\
+Report it to the provider: `tfwire export --format markdown` writes a report with the whole trace.",
+    of_call: Some(detect),
+    ..Definition::BLANK
+};
+
+/// The most fields of an answer that are named.
+const NAMED: usize = 8;
+
+fn detect(evidence: &Evidence) -> Option<Finding> {
+    let call = evidence.call.filter(|call| call.has_died())?;
+    let crash = call
+        .errors()
+        .find(|error| error.summary == Diagnostic::CRASHED);
+    let panic = Panic::read(crash.map_or("", |crash| &crash.detail));
+    // Terraform kills a provider that does not stop when it is asked to.
+    if panic.message.is_none()
+        && (call.has(Diagnostic::INTERRUPTED) || polling::unfinished(evidence).is_some())
+    {
+        return None;
+    }
+    let message = match panic.message {
+        Some(message) => format!(
+            "the provider crashed in {}: {}",
+            call.step(),
+            shorten(message)
+        ),
+        None => format!(
+            "the provider's process ended in the middle of {}",
+            call.step()
+        ),
+    };
+    let finding = Finding {
+        cause: Some(fingerprint(call.instance())),
+        ..RULE.finding(Severity::Error, Blame::Provider, message)
+    };
+    if panic.culprit(evidence.run, call) != call.index {
+        return Some(finding);
+    }
+    let last = evidence
+        .traffic
+        .answers()
+        .max_by_key(|answer| answer.digest.id);
+    let refused = evidence
+        .incidents
+        .last()
+        .filter(|incident| last.is_none_or(|answer| answer.digest.id < incident.digest.id));
+    let entry = match refused {
+        Some(incident) => Some(trail::refusal(evidence, incident)),
+        None => last.map(|answer| trail::answer(answer, &gaps(evidence, answer))),
+    };
+    let place = panic
+        .own_frame()
+        .map(|frame| format!("It crashed in {}, at {}.", frame.function, frame.place));
+    let finding = Finding {
+        exchanges: entry.iter().filter_map(|entry| entry.exchange).collect(),
+        trail: entry.into_iter().collect(),
+        ..finding
+    };
+    let place = place.unwrap_or_else(|| {
+        "It left no trace, as when the system kills it for lack of memory.".into()
+    });
+    Some(
+        finding
+            .with_note(place)
+            .with_note(super::rejected_success::orphan_note(evidence)),
+    )
+}
+
+/// What is null in the answer, and what the resource expects of it and does not find.
+fn gaps(evidence: &Evidence, answer: &Message) -> String {
+    let is_a_list = answer
+        .fields
+        .iter()
+        .any(|field| field.pointer().is_some_and(|at| at.contains("/0/")));
+    if !answer.is_identified
+        && is_a_list
+        && evidence.call.is_some_and(|call| call.change.id().is_some())
+    {
+        return "does not have the resource's object".to_owned();
+    }
+    let list = |names: Vec<&str>| {
+        names
+            .iter()
+            .take(NAMED)
+            .map(|name| format!("`{name}`"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let nulls = answer
+        .fields
+        .iter()
+        .filter(|field| field.values().all(serde_json::Value::is_null));
+    let nulls: Vec<_> = nulls.map(|field| &*field.name.text).collect();
+    let unanswered = evidence
+        .traces
+        .iter()
+        .filter(|trace| trace.returned.is_none())
+        .filter_map(|trace| trace.attribute);
+    let missing = unanswered.filter(|attribute| {
+        attribute.unknown || attribute.prior.is_some_and(|prior| !prior.is_zero())
+    });
+    let missing: Vec<_> = missing
+        .map(|attribute| &*attribute.field.name.text)
+        .filter(|name| *name != "id" && !nulls.contains(name))
+        .collect();
+    match (nulls.is_empty(), missing.is_empty()) {
+        (true, true) => String::new(),
+        (false, true) => format!("has null in {}", list(nulls)),
+        (true, false) => format!("lacks {}", list(missing)),
+        (false, false) => format!("has null in {}, and lacks {}", list(nulls), list(missing)),
+    }
+}

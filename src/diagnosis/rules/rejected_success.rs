@@ -1,0 +1,88 @@
+use crate::diagnosis::check::definition::Definition;
+use crate::diagnosis::check::trail;
+use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::fields::message::Message;
+use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};
+use crate::wire::value;
+
+pub const RULE: Definition = Definition {
+    name: "rejected-success",
+    summary: "the API made the object, and the provider failed or kept no state",
+    detail: "\
+A create went through, and the state lacks the resource. The object is now an orphan: it exists, \
+Terraform does not know it, and the next apply will make a second one or fail over its name. The usual \
+causes are a status that the provider did not expect and an answer that it could not decode. It is an \
+error, and the provider is to blame.",
+    example: "\
+POST /queues was answered with 201 and made que-7, but the state lacks it",
+    next_step: "\
+Import the object or delete it before you apply again, and report it to the provider.",
+    of_call: Some(detect),
+    ..Definition::BLANK
+};
+
+fn detect(evidence: &Evidence) -> Option<Finding> {
+    let create = evidence.orphan().filter(|_| evidence.failure.is_none())?;
+    let status = evidence.run.traffic.summary(create.digest.id)?.status?;
+    let object = id(evidence, create).unwrap_or_else(|| "the object".into());
+    let message = format!(
+        "{} was answered with {status} and made {object}, but the state lacks it",
+        create.label
+    );
+    let last_read = evidence
+        .traffic
+        .reads
+        .last()
+        .map(|read| trail::answer(read, "(the last answer)"));
+    let trail: Vec<_> = [TrailEntry::new(
+        Step::Sent,
+        Some(create.digest.id),
+        create.label.clone(),
+    )]
+    .into_iter()
+    .chain(last_read)
+    .collect();
+    let finding = Finding {
+        exchanges: trail.iter().filter_map(|entry| entry.exchange).collect(),
+        trail,
+        ..RULE.finding(Severity::Error, Blame::Provider, message)
+    };
+    Some(finding.with_note(orphan_note(evidence)))
+}
+
+/// For any finding about a create that left an object behind.
+pub(super) fn orphan_note(evidence: &Evidence) -> Option<String> {
+    let (call, create) = (evidence.call?, evidence.orphan()?);
+    let quoted = |word: &str| {
+        shlex::try_quote(word)
+            .ok()
+            .map(std::borrow::Cow::into_owned)
+    };
+    let command = id(evidence, create).and_then(|id| {
+        Some(format!(
+            "terraform import {} {}",
+            quoted(&call.label)?,
+            quoted(&id)?
+        ))
+    });
+    Some(match command {
+        Some(command) => format!("The object exists outside the state. Try: {command}"),
+        None => "The object exists outside the state: import it or delete it.".into(),
+    })
+}
+
+/// The id that the API gave out, or else the name in the configuration.
+fn id(evidence: &Evidence, create: &Message) -> Option<String> {
+    let attributes = evidence.traces.iter().filter_map(|trace| trace.attribute);
+    let mut names = attributes.filter(|attribute| {
+        attribute.configured && !attribute.sensitive && evidence.is_own_name(attribute.field)
+    });
+    let name =
+        || names.find_map(|attribute| Some(value::text(attribute.wanted?.only()?).into_owned()));
+    create
+        .digest
+        .new_id
+        .as_deref()
+        .map(str::to_owned)
+        .or_else(name)
+}

@@ -1,0 +1,311 @@
+//! Terraform's calls to providers, strung together by the resource that they are about.
+
+use foldhash::HashMap;
+
+use super::digest::Digest;
+use crate::model::resource::{
+    Action, Diagnostic, Mode, Phase, ResourceChange, Values, without_keys,
+};
+use crate::wire::value::tree::{Scalar, scalars};
+use crate::wire::value::{Fingerprint, fingerprint};
+
+/// Terraform's words for a create that ends with neither a state nor an error.
+const NO_RESULT: &str = "Provider produced inconsistent result after apply: the resource was present, but is now absent";
+
+pub struct Timeline<'a> {
+    /// One for each change, in the same order.
+    pub calls: Vec<ResourceCall<'a>>,
+}
+
+/// One call about a resource. Its links are indexes of other calls about the same one.
+pub struct ResourceCall<'a> {
+    pub index: usize,
+    /// The same number for every call about one resource.
+    pub resource: usize,
+    /// The address, or else the type and id.
+    pub label: String,
+    pub change: &'a ResourceChange,
+    pub role: Role,
+    /// The refresh that it builds on.
+    pub refresh: Option<usize>,
+    /// Of an apply: the plan of a later command, which confirms or clears what the apply suspects.
+    pub next_plan: Option<usize>,
+    /// Of a review: an apply came after it.
+    pub is_followed_by_apply: bool,
+    /// The resource's state is being imported.
+    pub is_import: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Terraform asks for a change. The state afterwards should be what was planned.
+    Apply,
+    /// A refresh, with the plan after it if that is known. The state should be what is configured.
+    Review,
+    /// Only its failures count: a validation, a refresh that a plan stands for, a repeated plan.
+    Other,
+}
+
+impl<'a> Timeline<'a> {
+    /// `owned` has the exchanges of each change.
+    pub fn new(changes: &'a [ResourceChange], owned: &[Vec<&Digest>]) -> Self {
+        // A plan file goes with the traffic of its apply, or with that of the plan itself.
+        let was_applied = changes.iter().zip(owned).any(|(change, owned)| {
+            let has_state = change.phase == Phase::Apply
+                && (!change.new.is_absent() || change.missing_from_state);
+            has_state || owned.iter().any(|digest| !digest.is_read())
+        });
+        let mut resources = Resources::default();
+        let mut calls: Vec<ResourceCall> = Vec::with_capacity(changes.len());
+        for (index, change) in changes.iter().enumerate() {
+            let resource = resources.find(change, &calls);
+            let mut call = ResourceCall {
+                index,
+                resource,
+                label: String::new(),
+                change,
+                role: role(change, was_applied),
+                refresh: None,
+                next_plan: None,
+                is_followed_by_apply: false,
+                is_import: change.phase == Phase::Import,
+            };
+            resources.all[resource].link(&mut call, &mut calls);
+            calls.push(call);
+        }
+        for call in &mut calls {
+            let address = resources.all[call.resource].address;
+            call.label = address.map_or_else(|| call.change.label(), str::to_owned);
+        }
+        Self { calls }
+    }
+}
+
+fn role(change: &ResourceChange, was_applied: bool) -> Role {
+    let is_from_files = change.call.is_none();
+    match (change.mode, change.phase, change.action) {
+        (Mode::Provider | Mode::Other, ..) => Role::Other,
+        (_, Phase::Read, _) | (_, Phase::Apply, Action::NoOp | Action::Read) => Role::Review,
+        (_, Phase::Plan, _) if !change.prior.is_absent() => Role::Review,
+        (_, Phase::Apply, Action::Update | Action::Replace) if is_from_files && !was_applied => {
+            Role::Review
+        }
+        (_, Phase::Apply, _) => Role::Apply,
+        _ => Role::Other,
+    }
+}
+
+impl ResourceCall<'_> {
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.change
+            .diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.error)
+    }
+
+    /// Whether it has one of the diagnostics that tfwire adds.
+    pub fn has(&self, summary: &str) -> bool {
+        self.change
+            .diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.summary == summary)
+    }
+
+    pub fn has_crashed(&self) -> bool {
+        self.has(Diagnostic::CRASHED)
+    }
+
+    pub fn has_died(&self) -> bool {
+        self.has_crashed() || self.has(Diagnostic::UNANSWERED)
+    }
+
+    /// Such as `the create`.
+    pub fn step(&self) -> String {
+        let step = match self.change.phase {
+            Phase::Validate => "validation",
+            Phase::Configure => "the provider's set-up",
+            Phase::Plan => "the plan",
+            Phase::Other if self.change.address.is_none() => "the command",
+            _ if self.is_import => "the import",
+            Phase::Read if self.change.mode == Mode::Managed => "the refresh",
+            _ => return format!("the {}", self.change.action.name()),
+        };
+        step.to_owned()
+    }
+
+    /// The provider's process.
+    pub fn instance(&self) -> Option<&str> {
+        Some(&self.change.call.as_ref()?.instance)
+    }
+
+    /// The same for every instance of one `resource` block.
+    pub fn block(&self) -> Fingerprint {
+        fingerprint(without_keys(
+            self.label.split(" (id ").next().unwrap_or_default(),
+        ))
+    }
+
+    /// The error that Terraform shows for it.
+    pub fn error(&self) -> Option<String> {
+        let change = self.change;
+        let has_no_result = change.call.is_some()
+            && self.is_applied()
+            && !change.planned.is_absent()
+            && change.new.is_absent();
+        let said = self.errors().next().map(Diagnostic::on_one_line);
+        let said = said.or_else(|| has_no_result.then(|| NO_RESULT.to_owned()));
+        match said {
+            _ if self.has_crashed() => Some("Plugin did not respond".to_owned()),
+            None if self.has(Diagnostic::INTERRUPTED)
+                && change.new.is_absent()
+                && change.action != Action::Delete =>
+            {
+                Some(Diagnostic::INTERRUPTED.to_owned())
+            }
+            said => said,
+        }
+    }
+
+    /// Terraform asked the provider to create or change the resource.
+    pub fn is_applied(&self) -> bool {
+        self.role == Role::Apply && self.change.action != Action::Delete
+    }
+
+    pub fn creates(&self) -> bool {
+        self.role == Role::Apply && matches!(self.change.action, Action::Create | Action::Replace)
+    }
+
+    /// It was to create the resource, and the state is known not to have it.
+    pub fn left_no_state(&self) -> bool {
+        let change = self.change;
+        let is_tapped = change.call.is_some() && !change.planned.is_absent();
+        self.creates()
+            && change.new.is_absent()
+            && (is_tapped || change.missing_from_state || self.errors().next().is_some())
+    }
+
+    /// A plan for a resource that exists, and that would not leave it as it is.
+    pub fn plans_a_change(&self) -> bool {
+        let change = self.change;
+        let differs =
+            !change.planned.unknown.is_empty() || change.planned.value != change.prior.value;
+        self.role == Role::Review
+            && change.mode == Mode::Managed
+            && !change.planned.is_absent()
+            && !change.prior.is_absent()
+            && differs
+    }
+
+    /// The refresh took a resource out of the state.
+    pub fn dropped_resource(&self) -> bool {
+        let change = self.change;
+        change.phase == Phase::Read
+            && change.mode == Mode::Managed
+            && !change.prior.is_absent()
+            && change.new.is_absent()
+            && self.errors().next().is_none()
+    }
+}
+
+/// Finds the resource of each call: by its address, or else by the state that an earlier call left.
+#[derive(Default)]
+struct Resources<'a> {
+    all: Vec<Resource<'a>>,
+    by_address: HashMap<&'a str, usize>,
+    by_state: HashMap<Fingerprint, usize>,
+    by_id: HashMap<(&'a str, &'a str), usize>,
+}
+
+#[derive(Default)]
+struct Resource<'a> {
+    address: Option<&'a str>,
+    last: Option<usize>,
+    refresh: Option<usize>,
+    /// The review and the apply that nothing has answered yet.
+    review: Option<usize>,
+    apply: Option<usize>,
+}
+
+impl<'a> Resources<'a> {
+    fn find(&mut self, change: &'a ResourceChange, calls: &[ResourceCall]) -> usize {
+        let address = change.address.as_deref();
+        let id = change.id().filter(|_| change.mode == Mode::Managed);
+        let id = id.map(|id| (&*change.type_name, id));
+        let by_state = || {
+            self.by_state
+                .get(&state_fingerprint(change, &change.prior)?)
+        };
+        // Two resources can have one id, so a refresh is not taken for the second of one resource.
+        let by_id = || {
+            self.by_id.get(&id?).filter(|&&known| {
+                let last = self.all[known].last.map(|last| calls[last].change.phase);
+                change.phase != Phase::Read || matches!(last, Some(Phase::Apply | Phase::Import))
+            })
+        };
+        let is_compatible =
+            |&&known: &&usize| address.is_none() || self.all[known].address.is_none();
+        let known = address.and_then(|address| self.by_address.get(address));
+        let known = known.or_else(|| by_state().or_else(by_id).filter(is_compatible));
+        let resource = known.copied().unwrap_or(self.all.len());
+        if resource == self.all.len() {
+            self.all.push(Resource::default());
+        }
+        if let Some(address) = address {
+            self.all[resource].address = Some(address);
+            self.by_address.insert(address, resource);
+        }
+        self.by_id.extend(id.map(|id| (id, resource)));
+        self.by_state
+            .extend(state_fingerprint(change, &change.new).map(|state| (state, resource)));
+        resource
+    }
+}
+
+/// Terraform may turn a null into an empty list between two calls, so blanks do not count.
+fn state_fingerprint(change: &ResourceChange, state: &Values) -> Option<Fingerprint> {
+    if state.is_absent() || change.mode != Mode::Managed {
+        return None;
+    }
+    let values = Fingerprint::of_set(
+        scalars(Some(&state.value))
+            .iter()
+            .map(Scalar::named_fingerprint),
+    );
+    Some(fingerprint((&change.type_name, values)))
+}
+
+impl Resource<'_> {
+    fn link(&mut self, call: &mut ResourceCall, earlier: &mut [ResourceCall]) {
+        let last = self.last.replace(call.index).map(|last| &earlier[last]);
+        call.is_import |= last.is_some_and(|last| {
+            last.is_import && last.change.phase != Phase::Plan && last.role != Role::Apply
+        });
+        let repeats_plan = last.is_some_and(|last| last.change.phase == Phase::Plan);
+        match (call.role, call.change.phase) {
+            (Role::Review, Phase::Read) => {
+                self.refresh = Some(call.index);
+                self.review = Some(call.index);
+            }
+            // An apply plans each change once more.
+            (Role::Review, _) if repeats_plan => call.role = Role::Other,
+            (Role::Review, _) => {
+                call.refresh = self.refresh;
+                if let Some(refresh) = self.refresh {
+                    earlier[refresh].role = Role::Other;
+                }
+                if let Some(apply) = self.apply.take() {
+                    earlier[apply].next_plan = Some(call.index);
+                }
+                self.review = Some(call.index);
+            }
+            (Role::Apply, _) => {
+                call.refresh = self.refresh.take();
+                if let Some(review) = self.review.take() {
+                    earlier[review].is_followed_by_apply = true;
+                }
+                self.apply = Some(call.index);
+            }
+            (Role::Other, _) => {}
+        }
+    }
+}

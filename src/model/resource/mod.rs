@@ -1,0 +1,311 @@
+//! What Terraform configured, planned and stored for one resource, whether that came from a plan
+//! file or from the plugin protocol.
+
+mod combine;
+mod shared;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::exchange::{ExchangeId, Timestamp};
+pub use combine::combine;
+pub use shared::{Recent, Shared};
+
+/// Terraform reads these itself, so no provider has them. Some can run a command.
+pub const META_ARGUMENTS: [&str; 7] = [
+    "connection",
+    "count",
+    "depends_on",
+    "for_each",
+    "lifecycle",
+    "provider",
+    "provisioner",
+];
+
+/// One resource's change in a plan, or one call from Terraform to the provider about it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ResourceChange {
+    /// Exact, or absent: never a guess.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub mode: Mode,
+    /// The provider's source address, such as `registry.terraform.io/hashicorp/vault`.
+    pub provider: String,
+    pub phase: Phase,
+    pub action: Action,
+    /// What the user wrote. An attribute that is null or absent here was not set.
+    #[serde(skip_serializing_if = "Values::is_absent")]
+    pub configured: Shared<Values>,
+    #[serde(skip_serializing_if = "Values::is_absent")]
+    pub prior: Shared<Values>,
+    /// The configuration with the provider's defaults filled in.
+    #[serde(skip_serializing_if = "Values::is_absent")]
+    pub planned: Shared<Values>,
+    /// The state afterwards.
+    #[serde(skip_serializing_if = "Values::is_absent")]
+    pub new: Shared<Values>,
+    /// The provider's schema for the attributes that matter here; empty from a plan file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub schema: Shared<Vec<Attribute>>,
+    /// The version of that schema, which a state has to name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema_version: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diagnostics: Vec<Diagnostic>,
+    /// JSON Pointers to the attributes whose change replaces the resource.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub forces_replacement: BTreeSet<String>,
+    /// Terraform refuses a result that differs from the plan. It lets providers on the old SDK off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
+    /// A state was given beside the plan, and lacks this resource.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub missing_from_state: bool,
+    /// Known only to the plugin tap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<ProviderCall>,
+    /// Those that a debug log shows to be this call's. It may have made others.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exchanges: Vec<ExchangeId>,
+}
+
+impl ResourceChange {
+    pub fn is_same_call(&self, other: &Self) -> bool {
+        let calls = self.call.as_ref().zip(other.call.as_ref());
+        calls.is_some_and(|(own, other)| {
+            own.started == other.started && own.instance == other.instance
+        })
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.error)
+    }
+
+    /// Whether a change at the pointer replaces the resource.
+    pub fn is_replaced_over(&self, pointer: &str) -> bool {
+        let is_below = |forcing: &String| {
+            forcing
+                .strip_prefix(pointer)
+                .is_some_and(|rest| rest.starts_with('/'))
+        };
+        covers(&self.forces_replacement, pointer) || self.forces_replacement.iter().any(is_below)
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        [&self.new, &self.prior]
+            .into_iter()
+            .find_map(|values| values.value.get("id")?.as_str())
+    }
+
+    /// The address, or else the type and id.
+    pub fn label(&self) -> String {
+        if let Some(address) = &self.address {
+            return address.clone();
+        }
+        match self.id() {
+            Some(id) => format!("{} (id {id})", self.type_name),
+            None if self.mode == Mode::Provider => format!("provider[\"{}\"]", self.provider),
+            None => self.type_name.clone(),
+        }
+    }
+}
+
+/// A resource's attributes at one step. Marks are JSON Pointers and cover all that is below them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Values {
+    /// An object, or null where the step does not exist. Unknown values are null.
+    pub value: Value,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unknown: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub sensitive: BTreeSet<String>,
+}
+
+impl Values {
+    pub fn is_absent(&self) -> bool {
+        self.value.is_null() && self.unknown.is_empty()
+    }
+
+    pub fn is_unknown(&self, pointer: &str) -> bool {
+        covers(&self.unknown, pointer)
+    }
+
+    pub fn is_sensitive(&self, pointer: &str) -> bool {
+        covers(&self.sensitive, pointer)
+    }
+}
+
+fn covers(marks: &BTreeSet<String>, pointer: &str) -> bool {
+    let mut ancestors = pointer.match_indices('/').map(|(end, _)| &pointer[..end]);
+    !marks.is_empty()
+        && (marks.contains(pointer) || ancestors.any(|ancestor| marks.contains(ancestor)))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    #[default]
+    Managed,
+    Data,
+    /// The provider block itself.
+    Provider,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    Validate,
+    Configure,
+    Import,
+    Read,
+    Plan,
+    #[default]
+    Apply,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Create,
+    Read,
+    Update,
+    Replace,
+    Delete,
+    #[default]
+    #[serde(other)]
+    NoOp,
+}
+
+impl Action {
+    /// What takes a resource from one state to the other, either of which may be null.
+    pub fn between(before: &Value, after: &Value) -> Self {
+        match (before.is_null(), after.is_null()) {
+            (true, true) => Self::NoOp,
+            (true, false) => Self::Create,
+            (false, true) => Self::Delete,
+            (false, false) => Self::Update,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Read | Self::NoOp => "read",
+            Self::Update => "update",
+            Self::Replace => "replace",
+            Self::Delete => "delete",
+        }
+    }
+}
+
+/// While it lasted, requests from `instance` may have been made for this resource.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProviderCall {
+    pub instance: String,
+    pub started: Timestamp,
+    pub ended: Timestamp,
+    /// The instance had connected to the proxy by then, if only through a tunnel.
+    #[serde(default)]
+    pub used_proxy: bool,
+    /// From the tap to the recorder, at a call's start: its answers must wait for its end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_return_secret: bool,
+}
+
+/// What a provider's schema says of an attribute.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attribute {
+    /// Names from the resource's root joined by dots, without indexes or keys.
+    pub path: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub required: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub computed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sensitive: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub write_only: bool,
+}
+
+/// An error or warning that the provider returned to Terraform.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Diagnostic {
+    pub error: bool,
+    pub summary: String,
+    pub detail: String,
+    /// A JSON Pointer into the resource's values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn error(summary: &str, detail: String) -> Self {
+        Self {
+            error: true,
+            summary: summary.into(),
+            detail,
+            pointer: None,
+        }
+    }
+
+    /// The summary of one that tfwire adds, for a call that the provider never answered.
+    pub const UNANSWERED: &str = "The provider did not answer";
+    /// Likewise for a call during which the provider panicked. The detail is Go's whole trace.
+    pub const CRASHED: &str = "The provider crashed";
+    /// Likewise, though no error, for a call that was in flight when Terraform asked the provider to stop.
+    pub const INTERRUPTED: &str = "Terraform was interrupted";
+
+    /// The summary and the detail, cut short if they are long.
+    pub fn on_one_line(&self) -> String {
+        const LIMIT: usize = 600;
+        let separator = if self.detail.is_empty() { "" } else { ": " };
+        let said = format!("{}{separator}{}", self.summary.trim_end(), self.detail);
+        let words: Vec<_> = said.split_whitespace().collect();
+        words.join(" ").chars().take(LIMIT).collect()
+    }
+}
+
+/// A provider that took part in the run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provider {
+    pub source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terraform_version: Option<String>,
+    /// Where Terraform worked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+}
+
+/// `module.a["x"].b.c[0]` as `module.a.b.c`.
+pub fn without_keys(address: &str) -> String {
+    let (mut in_key, mut quoted, mut escaped) = (false, false, false);
+    let is_outside = |&character: &char| {
+        let was_in_key = in_key;
+        match character {
+            _ if escaped => escaped = false,
+            '\\' => escaped = quoted,
+            '"' => quoted = !quoted,
+            '[' | ']' if !quoted => in_key = character == '[',
+            _ => {}
+        }
+        !was_in_key && !in_key
+    };
+    address.chars().filter(is_outside).collect()
+}

@@ -1,0 +1,157 @@
+//! The errors in a log that say why a request had no answer.
+
+use foldhash::{HashMap, HashSet};
+
+use super::envelope::{Entry, Origin};
+use super::errors::LoggedError;
+use super::halves::{Half, Start};
+use super::{Pattern, hclog, pattern};
+use crate::model::exchange::{Side, Url};
+
+/// How Go's HTTP client words an error. Before Go 1.14 the URL had no quotes.
+static CLIENT_ERROR: Pattern = pattern!(
+    r#"(Get|Head|Post|Put|Patch|Delete) \\?"?(https?://[^ "\\]+)\\?"?: ((?:[^"\n]|"[^ ])+)"#
+);
+/// The same from a transport, which does not name the request.
+static TRANSPORT_ERROR: Pattern = pattern!(
+    r#"(?:dial tcp|read tcp|write tcp|net/http: TLS handshake|tls: failed|x509: )[^"\n]+"#
+);
+/// Of an error that the client gives for an answer that it had, such as that of a token endpoint.
+static NOT_CONNECTION: Pattern =
+    pattern!(r"oauth2: |giving up after|[Ss]tatus|[45][0-9]{2} [A-Z]|credentials");
+/// So many of the latest requests are compared with an error.
+const LOOK_BACK: usize = 32;
+
+/// An error is told several times: by the transport, without its request; by each retry; and with
+/// the request's URL in a diagnostic. It must be taken for an answer only once.
+#[derive(Default)]
+struct Search<'a> {
+    found: Vec<Half>,
+    /// In the order of the log.
+    requests: Vec<&'a Half>,
+    /// How many requests await an answer, by run and source.
+    in_flight: HashMap<(usize, &'a str), usize>,
+    /// The lines of the requests that an error has named.
+    named: HashSet<usize>,
+    /// The run and URL of each request that only an error tells of.
+    unlogged: HashSet<(usize, String)>,
+}
+
+/// The errors of connections, as answers. One that made a resource fail also stands for its request
+/// if the log lacks that. `others` are the entries that hold no half.
+pub fn errors(halves: &[Half], others: &[&Entry], errors: &[LoggedError]) -> Vec<Half> {
+    let mut search = Search::default();
+    let mut halves = halves.iter().peekable();
+    for entry in others {
+        let line = entry.origin.line;
+        while let Some(half) = halves.next_if(|half| half.origin.line < line) {
+            search.follow(half);
+        }
+        let named = CLIENT_ERROR.find(&entry.text);
+        let is_of_connection =
+            |cause: &str| TRANSPORT_ERROR.is_in(cause) || !NOT_CONNECTION.is_in(cause);
+        if let Some(error) = named.filter(|error| is_of_connection(&error[3])) {
+            let is_fatal = errors
+                .binary_search_by_key(&line, |error| error.origin.line)
+                .is_ok();
+            search.add_named(answer(entry, &error[3]), &error[1], &error[2], is_fatal);
+        } else if let Some(error) = TRANSPORT_ERROR.find(&entry.text) {
+            search.add_unnamed(answer(entry, &error[0]));
+        }
+    }
+    search.found
+}
+
+fn answer(entry: &Entry, cause: &str) -> Half {
+    let cause = &cause[..hclog::start_of_fields(cause).unwrap_or(cause.len())];
+    Half::new(entry, Start::Error(cause.trim().to_owned()))
+}
+
+/// A later telling may put words before the cause.
+fn is_same_cause(earlier: &Half, later: &Half) -> bool {
+    matches!((&earlier.start, &later.start), (Start::Error(earlier), Start::Error(later)) if later.contains(earlier))
+}
+
+impl<'a> Search<'a> {
+    fn follow(&mut self, half: &'a Half) {
+        let count = self
+            .in_flight
+            .entry((half.origin.run, &half.origin.source))
+            .or_default();
+        if half.side() == Side::Request {
+            *count += 1;
+            self.requests.push(half);
+        } else {
+            *count = count.saturating_sub(1);
+        }
+    }
+
+    fn latest_request(&self, run: usize, is_meant: impl Fn(&Half) -> bool) -> Option<&'a Half> {
+        let mut recent = self.requests.iter().rev().take(LOOK_BACK).copied();
+        recent.find(|request| request.origin.run == run && is_meant(request))
+    }
+
+    /// An earlier telling of the error, since the request was sent, that did not name a request.
+    fn earlier(&mut self, request: &Half, answer: &Half) -> Option<&mut Half> {
+        let recent = self.found.iter_mut().rev().take(LOOK_BACK);
+        let mut since = recent.take_while(|known| known.origin.line > request.origin.line);
+        since.find(|known| known.url.is_empty() && is_same_cause(known, answer))
+    }
+
+    fn add_if_awaited(&mut self, request: &'a Half, mut answer: Half) {
+        let Origin { run, source, .. } = &request.origin;
+        if let Some(count @ 1..) = self.in_flight.get_mut(&(*run, source)) {
+            *count -= 1;
+            answer.origin.source.clone_from(source);
+            self.found.push(answer);
+        }
+    }
+
+    fn add_unnamed(&mut self, answer: Half) {
+        let Origin { run, source, .. } = &answer.origin;
+        if let Some(request) = self.latest_request(*run, |request| {
+            source.is_empty() || request.origin.source == *source
+        }) && !self.named.contains(&request.origin.line)
+            && self.earlier(request, &answer).is_none()
+        {
+            self.add_if_awaited(request, answer);
+        }
+    }
+
+    fn add_named(&mut self, answer: Half, method: &str, url: &str, is_fatal: bool) {
+        let (run, target) = (answer.origin.run, Url::from(url));
+        let is_meant = |request: &Half| {
+            request
+                .method()
+                .is_some_and(|own| own.eq_ignore_ascii_case(method))
+                && Url::from(&*request.url).path() == target.path()
+        };
+        match self.latest_request(run, is_meant) {
+            Some(request) if self.named.insert(request.origin.line) => {
+                let (key, url) = (request.key.clone(), request.url.clone());
+                match self.earlier(request, &answer) {
+                    Some(earlier) => (earlier.key, earlier.url) = (key, url),
+                    None => self.add_if_awaited(request, Half { key, url, ..answer }),
+                }
+            }
+            None if is_fatal && self.unlogged.insert((run, url.to_owned())) => {
+                let key = format!("line {}", answer.origin.line);
+                let answer = Half {
+                    key: key.clone(),
+                    url: url.to_owned(),
+                    ..answer
+                };
+                let start = Start::Method(method.to_ascii_uppercase());
+                self.found.extend([
+                    Half {
+                        start,
+                        key,
+                        ..answer.missing_request()
+                    },
+                    answer,
+                ]);
+            }
+            _ => {}
+        }
+    }
+}

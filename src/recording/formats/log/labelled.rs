@@ -1,0 +1,81 @@
+//! Dialects that log each part under a label: huaweicloud's and OpenStack's. Also the body that
+//! AWS's older SDK logs after the rest of a response.
+
+use super::content::{header, length};
+use super::envelope::Entry;
+use super::halves::{Half, Halves, Start};
+use super::{Pattern, pattern};
+use crate::model::exchange::{Flaw, Payload, Side};
+
+static LABEL: Pattern = pattern!(
+    r"(?:\[([0-9]+-[0-9]+)\] )?(?:[A-Za-z0-9]+ )?(Request|Response) (URL|Headers|Body|Code):"
+);
+
+pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
+    let first_line = entry.first_line();
+    let heading = &first_line[..first_line.floor_char_boundary(160)];
+    if heading.contains("[aws-sdk-go]") {
+        return read_aws_body(entry, halves);
+    }
+    let label = LABEL.find(heading)?;
+    let rest = entry.message().get(label.get(0)?.end()..)?.trim_start();
+    // Huawei's second client numbers a request and its response differently.
+    let id = label.get(1).map(|id| id.as_str());
+    let key = id.filter(|id| !id.ends_with("-0")).unwrap_or_default();
+    let side = match &label[2] {
+        "Request" => Side::Request,
+        _ => Side::Response,
+    };
+    // Until an entry with the body comes, it may have been left out.
+    let half = |start| Half {
+        key: key.to_owned(),
+        body: Payload::missing(0, Flaw::Omitted),
+        ..Half::new(entry, start)
+    };
+    let mut words = rest.split_whitespace();
+    match &label[3] {
+        "URL" => {
+            let method = words
+                .next()
+                .filter(|word| word.bytes().all(|b| b.is_ascii_uppercase()))?;
+            let url = words.next()?.to_owned();
+            halves.push(Half {
+                url,
+                ..half(Start::Method(method.to_owned()))
+            });
+        }
+        "Code" => halves.push(half(Start::Status(
+            words.next()?.parse().ok()?,
+            String::new(),
+        ))),
+        "Headers" => {
+            let bare = halves.awaiting(side, entry, key, |half| half.headers.is_empty());
+            halves.all[*bare.first()?].headers = rest.lines().map_while(header).collect();
+        }
+        _ => halves.add_body(&halves.awaiting(side, entry, key, takes_body), entry, rest)?,
+    }
+    Some(())
+}
+
+fn takes_body(half: &Half) -> bool {
+    let has_none = matches!(half.start, Start::Status(204, _))
+        || matches!(half.method(), Some("GET" | "HEAD"));
+    half.lacks_body() && !has_none && length(&half.headers) != Some(0)
+}
+
+fn read_aws_body(entry: &Entry, halves: &mut Halves) -> Option<()> {
+    let text = entry.message().split_once("[aws-sdk-go]")?.1.trim();
+    if text.starts_with("DEBUG") || text.is_empty() {
+        return None;
+    }
+    let mut candidates = halves.awaiting(Side::Response, entry, "", takes_body);
+    // The logger's end of line hides whether the body had one.
+    let is_as_long = |index: &usize| {
+        length(&halves.all[*index].headers)
+            .is_some_and(|length| length.abs_diff(text.len() as u64) <= 1)
+    };
+    if candidates.iter().any(is_as_long) {
+        candidates.retain(is_as_long);
+    }
+    halves.add_body(&candidates, entry, text)
+}

@@ -1,0 +1,5 @@
+//! Runs Terraform again: against a recording, with edited traffic, or from an exported folder.
+
+pub mod experiment;
+pub mod replay;
+pub mod repro;

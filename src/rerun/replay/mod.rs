@@ -1,0 +1,248 @@
+//! Chooses the recorded answer to a live request, and pairs the exchanges of two runs.
+//!
+//! A *call* is a request reduced to its meaning. A *variable* is a piece of recorded text that may
+//! be another in this run: a masked secret, or a value that the client generated. Recorded
+//! requests with one meaning form a *class*, whose answers are served in order.
+
+mod bindings;
+mod call;
+mod catalog;
+mod clock;
+mod fates;
+mod miss;
+mod order;
+mod reply;
+pub mod runs;
+mod secrets;
+mod variables;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::Duration;
+
+use regex::Regex;
+
+use crate::model::exchange::{Exchange, ExchangeId, Request, Response};
+use crate::model::resource::ResourceChange;
+use crate::model::traffic::{Summary, Traffic};
+use bindings::{Bindings, Pairs};
+use call::Call;
+pub use call::locate;
+use catalog::Catalog;
+pub use fates::{Fate, fates};
+pub use miss::{Cause, Miss};
+use secrets::MaskedSteps;
+use variables::Lexicon;
+
+/// Finding the nearest request takes a look at the whole recording, so further misses are only
+/// counted.
+const MISSES_EXPLAINED: usize = 100;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Answer a repeated read with the last answer before the next write.
+    pub skip_polls: bool,
+    /// Give a request that has no equal the answer of the nearest one.
+    pub lenient: bool,
+    /// Text that the client makes up anew in each run, beyond the built-in kinds.
+    pub generated: Vec<Regex>,
+}
+
+/// What to do with a live request.
+#[derive(Clone, Debug, Default)]
+pub struct Served {
+    /// Its body is as it goes on the wire. `None` drops the connection.
+    pub response: Option<Response>,
+    /// The connection broke before the response was whole.
+    pub cut_short: bool,
+    /// How long the recorded exchange took.
+    pub took: Duration,
+}
+
+/// How a replay went.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub answered: usize,
+    pub missed: usize,
+    /// How many of those that were answered got the answer to another request.
+    pub borrowed: usize,
+    /// The recorded exchanges whose answers were given.
+    pub served: HashSet<ExchangeId>,
+    /// One for each distinct request, up to a limit.
+    pub misses: Vec<Miss>,
+    /// Recorded writes that never came.
+    pub unplayed: Vec<ExchangeId>,
+    /// Where the client got a placeholder in place of a value: attributes, or else exchanges.
+    pub masked: BTreeSet<String>,
+}
+
+pub struct Player<T> {
+    traffic: T,
+    skip_polls: bool,
+    lenient: bool,
+    /// The class that stands in for the call with each fingerprint.
+    stand_ins: HashMap<u64, (usize, Cause)>,
+    bindings: Bindings,
+    catalog: Catalog,
+    masked_steps: MaskedSteps,
+    /// The attributes that came out masked; `None` until the tap has shown a provider call.
+    masked_attributes: Option<BTreeSet<String>>,
+    outcome: Outcome,
+    /// Where in `outcome.misses` the call with each fingerprint is.
+    explained: HashMap<u64, usize>,
+}
+
+impl<T: Traffic> Player<T> {
+    pub fn new(traffic: T, options: &Options) -> Result<Self, regex::Error> {
+        let mut bindings = Bindings::new(Lexicon::new(&options.generated, traffic.resources())?);
+        Ok(Self {
+            catalog: Catalog::new(&traffic, &mut bindings),
+            masked_steps: MaskedSteps::new(traffic.resources(), bindings.lexicon()),
+            masked_attributes: None,
+            traffic,
+            skip_polls: options.skip_polls,
+            lenient: options.lenient,
+            stand_ins: HashMap::new(),
+            bindings,
+            outcome: Outcome::default(),
+            explained: HashMap::new(),
+        })
+    }
+
+    pub fn answer(&mut self, request: &Request) -> Served {
+        let live = Call::new(request);
+        let found = self.catalog.find(&live, &self.traffic, &self.bindings);
+        let found = found
+            .map(|(class, pairs)| (class, pairs, None))
+            .or_else(|| self.stand_in(&live));
+        let taken = found.and_then(|(class, pairs, differences)| {
+            Some((self.take(class, pairs, &live)?, differences))
+        });
+        let Some((recorded, differences)) = taken else {
+            return self.miss(request, &live, None);
+        };
+        match reply::replayed(&recorded, request, &self.bindings) {
+            Ok(mut served) => {
+                self.outcome.answered += 1;
+                self.outcome.served.insert(recorded.id());
+                if let Some(differences) = differences {
+                    self.outcome.borrowed += 1;
+                    self.list(request, &live, Some((recorded.id(), differences)), true);
+                    let header = (Response::REPLAY_HEADER.into(), Response::BORROWED.into());
+                    served
+                        .response
+                        .iter_mut()
+                        .for_each(|own| own.headers.0.push(header.clone()));
+                }
+                let content = recorded.response.as_ref().map(|r| &r.body.content[..]);
+                if self.bindings.leaves_masked(content.unwrap_or_default()) {
+                    self.outcome
+                        .masked
+                        .insert(format!("the answer to {}", recorded.id()));
+                }
+                served
+            }
+            Err(cause) => self.miss(request, &live, Some((recorded.id(), cause))),
+        }
+    }
+
+    /// Takes note of a live call from Terraform to a provider, with its secrets in it.
+    pub fn observe(&mut self, live: &ResourceChange) {
+        let found = self
+            .masked_steps
+            .counterparts(live, self.bindings.lexicon());
+        self.bindings.see(found);
+        let masked = self.masked_attributes.get_or_insert_default();
+        masked.extend(secrets::masked_attributes(live));
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Outcome {
+            unplayed: self.catalog.unplayed_writes(),
+            masked: (self.masked_attributes.as_ref())
+                .unwrap_or(&self.outcome.masked)
+                .clone(),
+            ..self.outcome.clone()
+        }
+    }
+
+    /// In a lenient replay, the nearest class with the same method, and how the call differs from it.
+    fn stand_in(&mut self, live: &Call) -> Option<(usize, Pairs, Option<Cause>)> {
+        let fingerprint = live.fingerprint();
+        if self.lenient && !self.stand_ins.contains_key(&fingerprint) {
+            let nearest = miss::nearest(live, &self.catalog, &self.traffic, &self.bindings)?;
+            self.stand_ins.insert(fingerprint, nearest);
+        }
+        let (class, cause) = self.stand_ins.get(&fingerprint)?;
+        let recorded = catalog::load(&self.traffic, self.catalog.classes()[*class].first)?;
+        let is_same_method = recorded.part("method") == live.part("method");
+        let pairs = self.bindings.fit(recorded, live).into_partial_pairs();
+        is_same_method.then(|| (*class, pairs, Some(cause.clone())))
+    }
+
+    /// The exchange whose turn it is, with its variables bound to those of the live call.
+    fn take(&mut self, class: usize, mut pairs: Pairs, live: &Call) -> Option<Exchange> {
+        let id = self.catalog.advance(class, live.time, self.skip_polls)?;
+        let recorded = self.traffic.exchange(id)?;
+        let call = Call::new(&recorded.request);
+        pairs.extend(call.tokens().into_iter().zip(live.tokens()));
+        self.bindings.echo_times(&call, live);
+        self.bind(pairs);
+        let mut found = Vec::new();
+        secrets::align(&call.parts["body"], &live.parts["body"], &mut found);
+        self.bindings.see_if_bound_alike(found);
+        Some(recorded)
+    }
+
+    fn bind(&mut self, pairs: Vec<(String, String)>) {
+        let changed = self.bindings.bind(pairs);
+        self.catalog.rekey(&changed, &self.traffic, &self.bindings);
+    }
+
+    fn miss(
+        &mut self,
+        request: &Request,
+        live: &Call,
+        unanswered: Option<(ExchangeId, Cause)>,
+    ) -> Served {
+        self.outcome.missed += 1;
+        let miss = self.list(request, live, unanswered, false);
+        reply::refusal(request, live, &miss::message(miss))
+    }
+
+    /// Counts a request that has no equal, and returns its entry unless the list is full.
+    fn list(
+        &mut self,
+        request: &Request,
+        live: &Call,
+        nearest: Option<(ExchangeId, Cause)>,
+        is_answered: bool,
+    ) -> Option<&Miss> {
+        let misses = &mut self.outcome.misses;
+        let fingerprint = live.fingerprint();
+        if misses.len() < MISSES_EXPLAINED && !self.explained.contains_key(&fingerprint) {
+            let nearest = nearest.or_else(|| {
+                let (class, cause) =
+                    miss::nearest(live, &self.catalog, &self.traffic, &self.bindings)?;
+                Some((self.catalog.classes()[class].first, cause))
+            });
+            self.explained.insert(fingerprint, misses.len());
+            misses.push(Miss {
+                request: request.id,
+                times: 0,
+                is_answered,
+                nearest,
+            });
+        }
+        let miss = misses.get_mut(*self.explained.get(&fingerprint)?)?;
+        miss.times += 1;
+        Some(miss)
+    }
+}
+
+/// The exchanges in the order that they began, without tunnels that were never opened.
+fn in_order(traffic: &impl Traffic) -> impl Iterator<Item = Exchange> {
+    let requests = traffic.summaries().iter();
+    let mut requests: Vec<&Summary> = requests.filter(|s| &*s.method != "CONNECT").collect();
+    requests.sort_by_key(|summary| summary.started);
+    requests.into_iter().filter_map(|s| traffic.exchange(s.id))
+}

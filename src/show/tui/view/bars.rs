@@ -1,0 +1,290 @@
+//! The lines above and below the panes.
+
+use std::sync::atomic::Ordering;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use unicode_width::UnicodeWidthStr;
+
+use super::span;
+use crate::diagnosis::finding::Severity;
+use crate::model::traffic::Traffic;
+use crate::show::document::{Tone, summary, symbol, text};
+use crate::show::overview::State;
+use crate::show::tui::app::{App, Overlay, Pane, Source, Target, View};
+use crate::show::tui::prompt::Purpose;
+
+pub fn header(frame: &mut Frame, area: Rect, app: &mut App) {
+    let report = &app.findings.report;
+    let notes = report.count(Severity::Note);
+    let serious = report.findings.len() - notes;
+    let is_narrow = area.width < 100;
+    let notes = match notes {
+        0 => String::new(),
+        _ if is_narrow => format!(", {notes}{}", symbol(Severity::Note)),
+        _ => format!(", {}", text::count(notes, "note")),
+    };
+    let views = [
+        (
+            View::Exchanges,
+            format!("1 Exchanges ({})", app.recording.summaries().len()),
+        ),
+        (View::Findings, format!("2 Findings ({serious}{notes})")),
+        (
+            View::Resources,
+            format!("3 Resources ({})", app.resources.total),
+        ),
+        (View::Timeline, "4 Timeline".to_owned()),
+    ];
+    let mut line = Line::from(span(Tone::Accent, if is_narrow { "" } else { " tfwire " }));
+    for (view, name) in views {
+        let tab = span(Tone::Plain, format!(" {name} "));
+        let place = Rect::new(area.x + line.width() as u16, area.y, tab.width() as u16, 1);
+        app.targets.push((place, Target::View(view)));
+        line.push_span(if app.view == view {
+            tab.reversed()
+        } else {
+            tab
+        });
+    }
+    let (tone, status) = match &app.source {
+        Source::File => (Tone::Faint, app.recording.name().to_owned()),
+        Source::Proxy { .. } => (Tone::Good, "listening".into()),
+        Source::Demo { finished, .. } if finished.load(Ordering::Acquire) => {
+            (Tone::Caution, "scripted".into())
+        }
+        Source::Demo { .. } => (Tone::Caution, "scripted…".into()),
+        Source::Command(console) => match console.pty.status() {
+            None => (Tone::Good, "running".into()),
+            Some(status) => (
+                if status == 0 { Tone::Good } else { Tone::Bad },
+                format!("exit {status}"),
+            ),
+        },
+    };
+    let room = usize::from(area.width).saturating_sub(line.width() + 1);
+    frame.render_widget(line, area);
+    frame.render_widget(
+        Line::from(span(tone, text::keep_end(&status, room) + " ")).right_aligned(),
+        area,
+    );
+}
+
+pub fn banner(frame: &mut Frame, area: Rect, app: &mut App) {
+    let report = &app.findings.report;
+    let (tone, content) = match app.featured().and_then(|index| report.findings.get(index)) {
+        Some(finding) => {
+            app.targets.push((area, Target::Banner));
+            (
+                Tone::Finding(finding.severity),
+                format!(" {} {}", symbol(finding.severity), finding.message),
+            )
+        }
+        None => {
+            let (tone, content) = situation(app);
+            (tone, format!(" {content}"))
+        }
+    };
+    frame.render_widget(
+        span(tone, text::keep_start(&content, area.width.into())),
+        area,
+    );
+}
+
+/// What the banner says when there is no error or warning.
+fn situation(app: &App) -> (Tone, String) {
+    let overview = &app.findings.overview;
+    let in_flight = overview
+        .resources()
+        .iter()
+        .filter(|a| a.state.is_in_flight());
+    let failed = overview
+        .resources()
+        .iter()
+        .find(|a| matches!(a.state, State::Failed(_) | State::Unfinished(_)));
+    let status = match &app.source {
+        Source::Command(console) => console.pty.status(),
+        _ => None,
+    };
+    if super::awaits_client(app) {
+        let advice =
+            "No traffic yet. Run these in the shell that will run Terraform; c copies them.";
+        (Tone::Plain, advice.into())
+    } else if !app.checked {
+        (Tone::Faint, "Checking…".into())
+    } else if let Some(failed) = failed {
+        let error = failed.error.as_ref().map(|error| format!(": {error}"));
+        (
+            Tone::Bad,
+            format!(
+                "{} {}{}",
+                failed.label,
+                failed.state.name(),
+                error.unwrap_or_default()
+            ),
+        )
+    } else if let Some(longest) = in_flight.max_by_key(|activity| activity.took) {
+        let (state, took) = (longest.state.short_name(), text::duration(longest.took));
+        (
+            Tone::Caution,
+            format!("{} has been {state} for {took}", longest.label),
+        )
+    } else if status.is_some_and(|status| status != 0) {
+        let advice = "The command failed, but no provider call did. Its output (t) says why.";
+        (Tone::Bad, advice.into())
+    } else {
+        let so_far = if app.findings.ended { "" } else { " so far" };
+        let states = match summary::states(overview) {
+            none if none.is_empty() => none,
+            states => format!(" Resources: {states}."),
+        };
+        (
+            Tone::Faint,
+            format!("No errors or warnings{so_far}.{states}"),
+        )
+    }
+}
+
+pub fn footer(frame: &mut Frame, area: Rect, app: &mut App) {
+    let width = usize::from(area.width);
+    let flash = app
+        .flash
+        .as_ref()
+        .map(|(tone, message)| span(*tone, text::keep_start(&format!(" {message}"), width)));
+    if let Some(Overlay::Prompt(prompt)) = &app.overlay {
+        let label = match prompt.purpose {
+            Purpose::Filter(_) => " Filter: ",
+            Purpose::Search => " Search: ",
+            Purpose::Save(_) => " Save as: ",
+        };
+        let before = text::keep_end(&prompt.before, width.saturating_sub(label.len() + 1));
+        frame.set_cursor_position((area.x + (label.len() + before.width()) as u16, area.y));
+        let is_blank_filter =
+            matches!(prompt.purpose, Purpose::Filter(_)) && prompt.text().is_empty();
+        let hint = match app.view {
+            _ if !is_blank_filter => "",
+            View::Exchanges => {
+                " text, status:4xx, time:>1s, -method:GET, host: path: body: resource:"
+            }
+            View::Findings => " text, rule:, resource:, status:4xx, -note",
+            View::Resources | View::Timeline => " text, failed, time:>1s, status:4xx, rule:, -read",
+        };
+        let line = [
+            span(Tone::Accent, label),
+            span(Tone::Plain, before + &prompt.after),
+            span(Tone::Faint, hint),
+        ];
+        frame.render_widget(Line::from(line.to_vec()), area);
+        if let Some(flash) = flash {
+            let above = Rect {
+                y: area.y.saturating_sub(1),
+                ..area
+            };
+            frame.render_widget(ratatui::widgets::Clear, above);
+            frame.render_widget(flash, above);
+        }
+    } else if let Some(flash) = flash {
+        frame.render_widget(flash, area);
+    } else {
+        frame.render_widget(keys(app, width), area);
+    }
+}
+
+/// As many of the keys that matter here as fit, and always the way out.
+fn keys(app: &mut App, width: usize) -> Line<'static> {
+    let mut closing = vec![("?", "help"), ("q", "quit")];
+    let finding = app.featured().map(|_| {
+        (
+            "n",
+            if app.evidence.is_some() {
+                "next finding"
+            } else {
+                "evidence"
+            },
+        )
+    });
+    let source = match app.source {
+        Source::Command(_) => Some(("t", "command")),
+        Source::Demo { .. } => Some(("t", "story")),
+        _ => None,
+    };
+    let is_typing = app.focus == Pane::Source && app.running_console().is_some();
+    let is_ordered = app
+        .list(app.view)
+        .map_or(app.rows.slowest_first, |list| list.slowest_first);
+    let order = ("o", if is_ordered { "unsort" } else { "slowest" });
+    let own = match (app.focus, app.view) {
+        _ if is_typing => {
+            closing = vec![("^c", "interrupt")];
+            vec![
+                ("Tab", "to the traffic"),
+                ("↑↓ PgUp", "scroll"),
+                ("", "other keys go to the command"),
+            ]
+        }
+        _ if app.is_searching() => vec![
+            ("n", "next match"),
+            ("N", "previous"),
+            ("Esc", "end search"),
+        ],
+        (Pane::Source, _) => vec![("Tab", "next pane"), ("↑↓", "scroll"), ("z", "zoom")],
+        _ if super::awaits_client(app) => vec![("c", "copy")],
+        (Pane::Detail, View::Findings | View::Resources | View::Timeline) => vec![
+            ("Esc", "back"),
+            ("Enter", "open or unfold"),
+            ("/", "search"),
+            ("z", "zoom"),
+        ],
+        (Pane::Detail, _) => vec![
+            ("Esc", "back"),
+            ("←→", "tabs"),
+            ("e", "evidence"),
+            ("/", "search"),
+            ("Space", "fold"),
+            ("y", "copy"),
+        ],
+        (Pane::List, View::Exchanges) => {
+            let back = app.origin.map(|_| ("Esc", "back"));
+            let usual = [
+                ("Enter", "open"),
+                ("←→", "tabs"),
+                ("/", "filter"),
+                order,
+                ("m", "compare"),
+                ("c", "curl"),
+            ];
+            back.into_iter().chain(usual).collect()
+        }
+        (Pane::List, View::Findings) => {
+            vec![("Enter", "evidence"), ("Tab", "read"), ("/", "filter")]
+        }
+        (Pane::List, View::Resources | View::Timeline) => {
+            vec![
+                ("Enter", "exchanges"),
+                order,
+                ("/", "filter"),
+                ("Tab", "read"),
+            ]
+        }
+    };
+    let is_plain = !is_typing && !app.is_searching();
+    let leading = finding
+        .into_iter()
+        .chain(source.filter(|_| app.focus != Pane::Source))
+        .filter(|_| is_plain);
+    let size = |(key, meaning): &(&str, &str)| key.width() + meaning.width() + 3;
+    let mut used: usize = closing.iter().map(size).sum();
+    let fitting = leading.chain(own).take_while(|entry| {
+        used += size(entry);
+        used <= width
+    });
+    let spans = fitting.chain(closing).flat_map(|(key, meaning)| {
+        [
+            span(Tone::Accent, format!(" {key}")),
+            span(Tone::Plain, format!(" {meaning} ")),
+        ]
+    });
+    spans.collect()
+}

@@ -1,0 +1,145 @@
+//! The threads that feed the event loop.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crossterm::event::{self, Event};
+
+use super::findings::Findings;
+use crate::diagnosis::check::Checker;
+use crate::recording::Recording;
+
+pub enum Message {
+    Terminal(Event),
+    /// `SIGINT`, or the terminal is gone.
+    Interrupt,
+    #[cfg(unix)]
+    Terminate,
+    /// The command wrote something, or ended.
+    Output,
+    /// `None` if the checks failed.
+    Checked(Option<Box<Findings>>),
+}
+
+/// Forwards keys and signals until it is dropped.
+pub struct Inputs {
+    stopped: Arc<AtomicBool>,
+    #[cfg(unix)]
+    signals: signal_hook::iterator::Handle,
+}
+
+impl Inputs {
+    pub fn start(sender: &Sender<Message>) -> io::Result<Self> {
+        let inputs = Self {
+            stopped: Arc::default(),
+            #[cfg(unix)]
+            signals: forward_signals(sender.clone())?,
+        };
+        let (stopped, sender) = (inputs.stopped.clone(), sender.clone());
+        thread::spawn(move || {
+            if forward_events(&sender, &stopped).is_err() {
+                let _ = sender.send(Message::Interrupt);
+            }
+        });
+        Ok(inputs)
+    }
+}
+
+impl Drop for Inputs {
+    fn drop(&mut self) {
+        self.stopped.store(true, Ordering::Relaxed);
+        #[cfg(unix)]
+        self.signals.close();
+    }
+}
+
+fn forward_events(sender: &Sender<Message>, stopped: &AtomicBool) -> io::Result<()> {
+    while !stopped.load(Ordering::Relaxed) {
+        if event::poll(Duration::from_millis(250))? && !stopped.load(Ordering::Relaxed) {
+            match event::read()? {
+                Event::Mouse(mouse) if mouse.kind.is_moved() => {}
+                Event::Key(key) if key.is_release() => {}
+                event => drop(sender.send(Message::Terminal(event))),
+            }
+        }
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+fn forward_signals(sender: Sender<Message>) -> io::Result<signal_hook::iterator::Handle> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let handle = signals.handle();
+    thread::spawn(move || {
+        signals.forever().try_for_each(|signal| {
+            sender.send(match signal {
+                SIGTERM => Message::Terminate,
+                _ => Message::Interrupt,
+            })
+        })
+    });
+    Ok(handle)
+}
+
+/// Runs the checks on request, with a reader of its own.
+pub struct Checks {
+    /// Each says whether the traffic has ended.
+    requests: Sender<bool>,
+    worker: JoinHandle<Checker>,
+    /// When the unanswered request was made.
+    asked: Option<Instant>,
+    rested: Instant,
+    /// The revision of the traffic, and whether it had ended, at the last request.
+    covered: Option<(u64, bool)>,
+}
+
+impl Checks {
+    pub fn start(mut recording: Recording, mut checker: Checker, sender: Sender<Message>) -> Self {
+        let (requests, queue) = mpsc::channel();
+        let worker = thread::spawn(move || {
+            for ended in queue {
+                // The event loop's own reader reports a damaged recording.
+                let _ = recording.refresh();
+                let check = || Box::new(Findings::new(checker.report(&recording, ended), ended));
+                let _ = sender.send(Message::Checked(catch_unwind(AssertUnwindSafe(check)).ok()));
+            }
+            checker
+        });
+        Self {
+            requests,
+            worker,
+            asked: None,
+            rested: Instant::now(),
+            covered: None,
+        }
+    }
+
+    /// Asks for a report, if the last one is out of date and the worker has had its rest.
+    pub fn keep_up(&mut self, revision: u64, ended: bool) {
+        let now = Instant::now();
+        if self.asked.is_none() && now >= self.rested && self.covered != Some((revision, ended)) {
+            (self.asked, self.covered) = (Some(now), Some((revision, ended)));
+            let _ = self.requests.send(ended);
+        }
+    }
+
+    /// Rests in proportion to the work, so that checks leave the processor to the apply.
+    pub fn answered(&mut self) {
+        if let Some(asked) = self.asked.take() {
+            self.rested = Instant::now() + asked.elapsed() * 3;
+        }
+    }
+
+    pub fn finish(self) -> anyhow::Result<Checker> {
+        drop(self.requests);
+        let joined = self.worker.join();
+        joined.map_err(|_| anyhow::anyhow!("the checks failed. The recording is whole"))
+    }
+}

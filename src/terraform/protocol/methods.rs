@@ -1,0 +1,210 @@
+//! The provider calls worth reading, and where each keeps its values.
+
+use serde_json::json;
+
+use super::message::Message;
+use super::schema::{Schemas, Step};
+use super::values;
+use crate::model::resource::{Action, Diagnostic, Mode, Phase, ResourceChange};
+use crate::wire::body::pointer;
+
+/// Further fields of responses.
+const REQUIRES_REPLACE: u32 = 2;
+const PLAN_IS_LEGACY: u32 = 5;
+const APPLY_IS_LEGACY: u32 = 4;
+
+/// Field numbers of one call's request and response. Protocols 5 and 6 agree on them.
+#[derive(Clone, Copy, Default)]
+pub struct Method {
+    mode: Mode,
+    phase: Phase,
+    configured: Option<u32>,
+    prior: Option<u32>,
+    planned: Option<u32>,
+    result: Option<u32>,
+    diagnostics: u32,
+}
+
+impl Method {
+    pub fn named(name: &str) -> Option<Self> {
+        use {Mode::*, Phase::*};
+
+        let method = |mode, phase, [configured, prior, planned, result, diagnostics]: [u32; 5]| {
+            let field = |number| (number != 0).then_some(number);
+            Some(Self {
+                mode,
+                phase,
+                configured: field(configured),
+                prior: field(prior),
+                planned: field(planned),
+                result: field(result),
+                diagnostics,
+            })
+        };
+        // The columns are those of the closure above; 0 where the call has no such value.
+        match name {
+            "PrepareProviderConfig" | "ValidateProviderConfig" => {
+                method(Provider, Validate, [1, 0, 0, 0, 2])
+            }
+            "Configure" | "ConfigureProvider" => method(Provider, Configure, [2, 0, 0, 0, 1]),
+            "ValidateResourceTypeConfig" | "ValidateResourceConfig" => {
+                method(Managed, Validate, [2, 0, 0, 0, 1])
+            }
+            "ValidateDataSourceConfig" | "ValidateDataResourceConfig" => {
+                method(Data, Validate, [2, 0, 0, 0, 1])
+            }
+            "ImportResourceState" => method(Managed, Import, [0, 0, 0, 1, 2]),
+            "UpgradeResourceState" => method(Managed, Phase::Other, [0, 0, 0, 1, 2]),
+            "ReadResource" => method(Managed, Read, [0, 2, 0, 1, 2]),
+            "ReadDataSource" => method(Data, Read, [2, 0, 0, 1, 2]),
+            "PlanResourceChange" => method(Managed, Plan, [4, 2, 0, 1, 4]),
+            "ApplyResourceChange" => method(Managed, Apply, [4, 2, 3, 1, 3]),
+            "OpenEphemeralResource" => method(Mode::Other, Read, [2, 0, 0, 3, 1]),
+            _ => None,
+        }
+    }
+}
+
+/// One call from Terraform to a provider, as far as it has come.
+pub struct Call {
+    method: Method,
+    /// Its values are absent unless the schema is known, which alone says what to mask.
+    pub change: ResourceChange,
+    /// The request of a validation. There are several for each resource, and only one that fails is read.
+    unread: Option<Box<[u8]>>,
+}
+
+impl Call {
+    pub fn new(method: Method, request: Message, schemas: Option<&Schemas>) -> Self {
+        let mut change = ResourceChange {
+            mode: method.mode,
+            phase: method.phase,
+            ..ResourceChange::default()
+        };
+        if method.mode != Mode::Provider {
+            change.type_name = request.text(1);
+        }
+        let field = |number: Option<u32>| request.find(number?);
+        change.action = action(method, field(method.prior), field(method.planned));
+        let mut call = Self {
+            method,
+            change,
+            unread: None,
+        };
+        match method.phase {
+            Phase::Validate => call.unread = Some(request.0.into()),
+            Phase::Import => {
+                call.read_values(request, schemas);
+                call.change.prior.value = json!({"id": request.text(2)});
+            }
+            _ => call.read_values(request, schemas),
+        }
+        call
+    }
+
+    fn read_values(&mut self, request: Message, schemas: Option<&Schemas>) {
+        let (method, change) = (self.method, &mut self.change);
+        let read = |number: Option<u32>| {
+            let field = number.and_then(|number| request.find(number));
+            field.and_then(|field| decode(field, change, schemas))
+        };
+        let steps = [method.configured, method.prior, method.planned].map(read);
+        let used = steps.iter().flatten().flat_map(|step| &*step.attributes);
+        // Of a refresh that may drop the resource, a reproduction takes what is required.
+        let mut used: Vec<_> = used
+            .filter(|flags| method.configured.is_some() || flags.required)
+            .map(|flags| &**flags)
+            .collect();
+        used.sort_by_key(|flags| &flags.path);
+        used.dedup_by_key(|flags| &flags.path);
+        change.schema = Vec::from_iter(used.into_iter().cloned()).into();
+        [change.configured, change.prior, change.planned] =
+            steps.map(|step| step.unwrap_or_default().values);
+        change.schema_version =
+            schemas.and_then(|all| all.version_of(change.mode, &change.type_name));
+    }
+
+    /// Answered or not.
+    pub fn end(mut self, schemas: Option<&Schemas>) -> ResourceChange {
+        if let Some(request) = self.unread.take() {
+            self.read_values(Message(&request), schemas);
+        }
+        self.change
+    }
+
+    pub fn answer(&mut self, response: Message, schemas: Option<&Schemas>) {
+        let change = &mut self.change;
+        let diagnostics = response.all(self.method.diagnostics);
+        change.diagnostics.splice(..0, diagnostics.map(diagnostic));
+        self.unread.take_if(|_| !change.has_failed());
+        change.strict = match change.phase {
+            Phase::Plan => !response.flag(PLAN_IS_LEGACY),
+            Phase::Apply => !response.flag(APPLY_IS_LEGACY),
+            _ => false,
+        };
+        let result = self.method.result.and_then(|number| response.find(number));
+        let Some(mut result) = result else {
+            return;
+        };
+        if change.phase == Phase::Import {
+            // An import may bring further resources of other types, which this schema does not fit.
+            if result.text(1) != change.type_name {
+                return;
+            }
+            result = result.child(2);
+        }
+        let Some(Step { values, .. }) = decode(result, change, schemas) else {
+            return;
+        };
+        if change.phase != Phase::Plan {
+            change.new = values;
+            return;
+        }
+        change.planned = values;
+        // Terraform heeds only the paths whose value changes. The old SDK always adds `id`.
+        let (prior, planned) = (&change.prior, &change.planned);
+        let changes = |path: &String| {
+            let [before, after] = [prior, planned].map(|values| values.value.pointer(path));
+            !prior.is_absent() && (before != after || planned.is_unknown(path))
+        };
+        let paths = response.all(REQUIRES_REPLACE).map(attribute_path);
+        change.forces_replacement = paths.filter(changes).collect();
+    }
+}
+
+fn decode(dynamic: Message, change: &ResourceChange, schemas: Option<&Schemas>) -> Option<Step> {
+    schemas?.decode(change.mode, &change.type_name, dynamic)
+}
+
+/// A replacement reaches the provider as a delete and a create.
+fn action(method: Method, prior: Option<Message>, planned: Option<Message>) -> Action {
+    let exists = |value: Option<Message>| value.is_some_and(|value| !values::is_null(value));
+    match method.phase {
+        Phase::Apply if !exists(planned) => Action::Delete,
+        Phase::Apply if exists(prior) => Action::Update,
+        Phase::Apply => Action::Create,
+        Phase::Read | Phase::Import => Action::Read,
+        _ => Action::NoOp,
+    }
+}
+
+fn diagnostic(encoded: Message) -> Diagnostic {
+    const ERROR: u64 = 1;
+    Diagnostic {
+        error: encoded.number(1) == ERROR,
+        summary: encoded.text(2),
+        detail: encoded.text(3),
+        pointer: Some(attribute_path(encoded.child(4))).filter(|path| !path.is_empty()),
+    }
+}
+
+/// As a JSON Pointer.
+fn attribute_path(encoded: Message) -> String {
+    let steps = encoded
+        .all(1)
+        .map(|step| match step.find(1).or(step.find(2)) {
+            Some(name) => pointer::child("", &name.to_text()),
+            None => format!("/{}", step.number(3)),
+        });
+    steps.collect()
+}

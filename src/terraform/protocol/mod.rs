@@ -1,0 +1,219 @@
+//! Decodes the plugin protocol from the bytes of one connection: HTTP/2, gRPC, protobuf and
+//! MessagePack in turn. It only listens, does no I/O, and passes over what it cannot read.
+
+mod frames;
+#[cfg(fuzzing)]
+pub mod fuzz;
+mod message;
+mod methods;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use crate::model::exchange::Side;
+use crate::model::resource::{Diagnostic, ResourceChange};
+use frames::{Frame, FrameReader};
+use message::Message;
+use methods::{Call, Method};
+pub use schema::Schemas;
+
+/// A gRPC message starts with a compression flag and its size.
+const MESSAGE_PREFIX: usize = 5;
+/// What providers themselves accept.
+const MAX_MESSAGE: usize = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Version {
+    Five = 5,
+    Six = 6,
+}
+
+/// One connection between Terraform and a provider.
+pub struct Conversation {
+    requests: FrameReader,
+    responses: FrameReader,
+    streams: HashMap<u32, Stream>,
+    has_spoken: bool,
+    /// Shared by a provider's connections, since Terraform asks only on the first.
+    schemas: Arc<OnceLock<Schemas>>,
+}
+
+pub enum Progress<'a> {
+    /// What the caller adds to it comes back at its end.
+    Started(&'a mut ResourceChange),
+    Ended(Box<ResourceChange>),
+}
+
+struct Stream {
+    state: State,
+    message: Vec<u8>,
+}
+
+enum State {
+    Schema(Version),
+    Asking(Method),
+    Waiting(Box<Call>),
+    /// Some other call, which only counts as being in flight.
+    Unread,
+}
+
+impl Conversation {
+    pub fn new(schemas: Arc<OnceLock<Schemas>>) -> Self {
+        Self {
+            requests: FrameReader::of_client(),
+            responses: FrameReader::default(),
+            streams: HashMap::new(),
+            has_spoken: false,
+            schemas,
+        }
+    }
+
+    /// Consumes some of what one side sent, never more than a frame, so that the caller can act
+    /// on a call's start or end before the other side learns of it.
+    pub fn read(&mut self, side: Side, input: &mut &[u8]) -> Option<Progress<'_>> {
+        let (id, frame) = match side {
+            Side::Request => self.requests.read(input),
+            Side::Response => self.responses.read(input),
+        }?;
+        match (side, frame) {
+            (Side::Request, Frame::Headers { fields, .. }) => self.open(id, &fields.path?),
+            (_, Frame::Data(data)) => return self.receive(id, side, &data),
+            (Side::Response, Frame::Headers { last: false, .. }) => {}
+            (Side::Response, Frame::Headers { fields, last: true }) => {
+                return self.close(id, fields.grpc_message);
+            }
+            (_, Frame::Reset) => return self.close(id, Some("The call was canceled.".into())),
+        }
+        None
+    }
+
+    /// Whether a call has been seen, and none is in flight.
+    pub fn is_idle(&self) -> bool {
+        self.has_spoken && self.streams.is_empty() && !self.is_lost()
+    }
+
+    /// Whether the bytes have stopped making sense.
+    pub fn is_lost(&self) -> bool {
+        self.requests.is_lost() || self.responses.is_lost()
+    }
+
+    /// The calls that were in flight when the connection closed, the oldest first.
+    pub fn hang_up(self) -> impl Iterator<Item = ResourceChange> {
+        let streams = BTreeMap::from_iter(self.streams).into_values();
+        streams.filter_map(move |stream| match stream.state {
+            State::Waiting(call) => Some(call.end(self.schemas.get())),
+            _ => None,
+        })
+    }
+
+    fn interrupt(&mut self) {
+        for stream in self.streams.values_mut() {
+            if let State::Waiting(call) = &mut stream.state {
+                call.change.diagnostics = vec![Diagnostic {
+                    summary: Diagnostic::INTERRUPTED.into(),
+                    ..Diagnostic::default()
+                }];
+            }
+        }
+    }
+
+    fn open(&mut self, id: u32, path: &str) {
+        let (version, name) = match path.rsplit_once('/') {
+            Some(("/tfplugin5.Provider", name)) => (Version::Five, name),
+            Some(("/tfplugin6.Provider", name)) => (Version::Six, name),
+            _ => return,
+        };
+        if matches!(name, "Stop" | "StopProvider") {
+            self.interrupt();
+        }
+        let wants_schema = self.schemas.get().is_none();
+        let state = match Method::named(name) {
+            Some(method) => State::Asking(method),
+            None if wants_schema && matches!(name, "GetSchema" | "GetProviderSchema") => {
+                State::Schema(version)
+            }
+            None => State::Unread,
+        };
+        self.has_spoken = true;
+        let message = Vec::new();
+        self.streams.insert(id, Stream { state, message });
+    }
+
+    fn receive(&mut self, id: u32, side: Side, data: &[u8]) -> Option<Progress<'_>> {
+        let stream = self.streams.get_mut(&id)?;
+        let is_asking = matches!(stream.state, State::Asking(_));
+        if is_asking != (side == Side::Request)
+            || matches!(stream.state, State::Unread)
+            || stream.message.len() > MAX_MESSAGE
+        {
+            return None;
+        }
+        stream.message.extend_from_slice(data);
+        let State::Asking(method) = stream.state else {
+            return None;
+        };
+        let call = Call::new(method, whole(&stream.message)?, self.schemas.get());
+        stream.message = Vec::new();
+        stream.state = State::Waiting(Box::new(call));
+        match &mut stream.state {
+            State::Waiting(call) => Some(Progress::Started(&mut call.change)),
+            _ => None,
+        }
+    }
+
+    fn close(&mut self, id: u32, failure: Option<String>) -> Option<Progress<'static>> {
+        let Stream { state, message } = self.streams.remove(&id)?;
+        match (state, whole(&message)) {
+            (State::Schema(version), Some(response)) => {
+                self.schemas.get_or_init(|| Schemas::new(response, version));
+                None
+            }
+            (State::Waiting(mut call), response) => {
+                match (response, failure.filter(|text| !text.is_empty())) {
+                    (Some(response), _) => call.answer(response, self.schemas.get()),
+                    (None, Some(failure)) => (call.change.diagnostics)
+                        .insert(0, Diagnostic::error(Diagnostic::UNANSWERED, failure)),
+                    (None, None) => {}
+                }
+                Some(Progress::Ended(call.end(self.schemas.get()).into()))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The first gRPC message, once it is complete, unless it is compressed.
+fn whole(bytes: &[u8]) -> Option<Message<'_>> {
+    let (&[0, size @ ..], rest) = bytes.split_first_chunk::<MESSAGE_PREFIX>()? else {
+        return None;
+    };
+    rest.get(..u32::from_be_bytes(size) as usize).map(Message)
+}
+
+pub fn empty_settings() -> Vec<u8> {
+    frames::encode(frames::SETTINGS, 0, 0, &[])
+}
+
+/// Everything to send on a new connection to ask a plugin to exit, as Terraform does.
+pub fn shutdown_request() -> Vec<u8> {
+    let fields: [(&[u8], &[u8]); 6] = [
+        (b":method", b"POST"),
+        (b":scheme", b"http"),
+        (b":path", b"/plugin.GRPCController/Shutdown"),
+        (b":authority", b"localhost"),
+        (b"content-type", b"application/grpc"),
+        (b"te", b"trailers"),
+    ];
+    let block = loona_hpack::Encoder::new().encode(fields);
+    [
+        frames::PREFACE,
+        &empty_settings(),
+        &frames::encode(frames::HEADERS, frames::END_HEADERS, 1, &block),
+        &frames::encode(frames::DATA, frames::END_STREAM, 1, &[0; MESSAGE_PREFIX]),
+    ]
+    .concat()
+}

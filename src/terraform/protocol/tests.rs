@@ -1,0 +1,175 @@
+use proptest::prelude::*;
+use prost::encoding::{WireType, encode_key, encode_varint};
+use rmpv::Value as Packed;
+use serde_json::json;
+
+use super::message::field;
+use super::*;
+use crate::model::resource::{Action, ResourceChange};
+use crate::wire::body::tests::seeded;
+
+fn flag(number: u32) -> Vec<u8> {
+    let mut encoded = Vec::new();
+    encode_key(number, WireType::Varint, &mut encoded);
+    encode_varint(1, &mut encoded);
+    encoded
+}
+
+fn object(members: &[(&str, Packed)]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    let members = members
+        .iter()
+        .map(|(name, value)| ((*name).into(), value.clone()));
+    rmpv::encode::write_value(&mut packed, &Packed::Map(members.collect())).unwrap();
+    field(1, packed)
+}
+
+/// What each side sends for a schema call and an apply.
+fn script(version: u8) -> Vec<(Side, Vec<u8>)> {
+    let write_only = if version == 5 { 10 } else { 11 };
+    let attribute = |name, flags: &[u32]| {
+        field(
+            2,
+            [
+                field(1, name),
+                flags.iter().flat_map(|number| flag(*number)).collect(),
+            ]
+            .concat(),
+        )
+    };
+    let block = [
+        attribute("id", &[6]),
+        attribute("open", &[5]),
+        attribute("key", &[5, write_only]),
+    ]
+    .concat();
+    let schemas = field(
+        2,
+        [field(1, "acme_disk"), field(2, field(2, block))].concat(),
+    );
+    let configured = object(&[
+        ("id", Packed::Nil),
+        ("open", false.into()),
+        ("key", "k".into()),
+    ]);
+    let planned = object(&[("id", Packed::Ext(0, vec![0])), ("open", false.into())]);
+    let apply = [
+        field(1, "acme_disk"),
+        field(2, field(1, [0xc0])),
+        field(3, planned),
+        field(4, configured),
+    ]
+    .concat();
+    let error = [
+        flag(1),
+        field(2, "No room"),
+        field(4, field(1, field(1, "open"))),
+    ]
+    .concat();
+    let applied = [field(1, object(&[("id", "d-1".into())])), field(3, error)].concat();
+
+    let (mut asking, mut answering) = (loona_hpack::Encoder::new(), loona_hpack::Encoder::new());
+    let data = |stream, message: &[u8]| {
+        let framed = [
+            &[2, 0][..],
+            &(message.len() as u32).to_be_bytes(),
+            message,
+            &[0, 0],
+        ]
+        .concat();
+        frames::encode(frames::DATA, frames::PADDED, stream, &framed)
+    };
+    let mut script = vec![(Side::Request, frames::PREFACE.to_vec())];
+    for (stream, name, request, response) in [
+        (1, "GetProviderSchema", vec![], schemas),
+        (3, "ApplyResourceChange", apply, applied),
+    ] {
+        let path = format!("/tfplugin{version}.Provider/{name}");
+        let head = asking.encode([(&b":path"[..], path.as_bytes())]);
+        let trailers = answering.encode([(&b"grpc-status"[..], &b"0"[..])]);
+        script.push((
+            Side::Request,
+            [
+                frames::encode(frames::HEADERS, frames::END_HEADERS, stream, &head),
+                data(stream, &request),
+            ]
+            .concat(),
+        ));
+        let ending = frames::encode(
+            frames::HEADERS,
+            frames::END_HEADERS | frames::END_STREAM,
+            stream,
+            &trailers,
+        );
+        script.push((Side::Response, [data(stream, &response), ending].concat()));
+    }
+    script
+}
+
+fn listen(script: &[(Side, Vec<u8>)], piece_size: usize) -> Vec<ResourceChange> {
+    let (mut conversation, mut ended) = (Conversation::new(Arc::default()), Vec::new());
+    for (side, bytes) in script {
+        for mut piece in bytes.chunks(piece_size) {
+            while !piece.is_empty() {
+                if let Some(Progress::Ended(change)) = conversation.read(*side, &mut piece) {
+                    ended.push(*change);
+                }
+            }
+        }
+    }
+    ended.extend(conversation.hang_up());
+    ended
+}
+
+#[test]
+fn an_apply_is_read_with_its_unknowns_secrets_and_errors_in_both_protocols() {
+    for version in [5, 6] {
+        let [change] = &listen(&script(version), 4096)[..] else {
+            panic!()
+        };
+        assert_eq!(
+            (&*change.type_name, change.action),
+            ("acme_disk", Action::Create)
+        );
+        assert_eq!(
+            change.configured.value,
+            json!({"id": null, "open": false, "key": "k"})
+        );
+        assert!(change.configured.is_sensitive("/key") && change.planned.is_unknown("/id"));
+        assert_eq!(change.new.value["id"], "d-1");
+        assert_eq!(
+            (
+                change.diagnostics[0].error,
+                change.diagnostics[0].pointer.as_deref()
+            ),
+            (true, Some("/open"))
+        );
+    }
+}
+
+#[test]
+fn without_a_schema_no_value_is_kept_since_none_can_be_masked() {
+    let mut script = script(6);
+    script.remove(2);
+    assert!(listen(&script, 4096)[0].configured.is_absent());
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn how_the_bytes_are_split_makes_no_difference(size in 1..200_usize) {
+        prop_assert_eq!(listen(&script(5), size), listen(&script(5), 4096));
+    }
+
+    #[test]
+    fn damage_costs_at_most_the_call(damage in prop::collection::vec(any::<(usize, usize, u8)>(), 1..5)) {
+        let mut script = script(6);
+        for (part, at, byte) in damage {
+            let bytes = &mut script[part % 5].1;
+            let at = at % bytes.len();
+            bytes[at] = byte;
+        }
+        prop_assert!(listen(&script, 64).len() <= 1);
+    }
+}

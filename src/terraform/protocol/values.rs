@@ -1,0 +1,73 @@
+//! Terraform's values on the wire: a `DynamicValue`, which holds MessagePack or JSON.
+
+use std::collections::BTreeSet;
+
+use rmpv::ValueRef;
+use serde_json::{Map, Value};
+
+use super::message::Message;
+use crate::model::resource::Values;
+use crate::wire::body::pointer;
+
+const MESSAGEPACK: u32 = 1;
+const JSON: u32 = 2;
+
+/// In rmpv's units, two to a level, which keeps a recorded value within what serde_json reads.
+const MAX_DEPTH: usize = 200;
+
+/// Absent if it does not decode.
+pub fn decode(dynamic: Message) -> Values {
+    let mut values = Values::default();
+    if let Some(Message(mut packed)) = dynamic.find(MESSAGEPACK) {
+        if let Ok(value) = rmpv::decode::read_value_ref_with_max_depth(&mut packed, MAX_DEPTH) {
+            values.value = convert(&value, &mut String::new(), &mut values.unknown);
+        }
+    } else {
+        values.value = serde_json::from_slice(dynamic.child(JSON).0).unwrap_or_default();
+    }
+    values
+}
+
+fn convert(packed: &ValueRef, at: &mut String, unknown: &mut BTreeSet<String>) -> Value {
+    match packed {
+        ValueRef::Nil | ValueRef::Binary(_) => Value::Null,
+        ValueRef::Boolean(value) => (*value).into(),
+        ValueRef::Integer(value) => match value.as_u64() {
+            Some(natural) => natural.into(),
+            None => value.as_i64().into(),
+        },
+        ValueRef::F32(value) => (*value).into(),
+        ValueRef::F64(value) => (*value).into(),
+        ValueRef::String(text) => String::from_utf8_lossy(text.as_bytes()).into(),
+        ValueRef::Ext(..) => {
+            unknown.insert(at.clone());
+            Value::Null
+        }
+        ValueRef::Array(items) => match items.as_slice() {
+            // An attribute that takes any type sends the type before the value.
+            [ValueRef::Binary(_), value] => convert(value, at, unknown),
+            items => (items.iter().enumerate())
+                .map(|(index, item)| {
+                    pointer::below(at, &index.to_string(), |at| convert(item, at, unknown))
+                })
+                .collect(),
+        },
+        ValueRef::Map(members) => {
+            let mut object = Map::with_capacity(members.len());
+            for (key, member) in members {
+                if let ValueRef::String(key) = key
+                    && let Some(key) = key.as_str()
+                {
+                    let member = pointer::below(at, key, |at| convert(member, at, unknown));
+                    object.insert(key.to_owned(), member);
+                }
+            }
+            object.into()
+        }
+    }
+}
+
+pub fn is_null(dynamic: Message) -> bool {
+    const NIL: &[u8] = &[0xc0];
+    dynamic.child(MESSAGEPACK).0 == NIL || dynamic.child(JSON).0 == b"null"
+}

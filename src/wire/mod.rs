@@ -1,0 +1,8 @@
+//! What is in a request or an answer: its format, its operation, its values and how they compare.
+
+pub mod body;
+pub mod decoded;
+pub mod operation;
+pub mod signature;
+pub mod tree_diff;
+pub mod value;
