@@ -123,9 +123,7 @@ impl<'a> Evidence<'a> {
 
     /// It is sure that the provider made no request during the call.
     pub fn was_silent(&self) -> bool {
-        let Some((call, tapped)) = self
-            .call
-            .and_then(|call| Some((call, call.change.call.as_ref()?)))
+        let Some((call, tapped)) = self.call.and_then(|call| Some((call, call.change.call()?)))
         else {
             return false;
         };

@@ -20,7 +20,7 @@ pub struct TimeSpent {
 pub fn spent(run: &Run) -> Option<TimeSpent> {
     let calls = run.timeline.calls.iter();
     let calls: Vec<_> = calls
-        .filter_map(|call| Some((&call.label, call.change.call.as_ref()?)))
+        .filter_map(|call| Some((&call.label, call.change.call()?)))
         .collect();
     let (label, longest) = calls
         .iter()

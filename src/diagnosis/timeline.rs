@@ -82,7 +82,7 @@ impl<'a> Timeline<'a> {
 }
 
 fn role(change: &ResourceChange, was_applied: bool) -> Role {
-    let is_from_files = change.call.is_none();
+    let is_from_files = !change.source.is_tap();
     match (change.mode, change.phase, change.action) {
         (Mode::Provider | Mode::Other, ..) => Role::Other,
         (_, Phase::Read, _) | (_, Phase::Apply, Action::NoOp | Action::Read) => Role::Review,
@@ -135,7 +135,7 @@ impl ResourceCall<'_> {
 
     /// The provider's process.
     pub fn instance(&self) -> Option<&str> {
-        Some(&self.change.call.as_ref()?.instance)
+        Some(&self.change.call()?.instance)
     }
 
     /// The same for every instance of one `resource` block.
@@ -148,7 +148,7 @@ impl ResourceCall<'_> {
     /// The error that Terraform shows for it.
     pub fn error(&self) -> Option<String> {
         let change = self.change;
-        let has_no_result = change.call.is_some()
+        let has_no_result = change.source.is_tap()
             && self.is_applied()
             && !change.planned.is_absent()
             && change.new.is_absent();
@@ -178,7 +178,7 @@ impl ResourceCall<'_> {
     /// It was to create the resource, and the state is known not to have it.
     pub fn left_no_state(&self) -> bool {
         let change = self.change;
-        let is_tapped = change.call.is_some() && !change.planned.is_absent();
+        let is_tapped = change.source.is_tap() && !change.planned.is_absent();
         self.creates()
             && change.new.is_absent()
             && (is_tapped || change.missing_from_state || self.errors().next().is_some())

@@ -9,8 +9,7 @@ use crate::model::resource::{Mode, Phase, ResourceChange};
 /// The providers that changed resources, or failed to connect, and sent nothing through the
 /// proxy, each with the number of those calls.
 pub fn providers(changes: &[ResourceChange]) -> IndexMap<&str, usize> {
-    let was_seen =
-        |change: &ResourceChange| change.call.as_ref().is_some_and(|call| call.used_proxy);
+    let was_seen = |change: &ResourceChange| change.call().is_some_and(|call| call.used_proxy);
     // A provider with nothing to configure, like `random`, has no API to call.
     let has_no_settings = |change: &ResourceChange| {
         change.mode == Mode::Provider
@@ -39,7 +38,7 @@ pub fn providers(changes: &[ResourceChange]) -> IndexMap<&str, usize> {
     };
     let mut unseen = IndexMap::new();
     for change in changes {
-        if change.call.is_some()
+        if change.source.is_tap()
             && worked(change)
             && !is_offline(change)
             && !excused.contains(&change.provider)

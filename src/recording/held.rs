@@ -102,7 +102,7 @@ impl Held {
     }
 
     pub fn begin_call(&mut self, change: &mut ResourceChange) {
-        if let Some(call) = &mut change.call
+        if let Some(call) = change.call_mut()
             && std::mem::take(&mut call.may_return_secret)
         {
             self.calls
@@ -114,7 +114,7 @@ impl Held {
 
     /// Returns the answers that waited for this call alone.
     pub fn end_call(&mut self, change: &ResourceChange) -> Vec<Event> {
-        let Some(call) = &change.call else {
+        let Some(call) = change.call() else {
             return Vec::new();
         };
         let waiting = self

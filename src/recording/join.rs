@@ -11,6 +11,7 @@ use super::index::Recording;
 use super::line::Header;
 use crate::model::event::{Event, Notice};
 use crate::model::exchange::{ExchangeId, Timestamp};
+use crate::model::resource::Source;
 use crate::model::traffic::Traffic;
 use crate::wire::value::placeholder;
 
@@ -98,7 +99,11 @@ fn moved(mut event: Event, name: &str, offset: u64) -> Event {
         Event::Request(request) => shift(&mut request.id),
         Event::Response(response) => shift(&mut response.id),
         Event::Failure(failure) => shift(&mut failure.id),
-        Event::Resource(change) => change.exchanges.iter_mut().for_each(shift),
+        Event::Resource(change) => {
+            if let Source::Log(exchanges) = &mut change.source {
+                exchanges.iter_mut().for_each(shift)
+            }
+        }
         Event::Notice(notice) => notice.message = format!("{name}: {}", notice.message),
         _ => {}
     }

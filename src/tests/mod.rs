@@ -18,7 +18,7 @@ use crate::model::event::Notice;
 use crate::model::exchange::{
     Exchange, ExchangeId, Headers, Payload, Request, Response, Timestamp,
 };
-use crate::model::resource::{Provider, ProviderCall, ResourceChange};
+use crate::model::resource::{Provider, ProviderCall, ResourceChange, Source};
 use crate::model::traffic::{Summary, Traffic};
 use crate::spec::api::Catalog;
 
@@ -101,9 +101,9 @@ impl Run {
         for change in self
             .changes
             .iter_mut()
-            .filter(|change| change.call.is_none())
+            .filter(|change| !change.source.is_tap())
         {
-            change.call = Some(ProviderCall {
+            change.source = Source::Tap(ProviderCall {
                 instance: INSTANCE.into(),
                 started: moment(0),
                 ended,

@@ -35,7 +35,7 @@ fn as_tapped(run: &Run, untapped: &Report) -> Run {
     for change in run
         .changes
         .iter_mut()
-        .filter(|change| change.call.is_none() && change.phase == Phase::Apply)
+        .filter(|change| !change.source.is_tap() && change.phase == Phase::Apply)
     {
         let own = untapped
             .resources
@@ -67,7 +67,7 @@ fn check(name: &str, run: &Run, catalog: impl Fn() -> Catalog) {
         !is_healthy || loud(&report).is_empty(),
         "{name}: {snapshot}"
     );
-    if run.changes.iter().any(|change| change.call.is_none()) {
+    if run.changes.iter().any(|change| !change.source.is_tap()) {
         let tapped = as_tapped(run, &report);
         let has_states = run
             .changes

@@ -20,7 +20,7 @@ use super::marking::Marking;
 use super::plugin::{Launcher, Plugin};
 use super::preflight::Origin;
 use crate::model::exchange::Side;
-use crate::model::resource::{Diagnostic, Phase, ProviderCall, ResourceChange};
+use crate::model::resource::{Diagnostic, Phase, ProviderCall, ResourceChange, Source};
 use crate::terraform::protocol::{self, Conversation, Progress, Schemas};
 
 const SLOW_START: Duration = Duration::from_secs(5);
@@ -214,7 +214,9 @@ impl Connection {
         let conversation = self.reading.lock().conversation.take();
         for mut change in conversation.into_iter().flat_map(Conversation::hang_up) {
             change.diagnostics.push(failure.clone());
-            change.call.iter_mut().for_each(|call| call.ended = ended);
+            if let Some(call) = change.call_mut() {
+                call.ended = ended;
+            }
             self.mark(&mut change);
             self.witness.link.send(&Message::Ended(change.into()));
         }
@@ -254,10 +256,9 @@ impl Connection {
                     Step::Mistaken => return Ok(()),
                     Step::Began(mut change) => {
                         let may_return_secret = self.mark(&mut change);
-                        change
-                            .call
-                            .iter_mut()
-                            .for_each(|call| call.may_return_secret = may_return_secret);
+                        if let Some(call) = change.call_mut() {
+                            call.may_return_secret = may_return_secret;
+                        }
                         self.station.launcher.decide(plugin, &change);
                         self.witness.link.send(&Message::Began(change));
                     }
@@ -332,7 +333,7 @@ impl Connection {
                     return Some(Step::Mistaken);
                 }
                 change.provider = self.station.origin.source().to_owned();
-                change.call = Some(ProviderCall {
+                change.source = Source::Tap(ProviderCall {
                     instance: instance.to_owned(),
                     started: now(),
                     ended: now(),
@@ -353,7 +354,9 @@ impl Connection {
                 })
             }
             Progress::Ended(mut change) => {
-                change.call.iter_mut().for_each(|call| call.ended = now());
+                if let Some(call) = change.call_mut() {
+                    call.ended = now();
+                }
                 Some(Step::Ended(change))
             }
         }

@@ -154,7 +154,7 @@ impl Tap {
 impl Observers {
     fn handle(&self, message: Message) {
         if let Message::Began(change) | Message::Ended(change) = &message
-            && let Some(call) = &change.call
+            && let Some(call) = change.call()
         {
             (self.instances).note_call(call, matches!(message, Message::Began(_)));
         }
@@ -189,7 +189,7 @@ impl Observers {
                 self.sink.learn_secrets(Event::Resource(change))
             }
             Message::Ended(mut change) => {
-                if let Some(call) = &mut change.call {
+                if let Some(call) = change.call_mut() {
                     call.used_proxy = self.instances.last_used(&call.instance).is_some();
                 }
                 if change.mode == Mode::Provider {
@@ -212,8 +212,7 @@ impl Observers {
     /// makes requests.
     fn is_uneventful(&self, change: &ResourceChange) -> bool {
         let used_proxy = change
-            .call
-            .as_ref()
+            .call()
             .is_some_and(|call| self.instances.last_used(&call.instance) >= Some(call.started));
         let is_kept = !change.prior.is_absent() && !change.planned.is_absent();
         change.phase == Phase::Plan && !is_kept && !used_proxy && !change.has_failed()

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::diagnosis::finding::{Blame, Finding, Severity};
 use crate::files::user_file;
 use crate::model::resource::{
-    Action, Attribute, Diagnostic, Phase, ProviderCall, ResourceChange, Values,
+    Action, Attribute, Diagnostic, Phase, ProviderCall, ResourceChange, Source, Values,
 };
 use crate::spec::api::Catalog;
 use crate::spec::load;
@@ -213,7 +213,10 @@ impl Resource {
                 })
                 .collect(),
             // A step that ends before any request is known only from the plugin protocol.
-            call: matches!(self.phase, Phase::Validate | Phase::Plan).then(ProviderCall::default),
+            source: match self.phase {
+                Phase::Validate | Phase::Plan => Source::Tap(ProviderCall::default()),
+                _ => Source::Plan,
+            },
             ..ResourceChange::default()
         }
     }

@@ -56,7 +56,7 @@ impl Checker {
     pub fn report(&mut self, traffic: &dyn Traffic, ended: bool) -> Report {
         let tapped = traffic.resources();
         let combined;
-        let changes = if !tapped.is_empty() && tapped.iter().all(|change| change.call.is_none()) {
+        let changes = if !tapped.is_empty() && tapped.iter().all(|change| !change.source.is_tap()) {
             combined = crate::model::resource::combine(&self.planned, tapped);
             &combined
         } else if self.planned.is_empty()

@@ -79,8 +79,9 @@ Its endpoint may be localhost, which Go never proxies (write `localhost.`), or i
                 if *count == 1 { "" } else { "s" }
             ));
         }
-        let is_from_file =
-            |call: &ResourceCall| call.change.call.is_none() && !call.change.configured.is_absent();
+        let is_from_file = |call: &ResourceCall| {
+            !call.change.source.is_tap() && !call.change.configured.is_absent()
+        };
         let has_write = run.digests.iter().any(|digest| !digest.is_read());
         if has_write
             && run.timeline.calls.iter().any(is_from_file)

@@ -252,7 +252,7 @@ impl<'a> Setting<'a, '_> {
         // The provider's own word settles it.
         let Some(call) = self
             .call
-            .filter(|call| call.change.call.is_some() || error.is_some())
+            .filter(|call| call.change.source.is_tap() || error.is_some())
         else {
             return verdict;
         };

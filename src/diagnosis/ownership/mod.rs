@@ -94,7 +94,7 @@ pub fn assign(digests: &[Digest], changes: &[ResourceChange], profiles: &[Profil
         overlapped[change] = true;
     }
     for (call, change) in changes.iter().enumerate() {
-        let logged = change.exchanges.iter();
+        let logged = change.source.logged_exchanges().iter();
         for index in logged.flat_map(|id| digests.binary_search_by_key(id, |digest| digest.id)) {
             let reasons = Box::new([Reason::Logged]);
             owners[index] = Some(Owner { call, reasons });
@@ -137,7 +137,7 @@ fn calls_in_flight(digests: &[Digest], changes: &[ResourceChange]) -> Vec<Option
     for (change, call) in changes
         .iter()
         .enumerate()
-        .filter_map(|(i, c)| Some((i, c.call.as_ref()?)))
+        .filter_map(|(i, c)| Some((i, c.call()?)))
     {
         let requests = requests
             .get(&fingerprint(&call.instance))

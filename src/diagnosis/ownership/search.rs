@@ -265,14 +265,14 @@ fn candidates_from_files(changes: &[ResourceChange]) -> Vec<bool> {
         change.phase == Phase::Read && !change.new.is_absent() && planned.contains(&change.address)
     };
     let is_candidate = |change: &ResourceChange| {
-        change.call.is_none() && !is_offline(change) && !stands_back(change)
+        !change.source.is_tap() && !is_offline(change) && !stands_back(change)
     };
     changes.iter().map(is_candidate).collect()
 }
 
 fn can_make(change: &ResourceChange, digest: &Digest) -> bool {
     let only_state =
-        change.call.is_none() && change.planned.is_absent() && change.prior.is_absent();
+        !change.source.is_tap() && change.planned.is_absent() && change.prior.is_absent();
     let applies =
         change.phase == Phase::Apply && !matches!(change.action, Action::NoOp | Action::Read);
     let undoes =

@@ -95,7 +95,7 @@ fn detect_missing_object(evidence: &Evidence) -> Option<Finding> {
         .unread_pages
         .iter()
         .copied()
-        .filter(|page| call.change.call.is_none() && profile.type_fit(page) > 0);
+        .filter(|page| !call.change.source.is_tap() && profile.type_fit(page) > 0);
     let page = own_pages(evidence).next().or_else(|| others.next_back())?;
     // An object that a later call asked for by its id was not missed for the page.
     let was_asked_for = evidence

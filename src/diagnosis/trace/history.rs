@@ -35,7 +35,7 @@ impl History {
     pub fn remember(&mut self, call: &ResourceCall, traffic: &ResourceTraffic, traces: &[Trace]) {
         // Without the tap, a resource with no write may be one whose provider logs none.
         let is_all_seen =
-            traffic.whole && (call.change.call.is_some() || !traffic.writes.is_empty());
+            traffic.whole && (call.change.source.is_tap() || !traffic.writes.is_empty());
         for trace in traces {
             let Some(attribute) = trace.attribute else {
                 continue;

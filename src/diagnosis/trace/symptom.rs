@@ -162,7 +162,7 @@ fn after_apply(
         })
     };
     // No later plan can come with a plan file, so the spellings that are seldom suppressed count.
-    let is_telling = call.change.call.is_none()
+    let is_telling = !call.change.source.is_tap()
         && matches!(
             comparison,
             Respelled(Respelling::Case | Respelling::Order | Respelling::Spacing)

@@ -3,15 +3,16 @@
 
 mod combine;
 mod shared;
+mod source;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::exchange::{ExchangeId, Timestamp};
 pub use combine::combine;
 pub use shared::{Recent, Shared};
+pub use source::{ProviderCall, Source};
 
 /// Terraform reads these itself, so no provider has them. Some can run a command.
 pub const META_ARGUMENTS: [&str; 7] = [
@@ -66,17 +67,30 @@ pub struct ResourceChange {
     /// A state was given beside the plan, and lacks this resource.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub missing_from_state: bool,
-    /// Known only to the plugin tap.
+    /// The folder that Terraform worked in, from the run's own. Known only to the plugin tap.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub call: Option<ProviderCall>,
-    /// Those that a debug log shows to be this call's. It may have made others.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub exchanges: Vec<ExchangeId>,
+    pub unit: Option<String>,
+    #[serde(flatten)]
+    pub source: Source,
 }
 
 impl ResourceChange {
+    pub fn call(&self) -> Option<&ProviderCall> {
+        match &self.source {
+            Source::Tap(call) => Some(call),
+            Source::Plan | Source::Log(_) => None,
+        }
+    }
+
+    pub fn call_mut(&mut self) -> Option<&mut ProviderCall> {
+        match &mut self.source {
+            Source::Tap(call) => Some(call),
+            Source::Plan | Source::Log(_) => None,
+        }
+    }
+
     pub fn is_same_call(&self, other: &Self) -> bool {
-        let calls = self.call.as_ref().zip(other.call.as_ref());
+        let calls = self.call().zip(other.call());
         calls.is_some_and(|(own, other)| {
             own.started == other.started && own.instance == other.instance
         })
@@ -94,6 +108,28 @@ impl ResourceChange {
                 .is_some_and(|rest| rest.starts_with('/'))
         };
         covers(&self.forces_replacement, pointer) || self.forces_replacement.iter().any(is_below)
+    }
+
+    /// Whether the collection at these names, without indexes, is known to be a set.
+    pub fn is_set(&self, names: &[&str]) -> bool {
+        let declared = (1..=names.len()).rev().find_map(|count| {
+            let path = names[..count].join(".");
+            let attribute = self.schema.iter().find(|own| own.path == path)?;
+            Some((attribute.value_type.as_ref()?, &names[count..]))
+        });
+        let Some((mut value_type, members)) = declared else {
+            return false;
+        };
+        for member in members {
+            while matches!(value_type[0].as_str(), Some("list" | "set")) {
+                value_type = &value_type[1];
+            }
+            value_type = match value_type[0] == "map" {
+                true => &value_type[1],
+                false => &value_type[1][member],
+            };
+        }
+        value_type[0] == "set"
     }
 
     pub fn id(&self) -> Option<&str> {
@@ -208,26 +244,16 @@ impl Action {
     }
 }
 
-/// While it lasted, requests from `instance` may have been made for this resource.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ProviderCall {
-    pub instance: String,
-    pub started: Timestamp,
-    pub ended: Timestamp,
-    /// The instance had connected to the proxy by then, if only through a tunnel.
-    #[serde(default)]
-    pub used_proxy: bool,
-    /// From the tap to the recorder, at a call's start: its answers must wait for its end.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub may_return_secret: bool,
-}
-
 /// What a provider's schema says of an attribute.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Attribute {
     /// Names from the resource's root joined by dots, without indexes or keys.
     pub path: String,
+    /// As Terraform writes it: `"number"`, `["set", "string"]`. Of a block, or of an attribute with
+    /// attributes of its own, only how it is nested: `["list"]`, `["set"]`, `["map"]` or `["object"]`.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub value_type: Option<Value>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub required: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

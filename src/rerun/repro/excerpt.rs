@@ -30,10 +30,7 @@ impl<'a> Excerpt<'a> {
         report: &Report,
     ) -> Self {
         let labels: HashSet<_> = chosen.iter().map(|change| change.label()).collect();
-        let last_end = chosen
-            .iter()
-            .filter_map(|c| Some(c.call.as_ref()?.ended))
-            .max();
+        let last_end = chosen.iter().filter_map(|c| Some(c.call()?.ended)).max();
         let is_by_same_provider = |change: &&ResourceChange| {
             let same = |own: &&ResourceChange| {
                 own.provider == change.provider && command(own) == command(change)
@@ -45,7 +42,7 @@ impl<'a> Excerpt<'a> {
             .partition(|change| change.mode == Mode::Provider);
         calls.extend(chosen);
         let instances: HashSet<_> = (calls.iter().chain(&others))
-            .filter_map(|change| Some(&change.call.as_ref()?.instance))
+            .filter_map(|change| Some(&change.call()?.instance))
             .collect();
 
         let own = report
@@ -87,12 +84,14 @@ impl<'a> Excerpt<'a> {
 
 /// The instances of one Terraform command share the start of their names.
 fn command(change: &ResourceChange) -> Option<&str> {
-    change.call.as_ref()?.instance.split('-').next()
+    change.call()?.instance.split('-').next()
 }
 
 /// A change from a plan file has no time, so it may have been.
 pub fn was_in_flight(change: &ResourceChange, time: Timestamp) -> bool {
-    (change.call.as_ref()).is_none_or(|call| (call.started..=call.ended).contains(&time))
+    change
+        .call()
+        .is_none_or(|call| (call.started..=call.ended).contains(&time))
 }
 
 /// The text of an exchange in which it may name its object.

@@ -72,7 +72,7 @@ impl Reproduction {
                 ..call.clone()
             }
         }));
-        calls.sort_by_key(|change| change.call.as_ref().map(|call| call.ended));
+        calls.sort_by_key(|change| change.call().map(|call| call.ended));
 
         let mut providers = IndexMap::<_, ProviderBlocks>::new();
         let mut blocks = Vec::new();
@@ -108,7 +108,7 @@ impl Reproduction {
         let states = Vec::from_iter(subjects.iter().filter_map(Subject::state));
         let has = |subject: &Subject, phase| subject.calls.iter().any(|call| call.phase == phase);
         let is_unrefreshed = |subject: &Subject| {
-            subject.state().is_some() && !has(subject, Phase::Read) && subject.first.call.is_some()
+            subject.state().is_some() && !has(subject, Phase::Read) && subject.first.source.is_tap()
         };
         let applies = subjects.iter().any(|subject| has(subject, Phase::Apply));
         Ok(Self {
@@ -155,12 +155,8 @@ impl<'a> Subject<'a> {
             .next()
             .unwrap_or(Timestamp(i64::MAX));
         let mut commands = own.chunk_by(is_one_command);
-        let has_begun = |calls: &&[&ResourceChange]| {
-            calls[0]
-                .call
-                .as_ref()
-                .is_none_or(|call| call.started <= time)
-        };
+        let has_begun =
+            |calls: &&[&ResourceChange]| calls[0].call().is_none_or(|call| call.started <= time);
         let calls = (commands.clone().rfind(has_begun).or(commands.next())).with_context(|| {
             format!("{label} is not a resource whose configuration was recorded")
         })?;
@@ -301,7 +297,7 @@ impl ProviderBlocks {
             subject
                 .calls
                 .iter()
-                .map(|own| own.call.as_ref().map(|call| &call.instance)),
+                .map(|own| own.call().map(|call| &call.instance)),
         );
         let exchanges = excerpt
             .exchanges

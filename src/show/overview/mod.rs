@@ -196,7 +196,7 @@ fn open_calls(traffic: &dyn Traffic, now: Option<Timestamp>) -> Vec<(String, Act
     };
     let end = now.or_else(last_record).unwrap_or_default();
     let calls = traffic.calls_in_flight().iter().filter_map(|change| {
-        let span = Span::new(change.call.as_ref()?.started, end);
+        let span = Span::new(change.call()?.started, end);
         Some((change.label(), change.action, span))
     });
     calls.collect()
@@ -217,7 +217,7 @@ fn citations(report: &Report) -> HashMap<ExchangeId, Vec<usize>> {
 }
 
 fn call_span(change: &ResourceChange) -> Option<Span> {
-    let call = change.call.as_ref()?;
+    let call = change.call()?;
     Some(Span::new(call.started, call.ended))
 }
 

@@ -219,7 +219,7 @@ impl App {
                 let latest = self.recording.summaries().iter().rev().take(1000);
                 let requests = latest.filter(|s| s.ended.is_none()).map(|s| s.started);
                 let calls = self.recording.calls_in_flight().iter();
-                let calls = calls.filter_map(|change| Some(change.call.as_ref()?.started));
+                let calls = calls.filter_map(|change| Some(change.call()?.started));
                 let mut starts = requests.chain(calls).peekable();
                 let last_request = self.recording.summaries().last().map(|s| s.started);
                 starts.peek().is_none()

@@ -273,6 +273,7 @@ fn attributes<'a>(
     let members = encoded.map(|attribute| {
         let flags = Some(Arc::new(Attribute {
             path: String::new(),
+            value_type: None,
             required: attribute.flag(4),
             optional: attribute.flag(5),
             computed: attribute.flag(6),

@@ -9,6 +9,7 @@ use super::errors::LoggedError;
 use super::exchanges::Logged;
 use super::runs::Runs;
 use crate::model::exchange::Exchange;
+use crate::model::resource::Source;
 use crate::model::resource::{Mode, Phase};
 use crate::wire::body::{self, outline};
 
@@ -53,6 +54,7 @@ pub fn tie(errors: &mut [LoggedError], exchanges: &mut [Logged], runs: &Runs) {
                 .unwrap_or_default(),
         };
         if own.is_empty() {
+            error.change.source = Source::Log(Vec::new());
             unexplained
                 .entry(error.origin.run)
                 .or_default()
@@ -60,11 +62,9 @@ pub fn tie(errors: &mut [LoggedError], exchanges: &mut [Logged], runs: &Runs) {
             continue;
         }
         own.iter().for_each(|&index| is_tied[index] = true);
-        error.change.exchanges = own
-            .iter()
-            .map(|&index| exchanges[index].exchange.id())
-            .collect();
-        error.change.exchanges.sort_unstable();
+        let mut ids = Vec::from_iter(own.iter().map(|&index| exchanges[index].exchange.id()));
+        ids.sort_unstable();
+        error.change.source = Source::Log(ids);
     }
     for (logged, is_tied) in exchanges.iter_mut().zip(is_tied) {
         let mut errors = unexplained

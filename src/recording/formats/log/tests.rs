@@ -392,7 +392,7 @@ fn a_connection_error_answers_one_request_however_often_it_is_told() {
     let tied: Vec<_> = read
         .errors
         .iter()
-        .map(|error| error.exchanges[0].0)
+        .map(|error| error.source.logged_exchanges()[0].0)
         .collect();
     assert_eq!(tied, [2, 3]);
 }
@@ -422,7 +422,7 @@ fn the_three_tellings_of_an_error_are_one() {
         (Some("acme_thing.a[\"x\"]"), Phase::Apply, Action::Update)
     );
     assert_eq!(error.diagnostics[0].pointer.as_deref(), Some("/disk/0"));
-    assert_eq!(error.exchanges, [read.exchanges[0].id()]);
+    assert_eq!(error.source.logged_exchanges(), [read.exchanges[0].id()]);
     let tolerated = read
         .exchanges
         .iter()
