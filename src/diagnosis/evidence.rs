@@ -1,20 +1,20 @@
 //! What the rules judge: all that is known of one call or object, and of one value in it.
 
 use super::Run;
-use super::digest::Digest;
-use super::failure::problem::{Kind, Problem};
-use super::failure::subject;
-use super::failure::triage::{Incident, Verdict};
 use super::fields::Field;
-use super::fields::attribute::Attribute;
 use super::fields::message::Message;
-use super::fields::pairing::Fit;
-use super::timeline::{ResourceCall, Role};
-use super::trace::Trace;
-use super::trace::history::Applied;
-use super::trace::symptom::{Symptom, difference};
-use super::traffic::ResourceTraffic;
+use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::problem::{Kind, Problem};
+use crate::diagnosis::calls::timeline::{ResourceCall, Role};
+use crate::diagnosis::failures::subject;
+use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::links::Trace;
+use crate::diagnosis::links::attribute::Attribute;
+use crate::diagnosis::links::history::Applied;
+use crate::diagnosis::links::pairing::Fit;
+use crate::diagnosis::links::symptom::{Symptom, difference};
+use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::model::resource::{Diagnostic, Phase};
 use crate::wire::body::pointer;
 use crate::wire::operation::Effect;

@@ -11,26 +11,20 @@
 //! 2. The [`Timeline`] strings Terraform's calls together by resource: refresh, plan, apply.
 //! 3. [`ownership`] ties each exchange to one of those calls, or else groups it by its object.
 //! 4. One group at a time, the bodies are loaded as [`ResourceTraffic`], and each value is
-//!    followed through them as a [`Trace`](trace::Trace).
+//!    followed through them as a [`Trace`](links::Trace).
 //! 5. The rules get all of that as [`Evidence`].
 //!
 //! `docs/architecture.md` has the model and its words.
 
+pub mod calls;
 pub mod check;
 pub mod conformance;
-pub mod digest;
 pub mod evidence;
-pub mod failure;
+pub mod failures;
 pub mod fields;
 pub mod finding;
-pub mod ownership;
-pub mod paging;
+pub mod links;
 pub mod rules;
-pub mod time;
-pub mod timeline;
-pub mod trace;
-pub mod traffic;
-mod unseen;
 pub mod vocabulary;
 
 use std::cell::{OnceCell, RefCell};
@@ -47,17 +41,18 @@ use crate::model::traffic::Traffic;
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::value::Fingerprint;
 use crate::wire::value::tree::scalars;
-use digest::Digest;
+use calls::digest::Digest;
+use calls::timeline::{ResourceCall, Role, Timeline};
+use calls::{ownership, paging, unseen};
 use evidence::Evidence;
-use failure::references::Directory;
-use failure::triage::{self, Successes};
-use fields::attribute::Steps;
-use ownership::collections::Collections;
+use failures::references::Directory;
+use failures::triage::{self, Successes};
+use links::attribute::Steps;
+use links::collections::Collections;
+use links::history::History;
+use links::traffic::ResourceTraffic;
 use ownership::profile::Profile;
 use ownership::{Ownership, objects};
-use timeline::{ResourceCall, Role, Timeline};
-use trace::history::History;
-use traffic::ResourceTraffic;
 
 /// What only the text of the configuration can tell.
 pub trait Configuration: Send {
@@ -221,7 +216,7 @@ impl<'a> Run<'a> {
         let failure = triage::decisive(incidents, call);
         let was_refused = failure.is_some_and(|failure| !failure.digest.is_read());
         let steps = call.map(|call| Steps::new(call, &self.timeline, was_refused));
-        let traces = trace::follow(steps.as_ref(), traffic);
+        let traces = links::follow(steps.as_ref(), traffic);
         let breaches = digests
             .iter()
             .filter_map(|digest| self.breaches_in.get(&digest.id))

@@ -2,10 +2,10 @@
 
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::Origin;
-use crate::diagnosis::fields::attribute::Attribute;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Rule, Severity};
+use crate::diagnosis::links::Trace;
+use crate::diagnosis::links::attribute::Attribute;
 use crate::diagnosis::rules::{invalid_value, missing_field, read_only_field, wrong_type};
-use crate::diagnosis::trace::Trace;
 use crate::model::exchange::Side;
 use crate::wire::body::pointer;
 use crate::wire::value::{fingerprint, name};

@@ -7,7 +7,7 @@ use crate::diagnosis::check::breaches;
 use crate::diagnosis::check::corrections;
 use crate::diagnosis::check::interference;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::failure::triage::Incident;
+use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::rules;
 use crate::wire::body::pointer;

@@ -1,7 +1,7 @@
 //! What findings can mean where tfwire itself changed the traffic, by an experiment or a lenient replay.
 
 use super::detect::About;
-use crate::diagnosis::digest::Digest;
+use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};

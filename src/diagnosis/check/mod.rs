@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 pub use table::{AttributeRow, ResourceReport};
 
 use super::conformance::{Conformance, Coverage};
-use crate::diagnosis::digest::Digest;
+use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::{Configuration, Run, SchemaResults};
 use crate::model::exchange::ExchangeId;

@@ -7,12 +7,13 @@ use foldhash::HashSet;
 use indexmap::IndexSet;
 
 use super::interference;
+use crate::diagnosis::Run;
+use crate::diagnosis::calls::time;
+use crate::diagnosis::calls::timeline::{ResourceCall, Role};
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::flatten::FIELD_LIMIT;
 use crate::diagnosis::finding::{Finding, Severity};
-use crate::diagnosis::timeline::{ResourceCall, Role};
-use crate::diagnosis::{Run, time};
 use crate::model::exchange::Side;
 
 /// Nobody wonders where the time of a shorter run went.

@@ -6,12 +6,12 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::detect::{About, Candidate};
+use crate::diagnosis::calls::timeline::Role;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::fields::pairing::Fit;
 use crate::diagnosis::finding::{Severity, Step};
+use crate::diagnosis::links::pairing::Fit;
+use crate::diagnosis::links::{Sighting, Trace};
 use crate::diagnosis::rules;
-use crate::diagnosis::timeline::Role;
-use crate::diagnosis::trace::{Sighting, Trace};
 use crate::model::exchange::ExchangeId;
 use crate::model::resource::{Action, Mode, Phase};
 

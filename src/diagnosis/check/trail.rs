@@ -2,13 +2,13 @@
 
 use super::definition::Definition;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::failure::triage::{Incident, Verdict};
+use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::fields::Field;
-use crate::diagnosis::fields::attribute::Attribute;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity, Step, TrailEntry};
-use crate::diagnosis::trace::Sighting;
-use crate::diagnosis::trace::symptom::difference;
+use crate::diagnosis::links::Sighting;
+use crate::diagnosis::links::attribute::Attribute;
+use crate::diagnosis::links::symptom::difference;
 use crate::model::exchange::Side;
 use crate::model::resource::Diagnostic;
 use crate::wire::body::pointer;

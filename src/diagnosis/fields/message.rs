@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::flatten::Flattener;
 use super::items::{Items, Keys};
 use super::{Field, Origin};
-use crate::diagnosis::digest::{self, Digest};
+use crate::diagnosis::calls::digest::{self, Digest};
 use crate::diagnosis::vocabulary::{PASSING_STATES, PLUMBING, SETTLED_STATES, STATUS_KEYS};
 use crate::model::exchange::{Exchange, Flaw, Side};
 use crate::wire::body::{Decoded, Format};

@@ -1,10 +1,8 @@
 //! A body or a resource as a flat list of fields, so that differently shaped trees compare.
 
-pub mod attribute;
 pub mod flatten;
 pub mod items;
 pub mod message;
-pub mod pairing;
 
 use std::rc::Rc;
 

@@ -2,8 +2,8 @@ use crate::diagnosis::check::corrections;
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::Field;
-use crate::diagnosis::fields::pairing::Fit;
 use crate::diagnosis::finding::{Blame, Finding, Severity};
+use crate::diagnosis::links::pairing::Fit;
 use crate::wire::value::{self, Comparison, Respelling};
 
 pub const RULE: Definition = Definition {

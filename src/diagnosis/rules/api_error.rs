@@ -1,7 +1,7 @@
+use crate::diagnosis::calls::problem::{Kind, Source};
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::failure::problem::{Kind, Source};
-use crate::diagnosis::failure::triage::{Incident, Verdict};
+use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::fields::Origin;
 use crate::diagnosis::finding::{Blame, Correction, Finding, Mark, Place, Severity};
 use crate::diagnosis::vocabulary::{

@@ -2,9 +2,9 @@ use serde_json::Value;
 
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::ValueEvidence;
-use crate::diagnosis::fields::pairing::Fit;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
+use crate::diagnosis::links::pairing::Fit;
 use crate::diagnosis::vocabulary::{ASKS_FOR_TYPE, WRONG_TYPE};
 use crate::wire::value;
 

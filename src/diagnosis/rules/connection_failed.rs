@@ -1,7 +1,7 @@
+use crate::diagnosis::calls::problem::Source;
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failure::problem::Source;
-use crate::diagnosis::failure::triage::{Incident, Verdict};
+use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::finding::{Blame, Finding};
 use crate::wire::value::fingerprint;
 

@@ -1,7 +1,7 @@
+use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
-use crate::diagnosis::timeline::ResourceCall;
 use crate::wire::value::tree::{Scalar, scalars};
 use crate::wire::value::{self, Comparison, fingerprint};
 

@@ -1,9 +1,9 @@
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::Field;
-use crate::diagnosis::fields::pairing::Fit;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
-use crate::diagnosis::trace::Sighting;
+use crate::diagnosis::links::Sighting;
+use crate::diagnosis::links::pairing::Fit;
 use crate::diagnosis::vocabulary::{NO_CHOICE, SERVER_OWNED};
 use crate::wire::value::{self, name};
 

@@ -1,10 +1,10 @@
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::ValueEvidence;
-use crate::diagnosis::fields::attribute::Attribute;
-use crate::diagnosis::fields::pairing::Fit;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
-use crate::diagnosis::trace::Sighting;
+use crate::diagnosis::links::Sighting;
+use crate::diagnosis::links::attribute::Attribute;
+use crate::diagnosis::links::pairing::Fit;
 use crate::diagnosis::vocabulary::SERVER_OWNED;
 use crate::model::resource::{Action, Mode};
 use crate::wire::value::{self, Comparison, name};

@@ -1,8 +1,8 @@
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::Field;
-use crate::diagnosis::fields::attribute::Attribute;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
+use crate::diagnosis::links::attribute::Attribute;
 use crate::diagnosis::vocabulary::{LABELS, PROSE};
 use crate::wire::value::id::tail;
 use crate::wire::value::placeholder::has_placeholder;

@@ -1,7 +1,7 @@
+use crate::diagnosis::calls::problem::Kind;
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::check::trail;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::failure::problem::Kind;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
 use crate::wire::value::fingerprint;
 

@@ -1,8 +1,8 @@
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::check::trail;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failure::crash::Panic;
-use crate::diagnosis::failure::polling;
+use crate::diagnosis::failures::crash::Panic;
+use crate::diagnosis::failures::polling;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Severity};
 use crate::model::resource::Diagnostic;

@@ -1,10 +1,10 @@
 use crate::diagnosis::check::definition::Definition;
 use serde_json::Value;
 
+use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::check::trail;
-use crate::diagnosis::digest::Digest;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failure::triage::Incident;
+use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};

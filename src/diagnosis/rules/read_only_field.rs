@@ -1,6 +1,6 @@
+use crate::diagnosis::calls::problem::Problem;
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::conformance::Breach;
-use crate::diagnosis::failure::problem::Problem;
 use crate::diagnosis::finding::{Correction, Finding, Place, Severity};
 use crate::spec::api::Dialect;
 use crate::wire::decoded::DecodedExchange;

@@ -1,7 +1,7 @@
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::check::trail;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failure::polling;
+use crate::diagnosis::failures::polling;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity};

@@ -1,7 +1,7 @@
+use crate::diagnosis::calls::problem::Kind;
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failure::problem::Kind;
-use crate::diagnosis::failure::triage::Incident;
+use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Blame, Finding};
 use crate::wire::value::fingerprint;
 

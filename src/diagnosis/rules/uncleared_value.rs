@@ -3,8 +3,8 @@ use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
-use crate::diagnosis::fields::pairing::Fit;
 use crate::diagnosis::finding::{Blame, Finding, Severity};
+use crate::diagnosis::links::pairing::Fit;
 
 pub const RULE: Definition = Definition {
     name: "uncleared-value",

@@ -1,5 +1,5 @@
+use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::check::definition::Definition;
-use crate::diagnosis::digest::Digest;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity, Step, TrailEntry};

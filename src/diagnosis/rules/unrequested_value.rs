@@ -1,9 +1,9 @@
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::ValueEvidence;
-use crate::diagnosis::fields::pairing::Fit;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Blame, Correction, Finding, Severity};
-use crate::diagnosis::trace::Trace;
+use crate::diagnosis::links::Trace;
+use crate::diagnosis::links::pairing::Fit;
 use crate::diagnosis::vocabulary::SERVER_OWNED;
 use crate::wire::value::name;
 
@@ -174,7 +174,7 @@ fn is_only_suspect(case: &ValueEvidence) -> bool {
         .any(|sent| case.is_objected_to(sent.field));
     case.of
         .objection()
-        .is_some_and(|problem| problem.kind == crate::diagnosis::failure::problem::Kind::Invalid)
+        .is_some_and(|problem| problem.kind == crate::diagnosis::calls::problem::Kind::Invalid)
         && !names_another
         && case
             .of

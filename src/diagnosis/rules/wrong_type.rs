@@ -3,7 +3,7 @@ use serde_json::Value;
 use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failure::triage::Incident;
+use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Blame, Correction, Finding, Severity};
 use crate::diagnosis::vocabulary::ASKS_FOR_TYPE;
 use crate::spec::schema::Types;

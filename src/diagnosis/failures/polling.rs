@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::problem::Source;
-use crate::diagnosis::digest::Digest;
+use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::problem::Source;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::vocabulary::GAVE_UP;

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::problem::Problem;
-use crate::diagnosis::digest::Digest;
+use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::problem::Problem;
 use crate::diagnosis::fields::flatten::Flattener;
 use crate::diagnosis::fields::{Field, message};
 use crate::model::exchange::ExchangeId;

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::problem::{Kind, Problem, Source};
-use crate::diagnosis::digest::Digest;
-use crate::diagnosis::timeline::ResourceCall;
+use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::problem::{Kind, Problem, Source};
+use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::vocabulary::EXISTS;
 use crate::model::exchange::{ExchangeId, Stage};
 use crate::model::resource::Action;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::{Field, Origin};
+use crate::diagnosis::fields::{Field, Origin};
 use crate::wire::value::name::Name;
 use crate::wire::value::{self, Fingerprint};
 
@@ -313,8 +313,8 @@ fn resemblance(a: &Field, b: &Field) -> Option<(Fit, usize)> {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::super::flatten::Flattener;
     use super::*;
+    use crate::diagnosis::fields::flatten::Flattener;
     use crate::wire::value::fingerprint;
 
     /// The pointer of each attribute's counterpart, or `-`.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Ownership;
-use crate::diagnosis::digest::Digest;
+use crate::diagnosis::calls::digest::Digest;
 use crate::wire::operation::Effect;
 use crate::wire::value::{Fingerprint, fingerprint};
 

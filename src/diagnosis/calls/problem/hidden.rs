@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::problem::{Problem, Source};
 use super::texts::Texts;
+use crate::diagnosis::calls::problem::{Problem, Source};
 use crate::diagnosis::vocabulary::{
     ASIDES, ENVELOPES, ERROR_KEYS, FAILED_STATES, MESSAGE_KEYS, STATUS_KEYS,
 };

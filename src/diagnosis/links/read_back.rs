@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::{Sighting, best};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
-use crate::diagnosis::fields::pairing::{self, Fit, Pair};
-use crate::diagnosis::traffic::ResourceTraffic;
+use crate::diagnosis::links::pairing::{self, Fit, Pair};
+use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::wire::operation::Effect;
 use crate::wire::value::Fingerprint;
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use crate::diagnosis::digest::Digest;
+use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::fields::items::{Items, Keys};
 use crate::diagnosis::fields::message::Message;
 use crate::model::exchange::ExchangeId;

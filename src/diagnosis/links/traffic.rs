@@ -2,11 +2,11 @@
 
 use foldhash::HashSet;
 
-use super::Run;
-use super::digest::Digest;
-use super::failure::triage::{Incident, Verdict};
-use super::fields::message::Message;
-use super::timeline::{ResourceCall, Role};
+use crate::diagnosis::Run;
+use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::timeline::{ResourceCall, Role};
+use crate::diagnosis::failures::triage::{Incident, Verdict};
+use crate::diagnosis::fields::message::Message;
 use crate::model::exchange::ExchangeId;
 use crate::model::resource::{Action, ResourceChange};
 use crate::wire::decoded::DecodedExchange;

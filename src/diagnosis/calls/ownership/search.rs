@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::profile::{Profile, TELLING_VALUE};
 use super::{Owner, Reason, is_offline};
-use crate::diagnosis::digest::Digest;
+use crate::diagnosis::calls::digest::Digest;
 use crate::model::resource::{Action, Mode, Phase, ResourceChange};
 use crate::wire::operation::Effect;
 use crate::wire::value::Fingerprint;

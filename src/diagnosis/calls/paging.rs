@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::digest::Digest;
-use super::vocabulary::{HAS_NEXT_PAGE, LIST_TOTALS, NEXT_PAGE, PAGE_SIZES};
+use crate::diagnosis::vocabulary::{HAS_NEXT_PAGE, LIST_TOTALS, NEXT_PAGE, PAGE_SIZES};
 use crate::wire::body::pointer;
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::value::{self, name};

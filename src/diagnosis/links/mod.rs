@@ -1,18 +1,22 @@
 //! One value on its way from the configuration, over the wire and back, into the state.
 
+pub mod attribute;
+pub mod collections;
 pub mod history;
+pub mod pairing;
 mod read_back;
 pub mod symptom;
+pub mod traffic;
 
 use foldhash::{HashMap, HashSet};
 
-use super::fields::attribute::{Attribute, Steps};
 use super::fields::message::Message;
-use super::fields::pairing::{self, Fit, Pair};
 use super::fields::{Field, Origin};
-use super::ownership::profile::kind_words;
-use super::traffic::ResourceTraffic;
+use crate::diagnosis::calls::ownership::profile::kind_words;
 use crate::diagnosis::finding::{Step, TrailEntry};
+use crate::diagnosis::links::attribute::{Attribute, Steps};
+use crate::diagnosis::links::pairing::{Fit, Pair};
+use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::wire::value::Fingerprint;
 use read_back::ReadBack;
 

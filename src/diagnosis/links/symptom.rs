@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use crate::diagnosis::fields::attribute::Attribute;
+use crate::diagnosis::calls::timeline::{ResourceCall, Role};
 use crate::diagnosis::fields::{Field, Origin};
-use crate::diagnosis::timeline::{ResourceCall, Role};
+use crate::diagnosis::links::attribute::Attribute;
 use crate::model::resource::Mode;
 use crate::wire::value::Comparison::{self, Different, Respelled, Same};
 use crate::wire::value::{self, Fingerprint, Respelling};

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use crate::diagnosis::digest::{Digest, path_fingerprint};
+use crate::diagnosis::calls::digest::{Digest, path_fingerprint};
 use crate::diagnosis::vocabulary::OWN_KEYS;
 use crate::model::resource::ResourceChange;
 use crate::wire::value::id::tail;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Run;
+use crate::diagnosis::Run;
 use crate::model::exchange::Timestamp;
 
 /// Each moment counts once, for the first of these that was going on.

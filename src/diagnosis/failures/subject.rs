@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::problem::{Kind, Problem};
-use crate::diagnosis::digest::Digest;
+use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::problem::{Kind, Problem};
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::{Field, Origin};
-use crate::diagnosis::trace::Trace;
+use crate::diagnosis::links::Trace;
 use crate::diagnosis::vocabulary::{EXISTS, OWN_KEYS};
 use crate::wire::value::{self, contains_word};
 

@@ -3,12 +3,12 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Trace;
+use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::fields::Field;
-use crate::diagnosis::fields::attribute::Attribute;
-use crate::diagnosis::fields::pairing::Fit;
 use crate::diagnosis::finding::TrailEntry;
-use crate::diagnosis::timeline::ResourceCall;
-use crate::diagnosis::traffic::ResourceTraffic;
+use crate::diagnosis::links::attribute::Attribute;
+use crate::diagnosis::links::pairing::Fit;
+use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::wire::value::{self, Fingerprint, fingerprint};
 
 #[derive(Default)]

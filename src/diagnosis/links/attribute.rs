@@ -5,10 +5,10 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use super::flatten::Flattener;
-use super::{Field, Leaf, Origin};
-use crate::diagnosis::timeline::{ResourceCall, Role, Timeline};
-use crate::diagnosis::trace::symptom::{self, Symptom};
+use crate::diagnosis::calls::timeline::{ResourceCall, Role, Timeline};
+use crate::diagnosis::fields::flatten::Flattener;
+use crate::diagnosis::fields::{Field, Leaf, Origin};
+use crate::diagnosis::links::symptom::{self, Symptom};
 use crate::model::resource::{Phase, Shared, Values};
 use crate::wire::body::pointer;
 use crate::wire::value::{self, Fingerprint};

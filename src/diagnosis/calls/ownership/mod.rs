@@ -1,6 +1,5 @@
 //! Which resource each exchange was made for. Unassigned is better than wrong.
 
-pub mod collections;
 pub mod objects;
 pub mod profile;
 mod search;
@@ -8,7 +7,7 @@ mod search;
 use foldhash::HashMap;
 
 use super::digest::Digest;
-use super::vocabulary::OFFLINE;
+use crate::diagnosis::vocabulary::OFFLINE;
 use crate::model::resource::ResourceChange;
 use crate::wire::value::fingerprint;
 use profile::Profile;

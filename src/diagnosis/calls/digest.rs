@@ -4,9 +4,9 @@ use std::mem::discriminant;
 
 use percent_encoding::percent_decode_str;
 
-use super::failure::problem::{Problem, Source};
-use super::paging::{self, Page};
-use super::vocabulary::{CALL_FIELDS, LOCATIONS, PER_ATTEMPT, REMOVALS};
+use crate::diagnosis::calls::paging::{self, Page};
+use crate::diagnosis::calls::problem::{Problem, Source};
+use crate::diagnosis::vocabulary::{CALL_FIELDS, LOCATIONS, PER_ATTEMPT, REMOVALS};
 use crate::model::exchange::{
     Change, Exchange, ExchangeId, Flaw, Request, Response, Side, Timestamp,
 };

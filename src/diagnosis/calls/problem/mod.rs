@@ -1,9 +1,12 @@
 //! The failure that an exchange reports, from any usual envelope.
 
+mod hidden;
+mod texts;
+
 use serde_json::Value;
 
-use super::hidden::Search;
-use super::texts::Texts;
+use crate::diagnosis::calls::problem::hidden::Search;
+use crate::diagnosis::calls::problem::texts::Texts;
 use crate::diagnosis::vocabulary::{
     CONFLICT, DENIED, FAULTS, NOT_FOUND, PERMISSION_HEADERS, THROTTLED,
 };
