@@ -33,6 +33,12 @@ impl SelectionArgs {
         self.filter.is_none() && self.resource.is_none()
     }
 
+    /// What the report calls the resource that was asked for.
+    pub fn label<'a>(&'a self, report: &'a Report) -> Option<&'a str> {
+        let found = self.find_resource(report).ok().flatten();
+        found.map(|own| &*own.label).or(self.resource.as_deref())
+    }
+
     pub fn find_resource<'r>(
         &self,
         report: &'r Report,
@@ -40,19 +46,25 @@ impl SelectionArgs {
         let Some(address) = &self.resource else {
             return Ok(None);
         };
-        let labels = report
-            .resources
-            .iter()
-            .map(|resource| resource.label.as_str());
+        if let Some(resource) = report.resources.iter().find(|own| own.label == *address) {
+            return Ok(Some(resource));
+        }
+        let labels = report.resources.iter().map(|own| own.label.as_str());
+        let in_units = labels.clone().filter(|label| {
+            label
+                .strip_suffix(address)
+                .is_some_and(|unit| unit.ends_with(':'))
+        });
         match (
-            report
-                .resources
-                .iter()
-                .find(|resource| resource.label == *address),
+            &Vec::from_iter(in_units)[..],
             spelling::closest(address, labels),
         ) {
-            (Some(resource), _) => Ok(Some(resource)),
-            (None, Some(meant)) => bail!("there is no resource {address}. Did you mean {meant}?"),
+            ([only], _) => Ok(report.resources.iter().find(|own| own.label == *only)),
+            (several @ [_, ..], _) => bail!(
+                "several units have {address}. Name one: {}",
+                several.join(", ")
+            ),
+            (_, Some(meant)) => bail!("there is no resource {address}. Did you mean {meant}?"),
             _ if report.resources.is_empty() => {
                 bail!("this recording does not know its resources. Pass --plan or --state")
             }
@@ -71,19 +83,16 @@ impl SelectionArgs {
         let is_wanted = |exchanges: &[ExchangeId]| {
             self.is_everything() || exchanges.iter().any(|id| selected.contains(id))
         };
-        let findings = run
-            .report
-            .findings
-            .iter()
-            .filter(|finding| match &self.resource {
-                Some(address) => finding.is_about(address),
-                None => is_wanted(&finding.exchanges),
-            });
+        let label = self.label(run.report);
+        let findings = run.report.findings.iter().filter(|finding| match label {
+            Some(address) => finding.is_about(address),
+            None => is_wanted(&finding.exchanges),
+        });
         let activities = run
             .overview
             .activities
             .iter()
-            .filter(|activity| match &self.resource {
+            .filter(|activity| match label {
                 Some(address) => activity.label == *address,
                 None => is_wanted(&activity.exchanges),
             });

@@ -1,24 +1,23 @@
 //! What the rules judge: all that is known of one call or object, and of one value in it.
 
-use super::Run;
 use super::fields::Field;
 use super::fields::message::Message;
 use crate::diagnosis::calls::digest::Digest;
-use crate::diagnosis::calls::problem::{Kind, Problem};
+use crate::diagnosis::calls::problem::{Kind, Problem, Source};
 use crate::diagnosis::calls::timeline::{ResourceCall, Role};
 use crate::diagnosis::failures::subject;
 use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::finding::{Finding, Severity};
-use crate::diagnosis::links::Trace;
 use crate::diagnosis::links::attribute::Attribute;
 use crate::diagnosis::links::history::Applied;
-use crate::diagnosis::links::pairing::Fit;
 use crate::diagnosis::links::symptom::{Symptom, difference};
 use crate::diagnosis::links::traffic::ResourceTraffic;
+use crate::diagnosis::links::{Certainty, Link, Trace};
+use crate::diagnosis::run::Run;
 use crate::model::resource::{Diagnostic, Phase};
 use crate::wire::body::pointer;
 use crate::wire::operation::Effect;
-use crate::wire::value::{Comparison, Respelling, fingerprint, name};
+use crate::wire::value::{Comparison, Fingerprint, Respelling, fingerprint, name};
 
 pub struct Evidence<'a> {
     pub run: &'a Run<'a>,
@@ -50,6 +49,14 @@ impl<'a> Evidence<'a> {
         self.failure.is_some() || self.call.is_some_and(|call| call.errors().next().is_some())
     }
 
+    /// Terraform only warns of a data source that fails in a `check` block, and goes on.
+    pub fn severity_of_failure(&self) -> Severity {
+        match self.run.configuration.zip(self.call) {
+            Some((text, call)) if text.is_in_check_block(call.change) => Severity::Warning,
+            _ => Severity::Error,
+        }
+    }
+
     /// The write that the API refused, and why.
     pub fn refusal(&self) -> Option<(&'a Message<'a>, &'a Problem)> {
         let failure = self.failure?;
@@ -63,7 +70,8 @@ impl<'a> Evidence<'a> {
             problem.kind,
             Kind::Invalid | Kind::Server | Kind::Other | Kind::Conflict
         );
-        is_about_content.then_some(problem)
+        // The words of a failed connection are tfwire's own.
+        (is_about_content && !matches!(problem.source, Source::Connection(_))).then_some(problem)
     }
 
     /// The value that the incident is about.
@@ -81,9 +89,10 @@ impl<'a> Evidence<'a> {
 
     /// Whether the attribute is what the resource is called by, also under Kubernetes' `metadata`.
     pub fn is_own_name(&self, field: &Field) -> bool {
-        let is_at_top = field.parents.iter().all(|parent| parent.text == "metadata");
-        self.call
-            .is_some_and(|call| is_at_top && self.run.profiles[call.index].is_own(&field.name.text))
+        let is_at_top = field.parents().all(|parent| parent.text == "metadata");
+        self.call.is_some_and(|call| {
+            is_at_top && self.run.profiles[call.index].is_own(&field.name().text)
+        })
     }
 
     /// The create that went through, if the state lacks its object.
@@ -102,7 +111,9 @@ impl<'a> Evidence<'a> {
                 .filter(|trace| trace.is_configured())
                 .filter_map(|trace| trace.sent);
             sent.any(|sent| {
-                sent.message.digest.id == write.digest.id && sent.agrees && sent.fit > Fit::Guess
+                sent.message.digest.id == write.digest.id
+                    && sent.comparison.is_same()
+                    && sent.certainty > Certainty::Guessed
             })
         };
         let made = self.traffic.writes.iter().filter(|write| {
@@ -148,6 +159,17 @@ impl<'a> Evidence<'a> {
         refreshed.iter().chain(self.digests).copied()
     }
 
+    /// The pages of its lists after which the provider stopped reading, the latest first.
+    pub fn unread_pages(&self) -> impl Iterator<Item = &'a Digest> {
+        let unread = &self.run.unread_pages;
+        let own = self.with_refresh().rev().take_while(|_| !unread.is_empty());
+        own.filter(|digest| {
+            unread
+                .binary_search_by_key(&digest.id, |page| page.id)
+                .is_ok()
+        })
+    }
+
     /// A lenient replay has answered one of the resource's requests, by now, with the answer to another.
     pub fn has_borrowed_answers(&self) -> bool {
         let first = |call: &ResourceCall| self.run.first_borrowing.get(&call.resource);
@@ -178,9 +200,43 @@ impl<'a> ValueEvidence<'a> {
         self.attribute()?.symptom
     }
 
-    /// Whether the state afterwards holds what was wanted, if that is known.
-    pub fn kept(&self) -> Option<bool> {
-        self.attribute()?.kept()
+    pub fn is_lost(&self) -> bool {
+        self.attribute()
+            .is_some_and(|attribute| attribute.is_lost())
+    }
+
+    /// Terraform refuses the apply's result over it.
+    pub fn is_inconsistent(&self) -> bool {
+        self.is_applied()
+            && self.symptom().is_some()
+            && self.of.call.is_some_and(|call| call.change.strict)
+    }
+
+    /// The link to a request, unless it is a guess.
+    pub fn sent(&self) -> Option<Link<'a>> {
+        self.trace.sent.filter(Link::is_sure)
+    }
+
+    /// The link to an answer, unless it is a guess.
+    pub fn returned(&self) -> Option<Link<'a>> {
+        self.trace.returned.filter(Link::is_sure)
+    }
+
+    /// The API has what Terraform wants.
+    pub fn has_arrived(&self) -> bool {
+        let wanted = self.attribute().and_then(|attribute| attribute.wanted);
+        wanted
+            .zip(self.returned())
+            .is_some_and(|(wanted, link)| wanted.compare(link.field).is_same())
+    }
+
+    /// The answer to an update may show the object as it still was, and a later read corrects it.
+    pub fn is_outdated(&self, link: &Link) -> bool {
+        let answer = link.message.digest;
+        let is_later = |read: &Message| {
+            read.whole && read.digest.id > answer.id && read.digest.place == answer.place
+        };
+        answer.place.is_some() && self.of.traffic.reads.iter().any(is_later)
     }
 
     /// Terraform asked the provider to create or change the resource.
@@ -233,26 +289,30 @@ impl<'a> ValueEvidence<'a> {
         let names_it = |breach: &&Finding| {
             let key = breach.pointer.as_deref().and_then(pointer::split_last);
             breach.severity == Severity::Error
-                && key.is_some_and(|(_, key)| name::key(&key) == field.name.key)
+                && key.is_some_and(|(_, key)| name::key(&key) == field.name().key())
         };
         let objection = self.of.objection();
         objection.is_some_and(|problem| {
-            problem.names(&field.name.text) || self.of.breaches.iter().any(names_it)
+            problem.names(&field.name().text) || self.of.breaches.iter().any(names_it)
         })
     }
 
     /// The attribute's dotted path, or else the field's name.
     pub fn name(&self) -> String {
-        let on_wire = || {
-            self.trace
-                .sent
-                .or(self.trace.returned)
-                .map(|seen| seen.field.name.text.clone())
-        };
         self.attribute()
-            .map(|attribute| attribute.name())
-            .or_else(on_wire)
-            .unwrap_or_default()
+            .map_or_else(|| self.sent_name().to_owned(), |attribute| attribute.name())
+    }
+
+    pub fn sent_name(&self) -> &'a str {
+        self.trace.sent.map_or("", |link| &link.field.name().text)
+    }
+
+    /// The same for all that is below one attribute or block of one `resource` block.
+    pub fn top_cause(&self) -> Option<Fingerprint> {
+        Some(fingerprint((
+            self.of.call?.block(),
+            &self.attribute()?.field.top().text,
+        )))
     }
 
     /// A field's value on one line, unless it is sensitive.
@@ -261,5 +321,21 @@ impl<'a> ValueEvidence<'a> {
             || "null".to_owned(),
             |field| field.show(self.trace.is_sensitive()),
         )
+    }
+
+    pub fn show_wanted(&self) -> String {
+        self.show(self.attribute().and_then(|attribute| attribute.wanted))
+    }
+
+    pub fn show_sent(&self) -> String {
+        self.show(self.trace.sent.map(|link| link.field))
+    }
+
+    pub fn show_returned(&self) -> String {
+        self.show(self.trace.returned.map(|link| link.field))
+    }
+
+    pub fn show_stored(&self) -> String {
+        self.show(self.attribute().and_then(|attribute| attribute.stored))
     }
 }

@@ -1,16 +1,18 @@
 //! What a check reports.
 
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::exchange::{ExchangeId, Side};
+use crate::model::resource::in_unit;
 use crate::wire::value::Fingerprint;
 
 /// One cause, however often it showed. The serialised fields are a contract with scripts.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
-    pub rule: Rule,
-    pub severity: Severity,
-    pub blame: Blame,
+    #[serde(flatten)]
+    pub(super) verdict: Verdict,
     /// One line that makes sense alone.
     pub message: String,
     /// The evidence, in ascending order.
@@ -21,6 +23,9 @@ pub struct Finding {
     pub resource: Option<String>,
     /// Every resource that it stands for.
     pub resources: Vec<String>,
+    /// The folder that Terraform worked in, if the run has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
     /// A dotted Terraform path.
     pub attribute: Option<String>,
     /// Where the configuration sets it, if that is at hand.
@@ -58,12 +63,31 @@ pub struct Finding {
     pub explains_failure: bool,
 }
 
+/// It is given when the finding is made, and can only be read through the finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Verdict {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub blame: Blame,
+}
+
+impl Deref for Finding {
+    type Target = Verdict;
+
+    fn deref(&self) -> &Verdict {
+        &self.verdict
+    }
+}
+
 impl Finding {
     pub fn new(rule: Rule, severity: Severity, blame: Blame, message: impl Into<String>) -> Self {
         Self {
-            rule,
-            severity,
-            blame,
+            verdict: Verdict {
+                rule,
+                severity,
+                blame,
+            },
+            unit: None,
             message: message.into(),
             exchanges: Vec::new(),
             pointer: None,
@@ -85,6 +109,10 @@ impl Finding {
         }
     }
 
+    pub fn saying(self, message: String) -> Self {
+        Self { message, ..self }
+    }
+
     pub fn with_note(mut self, note: impl Into<Option<String>>) -> Self {
         self.notes.extend(note.into());
         self
@@ -100,13 +128,6 @@ impl Finding {
         self
     }
 
-    pub fn explaining_failure(self) -> Self {
-        Self {
-            explains_failure: true,
-            ..self
-        }
-    }
-
     /// It has nothing to add to the error that Terraform has shown.
     pub fn only_repeats_terraform(&self) -> bool {
         let has_evidence =
@@ -114,16 +135,23 @@ impl Finding {
         self.terraform_error.is_some() && self.blame == Blame::Unknown && !has_evidence
     }
 
-    pub fn is_about(&self, resource: &str) -> bool {
-        self.resources.iter().any(|label| label == resource)
+    /// Its resources as the reports name them, each with its unit if the run has several.
+    pub fn labels(&self) -> impl Iterator<Item = String> {
+        self.resources
+            .iter()
+            .map(|address| in_unit(self.unit.as_deref(), address))
+    }
+
+    pub fn is_about(&self, label: &str) -> bool {
+        self.labels().any(|own| own == label)
     }
 
     /// The resource, with its place in the configuration if that is known.
     pub fn origin(&self) -> Option<String> {
-        let resource = self.resource.as_ref()?;
+        let resource = self.labels().next()?;
         Some(match &self.location {
             Some(Location { file, line, .. }) => format!("{resource} at {file}:{line}"),
-            None => resource.clone(),
+            None => resource,
         })
     }
 }

@@ -49,8 +49,12 @@ pub const SETTLED_STATES: Words = Words(
     "active available ready ok done success succeeded successful complete completed finished enabled \
      healthy online running stopped deleted created provisioned inservice attached issued",
 );
-/// States that are passed through, beside those that end in `-ing`.
-pub const PASSING_STATES: Words = Words("progress queued submitted accepted");
+/// States that are passed through.
+pub const PASSING_STATES: Words = Words(
+    "pending progress queued submitted accepted creating provisioning initializing starting building \
+     deploying updating modifying upgrading resizing scaling configuring processing reconciling \
+     stopping deleting terminating",
+);
 /// What a provider says when it gives up waiting.
 pub const GAVE_UP: Words = Words("timeout timedout deadline waiting cancel interrupt stillpending");
 

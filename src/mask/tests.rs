@@ -404,7 +404,7 @@ fn what_the_api_makes_of_a_secret_is_masked_and_compares_as_it_would_in_the_clea
         assert!(own != returned && other == "public text", "{returned}");
         let [masked, clear] = [(write["note"].clone(), own), (sent.into(), returned.into())]
             .map(|(a, b)| crate::wire::value::compare(&a, &b));
-        assert_eq!(masked.agrees(), clear.agrees(), "{returned}");
+        assert_eq!(masked.is_different(), clear.is_different(), "{returned}");
         assert!(
             masked == clear || returned.ends_with('='),
             "{returned}: {masked:?}"

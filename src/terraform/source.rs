@@ -14,7 +14,7 @@ use super::roots;
 use crate::diagnosis::Configuration;
 use crate::diagnosis::finding::Location;
 use crate::files::toml_error::line_at;
-use crate::model::resource::{Provider, without_keys};
+use crate::model::resource::{Mode, Provider, ResourceChange, without_keys};
 use crate::terraform::workspace::{File, Module, Workspace, local_source};
 use crate::wire::value::contains_word;
 
@@ -40,6 +40,7 @@ struct Found<'a> {
     block: &'a Block,
     /// The file and line of the `module` block that leads into a downloaded module, if it is in one.
     caller: Option<(PathBuf, usize)>,
+    is_in_check: bool,
 }
 
 impl Configuration for Sources {
@@ -55,8 +56,9 @@ impl Configuration for Sources {
         }
     }
 
-    fn locate(&self, address: &str, attribute: &str) -> Option<Location> {
+    fn locate(&self, unit: Option<&str>, address: &str, attribute: &str) -> Option<Location> {
         self.with_block(
+            unit,
             address,
             |Found {
                  file,
@@ -82,11 +84,28 @@ impl Configuration for Sources {
         )
     }
 
-    fn changing_function(&self, address: &str, attribute: &str) -> Option<&'static str> {
-        self.with_block(address, |found| {
-            let expression = found.file.text().get(position(found.block, attribute)?)?;
-            changing_function(expression, found.module, LOCAL_DEPTH)
-        })
+    fn is_in_check_block(&self, change: &ResourceChange) -> bool {
+        let address = change
+            .address
+            .as_deref()
+            .filter(|_| change.mode == Mode::Data);
+        let found = address.and_then(|address| {
+            self.with_block(change.unit.as_deref(), address, |found| {
+                Some(found.is_in_check)
+            })
+        });
+        found == Some(true)
+    }
+
+    fn changing_function(&self, change: &ResourceChange, attribute: &str) -> Option<&'static str> {
+        self.with_block(
+            change.unit.as_deref(),
+            change.address.as_deref()?,
+            |found| {
+                let expression = found.file.text().get(position(found.block, attribute)?)?;
+                changing_function(expression, found.module, LOCAL_DEPTH)
+            },
+        )
     }
 }
 
@@ -127,18 +146,30 @@ impl Sources {
         self.roots.into_iter().map(|own| own.root).collect()
     }
 
-    /// `None` if the roots disagree, as the units of a terragrunt run with one address may.
+    /// `None` if the unit is not known and the roots disagree.
     fn with_block<T: PartialEq>(
         &self,
+        unit: Option<&str>,
         address: &str,
         read: impl Fn(Found) -> Option<T>,
     ) -> Option<T> {
         let address = without_keys(address);
         let names: Vec<_> = address.split('.').collect();
-        let mut answers = self
+        // Terragrunt works in a copy, below the unit's folder.
+        let is_of_unit = |root: &&Workspace| {
+            let own = root
+                .root
+                .ancestors()
+                .find(|above| above.ends_with(".terragrunt-cache"));
+            let own = own.and_then(Path::parent).unwrap_or(&root.root);
+            unit.is_some_and(|unit| own.ends_with(unit))
+        };
+        let is_unit_known = self.roots.iter().any(|root| is_of_unit(&root));
+        let roots = self
             .roots
             .iter()
-            .filter_map(|root| self.in_root(root, &names, &read));
+            .filter(|root| !is_unit_known || is_of_unit(root));
+        let mut answers = roots.filter_map(|root| self.in_root(root, &names, &read));
         answers
             .next()
             .filter(|first| answers.all(|other| other == *first))
@@ -157,9 +188,12 @@ impl Sources {
                 ["data", labels @ ..] => ("data", labels),
                 labels => ("resource", labels),
             };
-            let (file, block) = module
-                .blocks(kind)
-                .find(|(_, own)| own.has_exact_labels(labels))?;
+            let is_it = |(_, own): &(&File, &Block)| own.has_exact_labels(labels);
+            let outside_checks = module.blocks(kind).find(is_it);
+            let checks = module.blocks("check");
+            let in_checks = checks
+                .flat_map(|(file, check)| check.body.get_blocks(kind).map(move |own| (file, own)));
+            let (file, block) = outside_checks.into_iter().chain(in_checks).find(is_it)?;
             if kind != "module" {
                 let module = &*module;
                 return read(Found {
@@ -167,6 +201,7 @@ impl Sources {
                     file,
                     block,
                     caller,
+                    is_in_check: outside_checks.is_none(),
                 });
             }
             key.push(labels[0]);

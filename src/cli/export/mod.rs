@@ -172,7 +172,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 providers: &providers,
                 roots: &roots,
             };
-            let folder = repro::folder(&source, args.selection.resource.as_deref(), &findings)?;
+            let folder = repro::folder(&source, args.selection.label(&report), &findings)?;
             args.output.write_folder(&folder.files)?;
             let Reproduction {
                 exchanges, calls, ..
@@ -200,15 +200,17 @@ fn whole_resources<'a>(
     report: &Report,
     selected: &HashSet<ExchangeId>,
 ) -> Vec<&'a ResourceChange> {
+    let named = selection.label(report);
     let is_whole = |resource: &&ResourceReport| {
-        let is_named = selection.resource.as_ref() == Some(&resource.label);
+        let is_named = named == Some(&resource.label);
         (is_named || !resource.exchanges.is_empty())
             && resource.exchanges.iter().all(|id| selected.contains(id))
     };
     let whole = report.resources.iter().filter(is_whole);
     let labels: HashSet<_> = whole.map(|resource| &resource.label).collect();
-    let is_kept =
-        |change: &&ResourceChange| selection.is_everything() || labels.contains(&change.label());
+    let is_kept = |change: &&ResourceChange| {
+        selection.is_everything() || labels.contains(&report.label(change))
+    };
     changes.iter().filter(is_kept).collect()
 }
 

@@ -43,14 +43,14 @@ pub fn folder(
     let loud = findings
         .iter()
         .filter(|finding| finding.severity > Severity::Note);
-    let mut labels = Vec::from_iter(
-        loud.flat_map(|finding| &finding.resources)
-            .map(String::as_str),
-    );
+    let mut labels = Vec::from_iter(loud.flat_map(|finding| finding.labels()));
     // One instance shows a bug as well as all of them.
     let mut blocks = HashSet::new();
-    labels.retain(|label| !label.starts_with("provider[") && blocks.insert(without_keys(label)));
-    let labels = resource.map_or(labels, |resource| vec![resource]);
+    labels.retain(|label| !label.contains("provider[\"") && blocks.insert(without_keys(label)));
+    let labels = resource.map_or_else(
+        || labels.iter().map(String::as_str).collect(),
+        |own| vec![own],
+    );
     ensure!(
         !labels.is_empty(),
         "no resource has an error or a warning. Name one with --resource"

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use crate::diagnosis::Run;
+use super::timeline::Timeline;
 use crate::model::exchange::Timestamp;
+use crate::model::traffic::Traffic;
 
 /// Each moment counts once, for the first of these that was going on.
 pub struct TimeSpent {
@@ -17,15 +18,15 @@ pub struct TimeSpent {
 }
 
 /// `None` without the plugin tap, which alone tells a provider's time from Terraform's.
-pub fn spent(run: &Run) -> Option<TimeSpent> {
-    let calls = run.timeline.calls.iter();
+pub fn spent(timeline: &Timeline, traffic: &dyn Traffic) -> Option<TimeSpent> {
+    let calls = timeline.calls.iter().filter(|call| call.is_finished);
     let calls: Vec<_> = calls
-        .filter_map(|call| Some((&call.label, call.change.call()?)))
+        .filter_map(|call| Some((call, call.change.call()?)))
         .collect();
-    let (label, longest) = calls
+    let (slowest, longest) = calls
         .iter()
         .max_by_key(|(_, call)| call.ended.since(call.started))?;
-    let summaries = run.traffic.summaries().iter();
+    let summaries = traffic.summaries().iter();
     let mut spans: Vec<_> = summaries
         .filter_map(|summary| Some((summary.started, summary.ended?)))
         .collect();
@@ -36,7 +37,7 @@ pub fn spent(run: &Run) -> Option<TimeSpent> {
         api,
         provider: busy.saturating_sub(api),
         terraform: covered(&mut spans, LONGEST_PAUSE).saturating_sub(busy),
-        slowest: ((*label).clone(), longest.ended.since(longest.started)),
+        slowest: (slowest.label(), longest.ended.since(longest.started)),
     })
 }
 

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::digest::Digest;
 use crate::model::resource::{
-    Action, Diagnostic, Mode, Phase, ResourceChange, Values, without_keys,
+    Action, Diagnostic, Mode, Phase, ResourceChange, Values, has_several_units, in_unit,
+    without_keys,
 };
 use crate::wire::value::tree::{Scalar, scalars};
 use crate::wire::value::{Fingerprint, fingerprint};
@@ -23,7 +24,11 @@ pub struct ResourceCall<'a> {
     /// The same number for every call about one resource.
     pub resource: usize,
     /// The address, or else the type and id.
-    pub label: String,
+    pub address: String,
+    /// Only in a run with several.
+    pub unit: Option<&'a str>,
+    /// Otherwise it was still in flight where the recording ends.
+    pub is_finished: bool,
     pub change: &'a ResourceChange,
     pub role: Role,
     /// The refresh that it builds on.
@@ -47,8 +52,9 @@ pub enum Role {
 }
 
 impl<'a> Timeline<'a> {
-    /// `owned` has the exchanges of each change.
-    pub fn new(changes: &'a [ResourceChange], owned: &[Vec<&Digest>]) -> Self {
+    /// `owned` has the exchanges of each change. The first so many changes are `finished`.
+    pub fn new(changes: &'a [ResourceChange], finished: usize, owned: &[Vec<&Digest>]) -> Self {
+        let has_units = has_several_units(changes);
         // A plan file goes with the traffic of its apply, or with that of the plan itself.
         let was_applied = changes.iter().zip(owned).any(|(change, owned)| {
             let has_state = change.phase == Phase::Apply
@@ -62,7 +68,9 @@ impl<'a> Timeline<'a> {
             let mut call = ResourceCall {
                 index,
                 resource,
-                label: String::new(),
+                address: String::new(),
+                unit: change.unit.as_deref().filter(|_| has_units),
+                is_finished: index < finished,
                 change,
                 role: role(change, was_applied),
                 refresh: None,
@@ -75,7 +83,7 @@ impl<'a> Timeline<'a> {
         }
         for call in &mut calls {
             let address = resources.all[call.resource].address;
-            call.label = address.map_or_else(|| call.change.label(), str::to_owned);
+            call.address = address.map_or_else(|| call.change.label(), str::to_owned);
         }
         Self { calls }
     }
@@ -96,6 +104,11 @@ fn role(change: &ResourceChange, was_applied: bool) -> Role {
 }
 
 impl ResourceCall<'_> {
+    /// The address, with the unit if the run has several.
+    pub fn label(&self) -> String {
+        in_unit(self.unit, &self.address)
+    }
+
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
         self.change
             .diagnostics
@@ -140,15 +153,15 @@ impl ResourceCall<'_> {
 
     /// The same for every instance of one `resource` block.
     pub fn block(&self) -> Fingerprint {
-        fingerprint(without_keys(
-            self.label.split(" (id ").next().unwrap_or_default(),
-        ))
+        let block = without_keys(self.address.split(" (id ").next().unwrap_or_default());
+        fingerprint((self.unit, block))
     }
 
     /// The error that Terraform shows for it.
     pub fn error(&self) -> Option<String> {
         let change = self.change;
         let has_no_result = change.source.is_tap()
+            && self.is_finished
             && self.is_applied()
             && !change.planned.is_absent()
             && change.new.is_absent();
@@ -207,18 +220,27 @@ impl ResourceCall<'_> {
     }
 }
 
-/// Finds the resource of each call: by its address, or else by the state that an earlier call left.
+/// Finds the resource of each call: by its address, or else by the state that an earlier call had.
 #[derive(Default)]
 struct Resources<'a> {
     all: Vec<Resource<'a>>,
-    by_address: HashMap<&'a str, usize>,
-    by_state: HashMap<Fingerprint, usize>,
-    by_id: HashMap<(&'a str, &'a str), usize>,
+    known: HashMap<(Option<&'a str>, Key<'a>), usize>,
+}
+
+/// What a resource is known by within its unit.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key<'a> {
+    Address(&'a str),
+    /// A recording may not say the unit, and then only the id tells two of one address apart.
+    AddressAndId(&'a str, &'a str),
+    TypeAndId(&'a str, &'a str),
+    State(Fingerprint),
 }
 
 #[derive(Default)]
 struct Resource<'a> {
     address: Option<&'a str>,
+    id: Option<&'a str>,
     last: Option<usize>,
     refresh: Option<usize>,
     /// The review and the apply that nothing has answered yet.
@@ -227,38 +249,77 @@ struct Resource<'a> {
 }
 
 impl<'a> Resources<'a> {
+    /// Adds the resource if it is new.
     fn find(&mut self, change: &'a ResourceChange, calls: &[ResourceCall]) -> usize {
-        let address = change.address.as_deref();
-        let id = change.id().filter(|_| change.mode == Mode::Managed);
-        let id = id.map(|id| (&*change.type_name, id));
-        let by_state = || {
-            self.by_state
-                .get(&state_fingerprint(change, &change.prior)?)
-        };
-        // Two resources can have one id, so a refresh is not taken for the second of one resource.
-        let by_id = || {
-            self.by_id.get(&id?).filter(|&&known| {
-                let last = self.all[known].last.map(|last| calls[last].change.phase);
-                change.phase != Phase::Read || matches!(last, Some(Phase::Apply | Phase::Import))
-            })
-        };
-        let is_compatible =
-            |&&known: &&usize| address.is_none() || self.all[known].address.is_none();
-        let known = address.and_then(|address| self.by_address.get(address));
-        let known = known.or_else(|| by_state().or_else(by_id).filter(is_compatible));
-        let resource = known.copied().unwrap_or(self.all.len());
-        if resource == self.all.len() {
+        let found = self
+            .by_address(change)
+            .or_else(|| self.by_state(change, calls));
+        let resource = found.unwrap_or(self.all.len());
+        if found.is_none() {
             self.all.push(Resource::default());
         }
-        if let Some(address) = address {
-            self.all[resource].address = Some(address);
-            self.by_address.insert(address, resource);
+        let (address, id) = (change.address.as_deref(), managed_id(change));
+        let own = &mut self.all[resource];
+        (own.address, own.id) = (address.or(own.address), id.or(own.id));
+        // A plan leaves the state as it found it.
+        let state = if change.phase == Phase::Plan {
+            &change.prior
+        } else {
+            &change.new
+        };
+        let keys = [
+            address.map(Key::Address),
+            address
+                .zip(id)
+                .map(|(address, id)| Key::AddressAndId(address, id)),
+            id.map(|id| Key::TypeAndId(&change.type_name, id)),
+            state_fingerprint(change, state).map(Key::State),
+        ];
+        for key in keys.into_iter().flatten() {
+            self.known.insert((change.unit.as_deref(), key), resource);
         }
-        self.by_id.extend(id.map(|id| (id, resource)));
-        self.by_state
-            .extend(state_fingerprint(change, &change.new).map(|state| (state, resource)));
         resource
     }
+
+    fn get(&self, change: &'a ResourceChange, key: Key<'a>) -> Option<usize> {
+        self.known.get(&(change.unit.as_deref(), key)).copied()
+    }
+
+    fn by_address(&self, change: &'a ResourceChange) -> Option<usize> {
+        let address = change.address.as_deref()?;
+        let latest = self.get(change, Key::Address(address));
+        let id = change.prior.value["id"].as_str();
+        match id.filter(|_| {
+            change.source.is_tap() && change.unit.is_none() && change.phase != Phase::Import
+        }) {
+            Some(id) => self
+                .get(change, Key::AddressAndId(address, id))
+                .or(latest.filter(|&known| self.all[known].id.is_none())),
+            None => latest,
+        }
+    }
+
+    fn by_state(&self, change: &'a ResourceChange, calls: &[ResourceCall]) -> Option<usize> {
+        let by_id = || {
+            let known = self.get(
+                change,
+                Key::TypeAndId(&change.type_name, managed_id(change)?),
+            )?;
+            let last = self.all[known].last.map(|last| calls[last].change.phase);
+            // Two resources can have one id, so a refresh is not taken for the second of one resource.
+            (change.phase != Phase::Read || matches!(last, Some(Phase::Apply | Phase::Import)))
+                .then_some(known)
+        };
+        let state = state_fingerprint(change, &change.prior);
+        let known = state
+            .and_then(|state| self.get(change, Key::State(state)))
+            .or_else(by_id)?;
+        (change.address.is_none() || self.all[known].address.is_none()).then_some(known)
+    }
+}
+
+fn managed_id(change: &ResourceChange) -> Option<&str> {
+    change.id().filter(|_| change.mode == Mode::Managed)
 }
 
 /// Terraform may turn a null into an empty list between two calls, so blanks do not count.

@@ -1,15 +1,18 @@
 //! Asks the rules about one call or object, and keeps the best answer on each thing in it.
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::definition::Definition;
 use crate::diagnosis::check::breaches;
-use crate::diagnosis::check::corrections;
 use crate::diagnosis::check::interference;
-use crate::diagnosis::evidence::{Evidence, ValueEvidence};
+use crate::diagnosis::conformance::without_indexes;
+use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::rules;
+use crate::diagnosis::rules::corrections;
+use crate::diagnosis::rules::definition::Definition;
+use crate::diagnosis::verdict::{Proof, first_break};
 use crate::wire::body::pointer;
 use crate::wire::value::{Fingerprint, fingerprint};
 
@@ -22,8 +25,8 @@ pub struct Candidate {
 #[derive(Clone, Copy, PartialEq)]
 pub enum About {
     /// What a schema says, of a value if that is known.
-    Breach(Option<Value>),
-    Value(Value),
+    Breach(Option<Subject>),
+    Value(Subject),
     /// An exchange that failed. It is a symptom if it is a part of how the call failed.
     Incident {
         is_symptom: bool,
@@ -31,8 +34,19 @@ pub enum About {
     Call,
 }
 
+impl About {
+    pub fn subject(self) -> Option<Subject> {
+        match self {
+            Self::Breach(subject) => subject,
+            Self::Value(subject) => Some(subject),
+            Self::Incident { .. } | Self::Call => None,
+        }
+    }
+}
+
+/// The value that a finding is about.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Value {
+pub struct Subject {
     /// Its index among the traces.
     pub trace: usize,
     /// The same for an attribute in every call about its resource.
@@ -40,14 +54,6 @@ pub struct Value {
 }
 
 pub fn candidates(evidence: &Evidence) -> Vec<Candidate> {
-    let value_at = |trace: usize| {
-        let attribute = evidence.call.zip(evidence.traces[trace].attribute);
-        Value {
-            trace,
-            attribute: attribute
-                .map(|(call, attribute)| fingerprint((call.resource, attribute.field.path()))),
-        }
-    };
     let mut found = Vec::new();
     // Those that the refusal names come first, to stand for the rest.
     let is_named = |breach: &&Finding| {
@@ -58,62 +64,90 @@ pub fn candidates(evidence: &Evidence) -> Vec<Candidate> {
     let (named, others): (Vec<_>, Vec<_>) = evidence.breaches.iter().copied().partition(is_named);
     for breach in named.into_iter().chain(others) {
         let (finding, trace) = breaches::in_setting(breach, evidence);
-        found.push((finding, About::Breach(trace.map(value_at))));
+        found.push((
+            finding,
+            About::Breach(trace.map(|trace| Subject::at(trace, evidence))),
+        ));
     }
-    for (index, value) in evidence.values().enumerate() {
-        found.extend(of_value(&value).map(|finding| (finding, About::Value(value_at(index)))));
-    }
+    found.extend(of_values(evidence));
     found.extend(of_incidents(evidence));
-    found.extend(
-        best(|rule| rule.of_call.filter(|_| evidence.call.is_some())?(evidence))
-            .map(|finding| (finding, About::Call)),
-    );
-
-    let error = evidence.error();
+    if evidence.call.is_some_and(|call| call.is_finished) {
+        found.extend(best(|rule| rule.of_call?(evidence)).map(|finding| (finding, About::Call)));
+    }
     let found = found.into_iter().filter_map(|(finding, about)| {
         let finding = interference::on_borrowed_answers(finding, about, evidence)?;
-        Some((
+        let finding = placed(
             interference::under_experiment(finding, about, evidence),
             about,
-        ))
-    });
-    let placed = found.map(|(finding, about)| {
-        let is_of_failure = finding.explains_failure
-            || matches!(about, About::Call | About::Incident { is_symptom: true });
-        let label = evidence.call.map(|call| call.label.clone());
-        let block = evidence.call.map(|call| call.block());
-        let field = finding.attribute.as_deref().or(finding.pointer.as_deref());
-        let what = field.map_or_else(
-            || finding.message.clone(),
-            crate::diagnosis::conformance::without_indexes,
+            evidence,
         );
-        let finding = Finding {
-            resources: label.iter().chain(&finding.resources).cloned().collect(),
-            resource: label,
-            edits: Vec::from_iter(corrections::edit(&finding, about, evidence)),
-            cause: finding.cause.or(Some(fingerprint((block, what)))),
-            terraform_error: finding
-                .terraform_error
-                .or_else(|| error.clone().filter(|_| is_of_failure)),
-            ..finding
-        };
-        Candidate { finding, about }
+        Some(Candidate { finding, about })
     });
-    placed.collect()
+    found.collect()
 }
 
-fn of_value(value: &ValueEvidence) -> Option<Finding> {
-    // Most values arrive as they set out, and no rule has anything to say of an attribute that was never set.
-    let trace = value.trace;
-    if trace.sent.is_none()
-        && trace.returned.is_none()
-        && trace
-            .attribute
-            .is_none_or(|a| a.symptom.is_none() && !a.configured && !a.changes())
-    {
-        return None;
+impl Subject {
+    fn at(trace: usize, evidence: &Evidence) -> Self {
+        let attribute = evidence.call.zip(evidence.traces[trace].attribute);
+        Self {
+            trace,
+            attribute: attribute.map(|(call, own)| fingerprint((call.resource, own.id()))),
+        }
     }
-    best(|rule| rule.of_value?(value))
+}
+
+/// With its resource, and what Terraform said of that.
+fn placed(finding: Finding, about: About, evidence: &Evidence) -> Finding {
+    let is_of_failure = finding.explains_failure
+        || matches!(about, About::Call | About::Incident { is_symptom: true });
+    let address = evidence.call.map(|call| call.address.clone());
+    let field = finding.attribute.as_deref().or(finding.pointer.as_deref());
+    let what = field.map_or_else(|| finding.message.clone(), without_indexes);
+    Finding {
+        resources: address.iter().chain(&finding.resources).cloned().collect(),
+        resource: address,
+        unit: evidence.call.and_then(|call| call.unit).map(str::to_owned),
+        edits: Vec::from_iter(corrections::edit(
+            &finding,
+            about.subject().map(|own| &evidence.traces[own.trace]),
+            evidence,
+        )),
+        cause: finding.cause.or(Some(fingerprint((
+            evidence.call.map(|call| call.block()),
+            what,
+        )))),
+        terraform_error: finding
+            .terraform_error
+            .or_else(|| is_of_failure.then(|| evidence.error())?),
+        ..finding
+    }
+}
+
+/// One finding stands for a whole column, and for all the values of a block that is missing or extra.
+fn of_values(evidence: &Evidence) -> Vec<(Finding, About)> {
+    let (mut found, mut judged) = (Vec::new(), HashMap::default());
+    for (index, value) in evidence.values().enumerate() {
+        let Some(group) = value
+            .trace
+            .attribute
+            .map(|own| own.group)
+            .or(value.trace.sent.map(|link| link.field.column()))
+        else {
+            continue;
+        };
+        let known = judged.get(&group).copied();
+        if known > Some(Proof::Suspicion) {
+            continue;
+        }
+        if let Some(first) = first_break(&value).filter(|first| Some(first.proof) > known) {
+            judged.insert(group, first.proof);
+            found.push((
+                rules::table::finding(first, &value),
+                About::Value(Subject::at(index, evidence)),
+            ));
+        }
+    }
+    found
 }
 
 /// One finding for each call that failed, however often it was tried.

@@ -4,7 +4,7 @@ use super::detect::About;
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::message::Message;
-use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
+use crate::diagnosis::finding::{Blame, Finding, Severity, Step, Verdict};
 use crate::diagnosis::rules::{self, misread_value, provider_crash, unexplained_failure};
 use crate::model::exchange::{Change, Side};
 use crate::wire::body::pointer;
@@ -64,7 +64,10 @@ pub fn under_experiment(finding: Finding, about: About, evidence: &Evidence) -> 
         None => finding,
         Some(cause) => Finding {
             provoked: true,
-            blame: Blame::Unknown,
+            verdict: Verdict {
+                blame: Blame::Unknown,
+                ..finding.verdict
+            },
             correction: None,
             ..finding.with_note(cause).with_help(
                 "It shows what the provider makes of the experiment, and blames nobody for that.",
@@ -116,7 +119,7 @@ pub fn verdicts(evidence: &Evidence) -> Vec<String> {
 fn outcome(evidence: &Evidence, write: &Message, at: &str) -> String {
     let found = evidence.values().find_map(|case| {
         let sent = case.trace.sent.filter(|sent| {
-            sent.message.digest.id == write.digest.id && sent.field.pointer() == Some(at)
+            sent.message.digest.id == write.digest.id && *sent.field.pointer == *at
         })?;
         let returned = case
             .trace
@@ -131,14 +134,14 @@ fn outcome(evidence: &Evidence, write: &Message, at: &str) -> String {
     let was_so = case
         .trace
         .earlier
-        .is_some_and(|earlier| sent.field.survives_in(earlier.field));
-    match sent.field.survives_in(returned.field) {
+        .is_some_and(|earlier| sent.field.compare(earlier.field).is_same());
+    match sent.field.may_survive_in(returned.field) {
         false => format!(
             "the API ignores it all the same: it has {held}, not {}",
             case.show(sent.field)
         ),
         true if was_so => format!("the API has {held}, as it had before"),
-        true if case.attribute().is_some() && sent.agrees => {
+        true if case.attribute().is_some() && sent.comparison.is_same() => {
             format!("the API has {held}: the provider's fault is confirmed")
         }
         true => format!("the API has {held}"),

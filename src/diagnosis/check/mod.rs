@@ -1,14 +1,11 @@
 //! Turns traffic into findings. Live and offline runs use the same checks on the same events.
 
 mod breaches;
-pub mod corrections;
-pub mod definition;
 mod detect;
 mod interference;
 mod reconcile;
 mod remarks;
 mod table;
-pub mod trail;
 
 use std::collections::BTreeMap;
 
@@ -17,9 +14,9 @@ pub use table::{AttributeRow, ResourceReport};
 use super::conformance::{Conformance, Coverage};
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::finding::{Finding, Severity};
-use crate::diagnosis::{Configuration, Run, SchemaResults};
+use crate::diagnosis::run::{Configuration, Run, SchemaResults};
 use crate::model::exchange::ExchangeId;
-use crate::model::resource::{Phase, ResourceChange};
+use crate::model::resource::{Phase, ResourceChange, combine, has_several_units, in_unit};
 use crate::model::traffic::Traffic;
 use crate::wire::decoded::DecodedExchange;
 use remarks::Remarks;
@@ -54,32 +51,64 @@ impl Checker {
     /// Reports on the traffic so far. Called again on more of it, it decodes only what is new.
     /// Once the traffic has `ended`, exchanges without an answer are checked too.
     pub fn report(&mut self, traffic: &dyn Traffic, ended: bool) -> Report {
-        let tapped = traffic.resources();
-        let combined;
-        let changes = if !tapped.is_empty() && tapped.iter().all(|change| !change.source.is_tap()) {
-            combined = crate::model::resource::combine(&self.planned, tapped);
-            &combined
-        } else if self.planned.is_empty()
-            || tapped
-                .iter()
-                .any(|change| matches!(change.phase, Phase::Apply | Phase::Plan))
-        {
-            tapped
-        } else {
-            &self.planned
+        let changes = changes(&self.planned, traffic);
+        let has_units = has_several_units(&changes);
+        self.read_exchanges(traffic, !changes.is_empty(), ended);
+        if let Some(configuration) = &mut self.configuration {
+            configuration.follow(traffic.providers());
+        }
+        let breaches = self.conformance.findings();
+        let schemas = SchemaResults {
+            breaches: &breaches,
+            checked_refusals: self.conformance.checked_refusals(),
         };
-        if !changes.is_empty() && !std::mem::replace(&mut self.has_clues, true) {
+        let (configuration, in_flight) = (
+            self.configuration.as_deref(),
+            traffic.calls_in_flight().len(),
+        );
+        let run = Run::new(
+            &self.digests,
+            &changes,
+            in_flight,
+            traffic,
+            configuration,
+            schemas,
+        );
+        let (mut calls, mut table, mut remarks) =
+            (Vec::new(), Table::default(), Remarks::default());
+        table.with_reasons = self.with_reasons;
+        run.examine(ended, &mut |evidence| {
+            let candidates = detect::candidates(evidence);
+            table.add(evidence, &candidates);
+            remarks.add(evidence);
+            calls.extend((!candidates.is_empty()).then_some(candidates));
+        });
+        let findings = reconcile::reconcile(calls, self.conformance.policy(), configuration);
+        let mut coverage = self.conformance.coverage();
+        coverage.remarks.extend(remarks.finish(&run, &findings));
+        let (resources, owners) = table.finish();
+        Report {
+            exchanges: traffic.summaries().len(),
+            has_unseen_provider: !run.unseen.is_empty(),
+            has_units,
+            coverage,
+            findings,
+            resources,
+            owners,
+        }
+    }
+
+    fn read_exchanges(&mut self, traffic: &dyn Traffic, has_resources: bool, ended: bool) {
+        let decoded = |id| traffic.exchange(id).map(DecodedExchange::new);
+        if has_resources && !std::mem::replace(&mut self.has_clues, true) {
             for digest in self
                 .digests
                 .iter_mut()
                 .filter(|digest| digest.clues.is_none())
             {
-                traffic
-                    .exchange(digest.id)
-                    .into_iter()
-                    .for_each(|exchange| {
-                        *digest = Digest::new(&DecodedExchange::new(exchange), true)
-                    });
+                if let Some(exchange) = decoded(digest.id) {
+                    *digest = Digest::new(&exchange, true);
+                }
             }
         }
         let known = self.digests.len();
@@ -93,56 +122,32 @@ impl Checker {
             if self.digests[..known]
                 .binary_search_by_key(&summary.id, |digest| digest.id)
                 .is_err()
-                && let Some(call) = traffic.exchange(summary.id).map(DecodedExchange::new)
+                && let Some(exchange) = decoded(summary.id)
             {
-                self.digests.push(Digest::new(&call, self.has_clues));
-                self.conformance.observe(&call);
+                self.digests.push(Digest::new(&exchange, self.has_clues));
+                self.conformance.observe(&exchange);
             }
         }
         self.digests.sort_unstable_by_key(|digest| digest.id);
-
-        if let Some(configuration) = &mut self.configuration {
-            configuration.follow(traffic.providers());
-        }
-        let breaches = self.conformance.findings();
-        let schemas = SchemaResults {
-            breaches: &breaches,
-            checked_refusals: self.conformance.checked_refusals(),
-        };
-        let run = Run::new(
-            &self.digests,
-            changes,
-            traffic,
-            self.configuration.as_deref(),
-            schemas,
-        );
-        let (mut calls, mut table, mut remarks) =
-            (Vec::new(), Table::default(), Remarks::default());
-        table.with_reasons = self.with_reasons;
-        run.examine(&mut |evidence| {
-            let candidates = detect::candidates(evidence);
-            table.add(evidence, &candidates);
-            remarks.add(evidence);
-            calls.extend((!candidates.is_empty()).then_some(candidates));
-        });
-        let mut findings = reconcile::reconcile(calls, self.conformance.policy());
-        for finding in &mut findings {
-            let place = self.configuration.as_ref().zip(finding.resource.as_ref());
-            let attribute = finding.attribute.as_deref().unwrap_or_default();
-            finding.location = place.and_then(|(text, address)| text.locate(address, attribute));
-        }
-        let mut coverage = self.conformance.coverage();
-        coverage.remarks.extend(remarks.finish(&run, &findings));
-        let (resources, owners) = table.finish();
-        Report {
-            exchanges: traffic.summaries().len(),
-            has_unseen_provider: !run.unseen.is_empty(),
-            coverage,
-            findings,
-            resources,
-            owners,
-        }
     }
+}
+
+/// What the recording and the given plan say of the resources, and after that the calls in flight.
+fn changes(planned: &[ResourceChange], traffic: &dyn Traffic) -> Vec<ResourceChange> {
+    let recorded = traffic.resources();
+    let has_plan = recorded
+        .iter()
+        .any(|change| matches!(change.phase, Phase::Apply | Phase::Plan));
+    let mut changes =
+        if !recorded.is_empty() && !recorded.iter().any(|change| change.source.is_tap()) {
+            combine(planned, recorded)
+        } else if planned.is_empty() || has_plan {
+            recorded.to_vec()
+        } else {
+            planned.to_vec()
+        };
+    changes.extend_from_slice(traffic.calls_in_flight());
+    changes
 }
 
 #[derive(Clone, Debug, Default)]
@@ -150,6 +155,8 @@ pub struct Report {
     pub exchanges: usize,
     /// Some provider worked, and none of its traffic came through.
     pub has_unseen_provider: bool,
+    /// Terraform worked in several folders, so a resource goes by its unit and its address.
+    pub has_units: bool,
     pub coverage: Coverage,
     /// Worst first.
     pub findings: Vec<Finding>,
@@ -174,6 +181,14 @@ impl Report {
                 self.owners.len()
             ),
         }
+    }
+
+    /// What the report calls the change's resource.
+    pub fn label(&self, change: &ResourceChange) -> String {
+        in_unit(
+            change.unit.as_deref().filter(|_| self.has_units),
+            &change.label(),
+        )
     }
 
     pub fn resource_of(&self, exchange: ExchangeId) -> Option<&ResourceReport> {

@@ -8,8 +8,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::detect::{About, Candidate};
 use crate::diagnosis::conformance::Policy;
-use crate::diagnosis::finding::{Finding, Place, Severity};
+use crate::diagnosis::finding::{Finding, Place, Severity, Verdict};
 use crate::diagnosis::rules;
+use crate::diagnosis::run::Configuration;
 use crate::model::exchange::Side;
 
 /// A finding lists the first and the last exchanges that show it, up to so many.
@@ -19,13 +20,17 @@ const LISTED_EXCHANGES: usize = 50;
 const FEW_BREACHES: usize = 3;
 
 /// `calls` has the candidates of each call or object. The findings come worst first.
-pub fn reconcile(mut calls: Vec<Vec<Candidate>>, policy: &Policy) -> Vec<Finding> {
+pub fn reconcile(
+    mut calls: Vec<Vec<Candidate>>,
+    policy: &Policy,
+    configuration: Option<&dyn Configuration>,
+) -> Vec<Finding> {
     for candidates in &mut calls {
         candidates.retain(|candidate| !policy.silences(&candidate.finding));
         fold_values(candidates);
         fold_failure(candidates);
     }
-    let mut findings = group(fold_timeline(calls.into_iter().flatten()));
+    let mut findings = group(fold_timeline(calls.into_iter().flatten()), configuration);
     findings.sort_by_key(|finding| {
         (
             Reverse(finding.severity),
@@ -39,44 +44,50 @@ pub fn reconcile(mut calls: Vec<Vec<Candidate>>, policy: &Policy) -> Vec<Finding
 /// A breach of the schema explains what became of its value, if it is about the name or nothing else does.
 fn fold_values(candidates: &mut Vec<Candidate>) {
     for index in (0..candidates.len()).rev() {
-        let (About::Value(value), rule) = (
-            candidates[index].about,
-            rules::definition(candidates[index].finding.rule),
-        ) else {
+        let About::Value(value) = candidates[index].about else {
             continue;
         };
+        let is_fallback = rules::definition(candidates[index].finding.rule).is_fallback;
         let explains = |breach: &Candidate| {
             let is_cause = rules::definition(breach.finding.rule).is_about_name
-                || (rule.is_fallback && breach.finding.severity > Severity::Note);
+                || (is_fallback && breach.finding.severity > Severity::Note);
             breach.about == About::Breach(Some(value)) && is_cause
         };
         if let Some(breach) = candidates[..index].iter().position(explains) {
             let effect = candidates.remove(index).finding;
-            let breach = &mut candidates[breach].finding;
-            match effect.severity {
-                // The API's answer shows that it took the value under the wrong name.
-                Severity::Note if rule.is_about_name && !breach.explains_failure => {
-                    add_effect(breach, effect, Severity::Note)
-                }
-                Severity::Note => {}
-                severity => add_effect(breach, effect, severity.max(breach.severity)),
-            }
+            candidates[breach].finding = with_effect(&candidates[breach].finding, effect);
         }
     }
 }
 
-fn add_effect(breach: &mut Finding, effect: Finding, severity: Severity) {
-    breach.severity = severity;
-    breach.exchanges.extend(effect.exchanges);
-    breach.marks.extend(
-        effect
-            .marks
-            .into_iter()
-            .filter(|mark| matches!(mark.place, Place::Body(Side::Response, _))),
-    );
-    breach.notes.extend(effect.notes);
-    breach.trail = effect.trail;
-    breach.terraform_error = breach.terraform_error.take().or(effect.terraform_error);
+/// The one finding for a breach and what it did to the value.
+fn with_effect(breach: &Finding, effect: Finding) -> Finding {
+    let severity = match effect.severity {
+        // The API's answer shows that it took the value under the wrong name.
+        Severity::Note
+            if rules::definition(effect.rule).is_about_name && !breach.explains_failure =>
+        {
+            Severity::Note
+        }
+        Severity::Note => return breach.clone(),
+        severity => severity.max(breach.severity),
+    };
+    let in_answers = effect
+        .marks
+        .into_iter()
+        .filter(|mark| matches!(mark.place, Place::Body(Side::Response, _)));
+    Finding {
+        verdict: Verdict {
+            severity,
+            ..breach.verdict
+        },
+        exchanges: [&breach.exchanges[..], &effect.exchanges].concat(),
+        marks: breach.marks.iter().cloned().chain(in_answers).collect(),
+        notes: [&breach.notes[..], &effect.notes].concat(),
+        trail: effect.trail,
+        terraform_error: breach.terraform_error.clone().or(effect.terraform_error),
+        ..breach.clone()
+    }
 }
 
 /// A call that failed has one explanation: a value, or else how the call ended, or else the refusal.
@@ -173,14 +184,13 @@ fn fold_timeline(candidates: impl Iterator<Item = Candidate>) -> Vec<Finding> {
 }
 
 /// One finding for each cause. The first that says the most stands for the rest.
-fn group(findings: Vec<Finding>) -> Vec<Finding> {
+fn group(findings: Vec<Finding>, configuration: Option<&dyn Configuration>) -> Vec<Finding> {
     let mut causes = IndexMap::<_, Vec<Finding>>::new();
     for finding in findings {
         causes
             .entry((
-                finding.rule,
-                finding.severity,
-                finding.blame,
+                finding.verdict,
+                finding.unit.clone(),
                 finding.provoked,
                 finding.cause,
             ))
@@ -204,6 +214,10 @@ fn group(findings: Vec<Finding>) -> Vec<Finding> {
         finding.exchanges = exchanges.into_iter().collect();
         finding.exchanges.sort_unstable();
         shorten_exchanges(&mut finding);
+        if let Some((text, address)) = configuration.zip(finding.resource.as_ref()) {
+            let attribute = finding.attribute.as_deref().unwrap_or_default();
+            finding.location = text.locate(finding.unit.as_deref(), address, attribute);
+        }
         let next_step = rules::definition(finding.rule).next_step;
         let help = finding.help.get_or_insert_with(|| next_step.to_owned());
         if !finding.edits.is_empty() {

@@ -7,14 +7,13 @@ use foldhash::HashSet;
 use indexmap::IndexSet;
 
 use super::interference;
-use crate::diagnosis::Run;
 use crate::diagnosis::calls::time;
 use crate::diagnosis::calls::timeline::{ResourceCall, Role};
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::Field;
-use crate::diagnosis::fields::flatten::FIELD_LIMIT;
 use crate::diagnosis::finding::{Finding, Severity};
-use crate::model::exchange::Side;
+use crate::diagnosis::run::Run;
+use crate::wire::value::unmatched;
 
 /// Nobody wonders where the time of a shorter run went.
 const SLOW_RUN: Duration = Duration::from_secs(5);
@@ -23,7 +22,6 @@ const SLOW_RUN: Duration = Duration::from_secs(5);
 pub struct Remarks {
     /// The existing resources that a plan changes, and that no apply followed.
     changing: BTreeSet<String>,
-    overflowed: BTreeSet<String>,
     too_long: BTreeSet<String>,
     /// What came of an experiment's edits.
     verdicts: IndexSet<String>,
@@ -38,32 +36,20 @@ impl Remarks {
             let changes =
                 evidence.values().any(|value| value.symptom().is_some()) || call.plans_a_change();
             self.changing
-                .extend((changes || call.dropped_resource()).then(|| call.label.clone()));
+                .extend((changes || call.dropped_resource()).then(|| call.label()));
         }
         self.verdicts.extend(interference::verdicts(evidence));
-        let traffic = evidence.traffic;
-        let overflowed = traffic
-            .writes
-            .iter()
-            .chain(traffic.answers())
-            .filter(|message| {
-                message.overflowed && (message.is_identified || message.side == Side::Request)
-            });
-        self.overflowed
-            .extend(overflowed.map(|message| message.digest.id.to_string()));
         for value in evidence.values() {
+            let wanted = value.attribute().and_then(|attribute| attribute.wanted);
             let steps = [
-                value.attribute().and_then(|a| a.wanted),
-                value.trace.sent.map(|seen| seen.field),
-                value.trace.returned.map(|seen| seen.field),
+                wanted,
+                value.sent().map(|link| link.field),
+                value.returned().map(|link| link.field),
             ];
-            let is_beyond = |pair: &[Option<&Field>]| matches!(pair, [Some(a), Some(b)] if a.is_beyond_comparison(b));
-            self.too_long.extend(
-                steps
-                    .windows(2)
-                    .any(is_beyond)
-                    .then(|| format!("`{}`", value.name())),
-            );
+            let is_too_long = |pair: &[Option<&Field>]| matches!(pair, [Some(a), Some(b)] if a.is_list() && unmatched(a.items(), b.items()).is_none());
+            if steps.windows(2).any(is_too_long) {
+                self.too_long.insert(format!("`{}`", value.name()));
+            }
         }
     }
 
@@ -90,10 +76,6 @@ Its endpoint may be localhost, which Go never proxies (write `localhost.`), or i
         {
             remarks.push("no exchange is about any resource of the given plan or configuration. Is it that of this run?".into());
         }
-        remarks.extend(
-            some_of(&self.overflowed)
-                .map(|ids| format!("only the first {FIELD_LIMIT} fields of {ids} were compared")),
-        );
         remarks.extend(some_of(&self.too_long).map(|names| {
             format!("the lists in {names} are too long and too unlike to be compared item by item")
         }));
@@ -106,11 +88,11 @@ Its endpoint may be localhost, which Go never proxies (write `localhost.`), or i
         let loud = findings
             .iter()
             .filter(|finding| finding.severity > Severity::Note);
-        let loud: HashSet<_> = loud.flat_map(|finding| &finding.resources).collect();
+        let loud: HashSet<_> = loud.flat_map(Finding::labels).collect();
         let explained = self
             .changing
             .iter()
-            .filter(|label| loud.contains(label))
+            .filter(|label| loud.contains(*label))
             .count();
         let edits = self.changing.len() - explained;
         let parts = [
@@ -149,7 +131,7 @@ fn some_of(all: &BTreeSet<String>) -> Option<String> {
 }
 
 fn time_spent(run: &Run) -> Option<String> {
-    let spent = time::spent(run)?;
+    let spent = time::spent(&run.timeline, run.traffic)?;
     let total = spent.api + spent.provider + spent.terraform;
     let [all, api, provider, terraform, slowest] = [
         total,

@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::detect::{About, Candidate};
+use super::detect::Candidate;
 use crate::diagnosis::calls::timeline::Role;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::finding::{Severity, Step};
-use crate::diagnosis::links::pairing::Fit;
-use crate::diagnosis::links::{Sighting, Trace};
+use crate::diagnosis::links::{Certainty, Link, Trace};
 use crate::diagnosis::rules;
 use crate::model::exchange::ExchangeId;
 use crate::model::resource::{Action, Mode, Phase};
@@ -60,8 +59,8 @@ impl Table {
         {
             return;
         }
-        let (report, shown) = self.reports.entry(call.label.clone()).or_default();
-        report.label.clone_from(&call.label);
+        let (report, shown) = self.reports.entry(call.label()).or_default();
+        report.label = call.label();
         report
             .exchanges
             .extend(evidence.digests.iter().map(|digest| digest.id));
@@ -80,11 +79,11 @@ impl Table {
         let loud = found
             .iter()
             .filter(|candidate| candidate.finding.severity > Severity::Note);
-        let broken = loud.filter_map(|candidate| match candidate.about {
-            About::Value(value) | About::Breach(Some(value)) => {
-                Some((value.trace, rules::definition(candidate.finding.rule).step))
-            }
-            _ => None,
+        let broken = loud.filter_map(|candidate| {
+            Some((
+                candidate.about.subject()?.trace,
+                rules::definition(candidate.finding.rule).step,
+            ))
         });
         let broken: HashMap<_, _> = broken.collect();
         let weight = (!broken.is_empty(), call.is_applied());
@@ -120,7 +119,7 @@ impl Table {
 fn row(trace: &Trace, broken: Option<Step>) -> Option<AttributeRow> {
     let attribute = trace.attribute?;
     // Any two zeros look alike.
-    let is_credible = |seen: &Sighting| seen.fit > Fit::Guess || !seen.field.is_zero();
+    let is_credible = |seen: &Link| seen.certainty > Certainty::Guessed || !seen.field.is_zero();
     let [sent, returned] =
         [trace.sent, trace.returned].map(|seen| Some(seen.filter(is_credible)?.field));
     let fields = [
@@ -145,9 +144,9 @@ fn reasons(evidence: &Evidence) -> Vec<String> {
             .binary_search_by_key(&digest.id, |other| other.id)
             .ok()?;
         let reasons = run.ownership.owners[index].as_ref()?.reasons.iter();
-        let reasons: Vec<_> = reasons
-            .map(|reason| format!("{} ({:+})", reason.in_words(), reason.weight()))
-            .collect();
+        let reasons = Vec::from_iter(
+            reasons.map(|reason| format!("{} ({:+})", reason.in_words(), reason.weight())),
+        );
         Some(format!(
             "{} {}: {}",
             digest.id,
@@ -155,22 +154,24 @@ fn reasons(evidence: &Evidence) -> Vec<String> {
             reasons.join("; ")
         ))
     });
-    let fields = evidence.traces.iter().flat_map(|trace| {
+    let links = evidence.traces.iter().flat_map(|trace| {
         let steps = [(Step::Sent, trace.sent), (Step::Returned, trace.returned)];
-        steps.into_iter().filter_map(|(step, seen)| {
-            let (attribute, seen) = (trace.attribute?, seen?);
-            let place = seen
-                .field
-                .pointer()
-                .filter(|_| seen.field.is_in_body())
-                .unwrap_or(&seen.field.name.text);
+        steps.into_iter().filter_map(|(step, link)| {
+            let (name, link) = (trace.attribute?.name(), link?);
+            let place = if link.field.is_in_body() {
+                &*link.field.pointer
+            } else {
+                &link.field.name().text
+            };
+            let (id, certainty, basis) = (
+                link.message.digest.id,
+                link.certainty.name(),
+                link.basis.in_words(),
+            );
             Some(format!(
-                "{} is {step} in {} as {place}: {}",
-                attribute.name(),
-                seen.message.digest.id,
-                seen.fit.in_words()
+                "{name} is {step} in {id} as {place}: {certainty}, {basis}"
             ))
         })
     });
-    exchanges.chain(fields).collect()
+    exchanges.chain(links).collect()
 }

@@ -4,8 +4,7 @@ use foldhash::HashMap;
 
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::problem::Problem;
-use crate::diagnosis::fields::flatten::Flattener;
-use crate::diagnosis::fields::{Field, message};
+use crate::diagnosis::fields::{Field, Fields, message};
 use crate::model::exchange::ExchangeId;
 use crate::model::traffic::Traffic;
 use crate::wire::decoded::DecodedExchange;
@@ -43,13 +42,13 @@ impl Directory {
         problem: &Problem,
         traffic: &dyn Traffic,
     ) -> Option<Reference> {
-        let mut ids = field.values().filter(|id| value::is_distinctive(id));
+        let mut ids = field.items().iter().filter(|id| value::is_distinctive(id));
         let all = ids.find_map(|id| self.0.get(&text_fingerprint(tail(&value::text(id)))))?;
         let earlier = all[..all.partition_point(|id| *id < refused.id)].last()?;
         let decoded = DecodedExchange::new(traffic.exchange(*earlier)?);
-        let mut fields = Flattener::fields_of(decoded.returned()?.value.as_ref()?);
-        fields.retain(|field| problem.names(&field.name.text));
-        fields.sort_by_key(|field| std::cmp::Reverse(field.name.word_count));
+        let mut fields = Fields::of(decoded.returned()?.value.as_ref()?).to_vec();
+        fields.retain(|field| problem.names(&field.name().text));
+        fields.sort_by_key(|field| std::cmp::Reverse(field.name().word_count));
         fields.truncate(MOST_FIELDS);
         Some(Reference {
             exchange: *earlier,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::diagnosis::calls::digest::Digest;
-use crate::diagnosis::calls::problem::{Kind, Problem};
+use crate::diagnosis::calls::problem::{Kind, Problem, Source};
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::links::Trace;
@@ -23,6 +23,10 @@ pub fn of<'a>(
     refused: &Digest,
     problem: &Problem,
 ) -> Option<&'a Trace<'a>> {
+    // The words of a failed connection are tfwire's own, and say nothing of the request.
+    if matches!(problem.source, Source::Connection(_)) {
+        return None;
+    }
     let was_in_it = |trace: &&Trace| match trace.sent {
         Some(sent) => {
             sent.message.digest.id == refused.id
@@ -62,11 +66,13 @@ fn score(evidence: &Evidence, trace: &Trace, problem: &Problem) -> Option<(usize
             .find(&*text)
             .filter(|_| value::is_distinctive(value) && contains_word(&problem.message, &text))
     };
-    let quoted = fields().flat_map(Field::values).filter_map(quotes).min();
+    let quoted = fields().flat_map(Field::items).filter_map(quotes).min();
     let is_quoted = quoted.is_some();
     let is_own_name = attribute.is_some_and(|field| evidence.is_own_name(field))
         || (attribute.is_none()
-            && sent.is_some_and(|field| field.parents.len() < 2 && OWN_KEYS.has(&field.name.text)));
+            && sent.is_some_and(|field| {
+                field.parents().count() < 2 && OWN_KEYS.has(&field.name().text)
+            }));
     let is_taken = problem.kind == Kind::Conflict && problem.says(EXISTS);
     let mut score = named.map_or(0, |_| NAMED);
     match (is_own_name, is_taken) {
@@ -76,8 +82,7 @@ fn score(evidence: &Evidence, trace: &Trace, problem: &Problem) -> Option<(usize
     }
     let parents = |field: &Field| {
         field
-            .parents
-            .iter()
+            .parents()
             .filter(|parent| problem.names(&parent.text))
             .count()
     };
@@ -87,9 +92,9 @@ fn score(evidence: &Evidence, trace: &Trace, problem: &Problem) -> Option<(usize
 
 /// A reference also goes by what it refers to: `subnet_id` and `subnet.id` by `subnet`.
 fn names(field: &Field) -> impl Iterator<Item = &str> {
-    let own = &*field.name.text;
+    let own = &*field.name().text;
     let referred = match own.strip_suffix("_id") {
-        _ if own.eq_ignore_ascii_case("id") => field.parents.last().map(|parent| &*parent.text),
+        _ if own.eq_ignore_ascii_case("id") => field.parents().next().map(|parent| &*parent.text),
         stem => stem,
     };
     referred.into_iter().chain([own])

@@ -249,6 +249,9 @@ impl<'a> Setting<'a, '_> {
             _ if digest.is_read() => self.of_read(is_later(successes.hosts.get(&digest.host))),
             _ => self.of_write(),
         };
+        if self.call.is_some_and(|call| !call.is_finished) {
+            return verdict.min(Verdict::Doubtful);
+        }
         // The provider's own word settles it.
         let Some(call) = self
             .call

@@ -1,109 +1,117 @@
 //! Turns trees and parameters into fields, without the levels that add no meaning.
 
-use std::borrow::Cow;
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 use serde_json::{Map, Value};
 
-use super::{Field, Leaf, Origin};
+use super::{Field, Fields, Origin, Path, Row};
 use crate::diagnosis::vocabulary::LIST_WRAPPERS;
-use crate::wire::body::pointer;
+use crate::wire::body::{DEPTH_LIMIT, pointer};
 use crate::wire::value::name::{self, Name, Words};
 use crate::wire::value::{self, Fingerprint, document, fingerprint};
-
-/// Pairing takes time by the square of this, and no resource comes near it.
-pub const FIELD_LIMIT: usize = 4000;
-
-const KEPT_NAMES: usize = 20_000;
-
-thread_local! {
-    /// Splitting a name into words is slow, and a run has the same few in every body.
-    static NAMES: RefCell<HashMap<String, Rc<Name>>> = RefCell::default();
-}
 
 /// Collects fields from trees and parameters.
 #[derive(Default)]
 pub struct Flattener {
     fields: Vec<Field>,
-    by_path: HashMap<Fingerprint, usize>,
-    path: Vec<Rc<Name>>,
-    overflowed: bool,
+    paths: HashMap<Fingerprint, Rc<Path>>,
+    /// The rows that the operations of a JSON Patch have named, by their place in the patched object.
+    patched: HashMap<Rc<str>, Rc<Row>>,
 }
 
 /// Where in its tree a value stands.
-#[derive(Clone, Copy)]
-struct Spot<'a> {
-    pointer: &'a Rc<str>,
+#[derive(Clone)]
+struct Spot {
+    path: Option<Rc<Path>>,
+    row: Option<Rc<Row>>,
+    pointer: Rc<str>,
     origin: Origin,
-    listed: bool,
+}
+
+impl Spot {
+    fn root(pointer: &str, origin: Origin) -> Self {
+        Self {
+            path: None,
+            row: None,
+            pointer: pointer.into(),
+            origin,
+        }
+    }
+
+    fn at(&self, key: &str) -> Self {
+        let pointer = match self.origin {
+            Origin::Embedded => Rc::clone(&self.pointer),
+            _ => pointer::child(&self.pointer, key).into(),
+        };
+        Self {
+            pointer,
+            ..self.clone()
+        }
+    }
+
+    fn row(&self, index: usize) -> Rc<Row> {
+        Rc::new(Row {
+            list: self.path.clone(),
+            parent: self.row.clone(),
+            index,
+            pointer: Rc::clone(&self.pointer),
+        })
+    }
 }
 
 impl Flattener {
-    pub fn fields_of(tree: &Value) -> Vec<Field> {
-        let mut flattener = Self::default();
-        flattener.add_tree(tree, "");
-        flattener.finish().0
-    }
-
     /// Adds the part of a tree that stands at `pointer`.
     pub fn add_tree(&mut self, tree: &Value, pointer: &str) {
-        let above = pointer::segments(pointer);
-        let above =
-            above.filter(|key| key.parse::<usize>().is_err() && !LIST_WRAPPERS.contains(&&**key));
-        self.path = above.map(|key| Self::name(&key)).collect();
-        self.walk(
-            tree,
-            Spot {
-                pointer: &pointer.into(),
-                origin: Origin::Tree,
-                listed: false,
-            },
-        );
-        self.path.clear();
+        let mut spot = Spot::root(pointer, Origin::Tree);
+        for key in pointer::segments(pointer) {
+            if key.parse::<usize>().is_err() && !LIST_WRAPPERS.contains(&&*key) {
+                spot = self.named(spot, &key);
+            }
+        }
+        self.walk(tree, spot);
     }
 
-    pub fn add_parameter(&mut self, name: &str, text: &str, origin: Origin) {
-        // Keeps a parameter apart from a body field of the same name.
-        let spot = Spot {
-            pointer: &Rc::default(),
-            origin,
-            listed: false,
-        };
-        self.below(["", name], |this| this.push(text.into(), spot, false));
+    /// Adds `2` as `X` for a request that sets one value by name: `AttributeName=X&AttributeValue=2`.
+    pub fn add_named_value(&mut self, tree: &Value) {
+        if let Some((label_key, label, value_key)) =
+            tree.as_object().and_then(|own| entry(own, false))
+            && !Words("key name").has(label_key)
+        {
+            let spot = self.named(Spot::root("", Origin::Tree).at(value_key), label);
+            self.walk(&tree[value_key], spot);
+        }
     }
 
-    /// The fields, and whether they are all there.
-    pub fn finish(self) -> (Vec<Field>, bool) {
-        (self.fields, !self.overflowed)
+    pub fn add_parameter(&mut self, name: &str, value: Value, origin: Origin) {
+        let spot = self.named(Spot::root("", origin), name);
+        self.push(value, &spot, false);
+    }
+
+    pub fn finish(self) -> Fields {
+        Fields::new(self.fields)
     }
 
     fn walk(&mut self, tree: &Value, spot: Spot) {
+        let is_nested = |item: &Value| item.is_object() || item.is_array();
         match tree {
-            Value::Object(object) if !object.is_empty() => self.walk_object(object, spot),
-            Value::Array(items) if !items.is_empty() => {
+            Value::Object(object) if !object.is_empty() => self.walk_object(object, spot, false),
+            Value::Array(items) if items.iter().any(is_nested) => {
                 for (index, item) in items.iter().enumerate() {
-                    self.walk_child(
-                        item,
-                        || index.to_string().into(),
-                        Spot {
-                            listed: true,
-                            ..spot
-                        },
-                    );
+                    self.walk_item(item, index, spot.at(&index.to_string()));
                 }
             }
             leaf => {
                 let text = leaf.as_str().filter(|_| spot.origin == Origin::Tree);
-                let document = text.and_then(document::json);
-                self.push(leaf.clone(), spot, document.is_some());
-                if let Some(document) = document.filter(|d| !value::is_blank(d)) {
+                let document = text
+                    .and_then(document::json)
+                    .filter(|own| !value::is_blank(own));
+                self.push(leaf.clone(), &spot, document.is_some());
+                if let Some(document) = document {
                     self.walk(
                         &document,
                         Spot {
                             origin: Origin::Embedded,
-                            listed: false,
                             ..spot
                         },
                     );
@@ -112,101 +120,92 @@ impl Flattener {
         }
     }
 
-    fn walk_child<'k>(&mut self, child: &Value, key: impl FnOnce() -> Cow<'k, str>, spot: Spot) {
-        if spot.origin == Origin::Embedded {
-            return self.walk(child, spot);
+    fn walk_item(&mut self, item: &Value, index: usize, spot: Spot) {
+        if let Some(target) = item.as_object().and_then(patch_target) {
+            let spot = self.patched_spot(target, spot.at("value"));
+            return self.walk(&item["value"], spot);
         }
-        let pointer = &pointer::child(spot.pointer, &key()).into();
-        self.walk(child, Spot { pointer, ..spot });
-    }
-
-    fn walk_object(&mut self, object: &Map<String, Value>, spot: Spot) {
-        let inner = Spot {
-            listed: false,
+        let spot = Spot {
+            row: Some(spot.row(index)),
             ..spot
         };
-        if let Some(target) = patch_target(object) {
-            let keys: Vec<_> = pointer::segments(target).collect();
-            let keys = keys.iter().map(|key| &**key);
-            let names = keys.filter(|key| *key != "-" && key.parse::<usize>().is_err());
-            let value = object.get("value").unwrap_or(&Value::Null);
-            return self.below(names, |this| {
-                this.walk_child(value, || "value".into(), inner)
-            });
+        match item {
+            Value::Object(object) if !object.is_empty() => self.walk_object(object, spot, true),
+            other => self.walk(other, spot),
         }
+    }
+
+    fn patched_spot(&mut self, target: &str, mut spot: Spot) -> Spot {
+        let mut place = String::new();
+        for key in pointer::segments(target).take(DEPTH_LIMIT) {
+            place = pointer::child(&place, &key);
+            match key.parse() {
+                Ok(index) => {
+                    let row = self.patched.entry(place.as_str().into());
+                    spot.row = Some(Rc::clone(row.or_insert_with(|| spot.row(index))));
+                }
+                Err(_) if key == "-" => spot.row = Some(spot.row(self.fields.len())),
+                Err(_) => spot = self.named(spot, &key),
+            }
+        }
+        spot
+    }
+
+    fn walk_object(&mut self, object: &Map<String, Value>, spot: Spot, is_item: bool) {
         // A whole resource or body with just a `key` and a `value` is a thing in its own right.
-        let entry = entry(object, spot.listed).filter(|_| spot.listed || !self.path.is_empty());
+        let entry = entry(object, is_item).filter(|_| is_item || spot.path.is_some());
         for (key, child) in object {
-            let label = match entry {
+            let mut inner = spot.at(key);
+            match entry {
                 Some((label_key, ..)) if key == label_key => continue,
-                Some((_, label, value_key)) if key == value_key => Some(label),
-                // Kubernetes' record of who owns each field repeats every name.
-                _ if key == "managedFields" => continue,
-                _ if !self.path.is_empty() && is_wrapper(key, object) => None,
-                _ => Some(key.as_str()),
-            };
-            self.below(label, |this| this.walk_child(child, || key.into(), inner));
+                Some((_, label, value_key)) if key == value_key => {
+                    // Its name tells it from the other entries, so it needs no row.
+                    if is_item {
+                        inner.row = inner.row.and_then(|row| row.parent.clone());
+                    }
+                    inner = self.named(inner, label);
+                }
+                _ if spot.path.is_some() && is_wrapper(key, object) => {}
+                _ => inner = self.named(inner, key),
+            }
+            self.walk(child, inner);
         }
     }
 
-    fn below<'a>(
-        &mut self,
-        keys: impl IntoIterator<Item = &'a str>,
-        visit: impl FnOnce(&mut Self),
-    ) {
-        let depth = self.path.len();
-        for key in keys.into_iter().take(32) {
-            self.path.push(Self::name(key));
-        }
-        visit(self);
-        self.path.truncate(depth);
-    }
-
-    fn name(text: &str) -> Rc<Name> {
-        NAMES.with_borrow_mut(|names| {
-            if let Some(name) = names.get(text) {
-                return Rc::clone(name);
-            }
-            if names.len() >= KEPT_NAMES {
-                names.clear();
-            }
-            let name = Rc::new(Name::new(text));
-            names.insert(text.to_owned(), Rc::clone(&name));
-            name
-        })
-    }
-
-    fn push(&mut self, value: Value, spot: Spot, is_document: bool) {
-        let Some((name, parents)) = self.path.split_last() else {
-            return;
-        };
-        let home = parents.iter().fold(Fingerprint::default(), |home, parent| {
-            fingerprint((home, parent.key))
+    fn named(&mut self, spot: Spot, name: &str) -> Spot {
+        let id = fingerprint((spot.path.as_ref().map(|parent| parent.id), name));
+        let path = self.paths.entry(id).or_insert_with(|| {
+            Rc::new(Path {
+                name: Name::new(name),
+                parent: spot.path.clone(),
+                id,
+            })
         });
-        let path = fingerprint((home, name.key));
-        let leaf = Leaf {
-            pointer: Rc::clone(spot.pointer),
-            value,
-            listed: spot.listed,
-        };
-        if let Some(&index) = self.by_path.get(&path) {
-            self.fields[index].leaves.push(leaf);
-        } else if self.fields.len() < FIELD_LIMIT {
-            // The parts of a URL share a name, and are no list.
-            if spot.origin != Origin::Nameless {
-                self.by_path.insert(path, self.fields.len());
-            }
-            self.fields.push(Field {
-                parents: parents.to_vec(),
-                name: Rc::clone(name),
-                home,
-                leaves: vec![leaf],
-                origin: spot.origin,
-                is_document,
-            });
-        } else {
-            self.overflowed = true;
+        Spot {
+            path: Some(Rc::clone(path)),
+            ..spot
         }
+    }
+
+    fn push(&mut self, value: Value, spot: &Spot, is_document: bool) {
+        // A body that is a bare list or scalar has no name of its own.
+        let Spot {
+            path,
+            row,
+            pointer,
+            origin,
+        } = match spot.path {
+            Some(_) => spot.clone(),
+            None => self.named(spot.clone(), "body"),
+        };
+        self.fields.extend(path.map(|path| Field {
+            path,
+            pointer,
+            value,
+            row,
+            origin,
+            is_document,
+        }));
     }
 }
 
@@ -251,25 +250,29 @@ mod tests {
 
     fn flat(tree: Value) -> Vec<String> {
         let line = |field: &Field| {
-            let names: Vec<_> = field
-                .parents
-                .iter()
-                .chain([&field.name])
-                .map(|n| &*n.text)
-                .collect();
-            let values: Vec<_> = field.values().map(value::text).collect();
-            format!("{}={}", names.join("."), values.join("|"))
+            let mut names = Vec::from_iter(field.path.ancestry().map(|path| &*path.name.text));
+            names.reverse();
+            format!("{}={}", names.join("."), field.value)
         };
-        Flattener::fields_of(&tree).iter().map(line).collect()
+        Fields::of(&tree).iter().map(line).collect()
     }
 
     #[test]
     fn entries_patches_and_wrappers_become_plain_paths() {
-        let tags = json!({"Tags": {"member": [{"Key": "env", "Value": "prod"}]}});
-        assert_eq!(flat(tags), ["Tags.env=prod"]);
+        let tags = json!({"Tags": {"member": [{"Key": "env", "Value": 1}]}});
+        assert_eq!(flat(tags), ["Tags.env=1"]);
         let patch = json!([{"op": "replace", "path": "/rules/0/port", "value": 80}]);
         assert_eq!(flat(patch), ["rules.port=80"]);
         assert_eq!(flat(json!({"Dns": {"Value": true}})), ["Dns=true"]);
-        assert_eq!(flat(json!({"doc": "{\"a\":[1,2]}"}))[1], "doc.a=1|2");
+        assert_eq!(flat(json!({"doc": "{\"a\":[1,2]}"}))[1], "doc.a=[1,2]");
+    }
+
+    #[test]
+    fn repeats_and_plurals_stay_apart() {
+        let tree = json!({"rule": [{"port": 22}, {"port": 443}], "policy": 1, "policies": [2]});
+        assert_eq!(
+            flat(tree),
+            ["rule.port=22", "rule.port=443", "policy=1", "policies=[2]"]
+        );
     }
 }

@@ -1,16 +1,20 @@
 //! One side of an exchange, as fields.
 
-use serde_json::Value;
-
 use super::flatten::Flattener;
 use super::items::{Items, Keys};
-use super::{Field, Origin};
+use super::{Field, Fields, Origin};
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
 use crate::diagnosis::calls::digest::{self, Digest};
-use crate::diagnosis::vocabulary::{PASSING_STATES, PLUMBING, SETTLED_STATES, STATUS_KEYS};
-use crate::model::exchange::{Exchange, Flaw, Side};
+use crate::diagnosis::finding::{Step, TrailEntry};
+use crate::diagnosis::vocabulary::{PASSING_STATES, PLUMBING, STATUS_KEYS};
+use crate::model::exchange::{Exchange, Flaw, Request, Side};
 use crate::wire::body::{Decoded, Format};
 use crate::wire::decoded::DecodedExchange;
-use crate::wire::value::{self, Comparison, name};
+use crate::wire::value::{self, name};
 
 /// A larger answer that does not have the object is a catalogue, such as the API's own description.
 const LARGEST_STRANGER: u64 = 256 << 10;
@@ -20,14 +24,11 @@ pub struct Message<'a> {
     pub side: Side,
     /// Such as `PUT /v1/keys/orders`.
     pub label: String,
-    pub fields: Vec<Field>,
+    pub fields: Fields,
     /// Its format tells a number from a string.
     pub typed: bool,
-    pub is_google: bool,
     /// All its fields are known by name, so one that is not among them was not there.
     pub whole: bool,
-    /// It has more fields than are compared.
-    pub overflowed: bool,
     /// An answer that is about the object: it was asked for by its id or URL, or has its id.
     pub is_identified: bool,
 }
@@ -41,25 +42,33 @@ impl<'a> Message<'a> {
             std::str::from_utf8(&request.body.content),
         ) {
             (Some(tree), _) if decoded.is_rpc() => flattener.add_tree(&tree["params"], "/params"),
-            (Some(tree), _) => flattener.add_tree(tree, ""),
+            (Some(tree), _) => {
+                flattener.add_named_value(tree);
+                flattener.add_tree(&without_operation(tree, request), "");
+            }
             (None, Ok(text)) if !text.is_empty() => {
-                flattener.add_parameter("body", text, Origin::Nameless)
+                flattener.add_parameter("body", text.into(), Origin::Nameless)
             }
             (None, _) => {}
         }
+        let mut query = IndexMap::<_, Vec<Value>>::new();
         for (name, text) in request.url.query_pairs() {
-            flattener.add_parameter(&name, &text, Origin::Query);
+            query.entry(name).or_default().push(text.into());
+        }
+        for (name, texts) in query {
+            let value = <[_; 1]>::try_from(texts).map_or_else(Value::from, |[only]| only);
+            flattener.add_parameter(&name, value, Origin::Query);
         }
         let host = request.url.host().split('.').map(str::to_owned);
         for part in host.chain(digest::segments(request)) {
-            flattener.add_parameter("URL", &part, Origin::Nameless);
+            flattener.add_parameter("URL", part.into(), Origin::Nameless);
         }
         for (name, text) in request
             .headers
             .iter()
             .filter(|(name, _)| !PLUMBING.has(name))
         {
-            flattener.add_parameter(name, text, Origin::Nameless);
+            flattener.add_parameter(name, text.into(), Origin::Nameless);
         }
         Self::new(
             digest,
@@ -127,7 +136,6 @@ impl<'a> Message<'a> {
         body: &Decoded,
         flattener: Flattener,
     ) -> Self {
-        let (fields, complete) = flattener.finish();
         let flawless = exchange
             .message(side)
             .is_some_and(|(_, body)| matches!(body.flaw, None | Some(Flaw::Altered)));
@@ -137,65 +145,53 @@ impl<'a> Message<'a> {
             digest,
             side,
             label: label(exchange),
-            fields,
+            fields: flattener.finish(),
             typed: !body.format.is_untyped(),
-            is_google: exchange.request.url.host().ends_with(".googleapis.com"),
-            whole: complete && flawless && named,
-            overflowed: !complete,
+            whole: flawless && named,
             is_identified: false,
         }
     }
 
-    /// The field that holds this value, also as a part of a longer text or in another encoding.
-    pub fn mention(&self, wanted: &Value) -> Option<&Field> {
-        let text = value::text(wanted);
-        let is_part = |held: &Value| {
-            held.as_str()
-                .is_some_and(|held| text.len() > 2 && held.contains(&*text))
-        };
-        let mentions = |held: &Value| {
-            let comparison = value::compare(wanted, held);
-            let is_blind = comparison == Comparison::Unknown
-                && (value::is_hidden(wanted) || value::is_hidden(held));
-            !value::is_masked(held) && (comparison.agrees() && !is_blind || is_part(held))
-        };
-        let is_key = |field: &Field| {
-            field
-                .parents
-                .iter()
-                .chain([&field.name])
-                .any(|name| *wanted == name.text)
-        };
-        self.fields
-            .iter()
-            .find(|field| is_key(field) || field.values().any(mentions))
+    /// A line of a trail, for a request that lacks a value.
+    pub fn entry_without_field(&self) -> TrailEntry {
+        let text = format!("{}   (not in the request)", self.label);
+        TrailEntry::new(Step::Sent, Some(self.digest.id), text)
     }
 
     /// The field that says how far the object or its job has come: the one nearest the top.
     pub fn status(&self) -> Option<(&Field, &str)> {
         let statuses = self.fields.iter().filter_map(|field| {
-            let is_status =
-                field.origin == Origin::Tree && name::ends_with(&field.name.text, STATUS_KEYS);
-            let text = field
-                .only()?
-                .as_str()
-                .filter(|text| is_status && !text.is_empty())?;
-            value::truth(&text.into())
-                .is_none_or(|_| text.len() > 5)
-                .then_some((field, text))
+            let text = field.value.as_str()?;
+            // `active` is a status, and `on` a setting.
+            let is_switch = value::truth(&field.value).is_some() && text.len() <= "false".len();
+            let is_status = field.origin == Origin::Tree
+                && name::ends_with(&field.name().text, STATUS_KEYS)
+                && !text.is_empty()
+                && !is_switch;
+            is_status.then_some((field, text))
         });
-        statuses.min_by_key(|(field, _)| (field.parents.len(), field.name.word_count))
+        statuses.min_by_key(|(field, _)| (field.parents().count(), field.name().word_count))
     }
 
     /// The object is still on its way to what was asked.
     pub fn is_in_transition(&self) -> bool {
-        self.status().is_some_and(|(_, status)| {
-            let is_passing = |word: &String| {
-                PASSING_STATES.has(word) || (word.ends_with("ing") && !SETTLED_STATES.has(word))
-            };
-            name::words(status).iter().any(is_passing)
-        })
+        let words = self.status().map(|(_, status)| name::words(status));
+        words.iter().flatten().any(|word| PASSING_STATES.has(word))
     }
+}
+
+/// A form that names its operation by `Action` names the API's `Version` beside it.
+fn without_operation<'t>(tree: &'t Value, request: &Request) -> Cow<'t, Value> {
+    let mut tree = Cow::Borrowed(tree);
+    if request
+        .operation
+        .as_deref()
+        .is_some_and(|name| tree["Action"] == name)
+        && let Value::Object(fields) = tree.to_mut()
+    {
+        fields.retain(|key, _| key != "Action" && key != "Version");
+    }
+    tree
 }
 
 /// The operation's name, or else the method and the path.

@@ -1,281 +1,283 @@
-//! A body or a resource as a flat list of fields, so that differently shaped trees compare.
+//! A body or a resource as a flat list of exact values, so that differently shaped trees compare.
+//!
+//! In `{"rule": [{"port": 22}, {"port": 443}]}`, each port is a *field*, each item of `rule` is a
+//! *row*, and the two fields make up the *column* `rule.port`. A list of scalars is one field.
 
+mod column;
 pub mod flatten;
 pub mod items;
 pub mod message;
 
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::wire::value::name::Name;
-use crate::wire::value::{self, Comparison, Fingerprint, fingerprint, name, quantity, quote};
+use crate::wire::value::{self, Comparison, Fingerprint, Respelling, fingerprint, quantity, quote};
+pub use column::{Column, Fields};
 
-/// Once the items that are written alike are set aside, each that is left is compared with each.
-/// Past this many comparisons, nothing is said of a list, and the summary says so.
-const COMPARISON_LIMIT: usize = 40_000;
-/// The most values of a list that are quoted.
+/// The most items of a list that are quoted.
 const SHOWN: usize = 6;
 
-/// Every value under one path, whatever its index in the lists on the way.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Field {
-    pub parents: Vec<Rc<Name>>,
-    pub name: Rc<Name>,
-    /// The same for fields with the same parents.
-    pub home: Fingerprint,
-    pub leaves: Vec<Leaf>,
+    pub path: Rc<Path>,
+    /// Where it stands in its tree. For a field within a text, that is the text's place.
+    pub pointer: Rc<str>,
+    /// A scalar, a list of scalars, or an empty object.
+    pub value: Value,
+    /// The innermost item of a list of objects that it stands in.
+    pub row: Option<Rc<Row>>,
     pub origin: Origin,
-    /// A string with JSON in it, whose own fields follow it and are compared one by one.
+    /// A text with JSON in it, whose own fields follow it and are compared one by one.
     pub is_document: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The names that lead to a field, exactly as written, without indexes.
+#[derive(Debug)]
+pub struct Path {
+    pub name: Name,
+    pub parent: Option<Rc<Path>>,
+    pub id: Fingerprint,
+}
+
+/// One item of a list of objects.
+#[derive(Debug)]
+pub struct Row {
+    /// `None` for a list that is the whole tree.
+    pub list: Option<Rc<Path>>,
+    pub parent: Option<Rc<Row>>,
+    pub index: usize,
+    pub pointer: Rc<str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
     Tree,
-    /// Within a string that holds JSON; the pointer is the string's.
+    /// Within a text that holds JSON.
     Embedded,
     Query,
     /// The URL's path, a header or a text body, where only the value says what it is.
     Nameless,
 }
 
-/// A scalar, or an empty list or object.
-#[derive(Debug)]
-pub struct Leaf {
-    pub pointer: Rc<str>,
-    pub value: Value,
-    /// It is an item of a list of scalars.
-    pub listed: bool,
+impl Path {
+    /// Itself and those above it, the nearest first.
+    pub fn ancestry(&self) -> impl Iterator<Item = &Self> + Clone {
+        std::iter::successors(Some(self), |path| path.parent.as_deref())
+    }
+}
+
+impl Row {
+    pub fn list_id(&self) -> Fingerprint {
+        self.list.as_ref().map(|list| list.id).unwrap_or_default()
+    }
 }
 
 impl Field {
-    pub fn path(&self) -> Fingerprint {
-        fingerprint((self.home, self.name.key))
+    pub fn name(&self) -> &Name {
+        &self.path.name
     }
 
-    pub fn values(&self) -> impl Iterator<Item = &Value> {
-        self.leaves.iter().map(|leaf| &leaf.value)
+    /// The nearest first.
+    pub fn parents(&self) -> impl Iterator<Item = &Name> + Clone {
+        self.path.ancestry().skip(1).map(|path| &path.name)
     }
 
-    /// The value, unless there are several.
-    pub fn only(&self) -> Option<&Value> {
-        match self.leaves.as_slice() {
-            [leaf] => Some(&leaf.value),
-            _ => None,
+    pub fn parent_key(&self) -> Option<Fingerprint> {
+        self.parents().next().map(Name::key)
+    }
+
+    /// The block or attribute at the top that it is a part of.
+    pub fn top(&self) -> &Name {
+        self.parents().last().unwrap_or(self.name())
+    }
+
+    /// The same for fields with the same parents.
+    pub fn home(&self) -> Fingerprint {
+        self.path
+            .parent
+            .as_ref()
+            .map(|parent| parent.id)
+            .unwrap_or_default()
+    }
+
+    pub fn column(&self) -> Fingerprint {
+        fingerprint((self.path.id, self.origin))
+    }
+
+    /// The innermost first.
+    pub fn rows(&self) -> impl Iterator<Item = &Rc<Row>> {
+        std::iter::successors(self.row.as_ref(), |row| row.parent.as_ref())
+    }
+
+    /// Those of a list, or else the value itself.
+    pub fn items(&self) -> &[Value] {
+        match &self.value {
+            Value::Array(items) => items,
+            other => std::slice::from_ref(other),
         }
     }
 
-    pub fn is_listed(&self) -> bool {
-        self.leaves.iter().any(|leaf| leaf.listed)
+    pub fn is_list(&self) -> bool {
+        self.value.is_array()
     }
 
     pub fn is_blank(&self) -> bool {
-        self.values().all(value::is_blank)
+        value::is_blank(&self.value)
     }
 
     pub fn is_zero(&self) -> bool {
-        self.values().all(value::is_zero)
+        self.items().iter().all(value::is_zero)
     }
 
     pub fn is_distinctive(&self) -> bool {
-        self.values().any(value::is_distinctive)
+        self.items().iter().any(value::is_distinctive)
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.items().iter().any(value::is_hidden)
+    }
+
+    pub fn is_flag(&self) -> bool {
+        self.value.is_boolean() || matches!(self.value.as_str(), Some("true" | "false"))
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        value::number(&self.value)
     }
 
     pub fn is_in_body(&self) -> bool {
         matches!(self.origin, Origin::Tree | Origin::Embedded)
     }
 
-    /// A list of scalars goes by the list's own pointer.
-    pub fn pointer(&self) -> Option<&str> {
-        let Leaf {
-            pointer, listed, ..
-        } = self.leaves.first()?;
-        let list = pointer
-            .rsplit_once('/')
-            .filter(|_| *listed && self.origin == Origin::Tree);
-        Some(list.map_or(pointer, |(list, _)| list))
-    }
-
     /// The value on one line, unless it is sensitive.
     pub fn show(&self, sensitive: bool) -> String {
-        match self.only() {
+        match &self.value {
             _ if sensitive && !self.is_blank() => "(sensitive)".into(),
-            // A string with JSON in it is followed by what that holds.
-            None if let [first, .., last] = &self.leaves[..]
-                && self.origin == Origin::Tree
-                && first.pointer == last.pointer =>
-            {
-                quote(&first.value)
-            }
-            Some(only) if !self.is_listed() => quote(only),
-            _ => {
-                let more = if self.leaves.len() > SHOWN {
-                    ", …"
-                } else {
-                    ""
-                };
-                let shown: Vec<_> = self.values().take(SHOWN).map(quote).collect();
+            Value::Array(items) => {
+                let more = if items.len() > SHOWN { ", …" } else { "" };
+                let shown = Vec::from_iter(items.iter().take(SHOWN).map(quote));
                 format!("[{}{more}]", shown.join(", "))
             }
+            scalar => quote(scalar),
         }
     }
 
-    /// Both are flags, or both are numbers that no change of unit explains. Texts can differ
-    /// honestly in too many ways, such as a name for an id.
-    pub fn is_plainly_comparable(&self, other: &Self) -> bool {
-        let are_single = self.only().is_some() && other.only().is_some();
-        let are_numbers = self.is_numeric() && other.is_numeric() && !self.is_scaled_in(other);
-        are_single && ((self.is_flag() && other.is_flag()) || are_numbers)
-    }
-
-    /// Both are words, as of an enum or a description, and neither is a part of the other.
-    pub fn has_other_words(&self, other: &Self) -> bool {
-        let words = |field: &Self| {
-            let text = field.only()?.as_str()?;
-            value::is_words(text).then(|| name::letters(text))
-        };
-        words(self)
-            .zip(words(other))
-            .is_some_and(|(a, b)| !a.contains(&b) && !b.contains(&a))
-    }
-
-    pub fn is_flag(&self) -> bool {
-        self.values()
-            .all(|v| v.is_boolean() || matches!(v.as_str(), Some("true" | "false")))
-    }
-
-    pub fn is_numeric(&self) -> bool {
-        self.values().all(|v| value::number(v).is_some())
-    }
-
-    /// Whether `later` holds all that this field does. It may hold more.
-    pub fn survives_in(&self, later: &Self) -> bool {
-        self.lost_in(later).is_none()
-    }
-
-    /// The first value that `later` lacks. A zero may be left out, but not replaced.
-    pub fn lost_in(&self, later: &Self) -> Option<&Leaf> {
-        let alike = |a: &Value, b: &Value| self.compare_value(a, later, b).agrees();
-        if let ([leaf], Some(b)) = (self.leaves.as_slice(), later.only()) {
-            return (!alike(&leaf.value, b)).then_some(leaf);
+    /// How `later` stands to this value, given what the two names say of units and negation.
+    pub fn compare(&self, later: &Self) -> Comparison {
+        if !self.is_list() && !later.is_list() {
+            return self
+                .compare_by_names(later)
+                .unwrap_or_else(|| value::compare(&self.value, &later.value));
         }
-        if self.name.negated == later.name.negated && self.values().eq(later.values()) {
-            return None;
+        if self.is_list() && later.is_list() {
+            return match value::compare_items(self.items(), later.items()) {
+                Comparison::Different if self.is_zero() && later.is_zero() => {
+                    Comparison::Respelled(Respelling::Emptiness)
+                }
+                comparison => comparison,
+            };
         }
-        let (mut open, mut spare) = self.without_equals(later);
-        if open.len() * spare.len() > COMPARISON_LIMIT {
-            return None;
+        if self.is_zero() && later.is_zero() {
+            return Comparison::Respelled(Respelling::Emptiness);
         }
-        open.retain(|leaf| {
-            let partner = spare.iter().position(|b| alike(&leaf.value, b));
-            partner.map(|index| spare.swap_remove(index)).is_none()
-        });
-        let replaced = spare.iter().any(|b| !value::is_blank(b));
-        // A repeated item may come back once, and a list joined into one text.
-        let anywhere = |a: &Value| later.holds(a) || later.only().is_some_and(|b| alike(a, b));
-        open.into_iter()
-            .find(|leaf| replaced || !(value::is_zero(&leaf.value) || anywhere(&leaf.value)))
-    }
-
-    /// Whether the two lists are too long, and too unlike, for `lost_in` to compare them.
-    pub fn is_beyond_comparison(&self, later: &Self) -> bool {
-        self.leaves.len() * later.leaves.len() > COMPARISON_LIMIT
-            && !self.values().eq(later.values())
-            && {
-                let (open, spare) = self.without_equals(later);
-                open.len() * spare.len() > COMPARISON_LIMIT
+        let whole = value::compare_items(self.items(), later.items());
+        let split = value::compare_items(&self.split(), &later.split());
+        match whole.min(split) {
+            Comparison::Different if later.items().iter().any(value::is_masked) => {
+                Comparison::Unknown
             }
-    }
-
-    /// What is left of both fields once the values that are written alike are paired off.
-    fn without_equals<'a>(&self, later: &'a Self) -> (Vec<&Leaf>, Vec<&'a Value>) {
-        let spelling = |value: &Value| value::text_fingerprint(&value::text(value));
-        let mut unpaired = HashMap::<_, Vec<_>>::default();
-        for b in later.values() {
-            unpaired.entry(spelling(b)).or_default().push(b);
+            comparison if comparison.is_same() => Comparison::Respelled(Respelling::Type),
+            comparison => comparison,
         }
-        let comparable = self.name.negated == later.name.negated;
-        let mut pair_off = |a: &Value| unpaired.get_mut(&spelling(a)).and_then(Vec::pop).is_some();
-        let open = self
-            .leaves
-            .iter()
-            .filter(|leaf| !(comparable && pair_off(&leaf.value)));
-        let open = open.collect();
-        let spare = later
-            .values()
-            .filter_map(|b| unpaired.get_mut(&spelling(b))?.pop());
-        (open, spare.collect())
     }
 
-    /// How `b` in `later` stands to `a` here, given what the two names say of units and negation.
-    fn compare_value(&self, a: &Value, later: &Self, b: &Value) -> Comparison {
-        let converted = |is_equal| {
-            if is_equal {
-                Comparison::Converted
+    fn compare_by_names(&self, later: &Self) -> Option<Comparison> {
+        let converted = |is_same| {
+            if is_same {
+                Comparison::CONVERTED
             } else {
                 Comparison::Different
             }
         };
-        if self.name.negated != later.name.negated
-            && let (Some(x), Some(y)) = (value::truth(a), value::truth(b))
-        {
-            return converted(x != y);
+        let (from, to) = (self.name(), later.name());
+        if from.text == to.text {
+            return None;
         }
-        match (
-            value::number(a),
-            value::number(b),
-            self.name.unit,
-            later.name.unit,
-        ) {
-            (Some(x), Some(y), Some(from), Some(to)) if from != to && x != 0.0 => {
-                // The margin is for kilobytes of 1000 bytes.
-                converted((x * from / (y * to) - 1.0).abs() < 0.08)
-            }
-            (Some(x), Some(y), from, to) if from != to && quantity::are_scaled(x, y) => {
-                Comparison::Converted
-            }
-            _ => value::compare(a, b),
+        if from.negated != to.negated {
+            return Some(converted(
+                value::truth(&self.value)? != value::truth(&later.value)?,
+            ));
+        }
+        let (a, b) = (self.number()?, later.number()?);
+        match (from.unit, to.unit) {
+            (from, to) if from == to || a == 0.0 => None,
+            // The margin is for gigabytes of 10^9 bytes, which are 7% short.
+            (Some(from), Some(to)) => Some(converted((a * from / (b * to) - 1.0).abs() < 0.08)),
+            _ => quantity::are_scaled(a, b).then_some(Comparison::CONVERTED),
         }
     }
 
-    /// Whether the two hold one number each, a change of unit apart.
-    pub fn is_scaled_in(&self, later: &Self) -> bool {
-        let number = |field: &Self| value::number(field.only()?);
-        number(self)
-            .zip(number(later))
-            .is_some_and(|(a, b)| quantity::are_scaled(a, b))
+    /// The items of a list, also of one that is joined into a text.
+    pub fn split(&self) -> Vec<Value> {
+        match self.value.as_str() {
+            Some(text) => value::joined_items(text),
+            None => self.items().to_vec(),
+        }
+    }
+
+    /// Whether `later` may hold all that this field does, and perhaps more. This is for finding a
+    /// partner, so an unknown outcome counts.
+    pub fn may_survive_in(&self, later: &Self) -> bool {
+        let is_among_items = || {
+            (self.is_list() || later.is_list())
+                && !self.is_blank()
+                && self.lost_in(later).is_empty()
+        };
+        !self.compare(later).is_different() || is_among_items()
+    }
+
+    /// The items that `later` lacks.
+    pub fn lost_in(&self, later: &Self) -> Vec<&Value> {
+        let held = match self.is_list() {
+            true => &later.split(),
+            false => later.items(),
+        };
+        value::unmatched(self.items(), held).unwrap_or_default()
+    }
+
+    /// Whether `later` differs in a way that no translation explains.
+    pub fn is_plainly_other(&self, later: &Self) -> bool {
+        let are_switches = self.is_flag() && later.is_flag();
+        let is_plain = match self.is_list() && later.is_list() {
+            true => !self.lost_in(later).is_empty() && later.beyond(Some(self)).is_empty(),
+            false => are_switches || value::is_plainly_other(&self.value, &later.value),
+        };
+        is_plain && self.compare(later).is_different()
     }
 
     /// Whether both hold the same texts in the same order.
     pub fn is_written_like(&self, other: &Self) -> bool {
-        self.values()
+        self.items()
+            .iter()
             .map(value::text)
-            .eq(other.values().map(value::text))
+            .eq(other.items().iter().map(value::text))
     }
 
-    /// The values that are not zero, and that `other` does not hold as they are written here.
-    pub fn beyond<'a>(&'a self, other: Option<&Self>) -> Vec<&'a Leaf> {
-        if other.is_some_and(|other| self.values().eq(other.values())) {
-            return Vec::new();
-        }
-        let held: HashSet<_> = other
-            .into_iter()
-            .flat_map(Self::values)
-            .map(value::text)
-            .collect();
-        let is_beyond = |v: &Value| {
-            !value::is_zero(v) && !value::is_masked(v) && !held.contains(&*value::text(v))
+    /// The items that are not zero, and that `other` does not hold as they are written here.
+    pub fn beyond(&self, other: Option<&Self>) -> Vec<&Value> {
+        let held = HashSet::from_iter(other.into_iter().flat_map(Self::items).map(value::text));
+        let is_beyond = |item: &&Value| {
+            !value::is_zero(item) && !value::is_masked(item) && !held.contains(&*value::text(item))
         };
-        self.leaves
-            .iter()
-            .filter(|leaf| is_beyond(&leaf.value))
-            .collect()
+        self.items().iter().filter(is_beyond).collect()
     }
 
     pub fn holds(&self, wanted: &Value) -> bool {
-        self.values()
+        self.items()
+            .iter()
             .any(|held| value::text(held) == value::text(wanted))
     }
 }
@@ -285,62 +287,25 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::diagnosis::fields::flatten::Flattener;
 
-    fn survives(earlier: Value, later: Value) -> bool {
-        Flattener::fields_of(&earlier)[0].survives_in(&Flattener::fields_of(&later)[0])
+    fn compare(earlier: Value, later: Value) -> Comparison {
+        Fields::of(&earlier)[0].compare(&Fields::of(&later)[0])
     }
 
     #[test]
-    fn lists_may_be_reordered_joined_or_extended_but_not_cut() {
-        assert!(survives(
-            json!({"a": ["x", "y"]}),
-            json!({"a": ["z", "y", "x"]})
-        ));
-        assert!(survives(json!({"a": ["x", "y"]}), json!({"a": "x,y"})));
-        assert!(!survives(json!({"a": ["x", "y"]}), json!({"a": ["x"]})));
-    }
-
-    #[test]
-    fn a_long_list_is_compared_whole_or_said_to_be_beyond_comparison() {
-        let list = |range: std::ops::Range<u32>, form: fn(u32) -> String| {
-            Flattener::fields_of(&json!({"a": Vec::from_iter(range.map(form))})).remove(0)
-        };
-        let sent = list(0..150, |n| format!("Host-{n}"));
-        assert!(sent.survives_in(&list(0..150, |n| format!("host-{}.", 149 - n))));
-        assert!(!sent.survives_in(&list(0..149, |n| format!("host-{n}."))));
-        let (many, others) = (
-            list(0..300, |n| format!("a{n}")),
-            list(0..300, |n| format!("b{n}")),
-        );
-        assert!(many.survives_in(&others) && many.is_beyond_comparison(&others));
-        assert!(!many.is_beyond_comparison(&many));
-    }
-
-    #[test]
-    fn a_zero_among_items_may_be_omitted_but_not_replaced() {
-        assert!(survives(json!({"a": [0, 5]}), json!({"a": [5]})));
-        assert!(!survives(
-            json!({"a": [false, true]}),
-            json!({"a": [true, true]})
-        ));
+    fn a_list_may_be_joined_but_neither_cut_nor_extended() {
+        assert!(compare(json!({"a": ["x", "y"]}), json!({"a": "y,x"})).is_same());
+        assert!(compare(json!({"a": "x y"}), json!({"a": ["x y"]})).is_same());
+        assert!(compare(json!({"a": ["x", "y"]}), json!({"a": "x"})).is_different());
+        assert!(compare(json!({"a": "x"}), json!({"a": ["x", "y"]})).is_different());
     }
 
     #[test]
     fn names_decide_on_negation_and_units() {
-        assert!(survives(
-            json!({"enabled": true}),
-            json!({"disabled": false})
-        ));
-        assert!(!survives(
-            json!({"enabled": true}),
-            json!({"disabled": true})
-        ));
-        assert!(survives(json!({"ttl_minutes": 5}), json!({"ttl": 300})));
-        assert!(!survives(
-            json!({"ttl_minutes": 5}),
-            json!({"ttlSeconds": 5})
-        ));
-        assert!(!survives(json!({"ttl": 5}), json!({"ttl": 300})));
+        assert!(compare(json!({"enabled": true}), json!({"disabled": false})).is_same());
+        assert!(compare(json!({"enabled": true}), json!({"disabled": true})).is_different());
+        assert!(compare(json!({"ttl_minutes": 5}), json!({"ttl": 300})).is_same());
+        assert!(compare(json!({"ttl_minutes": 5}), json!({"ttlSeconds": 5})).is_different());
+        assert!(compare(json!({"ttl": 5}), json!({"ttl": 300})).is_different());
     }
 }

@@ -1,43 +1,59 @@
-//! A resource's attributes, each with its value before, in the plan and afterwards.
+//! A resource's attributes, each with its exact value at every one of Terraform's steps.
 
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde_json::Value;
 
+use super::alignment::align_states;
+use super::symptom::{self, Symptom};
 use crate::diagnosis::calls::timeline::{ResourceCall, Role, Timeline};
-use crate::diagnosis::fields::flatten::Flattener;
-use crate::diagnosis::fields::{Field, Leaf, Origin};
-use crate::diagnosis::links::symptom::{self, Symptom};
-use crate::model::resource::{Phase, Shared, Values};
+use crate::diagnosis::fields::{Field, Fields, Origin, Row};
+use crate::model::resource::{Phase, Values};
 use crate::wire::body::pointer;
-use crate::wire::value::{self, Fingerprint};
+use crate::wire::value::{Comparison, Fingerprint, fingerprint};
 
-/// The fields of one call at each step. In a review, the call that counts is the refresh: `prior`
-/// is the state before it and `stored` the state after it, which the plan starts from.
+// The steps, in the order in which they give an attribute its path.
+const PLANNED: usize = 0;
+const STORED: usize = 1;
+const PRIOR: usize = 2;
+const CONFIGURED: usize = 3;
+/// What the plan of a later command starts from, and what it plans.
+const NEXT_PRIOR: usize = 4;
+const NEXT_PLANNED: usize = 5;
+const STEPS: usize = 6;
+
+/// For each step, the index of one attribute's field.
+type Slots = [Option<usize>; STEPS];
+
+/// The values of one call. In a review, the call that counts is the refresh: `prior` is the state
+/// before it and `stored` the state after it, which the plan starts from.
 pub struct Steps<'a> {
     pub call: &'a ResourceCall<'a>,
-    /// The API refused something, so the state says nothing of the values.
-    was_refused: bool,
-    /// Configured, prior, planned and stored.
-    steps: [Step<'a>; 4],
-    /// What the next plan starts from, and what it plans.
-    next_plan: Option<[Step<'a>; 2]>,
-}
-
-struct Step<'a> {
-    values: &'a Values,
-    fields: Rc<[Field]>,
+    values: [&'a Values; STEPS],
+    fields: [Rc<Fields>; STEPS],
+    slots: Vec<Slots>,
+    /// For each attribute, its path with the value that the wire should show.
+    pub probes: Fields,
+    /// The lists whose blocks were stored in another order, as planned and as stored.
+    reordered: Vec<[Field; 2]>,
+    /// The planned blocks that have a partner in the state.
+    shared_rows: HashSet<*const Row>,
+    has_state: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct Attribute<'a> {
-    /// Gives the name, and the value that the wire should show if one is known.
+    /// Gives the path, and the value that the wire should show if one is known.
     pub field: &'a Field,
-    /// What Terraform asks the provider for; `None` if that is null or unknown.
+    /// What the user wrote, unless that is null or unknown.
+    pub written: Option<&'a Field>,
+    /// What the plan asks the provider for, unless that is null or unknown.
     pub wanted: Option<&'a Field>,
     pub prior: Option<&'a Field>,
     pub stored: Option<&'a Field>,
+    /// What the plan of a later command starts from, and what it plans.
+    pub next_plan: Option<[Option<&'a Field>; 2]>,
     /// The user set it, rather than a default or the API.
     pub configured: bool,
     /// The plan leaves it open.
@@ -46,172 +62,267 @@ pub struct Attribute<'a> {
     /// The state afterwards is known.
     pub has_state: bool,
     pub symptom: Option<Symptom>,
+    /// The same for the values that go wrong as one: those of a column, or of a block that only the
+    /// plan or only the state has.
+    pub group: Fingerprint,
 }
 
 impl<'a> Steps<'a> {
+    /// If the API refused a write, the state says nothing of the values.
     pub fn new(call: &'a ResourceCall<'a>, timeline: &'a Timeline<'a>, was_refused: bool) -> Self {
-        static NONE: std::sync::LazyLock<Shared<Values>> =
-            std::sync::LazyLock::new(Shared::default);
-        let change = call.change;
-        let or =
-            |values: &'a Shared<Values>, other| if values.is_absent() { other } else { values };
-        let (prior, planned, stored) = match call.role {
-            Role::Review if change.phase == Phase::Read => {
-                (&change.prior, &change.new, &change.new)
-            }
-            Role::Review => {
-                let refresh = call.refresh.map(|refresh| timeline.calls[refresh].change);
-                let stored = or(&change.prior, &change.new);
-                (
-                    refresh.map_or(&change.prior, |refresh| &refresh.prior),
-                    or(&change.planned, stored),
-                    stored,
-                )
-            }
-            _ if call.creates() => (&*NONE, &change.planned, &change.new),
-            Role::Apply => (&change.prior, &change.planned, &change.new),
-            Role::Other if call.errors().next().is_some() => (&*NONE, &change.configured, &*NONE),
-            Role::Other => (&*NONE, &*NONE, &*NONE),
-        };
-        let configured =
-            if planned.is_absent() && stored.is_absent() && call.errors().next().is_none() {
-                &*NONE
-            } else {
-                &change.configured
-            };
-        // A data source has no plan: what it asks for is what is configured.
-        let planned = or(planned, configured);
-        let next_plan = call.next_plan.map(|next| timeline.calls[next].change);
-        Self {
+        let values = values(call, timeline);
+        let mut known = Vec::<(&Values, Rc<Fields>)>::new();
+        let fields = values.map(|step| {
+            let equal = known.iter().find(|(other, _)| other.value == step.value);
+            let fields = equal.map_or_else(|| flatten(step), |(_, fields)| Rc::clone(fields));
+            known.push((step, Rc::clone(&fields)));
+            fields
+        });
+        let mut steps = Self {
             call,
-            was_refused,
-            steps: Step::each([configured, prior, planned, stored]),
-            next_plan: next_plan
-                .map(|next| Step::each([&next.prior, or(&next.planned, &next.prior)])),
-        }
+            has_state: !values[STORED].is_absent()
+                && !was_refused
+                && call.errors().next().is_none(),
+            values,
+            fields,
+            slots: Vec::new(),
+            probes: Fields::default(),
+            reordered: Vec::new(),
+            shared_rows: HashSet::default(),
+        };
+        steps.slots = steps.align();
+        steps.probes = Fields::new(
+            steps
+                .slots
+                .iter()
+                .filter_map(|slots| steps.probe(slots))
+                .collect(),
+        );
+        steps.reordered = steps.reordered();
+        let kept = steps.slots.iter().filter(|slots| slots[STORED].is_some());
+        let kept = kept
+            .filter_map(|slots| steps.at(slots, PLANNED))
+            .flat_map(Field::rows);
+        steps.shared_rows = kept.map(Rc::as_ptr).collect();
+        steps
     }
 
-    pub fn attributes(&self) -> Vec<Attribute<'_>> {
-        let [configured, prior, planned, stored] = &self.steps;
-        let all = || {
-            [planned, stored, prior, configured]
-                .into_iter()
-                .flat_map(|step| step.fields.iter())
-        };
-        let marked = |step: &Step, has_mark: fn(&Values, &str) -> bool| -> HashSet<Fingerprint> {
-            let is_marked = |field: &&Field| {
-                field
-                    .leaves
-                    .iter()
-                    .any(|leaf| has_mark(step.values, &leaf.pointer))
-            };
-            let is_bare = step.values.unknown.is_empty() && step.values.sensitive.is_empty();
-            all()
-                .filter(|field| !is_bare && is_marked(field))
-                .map(Field::path)
-                .collect()
-        };
-        let unknown = marked(planned, Values::is_unknown);
-        let referred = marked(configured, Values::is_unknown);
-        let sensitive: HashSet<_> = self
-            .steps
-            .iter()
-            .flat_map(|step| marked(step, Values::is_sensitive))
-            .collect();
-        let has_state =
-            !stored.values.is_absent() && !self.was_refused && self.call.errors().next().is_none();
-        let is_review = self.call.role == Role::Review;
-        let [configured, prior, planned, stored] = self.steps.each_ref().map(Step::by_path);
+    pub fn is_set(&self, row: &Row) -> bool {
+        let path = row.list.iter().flat_map(|list| list.ancestry());
+        let mut names = Vec::from_iter(path.map(|path| &*path.name.text));
+        names.reverse();
+        self.call.change.is_set(&names)
+    }
 
-        let mut seen = HashSet::default();
-        let attributes = all()
-            .filter(|field| seen.insert(field.path()))
-            .map(|field| {
-                let path = field.path();
-                let at = |step: &HashMap<Fingerprint, _>| step.get(&path).copied();
-                let is_set = |field: &&Field| !field.values().all(Value::is_null);
-                let unknown = unknown.contains(&path);
-                let (wanted, stored) = (
-                    at(&planned).filter(is_set).filter(|_| !unknown),
-                    at(&stored),
-                );
-                let likeliest = match is_review {
-                    true => stored.filter(|stored| !stored.is_blank()).or(wanted),
-                    false => wanted.or(stored.filter(|_| unknown)),
-                };
-                Attribute {
-                    field: likeliest.or(at(&planned)).unwrap_or(field),
-                    wanted,
-                    prior: at(&prior),
-                    stored,
-                    configured: at(&configured).is_some_and(|field| is_set(&field))
-                        || referred.contains(&path),
-                    unknown,
-                    sensitive: sensitive.contains(&path),
-                    has_state,
-                    symptom: None,
+    /// Puts each field of each step with its partner in an earlier one, or else starts an attribute.
+    fn align(&self) -> Vec<Slots> {
+        let mut all = Vec::<Slots>::new();
+        let mut attribute_of = Vec::<Vec<Option<usize>>>::new();
+        for (step, fields) in self.fields.iter().enumerate() {
+            let equal = self.fields[..step]
+                .iter()
+                .position(|other| Rc::ptr_eq(other, fields));
+            let mut own = equal.map_or_else(
+                || vec![None; fields.len()],
+                |equal| attribute_of[equal].clone(),
+            );
+            for earlier in 0..step {
+                if own.iter().all(Option::is_some) {
+                    break;
                 }
-            });
-        let attributes: Vec<_> = attributes.collect();
-        let next_plan = self
-            .next_plan
-            .as_ref()
-            .map(|steps| steps.each_ref().map(Step::by_path));
-        let symptoms = symptom::find(self.call, &attributes, next_plan.as_ref());
-        let each = attributes.into_iter().zip(symptoms);
-        each.map(|(attribute, symptom)| Attribute {
-            symptom,
-            ..attribute
+                let partners = align_states(&self.fields[earlier], fields, &|row| self.is_set(row));
+                for (attribute, partner) in attribute_of[earlier].iter().zip(partners) {
+                    if let Some((attribute, index)) =
+                        attribute.zip(partner.and_then(|own| own.index))
+                        && own[index].is_none()
+                        && all[attribute][step].is_none()
+                    {
+                        (own[index], all[attribute][step]) = (Some(attribute), Some(index));
+                    }
+                }
+            }
+            for (index, attribute) in own.iter_mut().enumerate() {
+                if attribute.is_none() && step < NEXT_PRIOR {
+                    *attribute = Some(all.len());
+                    all.push(Slots::default());
+                }
+                if let Some(attribute) = *attribute {
+                    all[attribute][step] = Some(index);
+                }
+            }
+            attribute_of.push(own);
+        }
+        all
+    }
+
+    fn at(&self, slots: &Slots, step: usize) -> Option<&Field> {
+        self.fields[step].get(slots[step]?)
+    }
+
+    fn probe(&self, slots: &Slots) -> Option<Field> {
+        let first = (0..STEPS).find_map(|step| self.at(slots, step))?;
+        let prefers_stored =
+            self.call.role == Role::Review || self.values[PLANNED].has_unknown(&first.pointer);
+        let stored = self
+            .at(slots, STORED)
+            .filter(|stored| prefers_stored && !stored.is_blank());
+        Some(Field {
+            value: stored.unwrap_or(first).value.clone(),
+            ..first.clone()
         })
-        .collect()
+    }
+
+    /// Terraform compares a list in order, so a block that only moved is a change.
+    fn reordered(&self) -> Vec<[Field; 2]> {
+        let mut lists = indexmap::IndexMap::new();
+        for slots in &self.slots {
+            let Some((planned, stored)) = self.at(slots, PLANNED).zip(self.at(slots, STORED))
+            else {
+                continue;
+            };
+            for (from, to) in planned.rows().zip(stored.rows()) {
+                if from.index != to.index && planned.origin == Origin::Tree && !self.is_set(from) {
+                    lists.entry(from.list_id()).or_insert([from, to]);
+                }
+            }
+        }
+        let whole = |step: usize, row: &Row| {
+            let (at, _) = pointer::split_last(&row.pointer)?;
+            Some(Field {
+                path: row.list.clone()?,
+                pointer: at.into(),
+                value: self.values[step].value.pointer(at)?.clone(),
+                row: row.parent.clone(),
+                origin: Origin::Tree,
+                is_document: false,
+            })
+        };
+        let lists = lists.into_values();
+        lists
+            .filter_map(|[from, to]| Some([whole(PLANNED, from)?, whole(STORED, to)?]))
+            .collect()
+    }
+
+    /// The first of them are in the order of `probes`.
+    pub fn attributes(&self) -> Vec<Attribute<'_>> {
+        let each = self.slots.iter().zip(self.probes.iter());
+        let mut attributes =
+            Vec::from_iter(each.map(|(slots, probe)| self.attribute(slots, probe)));
+        let lists = self.reordered.iter().map(|[planned, stored]| Attribute {
+            field: planned,
+            written: None,
+            wanted: Some(planned),
+            prior: None,
+            stored: Some(stored),
+            next_plan: None,
+            configured: true,
+            unknown: false,
+            sensitive: self
+                .values
+                .iter()
+                .any(|step| step.has_sensitive(&planned.pointer)),
+            has_state: self.has_state,
+            symptom: None,
+            group: planned.column(),
+        });
+        symptom::mark(self.call, &mut attributes, lists);
+        attributes
+    }
+
+    fn attribute<'s>(&'s self, slots: &Slots, field: &'s Field) -> Attribute<'s> {
+        let at = |step| self.at(slots, step);
+        let place = |step| &*at(step).unwrap_or(field).pointer;
+        let unknown = self.values[PLANNED].has_unknown(place(PLANNED));
+        let is_referred = self.values[CONFIGURED].has_unknown(place(CONFIGURED));
+        let set = |step| at(step).filter(|own| !own.value.is_null());
+        Attribute {
+            field,
+            written: set(CONFIGURED).filter(|_| !is_referred),
+            wanted: set(PLANNED).filter(|_| !unknown),
+            prior: at(PRIOR),
+            stored: at(STORED),
+            next_plan: self
+                .call
+                .next_plan
+                .map(|_| [at(NEXT_PRIOR), at(NEXT_PLANNED)]),
+            configured: set(CONFIGURED).is_some() || is_referred,
+            unknown,
+            sensitive: (0..STEPS).any(|step| self.values[step].has_sensitive(place(step))),
+            has_state: self.has_state,
+            symptom: None,
+            group: match field
+                .row
+                .as_ref()
+                .filter(|row| !self.shared_rows.contains(&Rc::as_ptr(row)))
+            {
+                Some(row) if self.has_state => row.list_id(),
+                _ => field.column(),
+            },
+        }
     }
 }
 
-impl<'a> Step<'a> {
-    /// Steps are often equal, and then share their fields.
-    fn each<const N: usize>(steps: [&'a Shared<Values>; N]) -> [Self; N] {
-        let mut known = Vec::<(&Shared<Values>, Rc<[Field]>)>::new();
-        steps.map(|values| {
-            let equal = known.iter().find(|(other, _)| *other == values);
-            let fields = equal.map_or_else(
-                || Flattener::fields_of(&values.value).into(),
-                |(_, fields)| Rc::clone(fields),
-            );
-            known.push((values, Rc::clone(&fields)));
-            Self { values, fields }
-        })
+fn flatten(step: &Values) -> Rc<Fields> {
+    match &step.value {
+        Value::Object(attributes) if !attributes.is_empty() => Fields::of(&step.value).into(),
+        _ => Rc::default(),
     }
+}
 
-    fn by_path(&self) -> HashMap<Fingerprint, &Field> {
-        self.fields
-            .iter()
-            .map(|field| (field.path(), field))
-            .collect()
-    }
+fn values<'a>(call: &ResourceCall<'a>, timeline: &Timeline<'a>) -> [&'a Values; STEPS] {
+    static NONE: std::sync::LazyLock<Values> = std::sync::LazyLock::new(Values::default);
+    let (change, has_failed) = (call.change, call.errors().next().is_some());
+    let or = |values: &'a Values, other| if values.is_absent() { other } else { values };
+    let (prior, planned, stored): (&Values, &Values, &Values) = match call.role {
+        Role::Review if change.phase == Phase::Read => (&change.prior, &change.new, &change.new),
+        Role::Review => {
+            let refresh = call
+                .refresh
+                .map_or(change, |refresh| timeline.calls[refresh].change);
+            let stored = or(&change.prior, &change.new);
+            (&refresh.prior, or(&change.planned, stored), stored)
+        }
+        _ if call.creates() => (&NONE, &change.planned, &change.new),
+        Role::Apply => (&change.prior, &change.planned, &change.new),
+        Role::Other if has_failed => (&NONE, &change.configured, &NONE),
+        Role::Other => return [&NONE; STEPS],
+    };
+    let is_empty = planned.is_absent() && stored.is_absent() && !has_failed;
+    let configured: &Values = if is_empty { &NONE } else { &change.configured };
+    let next = call.next_plan.map(|next| timeline.calls[next].change);
+    let (next_prior, next_planned): (&Values, &Values) = match next {
+        Some(next) => (&next.prior, or(&next.planned, &next.prior)),
+        None => (&NONE, &NONE),
+    };
+    // A data source has no plan: what it asks for is what is configured.
+    [
+        or(planned, configured),
+        stored,
+        prior,
+        configured,
+        next_prior,
+        next_planned,
+    ]
 }
 
 impl Attribute<'_> {
-    /// The dotted Terraform path of one of its values, or else of the first.
-    pub fn path(&self, leaf: Option<&Leaf>) -> String {
-        let Some(leaf) = leaf.or(self.field.leaves.first()) else {
-            return self.field.name.text.clone();
-        };
-        let mut keys: Vec<_> = pointer::segments(&leaf.pointer).collect();
-        keys.truncate(keys.len() - usize::from(leaf.listed && self.field.origin == Origin::Tree));
-        keys.join(".")
+    /// As Terraform writes it, such as `rule.1.port`.
+    pub fn path(&self) -> String {
+        dotted(&self.field.pointer)
     }
 
     /// The path, with the field within it if it holds JSON.
     pub fn name(&self) -> String {
         match self.field.origin {
-            Origin::Embedded => format!("{} ({})", self.path(None), self.field.name.text),
-            _ => self.path(None),
+            Origin::Embedded => format!("{} ({})", self.path(), self.field.name().text),
+            _ => self.path(),
         }
     }
 
-    /// The block or attribute at the top of the resource that it is a part of.
-    pub fn top(&self) -> Fingerprint {
-        self.field.parents.first().unwrap_or(&self.field.name).key
+    /// The same in every call about its resource.
+    pub fn id(&self) -> Fingerprint {
+        let indexes = Vec::from_iter(self.field.rows().map(|row| row.index));
+        fingerprint((self.field.column(), indexes))
     }
 
     /// The plan changes it, or sets it for the first time.
@@ -223,15 +334,18 @@ impl Attribute<'_> {
         }
     }
 
-    /// Whether the state afterwards holds what was wanted, in any spelling, if that is known.
-    pub fn kept(&self) -> Option<bool> {
-        let is_lost = self
-            .symptom
+    /// The state afterwards holds another value than was wanted, and not just another spelling.
+    pub fn is_lost(&self) -> bool {
+        self.symptom
             .is_some_and(|symptom| match symptom.comparison {
-                value::Comparison::Different => true,
-                value::Comparison::Respelled(_) => false,
-                _ => symptom.is_confirmed,
-            });
-        (self.has_state && (self.wanted.is_some() || is_lost)).then_some(!is_lost)
+                Comparison::Different => true,
+                Comparison::Unknown => symptom.is_confirmed,
+                Comparison::Same | Comparison::Respelled(_) => false,
+            })
     }
+}
+
+/// `/rule/0/port` as `rule.0.port`.
+pub fn dotted(at: &str) -> String {
+    pointer::segments(at).collect::<Vec<_>>().join(".")
 }

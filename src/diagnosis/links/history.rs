@@ -1,21 +1,21 @@
 //! What earlier applies have shown of each attribute, for judging later calls.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::Trace;
+use super::attribute::Attribute;
+use super::link::Certainty;
+use super::trace::{SeenColumns, Trace};
+use super::traffic::ResourceTraffic;
 use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::fields::Field;
-use crate::diagnosis::finding::TrailEntry;
-use crate::diagnosis::links::attribute::Attribute;
-use crate::diagnosis::links::pairing::Fit;
-use crate::diagnosis::links::traffic::ResourceTraffic;
-use crate::wire::value::{self, Fingerprint, fingerprint};
+use crate::diagnosis::finding::{Step, TrailEntry};
+use crate::wire::value::{self, Comparison, Fingerprint, fingerprint};
 
 #[derive(Default)]
 pub struct History {
-    /// The attributes that were seen on the wire, by resource type and path.
-    sent: HashSet<Fingerprint>,
-    /// By resource and path, where a later plan is known.
+    /// By resource type.
+    seen: HashMap<String, SeenColumns>,
+    /// By resource and attribute, where a later plan is known.
     applied: HashMap<(usize, Fingerprint), Applied>,
 }
 
@@ -27,12 +27,13 @@ pub struct Applied {
     pub request: Option<TrailEntry>,
     /// `None` if that cannot be told.
     pub was_sent: Option<bool>,
-    /// An answer during the apply had the value.
+    /// A read during the apply had the value.
     pub was_returned: bool,
 }
 
 impl History {
     pub fn remember(&mut self, call: &ResourceCall, traffic: &ResourceTraffic, traces: &[Trace]) {
+        let seen = self.seen.entry(call.change.type_name.clone()).or_default();
         // Without the tap, a resource with no write may be one whose provider logs none.
         let is_all_seen =
             traffic.whole && (call.change.source.is_tap() || !traffic.writes.is_empty());
@@ -40,47 +41,60 @@ impl History {
             let Some(attribute) = trace.attribute else {
                 continue;
             };
-            if trace.sent.is_some_and(|sent| sent.fit >= Fit::Words) {
-                self.sent.insert(fingerprint((
-                    &call.change.type_name,
-                    attribute.field.path(),
-                )));
+            for link in trace.sent.into_iter().chain(trace.returned) {
+                if link.is_sure()
+                    && link.certainty == Certainty::Seen
+                    && link.comparison == Comparison::Same
+                    && attribute.configured
+                {
+                    seen[link.message.side as usize]
+                        .insert(attribute.field.column(), link.field.column());
+                }
             }
-            if call.next_plan.is_some() && (attribute.configured || attribute.changes()) {
-                let is_mentioned = || {
-                    attribute.wanted.is_some_and(|wanted| {
-                        wanted.values().any(|value| traffic.mentions(value))
-                            && wanted.is_distinctive()
-                    })
-                };
-                let applied = Applied {
-                    wanted: spelling(attribute.wanted),
-                    request: trace.sent_entry(traffic, traces),
-                    was_sent: match trace.sent {
-                        Some(sent) => (sent.agrees && sent.fit > Fit::Guess).then_some(true),
-                        None => (is_all_seen && !is_mentioned()).then_some(false),
-                    },
-                    was_returned: trace
-                        .returned
-                        .is_some_and(|seen| seen.agrees && seen.message.digest.is_read()),
-                };
-                self.applied
-                    .insert((call.resource, attribute.field.path()), applied);
+            if call.next_plan.is_none() || !(attribute.configured || attribute.changes()) {
+                continue;
             }
+            let is_mentioned = || {
+                attribute
+                    .wanted
+                    .is_some_and(|wanted| traffic.mentions(wanted))
+            };
+            let applied = Applied {
+                wanted: spelling(attribute.wanted),
+                request: match trace.sent {
+                    Some(sent) => Some(sent.entry(Step::Sent, attribute.sensitive)),
+                    None => traffic
+                        .likeliest_write(trace.returned)
+                        .map(|write| write.entry_without_field()),
+                },
+                was_sent: match trace.sent {
+                    Some(sent) => (sent.comparison.is_same()
+                        && sent.certainty > Certainty::Guessed)
+                        .then_some(true),
+                    None => (is_all_seen && !is_mentioned()).then_some(false),
+                },
+                was_returned: trace
+                    .returned
+                    .is_some_and(|link| link.comparison.is_same() && link.is_read()),
+            };
+            self.applied
+                .insert((call.resource, attribute.id()), applied);
         }
+    }
+
+    pub fn seen_columns(&self, call: &ResourceCall) -> Option<&SeenColumns> {
+        self.seen.get(&call.change.type_name)
     }
 
     /// Another resource of this type had this attribute sent.
     pub fn is_sent_by_peer(&self, call: &ResourceCall, attribute: &Attribute) -> bool {
-        self.sent.contains(&fingerprint((
-            &call.change.type_name,
-            attribute.field.path(),
-        )))
+        self.seen_columns(call)
+            .is_some_and(|[sent, _]| sent.contains_key(&attribute.field.column()))
     }
 
     /// `None` unless an earlier apply was to set the very value that is wanted now.
     pub fn applied(&self, call: &ResourceCall, attribute: &Attribute) -> Option<Applied> {
-        let applied = self.applied.get(&(call.resource, attribute.field.path()))?;
+        let applied = self.applied.get(&(call.resource, attribute.id()))?;
         (applied.wanted == spelling(attribute.wanted) && !attribute.unknown)
             .then(|| applied.clone())
     }
@@ -88,6 +102,6 @@ impl History {
 
 fn spelling(field: Option<&Field>) -> Fingerprint {
     fingerprint(Vec::from_iter(
-        field.into_iter().flat_map(Field::values).map(value::text),
+        field.into_iter().flat_map(Field::items).map(value::text),
     ))
 }

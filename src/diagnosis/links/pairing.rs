@@ -1,312 +1,347 @@
-//! Finds each field's counterpart in another list of fields.
+//! Finds each column's partner among the columns of another tree. Only this search is lenient.
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::diagnosis::fields::{Field, Origin};
 use crate::wire::value::name::Name;
-use crate::wire::value::{self, Fingerprint};
+use crate::wire::value::{self, Fingerprint, fingerprint, quantity};
 
-/// How sure it is that two fields are the same thing, from least to most.
+/// So many columns are tried for each, which keeps the search linear in a map of thousands of keys.
+const MOST_TRIED: usize = 64;
+
+/// Why two columns are taken for one, from the weakest reason to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
-    /// A common value under a name that is only somewhat alike.
-    Guess,
-    /// A distinctive value under another name.
+pub enum Basis {
+    Resemblance,
+    Namesake,
     Value,
-    Typo,
-    /// The same words, but for order, nesting, units and negation.
+    NearName,
     Words,
     Name,
+    /// The two were seen to be one in another resource of the type.
+    Peer,
 }
 
-impl Fit {
+impl Basis {
     pub fn in_words(self) -> &'static str {
         match self {
-            Self::Guess => "a guess: the names share a word, and the values fit",
+            Self::Resemblance => "the names share a word, and the values fit",
+            Self::Namesake => "the same name in another place",
             Self::Value => "the same value under another name",
-            Self::Typo => "nearly the same name",
-            Self::Words => "the same words",
-            Self::Name => "the same name",
+            Self::NearName => "nearly the same name",
+            Self::Words => "the same words in the same place",
+            Self::Name => "the same name in the same place",
+            Self::Peer => "its value went there in another resource of the type",
         }
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Pair<'a> {
-    pub field: &'a Field,
-    pub fit: Fit,
-    pub agrees: bool,
+/// The index of a column on the right.
+pub type Pair = (usize, Basis);
+
+/// What is known beyond the two trees.
+#[derive(Default)]
+pub struct Hints<'a> {
+    /// Words that the right side may add, as `QueueName` does to `name`.
+    pub kind: &'a [Fingerprint],
+    /// For a column on the left, the one on the right that its value went to in another resource.
+    pub seen: Option<&'a HashMap<Fingerprint, Fingerprint>>,
 }
 
-/// The counterpart in `right` of each of `left`. `context` has words that either side may leave
-/// out, as `name` does for `QueueName`.
-pub fn pair<'a>(
-    left: &[&Field],
-    right: &'a [Field],
-    context: &[Fingerprint],
-) -> Vec<Option<Pair<'a>>> {
+/// The partner of each of `left`. Each field stands for a whole column.
+pub fn pair(left: &[&Field], right: &[&Field], hints: &Hints) -> Vec<Option<Pair>> {
     let mut pairing = Pairing {
         left,
         right,
         pairs: vec![None; left.len()],
-        taken: vec![false; right.len()],
+        is_taken: vec![false; right.len()],
     };
-    pairing.by_name(context);
+    let (in_place, namesakes) = by_place(pairing.candidates(hints.kind), left, right);
+    for candidate in in_place {
+        pairing.join_if_free(candidate.left, candidate.right, candidate.basis);
+    }
+    pairing.by_peers(hints);
+    for candidate in namesakes.iter().filter(|own| own.may_agree) {
+        pairing.join_if_free(candidate.left, candidate.right, Basis::Namesake);
+    }
     pairing.by_value();
     pairing.by_resemblance();
     pairing.pairs
 }
 
-struct Pairing<'l, 'a> {
-    left: &'l [&'l Field],
-    right: &'a [Field],
-    pairs: Vec<Option<Pair<'a>>>,
-    taken: Vec<bool>,
+struct Pairing<'p> {
+    left: &'p [&'p Field],
+    right: &'p [&'p Field],
+    pairs: Vec<Option<Pair>>,
+    is_taken: Vec<bool>,
 }
 
+/// Two columns whose names fit.
 struct Candidate {
-    rank: i32,
     left: usize,
     right: usize,
-    fit: Fit,
-    agrees: bool,
+    basis: Basis,
+    may_agree: bool,
+    /// Stands for the parents on the right that the left's names say nothing of.
+    envelope: Fingerprint,
+    /// One of those is a list, so the field is a part of something else.
+    is_in_other_list: bool,
+    /// The left is at the top, or the right has a word of its nearest parent.
+    has_parent: bool,
+    rank: Rank,
 }
 
-impl Pairing<'_, '_> {
-    fn by_name(&mut self, context: &[Fingerprint]) {
-        let mut candidates = self.candidates(context);
-        let homes = |c: &Candidate| (self.left[c.left].home, self.right[c.right].home);
-        let vouches = |c: &&Candidate| c.agrees && !self.left[c.left].is_blank();
-        let mut shared_homes = HashMap::<_, i32>::default();
-        candidates
-            .iter()
-            .filter(vouches)
-            .for_each(|c| *shared_homes.entry(homes(c)).or_default() += 1);
-        // An envelope may have a field of the same name; the object is where the other fields are.
-        candidates.sort_by_key(|c| {
-            Reverse(
-                c.rank
-                    + shared_homes
-                        .get(&homes(c))
-                        .map_or(0, |count| *count.min(&3)),
-            )
-        });
-        for candidate in candidates {
-            let (a, b) = (self.left[candidate.left], &self.right[candidate.right]);
-            // Many things have a `name` or a `status`: alone, such a word proves no difference.
-            let credible = candidate.agrees
-                || shared_homes.contains_key(&(a.home, b.home))
-                || a.parents.last().map(|p| p.key) == b.parents.last().map(|p| p.key)
-                || (a.name.word_count > 1
-                    && candidate.fit == Fit::Name
-                    && b.origin == Origin::Tree);
-            if credible && self.pairs[candidate.left].is_none() && !self.taken[candidate.right] {
-                self.join(
-                    candidate.left,
-                    candidate.right,
-                    candidate.fit,
-                    candidate.agrees,
-                );
-            }
+/// Compared field by field. For `logging.enabled`, `/logging/enabled` comes before `/enabled`, and
+/// that before `/cache/enabled`, whatever their values.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    shared_parents: usize,
+    other_parents: Reverse<usize>,
+    basis: Basis,
+    /// `policy` is a partner for `policies` only if nothing is called `policies`.
+    is_same_number: bool,
+    may_agree: bool,
+}
+
+impl Candidate {
+    fn new((left, a): (usize, &Field), (right, b): (usize, &Field), basis: Basis) -> Self {
+        let is_in = |name: &Name, field: &Field| {
+            let mut names = field.path.ancestry().map(|path| &path.name);
+            names.any(|own| own.key() == name.key() || shared_words(own, name) > 0)
+        };
+        let strangers =
+            Vec::from_iter(b.path.ancestry().skip(1).filter(|own| !is_in(&own.name, a)));
+        let shared_parents = a.parents().filter(|parent| is_in(parent, b)).count();
+        let may_agree = a.may_survive_in(b);
+        let is_plural = |field: &Field| field.name().text.ends_with(['s', 'S']);
+        Self {
+            left,
+            right,
+            basis,
+            may_agree,
+            envelope: fingerprint(Vec::from_iter(strangers.iter().map(|own| own.name.key()))),
+            is_in_other_list: b
+                .rows()
+                .any(|row| strangers.iter().any(|own| own.id == row.list_id())),
+            has_parent: a.parents().next().is_none_or(|parent| is_in(parent, b)),
+            rank: Rank {
+                shared_parents,
+                other_parents: Reverse(strangers.len() + a.parents().count() - shared_parents),
+                basis,
+                is_same_number: is_plural(a) == is_plural(b),
+                may_agree: may_agree && !a.is_blank(),
+            },
         }
     }
+}
 
-    fn candidates(&self, context: &[Fingerprint]) -> Vec<Candidate> {
-        let named = self
-            .right
-            .iter()
-            .enumerate()
-            .filter(|(_, b)| b.origin != Origin::Nameless);
-        let named: Vec<_> = named.map(|(index, b)| (index, b, Sketch::of(b))).collect();
-        let mut candidates = Vec::new();
-        for (left, a) in self.left.iter().enumerate() {
-            let sketch = Sketch::of(a);
-            let start = candidates.len();
-            for &(right, b, _) in named.iter().filter(|(_, _, other)| sketch.may_match(other)) {
-                if let Some(fit) = name_fit(a, b, context) {
-                    let agrees = a.survives_in(b);
-                    let rank = rank(a, b, fit, agrees);
-                    candidates.push(Candidate {
-                        rank,
-                        left,
-                        right,
-                        fit,
-                        agrees,
-                    });
+/// Sorts the candidates, the best first, into those in the same place and the mere namesakes.
+///
+/// The object is where the fields that agree are: under `data`, say, and not in `owner` or in an
+/// item of `schedules`, which may have a `name` too.
+fn by_place(
+    mut candidates: Vec<Candidate>,
+    left: &[&Field],
+    right: &[&Field],
+) -> (Vec<Candidate>, Vec<Candidate>) {
+    candidates.sort_by_key(|candidate| Reverse(candidate.rank));
+    let homes = |own: &Candidate| (left[own.left].home(), right[own.right].home());
+    let (mut envelopes, mut shared_homes) = (HashMap::<_, usize>::default(), HashSet::default());
+    let mut has_voted = vec![false; left.len()];
+    for candidate in &candidates {
+        if !std::mem::replace(&mut has_voted[candidate.left], true) && candidate.rank.may_agree {
+            *envelopes.entry(candidate.envelope).or_default() += 1;
+            shared_homes.insert(homes(candidate));
+        }
+    }
+    let bare = fingerprint(Vec::<Fingerprint>::new());
+    let commonest = envelopes
+        .iter()
+        .max_by_key(|(own, count)| (**count, **own == bare, **own));
+    let envelope = commonest.map_or(bare, |(envelope, _)| *envelope);
+    let (mut in_place, namesakes): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|own| {
+        let (a, b) = (left[own.left], right[own.right]);
+        let is_in_object = own.envelope == envelope;
+        // Many things have a `name` or a `status`, and few a `backup_window`.
+        let is_rare =
+            own.basis == Basis::Name && a.name().word_count > 1 && b.origin == Origin::Tree;
+        let has_company = shared_homes.contains(&homes(own)) || is_rare;
+        (is_in_object && own.has_parent) || (has_company && (is_in_object || !own.is_in_other_list))
+    });
+    in_place.sort_by_key(|own| Reverse((own.rank.shared_parents, own.envelope == envelope)));
+    (in_place, namesakes)
+}
+
+impl Pairing<'_> {
+    fn candidates(&self, kind: &[Fingerprint]) -> Vec<Candidate> {
+        let mut index = HashMap::<_, Vec<usize>>::default();
+        for (right, b) in self.right.iter().enumerate() {
+            if b.origin != Origin::Nameless {
+                for key in search_keys(b) {
+                    index.entry(key).or_default().push(right);
                 }
             }
-            candidates[start..].sort_by_key(|candidate| Reverse(candidate.rank));
-            candidates.truncate(start + 8);
+        }
+        let mut candidates = Vec::new();
+        for (left, a) in self.left.iter().enumerate() {
+            let listed = search_keys(a).filter_map(|key| index.get(&key));
+            let mut tried = Vec::from_iter(listed.flat_map(|all| all.iter().take(MOST_TRIED)));
+            tried.sort_unstable();
+            tried.dedup();
+            for &right in tried {
+                let b = self.right[right];
+                let basis = name_fit(a, b, kind);
+                candidates.extend(basis.map(|basis| Candidate::new((left, a), (right, b), basis)));
+            }
         }
         candidates
     }
 
-    /// A distinctive value under another name also outweighs the same name with another value.
+    fn by_peers(&mut self, hints: &Hints) {
+        let Some(seen) = hints.seen else { return };
+        let by_id = HashMap::from_iter(self.right.iter().map(|b| b.column()).zip(0..));
+        for (left, a) in self.left.iter().enumerate() {
+            if let Some(&right) = seen.get(&a.column()).and_then(|id| by_id.get(id)) {
+                self.join_if_free(left, right, Basis::Peer);
+            }
+        }
+    }
+
+    /// A distinctive text under another name also outweighs the same name with another value.
     fn by_value(&mut self) {
         let mut holders = HashMap::<_, Vec<_>>::default();
-        for (index, b) in self.right.iter().enumerate() {
-            for held in b.values().filter(|held| value::is_distinctive(held)) {
-                holders.entry(value::text(held)).or_default().push(index);
+        for (right, b) in self.right.iter().enumerate() {
+            for held in b.items().iter().filter(|held| value::is_distinctive(held)) {
+                holders.entry(value::text(held)).or_default().push(right);
             }
         }
         for (left, a) in self.left.iter().enumerate() {
-            let named = self.pairs[left];
-            if named.is_some_and(|pair| pair.agrees || a.is_numeric()) {
+            let named = self.pairs[left].map(|(right, _)| self.right[right]);
+            if named.is_some_and(|b| a.number().is_some() || a.may_survive_in(b)) {
                 continue;
             }
-            let first = a.values().find(|v| value::is_distinctive(v));
+            let first = a.items().iter().find(|item| value::is_distinctive(item));
             let holders = first.and_then(|first| holders.get(&*value::text(first)));
-            let mut free = holders
+            let found = holders
                 .into_iter()
                 .flatten()
-                .take(8)
-                .copied()
-                .filter(|&right| {
-                    !self.taken[right]
-                        && (named.is_none() || self.right[right].origin == Origin::Tree)
+                .take(MOST_TRIED)
+                .find(|&&right| {
+                    let b = self.right[right];
+                    !self.is_taken[right]
+                        && (named.is_none() || b.origin == Origin::Tree)
+                        && a.may_survive_in(b)
                 });
-            if let Some(right) = free.find(|&right| a.survives_in(&self.right[right])) {
-                let fit = if a.name.is_typo_of(&self.right[right].name) {
-                    Fit::Typo
-                } else {
-                    Fit::Value
-                };
-                self.join(left, right, fit, true);
+            if let Some(&right) = found {
+                let is_typo = a.name().is_typo_of(self.right[right].name());
+                self.join(
+                    left,
+                    right,
+                    if is_typo {
+                        Basis::NearName
+                    } else {
+                        Basis::Value
+                    },
+                );
             }
         }
     }
 
     fn by_resemblance(&mut self) {
         let is_free =
-            |&right: &usize| !self.taken[right] && self.right[right].origin == Origin::Tree;
-        let free: Vec<_> = (0..self.right.len()).filter(is_free).take(300).collect();
-        let open = (0..self.left.len()).filter(|&left| self.pairs[left].is_none());
-        for left in open.take(300).collect::<Vec<_>>() {
-            let a = self.left[left];
-            let free = free.iter().filter(|&&right| !self.taken[right]);
-            let fits = free.filter_map(|&right| Some((resemblance(a, &self.right[right])?, right)));
-            if let Some(((fit, _), right)) = fits.max() {
-                self.join(
-                    left,
-                    right,
-                    fit,
-                    fit == Fit::Guess || a.survives_in(&self.right[right]),
-                );
+            |&right: &usize| !self.is_taken[right] && self.right[right].origin == Origin::Tree;
+        let free = Vec::from_iter((0..self.right.len()).filter(is_free).take(4 * MOST_TRIED));
+        for (left, a) in self.left.iter().enumerate() {
+            if self.pairs[left].is_some() || a.is_blank() {
+                continue;
+            }
+            let free = free.iter().filter(|&&right| !self.is_taken[right]);
+            let fits = free.filter_map(|&right| Some((resemblance(a, self.right[right])?, right)));
+            if let Some(((basis, _), right)) = fits.max() {
+                self.join(left, right, basis);
             }
         }
     }
 
-    fn join(&mut self, left: usize, right: usize, fit: Fit, agrees: bool) {
-        let field = &self.right[right];
-        self.pairs[left] = Some(Pair { field, fit, agrees });
-        self.taken[right] = field.origin != Origin::Nameless;
-    }
-}
-
-/// Bit sets of a field's words, which rule most pairs out at once.
-struct Sketch {
-    key: Fingerprint,
-    own: u64,
-    all: u64,
-}
-
-impl Sketch {
-    fn of(field: &Field) -> Self {
-        let bit = |bits: u64, word: &Fingerprint| bits | word.bit();
-        let own = field.name.core.iter().fold(0, bit);
-        Self {
-            key: field.name.key,
-            own,
-            all: parent_words(field).fold(own, bit),
+    fn join_if_free(&mut self, left: usize, right: usize, basis: Basis) {
+        if self.pairs[left].is_none() && !self.is_taken[right] {
+            self.join(left, right, basis);
         }
     }
 
-    fn may_match(&self, other: &Self) -> bool {
-        self.key == other.key || self.own & !other.all == 0
+    fn join(&mut self, left: usize, right: usize, basis: Basis) {
+        self.pairs[left] = Some((right, basis));
+        self.is_taken[right] = self.right[right].origin != Origin::Nameless;
     }
 }
 
-fn parent_words(field: &Field) -> impl Iterator<Item = &Fingerprint> {
-    field.parents.iter().flat_map(|parent| &parent.core)
+/// Two fields whose names fit have one of these in common.
+fn search_keys(field: &Field) -> impl Iterator<Item = Fingerprint> {
+    let name = field.name();
+    // `versioning.enabled` has no word of its own.
+    let telling = field
+        .parents()
+        .next()
+        .filter(|_| name.core.is_empty())
+        .unwrap_or(name);
+    [fingerprint((name.key(), field.parent_key())), name.key()]
+        .into_iter()
+        .chain(telling.core.iter().copied())
 }
 
-/// The field's own words and those of its nearest parents.
+fn shared_words(a: &Name, b: &Name) -> usize {
+    a.core.iter().filter(|word| b.core.contains(word)).count()
+}
+
+/// In the field's own name, or in that of its parent or grandparent.
 fn has_word(field: &Field, word: &Fingerprint) -> bool {
-    let mut near = field.parents.iter().rev().take(2).chain([&field.name]);
-    near.any(|name| name.core.contains(word))
+    field
+        .path
+        .ancestry()
+        .take(3)
+        .any(|path| path.name.core.contains(word))
 }
 
-fn name_fit(a: &Field, b: &Field, context: &[Fingerprint]) -> Option<Fit> {
-    if a.name.key == b.name.key {
-        return Some(Fit::Name);
+fn name_fit(a: &Field, b: &Field, kind: &[Fingerprint]) -> Option<Basis> {
+    if a.name().key() == b.name().key() {
+        return Some(Basis::Name);
     }
-    let (of_a, of_b) = (&a.name.core, &b.name.core);
-    let covered = of_a.iter().all(|word| has_word(b, word))
+    let (of_a, of_b) = (&a.name().core, &b.name().core);
+    let is_covered = of_a.iter().all(|word| has_word(b, word))
         && of_b
             .iter()
-            .all(|word| has_word(a, word) || context.contains(word));
-    let is_switch =
-        |field: &Field| field.is_blank() || field.values().all(|v| value::truth(v).is_some());
-    let about_a_switch = of_a.is_empty() || of_b.is_empty() || a.name.negated != b.name.negated;
+            .all(|word| has_word(a, word) || kind.contains(word));
     // `backup_enabled` is not `backup`, unless that is a switch too.
-    let comparable = if about_a_switch || a.is_flag() || b.is_flag() {
-        is_switch(a) && is_switch(b)
-    } else {
-        true
+    let is_switch = |field: &Field| {
+        field.is_blank() || field.items().iter().all(|own| value::truth(own).is_some())
     };
-    let ends_alike =
-        of_a.is_empty() || of_b.is_empty() || of_a.iter().any(|word| of_b.contains(word));
-    (covered && comparable && ends_alike).then_some(Fit::Words)
+    let needs_switches = of_a.is_empty()
+        || of_b.is_empty()
+        || a.name().negated != b.name().negated
+        || a.is_flag()
+        || b.is_flag();
+    (is_covered && (!needs_switches || (is_switch(a) && is_switch(b)))).then_some(Basis::Words)
 }
 
-/// Orders the candidates for one field. For `logging.enabled`, `/logging/enabled` gains 6 for
-/// its parent and `/cache/enabled` loses 5, which no agreement of two flags (1) makes up for.
-/// The exact name is worth 5, and a distinctive value that agrees 8.
-fn rank(a: &Field, b: &Field, fit: Fit, agrees: bool) -> i32 {
-    let shares = |name: &Name, other: &Field| {
-        let mut words = parent_words(other).chain(&other.name.core);
-        words.any(|word| name.core.contains(word))
-    };
-    let of_a = a
-        .parents
-        .iter()
-        .map(|parent| if shares(parent, b) { 6 } else { -4 });
-    let of_b = b
-        .parents
-        .iter()
-        .map(|parent| if shares(parent, a) { 0 } else { -1 });
-    let agreement = match (agrees, a.is_distinctive()) {
-        (true, true) => 8,
-        (true, false) => i32::from(!a.is_blank()),
-        (false, _) => 0,
-    };
-    i32::from(fit == Fit::Name) * 5 + of_a.chain(of_b).sum::<i32>() + agreement
-}
-
-/// The fit of two fields that nothing else claims, and how many words they share.
-fn resemblance(a: &Field, b: &Field) -> Option<(Fit, usize)> {
-    let shared = a
-        .name
-        .core
-        .iter()
-        .filter(|word| b.name.core.contains(word))
-        .count();
-    if (shared > 0 || a.name.word_count == 1) && a.name.is_typo_of(&b.name) {
-        return Some((Fit::Typo, shared));
-    }
-    if shared == 0 || a.is_blank() || b.is_blank() {
-        return None;
+/// How two fields fit that nothing else claims, and how many words they share.
+fn resemblance(a: &Field, b: &Field) -> Option<(Basis, usize)> {
+    let shared = shared_words(a.name(), b.name());
+    if a.name().is_typo_of(b.name()) {
+        return Some((Basis::NearName, shared));
     }
     // A renamed flag may well be its opposite.
-    let mostly = 2 * shared > a.name.core.len().min(b.name.core.len());
-    let fits = if a.is_flag() && b.is_flag() {
-        mostly
-    } else {
-        a.survives_in(b) || a.is_scaled_in(b)
+    let fits = || match a.is_flag() && b.is_flag() {
+        true => 2 * shared > a.name().core.len().min(b.name().core.len()),
+        false => {
+            a.may_survive_in(b)
+                || a.number()
+                    .zip(b.number())
+                    .is_some_and(|(a, b)| quantity::are_scaled(a, b))
+        }
     };
-    fits.then_some((Fit::Guess, shared))
+    (shared > 0 && !b.is_blank() && fits()).then_some((Basis::Resemblance, shared))
 }
 
 #[cfg(test)]
@@ -314,23 +349,22 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::diagnosis::fields::flatten::Flattener;
-    use crate::wire::value::fingerprint;
+    use crate::diagnosis::fields::Fields;
 
-    /// The pointer of each attribute's counterpart, or `-`.
-    fn counterparts(attributes: Value, body: Value) -> Vec<String> {
-        let (left, right) = (
-            Flattener::fields_of(&attributes),
-            Flattener::fields_of(&body),
-        );
-        let pairs = pair(
-            &left.iter().collect::<Vec<_>>(),
-            &right,
-            &[fingerprint("queue")],
-        );
+    /// The pointer of each attribute's partner, or `-`.
+    fn partners(attributes: Value, body: Value) -> Vec<String> {
+        let trees = [&attributes, &body].map(Fields::of);
+        let [left, right] = trees.each_ref().map(|tree| Vec::from_iter(tree.iter()));
+        let hints = Hints {
+            kind: &[fingerprint("queue")],
+            seen: None,
+        };
         let pointer =
-            |pair: Option<Pair>| pair.map_or("-".into(), |p| p.field.leaves[0].pointer.to_string());
-        pairs.into_iter().map(pointer).collect()
+            |pair: Option<Pair>| pair.map_or("-".into(), |(at, _)| right[at].pointer.to_string());
+        pair(&left, &right, &hints)
+            .into_iter()
+            .map(pointer)
+            .collect()
     }
 
     #[test]
@@ -338,29 +372,37 @@ mod tests {
         let attributes = json!({"name": "a", "auth_mode": "b", "versioning": [{"enabled": true}]});
         let body = json!({"spec": {"QueueName": "a", "auth": {"mode": "b"}, "versioning": true}});
         let expected = ["/spec/QueueName", "/spec/auth/mode", "/spec/versioning"];
-        assert_eq!(counterparts(attributes, body), expected);
+        assert_eq!(partners(attributes, body), expected);
     }
 
     #[test]
     fn a_field_goes_to_the_attribute_that_fits_it_best() {
         let attributes = json!({"cache": [{"enabled": false}], "log": [{"enabled": false}]});
         assert_eq!(
-            counterparts(attributes, json!({"log": {"enabled": false}})),
+            partners(attributes, json!({"log": {"enabled": false}})),
             ["-", "/log/enabled"]
+        );
+        let attributes = json!({"policies": ["base"], "policy": "base"});
+        assert_eq!(
+            partners(attributes, json!({"policy": "base"})),
+            ["-", "/policy"]
         );
     }
 
     #[test]
-    fn a_common_word_in_another_object_is_no_counterpart() {
+    fn a_namesake_in_another_object_is_no_partner() {
         assert_eq!(
-            counterparts(json!({"name": "a"}), json!({"owner": {"name": "b"}})),
+            partners(json!({"name": "a"}), json!({"owner": {"name": "b"}})),
             ["-"]
         );
+        let attributes = json!({"name": "web", "paused": true, "job_limit": 5});
+        let body = json!({"name": "web", "schedules": [{"paused": true, "job_limit": 1}]});
+        assert_eq!(partners(attributes, body)[2], "-");
     }
 
     #[test]
     fn a_distinctive_value_outweighs_the_name() {
         let body = json!({"name": "things/1", "title": "Orders"});
-        assert_eq!(counterparts(json!({"name": "Orders"}), body), ["/title"]);
+        assert_eq!(partners(json!({"name": "Orders"}), body), ["/title"]);
     }
 }

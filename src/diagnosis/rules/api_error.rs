@@ -1,9 +1,9 @@
 use crate::diagnosis::calls::problem::{Kind, Source};
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::fields::Origin;
 use crate::diagnosis::finding::{Blame, Correction, Finding, Mark, Place, Severity};
+use crate::diagnosis::rules::definition::Definition;
 use crate::diagnosis::vocabulary::{
     CREDENTIALS, EXISTS, MESSAGE_KEYS, NEEDED, UNKNOWN_FIELD, WRONG_TYPE,
 };
@@ -82,9 +82,6 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
         help,
         ..RULE.about_incident(evidence, incident, blame, message.clone())
     };
-    if is_swallowed && !has_lost_something(evidence, incident) {
-        finding.severity = Severity::Note;
-    }
     if let Some(subject) = subject {
         let about_value = RULE.about_value(&subject, finding.severity, blame, message);
         finding = Finding {
@@ -123,11 +120,11 @@ fn detect_quoted(evidence: &Evidence) -> Option<Finding> {
         .traffic
         .answers()
         .max_by_key(|answer| answer.digest.id)?;
-    let messages = answer
+    let mut messages = answer
         .fields
         .iter()
-        .filter(|field| name::ends_with(&field.name.text, MESSAGE_KEYS[0]));
-    let (said, at) = messages.flat_map(|field| &field.leaves).find_map(|leaf| {
+        .filter(|field| name::ends_with(&field.name().text, MESSAGE_KEYS[0]));
+    let (said, at) = messages.find_map(|leaf| {
         let said = leaf
             .value
             .as_str()
@@ -207,7 +204,7 @@ fn blame_for_value(subject: &ValueEvidence, incident: &Incident) -> (Blame, Stri
     let wanted = subject.attribute().and_then(|attribute| attribute.wanted);
     let is_retyped = wanted.zip(trace.sent).is_some_and(|(wanted, sent)| {
         let is_text = |field: &crate::diagnosis::fields::Field| {
-            field.values().all(serde_json::Value::is_string)
+            field.items().iter().all(serde_json::Value::is_string)
         };
         sent.message.typed
             && sent.field.origin == Origin::Tree
@@ -219,7 +216,7 @@ fn blame_for_value(subject: &ValueEvidence, incident: &Incident) -> (Blame, Stri
             Blame::Provider,
             format!("The provider changed the type of `{name}`. Report it."),
         ),
-        (true, Some(sent)) if sent.contradicts() => (
+        (true, Some(sent)) if sent.is_sure() && sent.comparison.is_different() => (
             Blame::Provider,
             format!("The provider did not send `{name}` as configured. Report it."),
         ),
@@ -256,24 +253,6 @@ fn blame_for_value(subject: &ValueEvidence, incident: &Incident) -> (Blame, Stri
     }
 }
 
-/// Providers try calls that they can do without. One matters if it had a configured value, or was to remove something.
-fn has_lost_something(evidence: &Evidence, incident: &Incident) -> bool {
-    let is_lost = |value: ValueEvidence| {
-        let was_in_it = value.trace.sent.is_some_and(|sent| {
-            sent.message.digest.id == incident.digest.id && sent.field.is_in_body()
-        });
-        let is_there_anyway = value.trace.returned.is_some_and(|seen| seen.agrees);
-        was_in_it
-            && !is_there_anyway
-            && value
-                .attribute()
-                .is_some_and(|attribute| attribute.configured && attribute.changes())
-    };
-    !matches!(incident.problem.source, Source::Status(_))
-        || incident.digest.removes
-        || evidence.values().any(is_lost)
-}
-
 /// Adds the earlier exchange that described the thing whose id the value is.
 fn with_reference(mut finding: Finding, subject: &ValueEvidence, incident: &Incident) -> Finding {
     let run = subject.of.run;
@@ -290,18 +269,16 @@ fn with_reference(mut finding: Finding, subject: &ValueEvidence, incident: &Inci
     let shown = reference
         .fields
         .iter()
-        .map(|field| format!(", with \"{}\": {}", field.name.text, field.show(false)));
+        .map(|field| format!(", with \"{}\": {}", field.name().text, field.show(false)));
     finding.exchanges.push(reference.exchange);
-    finding
-        .marks
-        .extend(reference.fields.iter().filter_map(|field| {
-            let place = Place::Body(Side::Response, field.pointer()?.to_owned());
-            Some(Mark {
-                exchange: reference.exchange,
-                place,
-                label: "the error may speak of this".into(),
-            })
-        }));
+    finding.marks.extend(reference.fields.iter().map(|field| {
+        let place = Place::Body(Side::Response, field.pointer.to_string());
+        Mark {
+            exchange: reference.exchange,
+            place,
+            label: "the error may speak of this".into(),
+        }
+    }));
     let note = format!(
         "`{}` refers to what {} ({}) described{}.",
         subject.name(),

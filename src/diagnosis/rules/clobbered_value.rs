@@ -1,13 +1,14 @@
-use crate::diagnosis::check::definition::Definition;
-use crate::diagnosis::check::trail;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity, Step, TrailEntry};
+use crate::diagnosis::links::Trace;
+use crate::diagnosis::rules::definition::Definition;
+use crate::diagnosis::rules::trail;
 use crate::diagnosis::vocabulary::{ASIDES, REASONS, SERVER_OWNED};
 use crate::model::exchange::Side;
 use crate::model::resource::Action;
-use crate::wire::value::name::{self, Words};
+use crate::wire::value::name::{self, Name};
 use crate::wire::value::{self, text_fingerprint};
 
 pub const RULE: Definition = Definition {
@@ -51,7 +52,8 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
         })?;
     let is_gone = |field: &Field| {
         after.fields.iter().all(|later| {
-            later.name.key != field.name.key || (later.path() == field.path() && later.is_zero())
+            later.name().key() != field.name().key()
+                || (later.path.id == field.path.id && later.is_zero())
         })
     };
     let mut wiped = before.fields.iter().filter(|field| {
@@ -63,19 +65,19 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
     let field = wiped.next()?;
     let others: Vec<_> = wiped
         .take(8)
-        .map(|other| format!("`{}`", other.name.text))
+        .map(|other| format!("`{}`", other.name().text))
         .collect();
-    let at = field.pointer()?.to_owned();
+    let at = field.pointer.to_string();
     let message = format!(
         "the update wiped `{}`, which the resource does not manage",
-        field.name.text
+        field.name().text
     );
     let finding = Finding {
         exchanges: vec![before.digest.id, write.digest.id, after.digest.id],
         trail: vec![
             trail::answer(
                 before,
-                &format!("\"{}\": {}", field.name.text, field.show(false)),
+                &format!("\"{}\": {}", field.name().text, field.show(false)),
             ),
             TrailEntry::new(
                 Step::Sent,
@@ -100,57 +102,70 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
 
 /// No attribute or request has it, it is not the server's own, and no planned change takes it along.
 fn is_unmanaged(evidence: &Evidence, field: &Field) -> bool {
-    let has_word = |text: &str, words: Words| name::words(text).iter().any(|word| words.has(word));
-    let path = || field.parents.iter().chain([&field.name]);
-    let is_servers = name::ends_with(&field.name.text, SERVER_OWNED)
-        || name::ends_with(&field.name.text, REASONS)
-        || path().any(|part| has_word(&part.text, Words("last latest previous status managed")))
-        || field
-            .parents
+    let is_aside = |part: &Name| {
+        name::words(&part.text)
             .iter()
-            .any(|part| has_word(&part.text, ASIDES));
-    // Such as the groups that a user is in, which the groups' own resources change.
+            .any(|word| ASIDES.has(word) || word == "status")
+    };
+    let is_servers = name::ends_with(&field.name().text, SERVER_OWNED)
+        || name::ends_with(&field.name().text, REASONS)
+        || field.path.ancestry().any(|path| is_aside(&path.name));
+    let mut sent = evidence
+        .traffic
+        .writes
+        .iter()
+        .flat_map(|write| &write.fields);
+    !is_servers
+        && !sent.any(|sent| sent.name().key() == field.name().key())
+        && !evidence.traces.iter().any(|trace| is_related(trace, field))
+        && !is_of_another_resource(evidence, field)
+}
+
+fn is_related(trace: &Trace, field: &Field) -> bool {
+    let Some(attribute) = trace.attribute else {
+        return false;
+    };
+    let own = attribute.field;
+    let shares_word = || {
+        field.path.ancestry().any(|path| {
+            path.name
+                .core
+                .iter()
+                .any(|word| own.name().core.contains(word))
+        })
+    };
+    let is_in_its_block = || {
+        field
+            .parents()
+            .any(|parent| Some(parent.key()) == own.parent_key())
+    };
+    own.name().key() == field.name().key()
+        || trace
+            .earlier
+            .is_some_and(|link| link.field.path.id == field.path.id)
+        || attribute
+            .prior
+            .is_some_and(|prior| field.is_distinctive() && field.may_survive_in(prior))
+        || (attribute.changes()
+            && (shares_word() || (attribute.wanted.is_none() && is_in_its_block())))
+}
+
+/// Such as the groups that a user is in, which the groups' own resources change.
+fn is_of_another_resource(evidence: &Evidence, field: &Field) -> bool {
+    let ids = Vec::from_iter(
+        field
+            .items()
+            .iter()
+            .map(|id| text_fingerprint(&value::text(id))),
+    );
     let mut applied = evidence
         .run
         .timeline
         .calls
         .iter()
         .filter(|other| other.is_applied());
-    let ids = Vec::from_iter(field.values().map(|id| text_fingerprint(&value::text(id))));
-    let mut is_anothers = || {
-        applied.any(|other| {
-            ids.iter()
-                .any(|id| evidence.run.profiles[other.index].keys.contains(id))
-        })
-    };
-    let is_sent = evidence
-        .traffic
-        .writes
-        .iter()
-        .flat_map(|write| &write.fields)
-        .any(|sent| sent.name.key == field.name.key);
-    let is_related = evidence
-        .traces
-        .iter()
-        .filter_map(|trace| Some((trace, trace.attribute?)))
-        .any(|(trace, attribute)| {
-            let mut words = attribute.field.name.core.iter();
-            let is_in_its_block =
-                || {
-                    attribute.field.parents.last().is_some_and(|block| {
-                        field.parents.iter().any(|parent| parent.key == block.key)
-                    })
-                };
-            attribute.field.name.key == field.name.key
-                || trace
-                    .earlier
-                    .is_some_and(|seen| std::ptr::eq(seen.field, field))
-                || attribute
-                    .prior
-                    .is_some_and(|prior| field.is_distinctive() && field.survives_in(prior))
-                || (attribute.changes()
-                    && (words.any(|word| path().any(|part| part.core.contains(word)))
-                        || (attribute.wanted.is_none() && is_in_its_block())))
-        });
-    !is_servers && !is_sent && !is_related && !is_anothers()
+    applied.any(|other| {
+        ids.iter()
+            .any(|id| evidence.run.profiles[other.index].keys.contains(id))
+    })
 }

@@ -1,8 +1,8 @@
 use crate::diagnosis::calls::problem::Source;
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::finding::{Blame, Finding};
+use crate::diagnosis::rules::definition::Definition;
 use crate::wire::value::fingerprint;
 
 pub const RULE: Definition = Definition {

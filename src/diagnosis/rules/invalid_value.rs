@@ -1,8 +1,8 @@
 use serde_json::Value;
 
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::rules::definition::Definition;
 use crate::model::exchange::Side;
 use crate::spec::api::Dialect;
 use crate::wire::value::quote;

@@ -1,8 +1,8 @@
 use serde::de::IgnoredAny;
 
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity};
+use crate::diagnosis::rules::definition::Definition;
 use crate::model::exchange::{Flaw, Payload, Side};
 use crate::spec::api::Contract;
 use crate::spec::schema::Types;

@@ -1,14 +1,19 @@
 //! The registry: one file a rule, with what it means and how it is detected.
 
-use crate::diagnosis::check::definition::Definition;
+pub mod corrections;
+pub mod definition;
+pub mod table;
+mod trail;
+
 use crate::diagnosis::finding::Rule;
 use crate::wire::value::spelling;
+use definition::Definition;
 
 macro_rules! registry {
     ($($module:ident,)*) => {
         $(pub mod $module;)*
 
-        /// Where several rules speak of one value, incident or call, the first is taken.
+        /// Findings of one severity are listed in this order. Of the rules about a failure, the first is taken.
         pub const ALL: &[&Definition] = &[$(&$module::RULE,)*];
     };
 }

@@ -1,6 +1,6 @@
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::finding::{Blame, Finding};
+use crate::diagnosis::rules::definition::Definition;
 use crate::model::resource::Phase;
 use crate::wire::value::shorten;
 

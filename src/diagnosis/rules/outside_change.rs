@@ -1,8 +1,8 @@
 use crate::diagnosis::calls::problem::Kind;
-use crate::diagnosis::check::definition::Definition;
-use crate::diagnosis::check::trail;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
+use crate::diagnosis::rules::definition::Definition;
+use crate::diagnosis::rules::trail;
 use crate::wire::value::fingerprint;
 
 pub const RULE: Definition = Definition {
@@ -19,20 +19,16 @@ stored       size = \"large\"   (before the refresh: \"small\")",
     next_step: "\
 Apply to undo it, or copy the value into the configuration to keep it. If it comes back, record an apply \
 and the plan after it.",
-    of_value: Some(detect_change),
     of_call: Some(detect_deletion),
     step: Step::Returned,
     ..Definition::BLANK
 };
 
-fn detect_change(value: &ValueEvidence) -> Option<Finding> {
-    let (call, attribute) = (
-        value.of.call?,
-        value
-            .planned_change()
-            .filter(|_| value.is_changed_by_refresh())?,
-    );
-    let (name, now) = (value.name(), value.show(attribute.stored));
+pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
+    let Some((call, attribute)) = value.of.call.zip(value.attribute()) else {
+        return finding;
+    };
+    let now = value.show_stored();
     let what = match attribute.prior.filter(|prior| !prior.is_blank()) {
         _ if attribute.sensitive => "was changed".to_owned(),
         None => format!("was set to {now}"),
@@ -41,33 +37,23 @@ fn detect_change(value: &ValueEvidence) -> Option<Finding> {
         }
         Some(prior) => format!("was changed from {} to {now}", value.show(prior)),
     };
-    let message = format!("`{name}` {what} outside Terraform, and the plan undoes that");
-    let finding = RULE.about_value(value, Severity::Warning, Blame::Unknown, message);
-    // One item of a list of blocks is one change, however many fields it has.
-    let is_nested = !attribute.field.parents.is_empty();
-    let is_block = is_nested
-        && attribute.field.pointer().is_some_and(|at| {
-            at.split('/')
-                .nth(2)
-                .is_some_and(|key| key.parse::<usize>().is_ok())
-        });
-    let mut beside = (value.of.values()).filter(|other| {
-        other
-            .attribute()
-            .is_some_and(|own| own.top() == attribute.top())
-    });
-    if is_block && beside.any(|other| super::contested_value::rival(&other).is_some()) {
-        return None;
-    }
-    // `tags_all` repeats each key of `tags`.
-
-    let part = if is_block {
-        attribute.top()
+    let field = attribute.field;
+    // A list of blocks is one change, however many fields it has, and `tags_all` repeats each key of `tags`.
+    let part = if field.row.is_some() {
+        field.top()
     } else {
-        attribute.field.name.key
+        field.name()
     };
-    let cause = is_nested.then(|| fingerprint((call.block(), part)));
-    Some(Finding { cause, ..finding }.with_note(trail::differing_key(value)))
+    Finding {
+        message: format!(
+            "`{}` {what} outside Terraform, and the plan undoes that",
+            value.name()
+        ),
+        cause: field
+            .parent_key()
+            .map(|_| fingerprint((call.block(), part.key()))),
+        ..finding.with_note(trail::differing_key(value))
+    }
 }
 
 fn detect_deletion(evidence: &Evidence) -> Option<Finding> {

@@ -1,8 +1,8 @@
-use crate::diagnosis::check::definition::Definition;
-use crate::diagnosis::check::trail;
+use super::definition::Definition;
+use super::trail;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
-use crate::wire::value::fingerprint;
+use crate::diagnosis::links::attribute::dotted;
 
 pub const RULE: Definition = Definition {
     name: "planned-change",
@@ -18,44 +18,27 @@ returned #2  GET /servers/7   \"size\": \"small\"
 stored       size = \"small\"",
     next_step: "\
 If you did not edit it, the setting does not stick, and an apply under tfwire will show why.",
-    of_value: Some(detect),
     of_call: Some(detect_computed),
     step: Step::Stored,
     is_fallback: true,
     ..Definition::BLANK
 };
 
-fn detect(value: &ValueEvidence) -> Option<Finding> {
-    let (call, attribute) = (
-        value.of.call.filter(|call| !call.is_followed_by_apply)?,
-        value.planned_change()?,
-    );
-    let (name, stored, wanted) = (
-        value.name(),
-        value.show(attribute.stored),
-        value.show(attribute.wanted),
-    );
-    let message = match (attribute.configured, attribute.unknown) {
-        (true, true) => {
-            format!("`{name}` will change from {stored} to a value that is known only after apply")
-        }
-        (true, false) => format!("`{name}` will change from {stored} to {wanted}"),
-        (false, _) => format!(
-            "`{name}` is not in the configuration, so it will change from {stored} to {wanted}"
-        ),
-    };
-    let finding = RULE
-        .about_value(value, Severity::Note, Blame::Unknown, message)
-        .with_note(trail::differing_key(value));
+pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
+    let (name, stored, wanted) = (value.name(), value.show_stored(), value.show_wanted());
     let finding = Finding {
-        cause: Some(fingerprint((call.block(), attribute.top()))),
-        ..finding
+        cause: value.top_cause(),
+        ..finding.with_note(trail::differing_key(value))
     };
-    Some(match (attribute.configured, attribute.unknown) {
-        (true, true) => finding.with_help("It follows from a change to something that it refers to."),
-        (true, false) => finding,
-        (false, _) => finding.with_help("If you did not remove it, the API fills it in: set it to that value, or list it in `ignore_changes`."),
-    })
+    match value.attribute() {
+        Some(own) if !own.configured => finding
+            .saying(format!("`{name}` is not in the configuration, so it will change from {stored} to {wanted}"))
+            .with_help("If you did not remove it, the API fills it in: set it to that value, or list it in `ignore_changes`."),
+        Some(own) if own.unknown => finding
+            .saying(format!("`{name}` will change from {stored} to a value that is known only after apply"))
+            .with_help("It follows from a change to something that it refers to."),
+        _ => finding.saying(format!("`{name}` will change from {stored} to {wanted}")),
+    }
 }
 
 /// A plan that changes none of the values that Terraform compares.
@@ -66,12 +49,7 @@ fn detect_computed(evidence: &Evidence) -> Option<Finding> {
     if evidence.values().any(|value| value.symptom().is_some()) {
         return None;
     }
-    let attribute = call
-        .change
-        .planned
-        .unknown
-        .first()
-        .map(|at| trail::dotted(at));
+    let attribute = call.change.planned.unknown.first().map(|at| dotted(at));
     let message = match &attribute {
         Some(name) => {
             format!("no configured value changes, but the provider plans to compute `{name}` anew")

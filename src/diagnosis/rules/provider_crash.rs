@@ -1,10 +1,10 @@
-use crate::diagnosis::check::definition::Definition;
-use crate::diagnosis::check::trail;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::failures::crash::Panic;
 use crate::diagnosis::failures::polling;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Severity};
+use crate::diagnosis::rules::definition::Definition;
+use crate::diagnosis::rules::trail;
 use crate::model::resource::Diagnostic;
 use crate::wire::value::{fingerprint, shorten};
 
@@ -91,10 +91,7 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
 
 /// What is null in the answer, and what the resource expects of it and does not find.
 fn gaps(evidence: &Evidence, answer: &Message) -> String {
-    let is_a_list = answer
-        .fields
-        .iter()
-        .any(|field| field.pointer().is_some_and(|at| at.contains("/0/")));
+    let is_a_list = answer.fields.iter().any(|field| field.row.is_some());
     if !answer.is_identified
         && is_a_list
         && evidence.call.is_some_and(|call| call.change.id().is_some())
@@ -109,11 +106,8 @@ fn gaps(evidence: &Evidence, answer: &Message) -> String {
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let nulls = answer
-        .fields
-        .iter()
-        .filter(|field| field.values().all(serde_json::Value::is_null));
-    let nulls: Vec<_> = nulls.map(|field| &*field.name.text).collect();
+    let nulls = answer.fields.iter().filter(|field| field.value.is_null());
+    let nulls: Vec<_> = nulls.map(|field| &*field.name().text).collect();
     let unanswered = evidence
         .traces
         .iter()
@@ -123,7 +117,7 @@ fn gaps(evidence: &Evidence, answer: &Message) -> String {
         attribute.unknown || attribute.prior.is_some_and(|prior| !prior.is_zero())
     });
     let missing: Vec<_> = missing
-        .map(|attribute| &*attribute.field.name.text)
+        .map(|attribute| &*attribute.field.name().text)
         .filter(|name| *name != "id" && !nulls.contains(name))
         .collect();
     match (nulls.is_empty(), missing.is_empty()) {

@@ -1,13 +1,12 @@
-use crate::diagnosis::check::definition::Definition;
-use serde_json::Value;
+use crate::diagnosis::rules::definition::Definition;
 
 use crate::diagnosis::calls::digest::Digest;
-use crate::diagnosis::check::trail;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};
+use crate::diagnosis::rules::trail;
 use crate::wire::value::id::tail;
 use crate::wire::value::text_fingerprint;
 
@@ -116,11 +115,7 @@ fn detect_in_list(evidence: &Evidence) -> Option<Finding> {
         Severity::Warning
     };
     let is_empty = |read: &Message| {
-        read.fields.iter().all(Field::is_zero)
-            && read
-                .fields
-                .iter()
-                .any(|field| field.values().any(Value::is_array))
+        read.fields.iter().all(Field::is_zero) && read.fields.iter().any(Field::is_list)
     };
     let reads = &evidence.traffic.reads;
     let read = reads.last().filter(|_| reads.iter().all(is_empty))?;

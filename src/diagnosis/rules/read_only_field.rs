@@ -1,7 +1,7 @@
 use crate::diagnosis::calls::problem::Problem;
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Correction, Finding, Place, Severity};
+use crate::diagnosis::rules::definition::Definition;
 use crate::spec::api::Dialect;
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::operation::Effect;

@@ -1,8 +1,8 @@
-use crate::diagnosis::check::definition::Definition;
-use crate::diagnosis::check::trail;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};
+use crate::diagnosis::rules::definition::Definition;
+use crate::diagnosis::rules::trail;
 use crate::wire::value;
 
 pub const RULE: Definition = Definition {
@@ -61,7 +61,7 @@ pub(super) fn orphan_note(evidence: &Evidence) -> Option<String> {
     let command = id(evidence, create).and_then(|id| {
         Some(format!(
             "terraform import {} {}",
-            quoted(&call.label)?,
+            quoted(&call.address)?,
             quoted(&id)?
         ))
     });
@@ -78,7 +78,7 @@ fn id(evidence: &Evidence, create: &Message) -> Option<String> {
         attribute.configured && !attribute.sensitive && evidence.is_own_name(attribute.field)
     });
     let name =
-        || names.find_map(|attribute| Some(value::text(attribute.wanted?.only()?).into_owned()));
+        || names.find_map(|attribute| Some(value::text(&attribute.wanted?.value).into_owned()));
     create
         .digest
         .new_id

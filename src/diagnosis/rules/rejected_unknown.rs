@@ -1,7 +1,7 @@
-use crate::diagnosis::check::definition::Definition;
-use crate::diagnosis::check::trail::dotted;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::finding::{Blame, Finding};
+use crate::diagnosis::links::attribute::dotted;
+use crate::diagnosis::rules::definition::Definition;
 use crate::model::resource::{Diagnostic, Phase};
 use crate::wire::body::pointer;
 use crate::wire::value::contains_word;

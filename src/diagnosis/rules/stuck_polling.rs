@@ -1,10 +1,10 @@
-use crate::diagnosis::check::definition::Definition;
-use crate::diagnosis::check::trail;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::failures::polling;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity};
+use crate::diagnosis::rules::definition::Definition;
+use crate::diagnosis::rules::trail;
 use crate::diagnosis::vocabulary::{FAILED_STATES, REASONS, SETTLED_STATES};
 use crate::model::exchange::Side;
 use crate::model::resource::Action;
@@ -30,7 +30,7 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
     let (call, wait) = (evidence.call?, polling::unfinished(evidence)?);
     let status = wait.answer.and_then(Message::status);
     let stayed =
-        status.map(|(field, status)| format!("; `{}` stayed \"{status}\"", field.name.text));
+        status.map(|(field, status)| format!("; `{}` stayed \"{status}\"", field.name().text));
     let message = format!(
         "polled {} {} times in {:.0} s{}{}",
         evidence.run.label(wait.last.id),
@@ -51,10 +51,10 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
     let is_final = status.is_some_and(|(_, status)| name::words(status).iter().any(is_final))
         && !wait.answer.is_some_and(Message::is_in_transition);
     let is_progress = |field: &Field| {
-        status.is_none() && field.parents.last().unwrap_or(&field.name).text == "status"
+        status.is_none() && field.parents().next().unwrap_or(field.name()).text == "status"
     };
     let is_reason = |field: &&Field| {
-        (name::ends_with(&field.name.text, REASONS) && !field.is_blank()) || is_progress(field)
+        (name::ends_with(&field.name().text, REASONS) && !field.is_blank()) || is_progress(field)
     };
     let reasons = wait
         .answer
@@ -63,11 +63,9 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
         .filter(is_reason)
         .take(3);
     let reasons: Vec<_> = reasons
-        .map(|field| format!("\"{}\": {}", field.name.text, field.show(false)))
+        .map(|field| format!("\"{}\": {}", field.name().text, field.show(false)))
         .collect();
-    let at = status
-        .and_then(|(field, _)| field.pointer())
-        .map(str::to_owned);
+    let at = status.map(|(field, _)| field.pointer.to_string());
     let finding = Finding {
         exchanges: vec![wait.first.id, wait.last.id],
         trail: wait

@@ -1,6 +1,6 @@
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};
+use crate::diagnosis::finding::{Blame, Finding, Step, TrailEntry};
+use crate::diagnosis::rules::definition::Definition;
 use crate::wire::value::fingerprint;
 
 pub const RULE: Definition = Definition {
@@ -46,7 +46,7 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
     let finding = Finding {
         exchanges: last.iter().map(|digest| digest.id).collect(),
         trail: trail.collect(),
-        attribute: at.map(crate::diagnosis::check::trail::dotted),
+        attribute: at.map(crate::diagnosis::links::attribute::dotted),
         cause: Some(fingerprint((
             call.block(),
             call.errors()
@@ -54,7 +54,7 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
                 .map(|error| error.summary.split(['(', '"', ':']).next()),
         ))),
         ..RULE.finding(
-            Severity::Error,
+            evidence.severity_of_failure(),
             Blame::Unknown,
             format!("{} failed: {error}", call.step()),
         )

@@ -1,6 +1,6 @@
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::rules::definition::Definition;
 
 pub const RULE: Definition = Definition {
     name: "unknown-field",

@@ -1,8 +1,7 @@
 use crate::diagnosis::calls::digest::Digest;
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity, Step, TrailEntry};
+use crate::diagnosis::rules::definition::Definition;
 use crate::diagnosis::vocabulary::NOT_FOUND;
 use crate::model::exchange::Side;
 use crate::model::resource::Mode;
@@ -22,56 +21,25 @@ returned #3  GET /members   has 20 items, and \"next_page\" says that more follo
 the refresh took the resource for deleted",
     next_step: "\
 Report it to the provider. Do not apply a plan that would create the object again.",
-    of_value: Some(detect_short_list),
     of_call: Some(detect_missing_object),
     step: Step::Stored,
     ..Definition::BLANK
 };
 
-fn detect_short_list(value: &ValueEvidence) -> Option<Finding> {
-    let (call, attribute) = (value.of.call?, value.attribute()?);
-    let stored = attribute.stored.filter(|stored| stored.leaves.len() > 1)?;
-    let lacks_items = |wanted: &Field| {
-        attribute.symptom.is_some()
-            && wanted.leaves.len() > stored.leaves.len()
-            && stored.survives_in(wanted)
+pub fn describe(value: &ValueEvidence, page: &Digest) -> Option<Finding> {
+    let name = match value.attribute()?.field {
+        field if field.is_list() && field.row.is_none() => value.name(),
+        field => field.top().text.clone(),
     };
-    let is_look_up = call.change.mode == Mode::Data && !attribute.configured;
-    let ends_with_page = |page: &&Digest| {
-        page.page
-            .as_ref()
-            .is_some_and(|page| page.items == stored.leaves.len())
-    };
-    let page = own_pages(value.of)
-        .find(ends_with_page)
-        .filter(|_| is_look_up || attribute.wanted.is_some_and(lacks_items))?;
-    // A data source may ask for just so many.
-    let is_asked_for = |other: ValueEvidence| {
-        other.trace.is_configured()
-            && other.attribute().and_then(|a| a.wanted?.only()?.as_u64())
-                == Some(stored.leaves.len() as u64)
-    };
-    if is_look_up && value.of.values().any(is_asked_for) {
-        return None;
-    }
-    let name = attribute
-        .field
-        .parents
-        .first()
-        .filter(|_| is_look_up)
-        .map_or_else(|| value.name(), |top| top.text.clone());
-    let finding = about(
-        value.of,
-        page,
-        &format!("`{name}` has only the first {} items", stored.leaves.len()),
-    )?;
-    Some(
-        Finding {
-            attribute: Some(name),
-            ..finding
-        }
-        .with_help("Report it to the provider."),
-    )
+    let consequence = format!(
+        "`{name}` has only the first {} items",
+        page.page.as_ref()?.items
+    );
+    let finding = about(value.of, page, &consequence)?.with_help("Report it to the provider.");
+    Some(Finding {
+        attribute: Some(name),
+        ..finding
+    })
 }
 
 fn detect_missing_object(evidence: &Evidence) -> Option<Finding> {
@@ -96,7 +64,10 @@ fn detect_missing_object(evidence: &Evidence) -> Option<Finding> {
         .iter()
         .copied()
         .filter(|page| !call.change.source.is_tap() && profile.type_fit(page) > 0);
-    let page = own_pages(evidence).next().or_else(|| others.next_back())?;
+    let page = evidence
+        .unread_pages()
+        .next()
+        .or_else(|| others.next_back())?;
     // An object that a later call asked for by its id was not missed for the page.
     let was_asked_for = evidence
         .incidents
@@ -107,21 +78,11 @@ fn detect_missing_object(evidence: &Evidence) -> Option<Finding> {
         .map(|finding| finding.with_note(super::rejected_success::orphan_note(evidence)))
 }
 
-/// The latest first.
-fn own_pages<'a>(evidence: &Evidence<'a>) -> impl Iterator<Item = &'a Digest> {
-    let unread = &evidence.run.unread_pages;
-    evidence.with_refresh().rev().filter(|digest| {
-        unread
-            .binary_search_by_key(&digest.id, |page| page.id)
-            .is_ok()
-    })
-}
-
 fn about(evidence: &Evidence, digest: &Digest, consequence: &str) -> Option<Finding> {
     let (page, label) = (digest.page.as_ref()?, evidence.run.label(digest.id));
     let sign = page.pointer.as_ref().map_or_else(
         || "its Link header".to_owned(),
-        |at| format!("`{}`", crate::diagnosis::check::trail::dotted(at)),
+        |at| format!("`{}`", crate::diagnosis::links::attribute::dotted(at)),
     );
     let text = format!(
         "{label}   has {} items, and {sign} says that more follow",

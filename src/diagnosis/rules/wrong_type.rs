@@ -1,10 +1,10 @@
 use serde_json::Value;
 
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Blame, Correction, Finding, Severity};
+use crate::diagnosis::rules::definition::Definition;
 use crate::diagnosis::vocabulary::ASKS_FOR_TYPE;
 use crate::spec::schema::Types;
 use crate::wire::value::quote;
@@ -87,7 +87,7 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
         .filter(|sent| sent.message.typed && sent.field.is_in_body())?;
     let message = format!(
         "the provider sent `{}` as {}, as the schema asks, and the API refused its type",
-        sent.field.name.text,
+        sent.field.name().text,
         subject.show(sent.field)
     );
     let finding = RULE.about_value(&subject, Severity::Error, Blame::Api, message);

@@ -102,12 +102,7 @@ impl ResourceChange {
 
     /// Whether a change at the pointer replaces the resource.
     pub fn is_replaced_over(&self, pointer: &str) -> bool {
-        let is_below = |forcing: &String| {
-            forcing
-                .strip_prefix(pointer)
-                .is_some_and(|rest| rest.starts_with('/'))
-        };
-        covers(&self.forces_replacement, pointer) || self.forces_replacement.iter().any(is_below)
+        touches(&self.forces_replacement, pointer)
     }
 
     /// Whether the collection at these names, without indexes, is known to be a set.
@@ -175,6 +170,25 @@ impl Values {
     pub fn is_sensitive(&self, pointer: &str) -> bool {
         covers(&self.sensitive, pointer)
     }
+
+    /// The value at the pointer is unknown, or a part of it is.
+    pub fn has_unknown(&self, pointer: &str) -> bool {
+        touches(&self.unknown, pointer)
+    }
+
+    pub fn has_sensitive(&self, pointer: &str) -> bool {
+        touches(&self.sensitive, pointer)
+    }
+}
+
+/// Whether a mark is at the pointer, above it or below it.
+fn touches(marks: &BTreeSet<String>, pointer: &str) -> bool {
+    let is_below = || {
+        let start = format!("{pointer}/");
+        let mut later = marks.range::<String, _>(&start..);
+        later.next().is_some_and(|mark| mark.starts_with(&start))
+    };
+    !marks.is_empty() && (covers(marks, pointer) || is_below())
 }
 
 fn covers(marks: &BTreeSet<String>, pointer: &str) -> bool {
@@ -317,6 +331,23 @@ pub struct Provider {
     /// Where Terraform worked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
+}
+
+/// A resource's name in a run with several units, such as `prod/db:aws_db_instance.main`.
+pub fn in_unit(unit: Option<&str>, address: &str) -> String {
+    match unit {
+        Some(unit) => format!("{unit}:{address}"),
+        None => address.to_owned(),
+    }
+}
+
+pub fn has_several_units<'a>(changes: impl IntoIterator<Item = &'a ResourceChange>) -> bool {
+    let mut units = changes
+        .into_iter()
+        .filter_map(|change| change.unit.as_ref());
+    units
+        .next()
+        .is_some_and(|first| units.any(|other| other != first))
 }
 
 /// `module.a["x"].b.c[0]` as `module.a.b.c`.

@@ -65,7 +65,7 @@ fn configured<'a>(report: &'a Report, finding: &Finding) -> Option<&'a String> {
     let resource = report
         .resources
         .iter()
-        .find(|own| Some(&own.label) == finding.resource.as_ref())?;
+        .find(|own| finding.labels().next().as_ref() == Some(&own.label))?;
     let row = resource
         .attributes
         .iter()
@@ -77,7 +77,15 @@ fn configured<'a>(report: &'a Report, finding: &Finding) -> Option<&'a String> {
 fn is_same(old: &Finding, new: &Finding) -> bool {
     let is_same_resource = old.resources.is_empty()
         || new.resources.is_empty()
-        || new.resources.iter().any(|label| old.is_about(label));
+        || (new
+            .resources
+            .iter()
+            .any(|address| old.resources.contains(address))
+            && new
+                .unit
+                .as_ref()
+                .zip(old.unit.as_ref())
+                .is_none_or(|(new, old)| new == old));
     let is_same_field = match (&old.attribute, &new.attribute) {
         (Some(old), Some(new)) => old == new,
         _ => old.pointer == new.pointer,

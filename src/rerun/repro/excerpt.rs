@@ -29,7 +29,7 @@ impl<'a> Excerpt<'a> {
         traffic: &dyn Traffic,
         report: &Report,
     ) -> Self {
-        let labels: HashSet<_> = chosen.iter().map(|change| change.label()).collect();
+        let labels: HashSet<_> = chosen.iter().map(|change| report.label(change)).collect();
         let last_end = chosen.iter().filter_map(|c| Some(c.call()?.ended)).max();
         let is_by_same_provider = |change: &&ResourceChange| {
             let same = |own: &&ResourceChange| {
@@ -38,7 +38,7 @@ impl<'a> Excerpt<'a> {
             chosen.iter().any(same)
         };
         let (mut calls, others): (Vec<_>, Vec<_>) = (all.iter().filter(is_by_same_provider))
-            .filter(|change| !labels.contains(&change.label()))
+            .filter(|change| !labels.contains(&report.label(change)))
             .partition(|change| change.mode == Mode::Provider);
         calls.extend(chosen);
         let instances: HashSet<_> = (calls.iter().chain(&others))

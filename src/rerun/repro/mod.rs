@@ -131,7 +131,8 @@ impl<'a> Subject<'a> {
     /// Of several commands, it takes the one in which the resource's first finding begins.
     fn new(label: &str, material: &Material<'a>) -> anyhow::Result<Self> {
         let is_own = |change: &&ResourceChange| {
-            change.label() == label && matches!(change.mode, Mode::Managed | Mode::Data)
+            material.report.label(change) == label
+                && matches!(change.mode, Mode::Managed | Mode::Data)
         };
         let own = Vec::from_iter(material.changes.iter().filter(is_own));
         let is_one_command = |earlier: &&ResourceChange, later: &&ResourceChange| {

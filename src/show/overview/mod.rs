@@ -149,19 +149,19 @@ fn resources(report: &Report, traffic: &dyn Traffic, now: Option<Timestamp>) -> 
         activity.state = State::Done(resource.action);
     }
     for change in traffic.resources() {
-        let label = change.label();
+        let label = report.label(change);
         if change.address.is_some() || known.contains_key(&label) {
             known.entry(label).or_default().1.push(change);
         }
     }
     for (index, finding) in report.findings.iter().enumerate() {
-        for label in &finding.resources {
-            let activity = &mut known.entry(label.clone()).or_default().0;
+        for label in finding.labels() {
+            let activity = &mut known.entry(label).or_default().0;
             activity.findings.push(index);
             activity.severity = activity.severity.max(Some(finding.severity));
         }
     }
-    let open = open_calls(traffic, now);
+    let open = open_calls(report, traffic, now);
     for (label, _, _) in &open {
         known.entry(label.clone()).or_default();
     }
@@ -185,7 +185,11 @@ fn resources(report: &Report, traffic: &dyn Traffic, now: Option<Timestamp>) -> 
 }
 
 /// The calls in flight, each with its resource. They last until now, or else to the last record.
-fn open_calls(traffic: &dyn Traffic, now: Option<Timestamp>) -> Vec<(String, Action, Span)> {
+fn open_calls(
+    report: &Report,
+    traffic: &dyn Traffic,
+    now: Option<Timestamp>,
+) -> Vec<(String, Action, Span)> {
     let last_record = || {
         let exchanges = traffic
             .summaries()
@@ -197,7 +201,7 @@ fn open_calls(traffic: &dyn Traffic, now: Option<Timestamp>) -> Vec<(String, Act
     let end = now.or_else(last_record).unwrap_or_default();
     let calls = traffic.calls_in_flight().iter().filter_map(|change| {
         let span = Span::new(change.call()?.started, end);
-        Some((change.label(), change.action, span))
+        Some((report.label(change), change.action, span))
     });
     calls.collect()
 }

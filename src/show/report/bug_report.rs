@@ -29,8 +29,8 @@ pub fn write(findings: &[&Finding], run: CheckedRun, providers: &[Provider]) -> 
         let marked = finding.marks.iter().map(|mark| &mark.exchange);
         // The exchanges of a finding's further resources only repeat those of its first.
         let is_own = |id: &&_| {
-            let owner = run.overview.owner(**id).zip(finding.resource.as_ref());
-            finding.marks.is_empty() || owner.is_none_or(|(owner, first)| owner.label == *first)
+            let owner = run.overview.owner(**id).zip(finding.labels().next());
+            finding.marks.is_empty() || owner.is_none_or(|(owner, first)| owner.label == first)
         };
         let cited = marked.chain(finding.exchanges.iter().rev().filter(is_own));
         let mut proving: Vec<_> = cited

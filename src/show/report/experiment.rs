@@ -29,8 +29,8 @@ pub fn write(findings: &[&Finding], traffic: &dyn Traffic) -> Option<String> {
         let (filter, has_others) = filter(edit, finding, traffic)?;
         let (rule, blame) = (finding.rule, finding.blame);
         let mut table = format!("# {rule}: {}\n", printable(&finding.message));
-        if let Some(resource) = &finding.resource {
-            let _ = writeln!(table, "# {}, blame: {blame}", printable(resource));
+        if let Some(resource) = finding.labels().next() {
+            let _ = writeln!(table, "# {}, blame: {blame}", printable(&resource));
         }
         if has_others {
             table += "# Other recorded requests match too. Narrow `match` if they are not meant.\n";

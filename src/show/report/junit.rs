@@ -36,7 +36,8 @@ pub fn write(
     )?;
     for finding in listed {
         let message = escape(&printable(&finding.message));
-        let class = escape(&printable(finding.resource.as_deref().unwrap_or("traffic")));
+        let resource = finding.labels().next();
+        let class = escape(&printable(resource.as_deref().unwrap_or("traffic")));
         let detail = escape(&plain(|out| {
             text::finding(out, finding, &|id| traffic.exchange(id))
         }));

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::diagnosis::check::definition::Definition;
 use crate::diagnosis::finding::Rule;
 use crate::diagnosis::rules;
+use crate::diagnosis::rules::definition::Definition;
 
 pub fn list(out: &mut impl Write) -> io::Result<()> {
     for rule in rules::ALL {

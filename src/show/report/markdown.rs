@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use super::text;
-use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::finding::{Finding, Severity, Verdict};
 use crate::show::document::{self, CheckedRun, Document, summary, table};
 
 /// What GitHub shows of a code block without scrolling.
@@ -33,13 +33,12 @@ pub fn opening(findings: &[&Finding], run: CheckedRun) -> String {
     if findings.len() > 1 {
         opening += "| | Finding | Resource | Blame |\n|---|---|---|---|\n";
         for (number, finding) in (1..).zip(findings.iter().take(MAX_SUMMARY_ROWS)) {
-            let Finding {
+            let Verdict {
                 severity,
                 rule,
                 blame,
-                ..
-            } = finding;
-            let resource = finding.resource.as_deref().map(inline_code);
+            } = ***finding;
+            let resource = finding.labels().next().map(|label| inline_code(&label));
             let resource = resource.unwrap_or_default().replace('|', "\\|");
             opening += &format!("| {number} | {severity} `{rule}` | {resource} | {blame} |\n");
         }
@@ -52,14 +51,17 @@ pub fn opening(findings: &[&Finding], run: CheckedRun) -> String {
 }
 
 /// With its resource's table, unless `tabled` has that resource.
-pub fn finding<'a>(
+pub fn finding(
     number: usize,
-    finding: &'a Finding,
+    finding: &Finding,
     run: CheckedRun,
-    tabled: &mut HashSet<&'a str>,
+    tabled: &mut HashSet<String>,
 ) -> String {
-    let label = finding.resource.as_deref();
-    let place = label.map(|label| format!(" in {}", inline_code(label)));
+    let label = finding.labels().next();
+
+    let place = label
+        .as_ref()
+        .map(|label| format!(" in {}", inline_code(label)));
     let shown = document::finding(finding, &|id| run.traffic.exchange(id));
     let mut section = format!(
         "## {number}. `{}`{}\n\n{}",
@@ -67,8 +69,8 @@ pub fn finding<'a>(
         place.unwrap_or_default(),
         code(&unfolded_text(&shown))
     );
-    let activity = label.filter(|label| tabled.insert(label));
-    let activity = activity.and_then(|label| run.overview.resource(label));
+    let activity = label.filter(|label| tabled.insert(label.clone()));
+    let activity = activity.and_then(|label| run.overview.resource(&label));
     let rows = activity.map_or_else(Vec::new, |activity| table::rows(activity, run.report));
     if !rows.is_empty() {
         let shown = &rows[..rows.len().min(MAX_TABLE_ROWS)];

@@ -81,10 +81,7 @@ pub fn fates(fates: &[(Fate, &Finding)]) -> Document {
     }
     for (fate, finding) in groups().flat_map(|group| group.iter().take(MAX_LISTED)) {
         let (tone, name) = name(*fate);
-        let resource = finding
-            .resource
-            .as_ref()
-            .map(|label| format!(" in {label}"));
+        let resource = finding.labels().next().map(|label| format!(" in {label}"));
         let what = format!(
             "{}{}: {}",
             finding.rule,

@@ -61,7 +61,7 @@ fn result(finding: &Finding, recording: &str) -> Value {
         uri
     };
     let mut location = json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}});
-    if let Some(resource) = &finding.resource {
+    if let Some(resource) = finding.labels().next() {
         location["logicalLocations"] =
             json!([{"fullyQualifiedName": resource, "kind": "resource"}]);
     }

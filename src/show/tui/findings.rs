@@ -61,7 +61,8 @@ impl Findings {
             (finding.rule, &finding.pointer, &finding.attribute)
                 == (earlier.rule, &earlier.pointer, &earlier.attribute)
                 && finding.exchanges.first() == earlier.exchanges.first()
-                && (!finding.exchanges.is_empty() || finding.resource == earlier.resource)
+                && (!finding.exchanges.is_empty()
+                    || finding.labels().next() == earlier.labels().next())
         })
     }
 }

@@ -33,7 +33,7 @@ pub use sniff::sniff;
 pub const CAPTURE_LIMIT: usize = 16 << 20;
 
 /// The deepest nesting that is decoded.
-const DEPTH_LIMIT: usize = 128;
+pub const DEPTH_LIMIT: usize = 128;
 
 /// The most values in one tree, which takes far more memory than its text.
 const VALUE_LIMIT: usize = 500_000;

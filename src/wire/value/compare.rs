@@ -11,15 +11,14 @@ use super::{
     document, is_blank, is_hash, is_hidden, is_masked, is_zero, name, number, quantity, text, truth,
 };
 
-/// From the closest to the farthest.
+/// Two values are the same, perhaps respelled, or different, or that cannot be told. The variants
+/// go from the closest to the farthest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Comparison {
     Same,
     /// It means the same, and Terraform would still see a change.
     Respelled(Respelling),
-    /// One can be made from the other: base64, a name and its ARN, `true` and `"on"`.
-    Converted,
-    /// One of them is hidden by the API, or is a document whose fields are compared one by one.
+    /// One is hidden, lacks its unit, or is a document whose fields are compared one by one.
     Unknown,
     Different,
 }
@@ -41,15 +40,24 @@ pub enum Respelling {
     Address,
     /// The same JSON or YAML, written out differently.
     Layout,
+    /// One is made from the other: base64, a name and its ARN, `true` and `"on"`.
+    Conversion,
 }
 
 impl Comparison {
-    /// Nothing shows that the value was lost.
-    pub fn agrees(self) -> bool {
-        self != Self::Different
+    pub const CONVERTED: Self = Self::Respelled(Respelling::Conversion);
+
+    /// In any spelling. Unknown is not the same.
+    pub fn is_same(self) -> bool {
+        matches!(self, Self::Same | Self::Respelled(_))
+    }
+
+    pub fn is_different(self) -> bool {
+        self == Self::Different
     }
 }
 
+/// Of two scalars. `compare_items` does lists.
 pub fn compare(earlier: &Value, later: &Value) -> Comparison {
     if earlier == later {
         return Comparison::Same;
@@ -121,7 +129,7 @@ fn compare_plain(earlier: &Value, later: &Value) -> Comparison {
         };
     }
     if is_octal_of(&a, &b) || is_octal_of(&b, &a) {
-        return Converted;
+        return Comparison::CONVERTED;
     }
     if let (Some(x), Some(y)) = (number(earlier), number(later)) {
         // Past 2^53 a float cannot tell neighbours apart, and `1e+06` is no way to write an id.
@@ -135,8 +143,15 @@ fn compare_plain(earlier: &Value, later: &Value) -> Comparison {
     if let Some(respelling) = respelling(&a, &b) {
         return Respelled(respelling);
     }
+    if let Some(comparison) = quantity::compare(&a, &b) {
+        return comparison;
+    }
     if let (Some(x), Some(y)) = (truth(earlier), truth(later)) {
-        return if x == y { Converted } else { Different };
+        return if x == y {
+            Comparison::CONVERTED
+        } else {
+            Different
+        };
     }
     if damage(&a, &b).is_some() {
         return Different;
@@ -147,7 +162,7 @@ fn compare_plain(earlier: &Value, later: &Value) -> Comparison {
             Unknown
         }
         (_, Some(_)) => Different,
-        _ if is_conversion(&a, &b) => Converted,
+        _ if is_conversion(&a, &b) => Comparison::CONVERTED,
         _ if is_hash(later) && !is_hash(earlier) => Unknown,
         _ => Different,
     }
@@ -164,8 +179,6 @@ fn respelling(a: &str, b: &str) -> Option<Respelling> {
         } else {
             Respelling::Spacing
         })
-    } else if quantity::are_equal(&lower_a, &lower_b) {
-        Some(Respelling::Unit)
     } else if let (Some(x), Some(y)) = (network(a), network(b)) {
         (x == y).then_some(Respelling::Address)
     } else if a.len() == b.len()
@@ -205,7 +218,7 @@ fn sorted_items(list: &str) -> Vec<&str> {
 }
 
 /// An address with its prefix length, which for a lone address is all of it.
-fn network(text: &str) -> Option<ipnet::IpNet> {
+pub(super) fn network(text: &str) -> Option<ipnet::IpNet> {
     let lone = || text.parse::<IpAddr>().ok().map(Into::into);
     text.parse().ok().or_else(lone)
 }
@@ -213,7 +226,10 @@ fn network(text: &str) -> Option<ipnet::IpNet> {
 fn is_conversion(a: &str, b: &str) -> bool {
     let (lower_a, lower_b) = (a.to_lowercase(), b.to_lowercase());
     let is_address = network(a).is_some() && network(b).is_some();
-    (!is_address && (contains_word(&lower_b, &lower_a) || is_short_form(&lower_b, &lower_a)))
+    // A comma or a space sets off another item or word, where a dot or a slash qualifies a name.
+    let is_qualified = contains_word(&lower_b, &lower_a)
+        && !lower_b.replacen(&lower_a, "", 1).contains([',', ';', ' ']);
+    (!is_address && (is_qualified || is_short_form(&lower_b, &lower_a)))
         || is_enum_form(a, b)
         || encodes(a, b)
         || encodes(b, a)
@@ -235,11 +251,10 @@ pub fn contains_word(whole: &str, part: &str) -> bool {
         })
 }
 
-/// The name at the end of a path or an ARN, or one item of a joined list.
+/// The name at the end of a path or an ARN.
 fn is_short_form(short: &str, long: &str) -> bool {
     let head = long.strip_suffix(short);
-    head.is_some_and(|head| head.ends_with(['/', ':']))
-        || long.split(',').any(|item| item.trim() == short)
+    head.is_some_and(|head| head.ends_with(['/', ':']) && !head.contains([',', ';']))
 }
 
 /// Protobuf's enums carry their type's name: `basic` is `TIER_BASIC`.
@@ -306,7 +321,7 @@ mod tests {
             (json!(5), json!("5"), Respelled(Type)),
             (json!("Web"), json!("web"), Respelled(Case)),
             (json!("b,a"), json!("a,b"), Respelled(Order)),
-            (json!("0640"), json!(416), Converted),
+            (json!("0640"), json!(416), Respelled(Conversion)),
             (
                 json!("West Europe"),
                 json!("westeurope"),
@@ -339,16 +354,26 @@ mod tests {
                 json!("b: 2\na: 1\n"),
                 Respelled(Layout),
             ),
-            (json!(true), json!("Enabled"), Converted),
+            (json!(true), json!("Enabled"), Respelled(Conversion)),
             (
                 json!("events"),
                 json!("projects/p/topics/events"),
-                Converted,
+                Respelled(Conversion),
             ),
-            (json!("arn:aws:iam::1:role/app"), json!("app"), Converted),
-            (json!("basic"), json!("TIER_BASIC"), Converted),
-            (json!("echo hi\n"), json!("ZWNobyBoaQo="), Converted),
+            (
+                json!("arn:aws:iam::1:role/app"),
+                json!("app"),
+                Respelled(Conversion),
+            ),
+            (json!("basic"), json!("TIER_BASIC"), Respelled(Conversion)),
+            (
+                json!("echo hi\n"),
+                json!("ZWNobyBoaQo="),
+                Respelled(Conversion),
+            ),
             (json!("hunter2"), json!("********"), Unknown),
+            (json!("hunter2"), json!("<hidden>"), Unknown),
+            (json!("2h"), json!(120), Unknown),
         ] {
             assert_eq!(compare(&earlier, &later), expected, "{earlier} {later}");
         }
@@ -372,6 +397,12 @@ mod tests {
             (json!("standard"), json!("standard-ia")),
             (json!("10.0.0.1"), json!("10.0.0.1/8")),
             (json!("apps/*"), json!("apps/")),
+            (json!("1h"), json!(86400)),
+            (json!("1Gi"), json!("1G")),
+            (json!("reader"), json!("reader,admin")),
+            (json!("ops,audit"), json!("ops")),
+            (json!("web"), json!("web server")),
+            (json!("hidden"), json!("public")),
         ] {
             assert_eq!(compare(&earlier, &later), Different, "{earlier} {later}");
         }

@@ -3,6 +3,8 @@
 mod compare;
 pub mod document;
 pub mod id;
+mod kind;
+mod list;
 pub mod name;
 pub mod placeholder;
 pub mod quantity;
@@ -13,6 +15,8 @@ pub mod tree;
 use std::hash::{BuildHasher, Hash};
 
 pub use compare::{Comparison, Respelling, compare, contains_word, damage};
+pub use kind::is_plainly_other;
+pub use list::{compare_items, joined_items, unmatched};
 pub use scalar::{
     is_blank, is_distinctive, is_hash, is_hidden, is_masked, is_words, is_zero, number, quote,
     shorten, text, truth,
@@ -23,11 +27,6 @@ pub use scalar::{
 pub struct Fingerprint(u64);
 
 impl Fingerprint {
-    /// One of 64 bits, for a set that may confuse its members but never misses one.
-    pub fn bit(self) -> u64 {
-        1 << (self.0 % 64)
-    }
-
     /// The same in whichever order the parts come.
     pub fn of_set(parts: impl Iterator<Item = Self>) -> Self {
         Self(parts.fold(0, |sum, part| sum.wrapping_add(part.0)))

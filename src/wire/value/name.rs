@@ -1,6 +1,8 @@
 //! Names of attributes and fields, whatever their style.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::ops::Deref;
 
 use heck::ToSnakeCase;
 
@@ -25,8 +27,12 @@ const UNITS: &[(&[&str], f64)] = &[
 #[derive(Debug)]
 pub struct Name {
     pub text: String,
-    /// The same for every letter case, separator and plural.
-    pub key: Fingerprint,
+    key: OnceCell<Fingerprint>,
+    meaning: OnceCell<Meaning>,
+}
+
+#[derive(Debug, Default)]
+pub struct Meaning {
     /// The words that say what it is about: no units, and no `enabled` or `disabled`.
     pub core: Vec<Fingerprint>,
     pub word_count: usize,
@@ -34,33 +40,50 @@ pub struct Name {
     pub unit: Option<f64>,
 }
 
-impl Name {
-    pub fn new(text: &str) -> Self {
-        let words = words(text);
-        let mut name = Self {
-            text: text.to_owned(),
-            key: key(text),
-            core: Vec::new(),
-            word_count: words.len(),
-            negated: false,
-            unit: None,
-        };
-        for (index, word) in words.iter().map(String::as_str).enumerate() {
+impl Meaning {
+    fn of(name: &str) -> Self {
+        let mut meaning = Self::default();
+        for (index, word) in words(name).iter().map(String::as_str).enumerate() {
+            meaning.word_count += 1;
             let unit = UNITS.iter().find(|(names, _)| names.contains(&word));
             if let Some((_, scale)) = unit.filter(|_| index > 0) {
-                name.unit = Some(*scale);
+                meaning.unit = Some(*scale);
             } else if NEGATIONS.contains(&word) {
-                name.negated = !name.negated;
+                meaning.negated = !meaning.negated;
             } else if !FLAG_WORDS.contains(&word) {
-                name.core.push(fingerprint(word));
+                meaning.core.push(fingerprint(word));
             }
         }
-        name
+        meaning
+    }
+}
+
+/// Most names are only ever compared as they are written, so their words are found on demand.
+impl Deref for Name {
+    type Target = Meaning;
+
+    fn deref(&self) -> &Meaning {
+        self.meaning.get_or_init(|| Meaning::of(&self.text))
+    }
+}
+
+impl Name {
+    pub fn new(text: &str) -> Self {
+        Self {
+            text: text.to_owned(),
+            key: OnceCell::new(),
+            meaning: OnceCell::new(),
+        }
+    }
+
+    /// The same for every letter case, separator and plural.
+    pub fn key(&self) -> Fingerprint {
+        *self.key.get_or_init(|| key(&self.text))
     }
 
     /// Whether one slip of the hand turns this name into the other.
     pub fn is_typo_of(&self, other: &Self) -> bool {
-        self.key != other.key && spelling::is_near_miss(&self.text, &other.text)
+        self.key() != other.key() && spelling::is_near_miss(&self.text, &other.text)
     }
 }
 
@@ -170,9 +193,9 @@ mod tests {
     #[test]
     fn flags_and_units_are_not_what_a_name_is_about() {
         let (off, on) = (Name::new("disable_api_stop"), Name::new("apiStopEnabled"));
-        assert_eq!((off.core, off.negated), (on.core, !on.negated));
+        assert_eq!((&off.core, off.negated), (&on.core, !on.negated));
         let ttl = Name::new("ttl_in_minutes");
-        assert_eq!((ttl.core, ttl.unit), (Name::new("ttl").core, Some(60.0)));
+        assert_eq!((&ttl.core, ttl.unit), (&Name::new("ttl").core, Some(60.0)));
     }
 
     #[test]

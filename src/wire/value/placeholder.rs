@@ -25,7 +25,7 @@ const VARIANTS: [Comparison; 10] = [
     Comparison::Same,
     Comparison::Respelled(Respelling::Unit),
     Comparison::Respelled(Respelling::Layout),
-    Comparison::Converted,
+    Comparison::CONVERTED,
     Comparison::Unknown,
 ];
 /// In place of 0, for a secret that is words, as a description is and a password or a cipher is not.

@@ -1,5 +1,6 @@
 //! Durations, sizes and times that are written in more than one way.
 
+use super::{Comparison, Respelling};
 use crate::model::exchange::Timestamp;
 
 /// The steps between common units of time and size, and between shares and per cent.
@@ -29,19 +30,36 @@ pub fn are_scaled(a: f64, b: f64) -> bool {
     a != 0.0 && factors.any(|factor| are_close(a * factor, b) || are_close(b * factor, a))
 }
 
-/// Whether two texts, of which at least one is more than a number, can be the same amount.
-pub fn are_equal(a: &str, b: &str) -> bool {
-    let plain = |text: &str| text.parse::<f64>().ok();
-    let (of_a, of_b) = (readings(a), readings(b));
-    let in_some_unit = |readings: &[f64], number: f64| {
-        let mut readings = readings.iter();
-        readings.any(|&amount| are_close(amount, number) || are_scaled(amount, number))
+/// How two amounts compare, of which at least one states its unit. `None` for other texts.
+///
+/// A stated unit is believed, so `1h` is not 86400. A bare number is the same amount in seconds or
+/// bytes, or in their thousandths. Whether it is in a larger unit, as 60 for `1h`, is unknown.
+pub fn compare(a: &str, b: &str) -> Option<Comparison> {
+    const SAME: Comparison = Comparison::Respelled(Respelling::Unit);
+    const SMALLER_UNITS: [f64; 4] = [1.0, 1e3, 1e6, 1e9];
+    let (of_a, of_b) = (amounts(a), amounts(b));
+    let is_among = |amounts: &[f64], wanted: f64| amounts.iter().any(|&own| are_close(own, wanted));
+    if !of_a.is_empty() && !of_b.is_empty() {
+        let is_same = of_a.iter().any(|&amount| is_among(&of_b, amount));
+        return Some(if is_same { SAME } else { Comparison::Different });
+    }
+    let (amounts, bare) = if of_a.is_empty() {
+        (of_b, a)
+    } else {
+        (of_a, b)
     };
-    match (plain(a), plain(b)) {
-        (Some(_), Some(_)) => false,
-        (Some(number), None) => in_some_unit(&of_b, number),
-        (None, Some(number)) => in_some_unit(&of_a, number),
-        (None, None) => of_a.iter().any(|&x| of_b.iter().any(|&y| are_close(x, y))),
+    let bare = bare.parse::<f64>().ok()?;
+    if amounts.is_empty() {
+        None
+    } else if SMALLER_UNITS
+        .iter()
+        .any(|unit| is_among(&amounts, bare / unit))
+    {
+        Some(SAME)
+    } else if FACTORS.iter().any(|unit| is_among(&amounts, bare * unit)) {
+        Some(Comparison::Unknown)
+    } else {
+        Some(Comparison::Different)
     }
 }
 
@@ -49,14 +67,14 @@ fn are_close(a: f64, b: f64) -> bool {
     (a - b).abs() <= a.abs() * 1e-12
 }
 
-/// What the text may amount to in seconds or bytes: `5m` is minutes, thousandths or millions.
-fn readings(text: &str) -> Vec<f64> {
-    if text.len() > 40 || !text.starts_with(|c: char| c.is_ascii_digit() || c == 'p') {
+/// What a text with a unit may amount to in seconds or bytes: `5m` is minutes or thousandths.
+pub(super) fn amounts(text: &str) -> Vec<f64> {
+    if text.len() > 40 || !text.starts_with(|c: char| c.is_ascii_digit() || "Pp".contains(c)) {
         return Vec::new();
     }
     let time = Timestamp::parse(&text.to_uppercase()).map(|time| (time.0 / 1_000_000) as f64);
-    let amounts = time.into_iter().chain(seconds(text));
-    amounts.chain(sizes(text).into_iter().flatten()).collect()
+    let amounts = time.into_iter().chain(seconds(&text.to_lowercase()));
+    amounts.chain(sizes(text).unwrap_or_default()).collect()
 }
 
 /// Go's `1h30m` and ISO 8601's `PT1H30M`, in lower case.
@@ -80,17 +98,25 @@ fn seconds(text: &str) -> Option<f64> {
     total
 }
 
-fn sizes(text: &str) -> Option<[f64; 3]> {
+/// `1Gi` is binary. `1G` is decimal, and `1GB` is written for both.
+fn sizes(text: &str) -> Option<Vec<f64>> {
     let (number, unit, "") = split_amount(text)? else {
         return None;
     };
+    if unit == "m" {
+        return Some(vec![number / 1e3]);
+    }
+    let unit = unit.to_lowercase();
     let prefix = unit.trim_end_matches('b').trim_end_matches('i');
     let (power, _) = (1..)
         .zip(["k", "m", "g", "t"])
-        .find(|(_, p)| *p == prefix)?;
-    let binary = number * 1024f64.powi(power);
-    let thousandths = if unit == "m" { number / 1e3 } else { binary };
-    Some([binary, number * 1e3f64.powi(power), thousandths])
+        .find(|(_, own)| *own == prefix)?;
+    let [binary, decimal] = [1024f64, 1e3].map(|base| number * base.powi(power));
+    Some(match &unit[prefix.len()..] {
+        "" => vec![decimal],
+        "b" => vec![binary, decimal],
+        _ => vec![binary],
+    })
 }
 
 fn split_amount(text: &str) -> Option<(f64, &str, &str)> {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::name::Words;
 use super::placeholder;
 
 /// The most characters of a value or a name that a message quotes.
@@ -63,16 +64,14 @@ pub fn is_zero(value: &Value) -> bool {
 /// Hidden by the API, or by a placeholder that cannot be compared, and so never evidence of a difference.
 pub fn is_masked(value: &Value) -> bool {
     value.as_str().is_some_and(|text| {
-        let is_word_for_it = |word: &&str| {
-            text.trim_matches(|c: char| !c.is_alphanumeric())
-                .eq_ignore_ascii_case(word)
-        };
+        // Bare, `hidden` is a visibility and `sensitive` a class of data.
+        let word = text.trim_matches(|c: char| !c.is_alphanumeric());
+        let is_word_for_it = word.eq_ignore_ascii_case("redacted")
+            || (word.len() + 2 <= text.len() && Words("hidden masked sensitive").has(word));
         placeholder::is_opaque(text)
-            || text.contains('*') && (text.contains("***") || text == "** large string **")
-            || text.len() < 16
-                && ["redacted", "hidden", "masked", "sensitive"]
-                    .iter()
-                    .any(is_word_for_it)
+            || text.contains("***")
+            || text == "** large string **"
+            || is_word_for_it
     })
 }
 

@@ -3,6 +3,8 @@
 pub mod objects;
 pub mod profile;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use foldhash::HashMap;
 
@@ -18,6 +20,8 @@ pub struct Ownership {
     pub owners: Vec<Option<Owner>>,
     /// For each change, whether any request was made while its provider call lasted.
     pub overlapped: Vec<bool>,
+    /// For each change, whether a write with no owner fits it as well as it fits another.
+    pub may_own_more: Vec<bool>,
 }
 
 #[derive(Clone)]
@@ -80,45 +84,69 @@ impl Reason {
     }
 }
 
-/// `profiles` are those of `changes`, and `digests` are in order of arrival.
-pub fn assign(digests: &[Digest], changes: &[ResourceChange], profiles: &[Profile]) -> Ownership {
-    let mut owners = vec![None; digests.len()];
-    let mut overlapped = vec![false; changes.len()];
+/// `profiles` are those of `changes`, and `digests` are in order of arrival. The changes after the
+/// first so many `finished` ones are still in flight.
+pub fn assign(
+    digests: &[Digest],
+    changes: &[ResourceChange],
+    finished: usize,
+    profiles: &[Profile],
+) -> Ownership {
+    let mut ownership = Ownership {
+        owners: vec![None; digests.len()],
+        overlapped: vec![false; changes.len()],
+        may_own_more: vec![false; changes.len()],
+    };
     if changes.is_empty() {
-        return Ownership { owners, overlapped };
+        return ownership;
     }
-    let mut search = Search::new(changes, profiles);
-    let in_flight = calls_in_flight(digests, changes);
+    let in_flight = calls_in_flight(digests, changes, finished);
     for &change in in_flight.iter().flatten().flatten() {
-        overlapped[change] = true;
+        ownership.overlapped[change] = true;
     }
     for (call, change) in changes.iter().enumerate() {
         let logged = change.source.logged_exchanges().iter();
         for index in logged.flat_map(|id| digests.binary_search_by_key(id, |digest| digest.id)) {
-            let reasons = Box::new([Reason::Logged]);
-            owners[index] = Some(Owner { call, reasons });
+            ownership.owners[index] = Some(Owner {
+                call,
+                reasons: Box::new([Reason::Logged]),
+            });
         }
     }
+    let mut search = Search::new(changes, profiles);
     // The second round places the reads that came before the write that gives their URL away.
-    for _ in 0..2 {
-        for (index, digest) in digests
-            .iter()
-            .enumerate()
-            .filter(|(_, digest)| !digest.is_backend)
-        {
-            if owners[index].is_none()
-                && let Some(owner) = search.owner(index, digest, in_flight[index].as_deref())
-            {
-                search.learn(index, digest, owner.call);
-                owners[index] = Some(owner);
+    for is_last_round in [false, true] {
+        for (index, digest) in digests.iter().enumerate() {
+            if digest.is_backend || ownership.owners[index].is_some() {
+                continue;
+            }
+            match <[Owner; 1]>::try_from(search.likeliest(
+                index,
+                digest,
+                in_flight[index].as_deref(),
+            )) {
+                Ok([owner]) => {
+                    search.learn(index, digest, owner.call);
+                    ownership.owners[index] = Some(owner);
+                }
+                Err(tied) if is_last_round && !digest.is_read() => {
+                    for owner in tied {
+                        ownership.may_own_more[owner.call] = true;
+                    }
+                }
+                Err(_) => {}
             }
         }
     }
-    Ownership { owners, overlapped }
+    ownership
 }
 
 /// For each request of a tapped provider, the calls to that provider that were under way.
-fn calls_in_flight(digests: &[Digest], changes: &[ResourceChange]) -> Vec<Option<Vec<usize>>> {
+fn calls_in_flight(
+    digests: &[Digest],
+    changes: &[ResourceChange],
+    finished: usize,
+) -> Vec<Option<Vec<usize>>> {
     let mut requests = HashMap::<_, Vec<_>>::default();
     let mut in_flight = vec![None; digests.len()];
     for (index, digest) in digests.iter().enumerate() {
@@ -144,7 +172,7 @@ fn calls_in_flight(digests: &[Digest], changes: &[ResourceChange]) -> Vec<Option
         let first = requests.partition_point(|(time, _)| *time < call.started);
         for (_, index) in requests[first..]
             .iter()
-            .take_while(|(time, _)| *time <= call.ended)
+            .take_while(|(time, _)| change >= finished || *time <= call.ended)
         {
             in_flight[*index].get_or_insert_default().push(change);
         }

@@ -1,7 +1,5 @@
 //! Weighs the resources that an exchange may have been made for.
 
-use std::cmp::Reverse;
-
 use foldhash::{HashMap, HashSet};
 
 use super::profile::{Profile, TELLING_VALUE};
@@ -67,47 +65,41 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn owner(
+    /// The calls that the exchange fits well enough, and about equally well. It has an owner if that is one.
+    pub fn likeliest(
         &self,
         index: usize,
         digest: &Digest,
         in_flight: Option<&[usize]>,
-    ) -> Option<Owner> {
-        let candidates = match in_flight {
+    ) -> Vec<Owner> {
+        let (candidates, is_tapped) = match in_flight {
             Some(&[call]) => {
-                return Some(Owner {
+                return vec![Owner {
                     call,
                     reasons: Box::new([Reason::OnlyCall]),
-                });
+                }];
             }
-            Some(calls) if !calls.is_empty() => calls.to_vec(),
-            _ => self.candidates(digest),
+            Some(calls) if !calls.is_empty() => (calls.to_vec(), true),
+            _ => (self.candidates(digest), false),
         };
-        let tapped = in_flight.is_some_and(|calls| !calls.is_empty());
         let able = candidates
             .into_iter()
             .filter(|&call| can_make(&self.changes[call], digest));
-        let mut scores: Vec<_> = able
-            .filter_map(|call| {
-                let reasons = self.reasons(index, digest, call, tapped)?;
-                Some((
-                    reasons.iter().map(|reason| reason.weight()).sum::<i32>(),
-                    call,
-                    reasons,
-                ))
-            })
-            .collect();
-        scores.sort_unstable_by_key(|(score, ..)| Reverse(*score));
-        let (threshold, margin) = if tapped { AMONG_CALLS } else { AMONG_ALL };
-        let mut scores = scores.into_iter();
-        let (best, call, reasons) = scores.next()?;
-        let is_clear = scores
-            .next()
-            .is_none_or(|(second, ..)| best >= second + margin);
-        (best >= threshold && is_clear).then(|| Owner {
-            call,
-            reasons: reasons.into(),
-        })
+        let mut owners = Vec::from_iter(able.filter_map(|call| {
+            let reasons = self.reasons(index, digest, call, is_tapped)?.into();
+            Some(Owner { call, reasons })
+        }));
+        let score = |owner: &Owner| {
+            owner
+                .reasons
+                .iter()
+                .map(|reason| reason.weight())
+                .sum::<i32>()
+        };
+        let (threshold, margin) = if is_tapped { AMONG_CALLS } else { AMONG_ALL };
+        let best = owners.iter().map(score).max().unwrap_or(0);
+        owners.retain(|owner| best >= threshold && score(owner) + margin > best);
+        owners
     }
 
     fn candidates(&self, digest: &Digest) -> Vec<usize> {

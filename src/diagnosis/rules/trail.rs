@@ -1,14 +1,17 @@
 //! Findings with their evidence: a value's trail through the four steps, or a failure's place.
 
 use super::definition::Definition;
+use std::rc::Rc;
+
+use crate::diagnosis::calls::problem::Source;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity, Step, TrailEntry};
-use crate::diagnosis::links::Sighting;
-use crate::diagnosis::links::attribute::Attribute;
+use crate::diagnosis::links::attribute::dotted;
 use crate::diagnosis::links::symptom::difference;
+use crate::diagnosis::links::{Link, Trace};
 use crate::model::exchange::Side;
 use crate::model::resource::Diagnostic;
 use crate::wire::body::pointer;
@@ -28,47 +31,33 @@ impl Definition {
             trail_of_apply(value, self.step)
         };
         let marks = self.marks(value);
-        let seen = value.trace.sent.or(value
+        let returned = value
             .trace
             .returned
-            .filter(|_| self.step != Step::Sent || value.is_review()));
-        let pointer = match (seen, marks.first().map(|mark| &mark.place)) {
-            (Some(seen), _) => seen
+            .filter(|_| self.step != Step::Sent || value.is_review());
+        let pointer = match (
+            value.trace.sent.or(returned),
+            marks.first().map(|mark| &mark.place),
+        ) {
+            (Some(link), _) => link
                 .field
-                .pointer()
-                .filter(|_| seen.field.is_in_body())
-                .map(str::to_owned),
+                .is_in_body()
+                .then(|| link.field.pointer.to_string()),
             (None, Some(Place::Body(_, at))) => Some(at.clone()),
             _ => None,
         };
-        let (attribute, symptom) = (value.attribute(), value.symptom());
-        let call = value.of.call;
-        let plan = call
-            .filter(|_| value.is_review())
-            .or_else(|| value.of.run.timeline.calls.get(call?.next_plan?));
-        let forces =
-            |attribute: Attribute| Some(plan?.change.is_replaced_over(attribute.field.pointer()?));
-        let is_inconsistent =
-            value.is_applied() && symptom.is_some() && call.is_some_and(|call| call.change.strict);
-        let outlook = match symptom {
-            Some(symptom) if symptom.is_planned_again => {
-                Some("The plan after the apply shows this change again.")
-            }
-            Some(symptom)
-                if value.is_applied()
-                    && !is_inconsistent
-                    && (symptom.is_confirmed || value.kept() == Some(false)) =>
-            {
-                Some("The next plan will show this change again.")
-            }
-            _ => None,
+        let inconsistency = || {
+            format!(
+                "Provider produced inconsistent result after apply: unexpected new value for {}",
+                value.name()
+            )
         };
         Finding {
-            attribute: attribute.map(|attribute| attribute.path(None)),
+            attribute: value.attribute().map(|attribute| attribute.path()),
             exchanges: trail.iter().filter_map(|entry| entry.exchange).collect(),
-            forces_replacement: attribute.filter(|_| symptom.is_some()).and_then(forces),
-            terraform_error: is_inconsistent.then(|| format!("Provider produced inconsistent result after apply: unexpected new value for {}", value.name())),
-            notes: outlook.into_iter().map(str::to_owned).collect(),
+            forces_replacement: forces_replacement(value),
+            terraform_error: value.is_inconsistent().then(inconsistency),
+            notes: outlook(value).into_iter().map(str::to_owned).collect(),
             pointer,
             trail,
             marks,
@@ -85,7 +74,8 @@ impl Definition {
     ) -> Finding {
         let (digest, problem) = (incident.digest, incident.problem);
         let severity = match incident.verdict {
-            Verdict::Fatal | Verdict::Swallowed => Severity::Error,
+            Verdict::Swallowed if !has_lost_something(evidence, incident) => Severity::Note,
+            Verdict::Fatal | Verdict::Swallowed => evidence.severity_of_failure(),
             Verdict::Doubtful => Severity::Warning,
             Verdict::Recovered | Verdict::Expected => Severity::Note,
         };
@@ -133,7 +123,7 @@ impl Definition {
             attribute,
             trail: entry.into_iter().collect(),
             terraform_error: Some(error.on_one_line()),
-            ..self.finding(Severity::Error, blame, message)
+            ..self.finding(evidence.severity_of_failure(), blame, message)
         }
         .with_note("The API was never asked.".to_owned())
     }
@@ -142,26 +132,13 @@ impl Definition {
     fn marks(&self, value: &ValueEvidence) -> Vec<Mark> {
         let trace = value.trace;
         let sent = match trace.sent {
-            Some(sent) => mark(sent, self.name.replace('-', " ")),
-            None if self.step != Step::Sent || value.is_review() => None,
-            None => trace
-                .likeliest_write(value.of.traffic, value.of.traces)
-                .zip(value.attribute())
-                .map(|(write, attribute)| Mark {
-                    exchange: write.digest.id,
-                    place: Place::Body(
-                        Side::Request,
-                        place_in(
-                            write,
-                            trace.returned.map_or(attribute.field, |seen| seen.field),
-                        ),
-                    ),
-                    label: format!("`{}` is not sent", value.name()),
-                }),
+            Some(sent) => Some(mark(sent, self.name.replace('-', " "))),
+            None if self.step == Step::Sent && !value.is_review() => mark_of_absence(value),
+            None => None,
         };
         let returned = trace
             .returned
-            .and_then(|seen| mark(seen, "as the API has it".into()));
+            .map(|link| mark(link, "as the API has it".into()));
         let marks = if self.step == Step::Sent {
             [sent, returned]
         } else {
@@ -171,16 +148,68 @@ impl Definition {
     }
 }
 
-/// `/rule/0/port` as `rule.0.port`.
-pub fn dotted(at: &str) -> String {
-    pointer::segments(at).collect::<Vec<_>>().join(".")
+fn mark_of_absence(value: &ValueEvidence) -> Option<Mark> {
+    let write = value.of.traffic.likeliest_write(value.trace.returned)?;
+    let field = value
+        .trace
+        .returned
+        .map_or(value.attribute()?.field, |link| link.field);
+    Some(Mark {
+        exchange: write.digest.id,
+        place: Place::Body(Side::Request, place_in(write, field, value)),
+        label: format!("`{}` is not sent", value.name()),
+    })
+}
+
+/// Providers try calls that they can do without. One matters if it had a configured value, or was to remove something.
+fn has_lost_something(evidence: &Evidence, incident: &Incident) -> bool {
+    let is_lost = |value: ValueEvidence| {
+        let was_in_it = value.trace.sent.is_some_and(|sent| {
+            sent.message.digest.id == incident.digest.id && sent.field.is_in_body()
+        });
+        let is_there_anyway = value
+            .trace
+            .returned
+            .is_some_and(|seen| seen.comparison.is_same());
+        was_in_it
+            && !is_there_anyway
+            && value
+                .attribute()
+                .is_some_and(|attribute| attribute.configured && attribute.changes())
+    };
+    !matches!(incident.problem.source, Source::Status(_))
+        || incident.digest.removes
+        || evidence.values().any(is_lost)
+}
+
+fn forces_replacement(value: &ValueEvidence) -> Option<bool> {
+    let (call, attribute) = (
+        value.of.call?,
+        value.attribute().filter(|own| own.symptom.is_some())?,
+    );
+    let plan = if value.is_review() {
+        call
+    } else {
+        &value.of.run.timeline.calls[call.next_plan?]
+    };
+    Some(plan.change.is_replaced_over(&attribute.field.pointer))
+}
+
+fn outlook(value: &ValueEvidence) -> Option<&'static str> {
+    let symptom = value.symptom()?;
+    if symptom.is_planned_again {
+        return Some("The plan after the apply shows this change again.");
+    }
+    let will_show =
+        value.is_applied() && !value.is_inconsistent() && (symptom.is_confirmed || value.is_lost());
+    will_show.then_some("The next plan will show this change again.")
 }
 
 fn trail_of_apply(value: &ValueEvidence, broken: Step) -> Vec<TrailEntry> {
     let (trace, evidence) = (value.trace, value.of);
     let sensitive = trace.is_sensitive();
     let mut trail = Vec::from_iter(configured(value));
-    let is_overwritten = |earlier: &Sighting| {
+    let is_overwritten = |earlier: &Link| {
         !trace.is_configured()
             && trace.sent.is_some_and(|sent| sent.field.is_zero())
             && !earlier.field.is_zero()
@@ -191,9 +220,14 @@ fn trail_of_apply(value: &ValueEvidence, broken: Step) -> Vec<TrailEntry> {
             .filter(is_overwritten)
             .map(|seen| seen.entry(Step::Returned, sensitive)),
     );
-    if trace.sent.is_some() || broken == Step::Sent {
-        trail.extend(trace.sent_entry(evidence.traffic, evidence.traces));
-    }
+    trail.extend(match trace.sent {
+        Some(sent) => Some(sent.entry(Step::Sent, sensitive)),
+        None if broken == Step::Sent => evidence
+            .traffic
+            .likeliest_write(trace.returned)
+            .map(Message::entry_without_field),
+        None => None,
+    });
     let refusal = evidence.refusal().filter(|(write, _)| {
         trace
             .sent
@@ -291,8 +325,7 @@ pub fn refusal(evidence: &Evidence, incident: &Incident) -> TrailEntry {
 /// Where the wanted and the stored value part, if they are YAML or too long to be shown whole.
 pub fn differing_key(value: &ValueEvidence) -> Option<String> {
     let attribute = value.attribute()?;
-    let [wanted, stored] =
-        [attribute.wanted, attribute.stored].map(|field| field?.only()?.as_str());
+    let [wanted, stored] = [attribute.wanted, attribute.stored].map(|field| field?.value.as_str());
     let (wanted, stored) = (wanted?, stored?);
     let show =
         |value: Option<&serde_json::Value>| value.map_or_else(|| "nothing".to_owned(), quote);
@@ -330,32 +363,43 @@ pub fn answer(message: &Message, remark: &str) -> TrailEntry {
     )
 }
 
-/// Where in a request a field that is missing would have stood.
-fn place_in(write: &Message, field: &Field) -> String {
-    let parent_of = |field: &Field| field.parents.last().map(|parent| parent.key);
-    let sibling = write
-        .fields
-        .iter()
-        .find(|other| other.is_in_body() && parent_of(other) == parent_of(field));
-    let beside_sibling = sibling
-        .and_then(Field::pointer)
-        .and_then(|at| Some(pointer::split_last(at)?.0));
+/// Where in a request a field that is missing would have stood: beside the others of its block.
+fn place_in(write: &Message, field: &Field, value: &ValueEvidence) -> String {
+    let block_of = |trace: &Trace| {
+        trace
+            .attribute
+            .map(|own| (own.field.home(), own.field.row.as_ref().map(Rc::as_ptr)))
+    };
+    let of_block =
+        value.of.traces.iter().filter(|other| {
+            field.parent_key().is_some() && block_of(other) == block_of(value.trace)
+        });
+    let in_write = of_block
+        .filter_map(|other| other.sent)
+        .filter(|link| link.message.digest.id == write.digest.id);
+    let mut siblings = in_write.map(|link| link.field).chain(write.fields.iter());
+    let sibling =
+        siblings.find(|other| other.is_in_body() && other.parent_key() == field.parent_key());
     let empty_parent = write
         .fields
         .iter()
-        .find(|other| Some(other.name.key) == parent_of(field));
-    let home = beside_sibling.or(empty_parent.and_then(Field::pointer));
-    pointer::child(home.unwrap_or_default(), &field.name.text)
+        .find(|other| Some(other.name().key()) == field.parent_key());
+    let home = sibling.and_then(|own| Some(pointer::split_last(&own.pointer)?.0));
+    pointer::child(
+        home.or(empty_parent.map(|own| &*own.pointer))
+            .unwrap_or_default(),
+        &field.name().text,
+    )
 }
 
-fn mark(seen: Sighting, label: String) -> Option<Mark> {
-    let place = match seen.field.is_in_body() {
-        true => Place::Body(seen.message.side, seen.field.pointer()?.to_owned()),
-        false => Place::Parameter(seen.field.name.text.clone()),
+fn mark(link: Link, label: String) -> Mark {
+    let place = match link.field.is_in_body() {
+        true => Place::Body(link.message.side, link.field.pointer.to_string()),
+        false => Place::Parameter(link.field.name().text.clone()),
     };
-    Some(Mark {
-        exchange: seen.message.digest.id,
+    Mark {
+        exchange: link.message.digest.id,
         place,
         label,
-    })
+    }
 }

@@ -1,11 +1,11 @@
 //! What a rule consists of.
 
-use crate::diagnosis::evidence::{Evidence, ValueEvidence};
+use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Blame, Finding, Rule, Severity, Step};
 
-/// A rule's entry in the manual, as Markdown, and the functions that detect it. A rule about
-/// schemas has no function here: `conformance` hands it each violation of its kind.
+/// A rule's entry in the manual, as Markdown, and the functions that detect it. A rule about a
+/// value has none, since `table` gives it each break of its kind, and neither has one about schemas.
 pub struct Definition {
     pub name: &'static str,
     /// Completes "fires when ...".
@@ -15,8 +15,6 @@ pub struct Definition {
     /// A few lines of preformatted text.
     pub example: &'static str,
     pub next_step: &'static str,
-    /// Asked about each value that was configured, sent or stored.
-    pub of_value: Option<fn(&ValueEvidence) -> Option<Finding>>,
     /// Asked about each exchange that reports a failure.
     pub of_incident: Option<fn(&Evidence, &Incident) -> Option<Finding>>,
     /// Asked about each call of Terraform's to a provider.
@@ -36,7 +34,6 @@ impl Definition {
         detail: "",
         example: "",
         next_step: "",
-        of_value: None,
         of_incident: None,
         of_call: None,
         step: Step::Sent,

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::detect::About;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::fields::{Field, Origin};
+use crate::diagnosis::fields::Origin;
 use crate::diagnosis::finding::{Correction, Edit, Finding, Place, Severity};
+use crate::diagnosis::links::Trace;
 use crate::model::exchange::Side;
 use crate::wire::body::patch::{Patch, patch};
 use crate::wire::body::pointer;
@@ -13,40 +13,34 @@ use crate::wire::signature;
 use crate::wire::value;
 
 /// Sends what Terraform wants, in the type that the API has the field in.
-pub fn send_wanted(case: &ValueEvidence) -> Option<Correction> {
-    let attribute = case.attribute().filter(|attribute| !attribute.sensitive)?;
-    let on_wire = case
-        .trace
-        .returned
-        .or(case.trace.sent)
-        .map(|seen| seen.field);
-    let model = on_wire.unwrap_or(attribute.field);
-    let own_name = &attribute.field.name;
-    if model.name.unit != own_name.unit || model.name.negated != own_name.negated {
+pub fn send_wanted(value: &ValueEvidence) -> Option<Correction> {
+    let attribute = value.attribute().filter(|attribute| !attribute.sensitive)?;
+    let on_wire = value.trace.returned.or(value.trace.sent);
+    let model = on_wire.map_or(attribute.field, |link| link.field);
+    let (own, other) = (attribute.field.name(), model.name());
+    if own.unit != other.unit || own.negated != other.negated {
         return None;
     }
-    let wanted = attribute.wanted.filter(|wanted| !wanted.is_blank());
-    if wanted.is_some_and(|wanted| wanted.values().any(value::is_hidden)) {
-        return None;
-    }
-    let corrected = match wanted {
-        Some(wanted) if wanted.is_listed() => wanted.values().cloned().collect(),
-        Some(wanted) => in_type_of(wanted.only()?, model),
-        None if model.is_listed() => Value::Array(Vec::new()),
-        None => match model.only()? {
-            Value::Bool(_) => false.into(),
-            Value::Number(_) => 0.into(),
-            _ => "".into(),
+    Some(Correction::Set(
+        match attribute.wanted.filter(|wanted| !wanted.is_blank()) {
+            Some(wanted) if wanted.is_hidden() => return None,
+            Some(wanted) => in_type_of(&wanted.value, &model.value),
+            None => match model.value {
+                Value::Array(_) => Value::Array(Vec::new()),
+                Value::Bool(_) => false.into(),
+                Value::Number(_) => 0.into(),
+                _ => "".into(),
+            },
         },
-    };
-    Some(Correction::Set(corrected))
+    ))
 }
 
-fn in_type_of(wanted: &Value, model: &Field) -> Value {
+fn in_type_of(wanted: &Value, model: &Value) -> Value {
     let text = value::text(wanted);
-    match model.only() {
-        Some(Value::String(_)) => text.into(),
-        Some(Value::Bool(_) | Value::Number(_)) => {
+    match model {
+        _ if wanted.is_array() => wanted.clone(),
+        Value::String(_) => text.into(),
+        Value::Bool(_) | Value::Number(_) => {
             serde_json::from_str(&text).unwrap_or_else(|_| wanted.clone())
         }
         _ => wanted.clone(),
@@ -54,7 +48,7 @@ fn in_type_of(wanted: &Value, model: &Field) -> Value {
 }
 
 /// The finding's correction as an edit of its request, if an experiment could make that.
-pub fn edit(finding: &Finding, about: About, evidence: &Evidence) -> Option<Edit> {
+pub fn edit(finding: &Finding, trace: Option<&Trace>, evidence: &Evidence) -> Option<Edit> {
     let correction = finding
         .correction
         .as_ref()
@@ -63,18 +57,19 @@ pub fn edit(finding: &Finding, about: About, evidence: &Evidence) -> Option<Edit
         Place::Body(Side::Request, at) => Some((mark.exchange, at)),
         _ => None,
     })?;
-    if let About::Value(value) = about {
-        // Such a field's pointer is that of the text around it, or of its first item alone.
-        let trace = &evidence.traces[value.trace];
-        let fields = [
-            trace.sent.map(|seen| seen.field),
+    if let Some(trace) = trace {
+        // The pointer of a field within a text is the text's, and a later block has no known place.
+        let (sent, own) = (
+            trace.sent.map(|link| link.field),
             trace.attribute.map(|own| own.field),
-        ];
-        let is_spread = |field: &Field| field.leaves.len() > 1 && !field.is_listed();
-        if fields
-            .into_iter()
-            .flatten()
-            .any(|f| f.origin != Origin::Tree || is_spread(f))
+        );
+        let is_unplaced =
+            sent.is_none() && own.is_some_and(|own| own.rows().any(|row| row.index > 0));
+        if is_unplaced
+            || sent
+                .into_iter()
+                .chain(own)
+                .any(|field| field.origin != Origin::Tree)
         {
             return None;
         }
@@ -103,6 +98,6 @@ pub fn edit(finding: &Finding, about: About, evidence: &Evidence) -> Option<Edit
         exchange,
         pointer: at.clone(),
         correction: correction.clone(),
-        object_name: names.find_map(|(_, sent)| Some(sent.field.only()?.as_str()?.to_owned())),
+        object_name: names.find_map(|(_, sent)| Some(sent.field.value.as_str()?.to_owned())),
     })
 }

@@ -1,0 +1,280 @@
+//! What is known of a whole run, and the walk that shows each call's evidence to the rules.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::calls::digest::Digest;
+use super::calls::ownership::profile::Profile;
+use super::calls::ownership::{Ownership, objects};
+use super::calls::timeline::{ResourceCall, Role, Timeline};
+use super::calls::{ownership, paging, unseen};
+use super::evidence::Evidence;
+use super::failures::references::Directory;
+use super::failures::triage::{self, Successes};
+use super::links;
+use super::links::attribute::Steps;
+use super::links::collections::Collections;
+use super::links::history::History;
+use super::links::traffic::ResourceTraffic;
+use crate::diagnosis::finding::{Finding, Location};
+use crate::model::exchange::ExchangeId;
+use crate::model::resource::{Mode, Provider, ResourceChange};
+use crate::model::traffic::Traffic;
+use crate::wire::decoded::DecodedExchange;
+use crate::wire::value::Fingerprint;
+use crate::wire::value::tree::scalars;
+
+/// What only the text of the configuration can tell.
+pub trait Configuration: Send {
+    /// Takes note of the folders that Terraform worked in.
+    fn follow(&mut self, providers: &[Provider]);
+
+    /// Where the attribute is written, or else its resource.
+    fn locate(&self, unit: Option<&str>, address: &str, attribute: &str) -> Option<Location>;
+
+    /// The function, such as `timestamp`, by which the attribute gets a new value in each run.
+    fn changing_function(&self, change: &ResourceChange, attribute: &str) -> Option<&'static str>;
+
+    /// Whether it is a data source within a `check` block, whose failure Terraform only warns of.
+    fn is_in_check_block(&self, change: &ResourceChange) -> bool;
+}
+
+/// What the API's descriptions say of single exchanges.
+pub struct SchemaResults<'a> {
+    /// One finding for each cause, with every exchange that shows it.
+    pub breaches: &'a [Finding],
+    /// The refused requests that were held against a description.
+    pub checked_refusals: &'a HashSet<ExchangeId>,
+}
+
+/// What is known of all the traffic, before any one resource is looked at.
+pub struct Run<'a> {
+    pub traffic: &'a dyn Traffic,
+    /// Sorted by id.
+    pub digests: &'a [Digest],
+    pub timeline: Timeline<'a>,
+    pub ownership: Ownership,
+    pub configuration: Option<&'a dyn Configuration>,
+    /// One for each call of the timeline.
+    pub profiles: Vec<Profile>,
+    /// The exchanges of each call of the timeline.
+    pub owned: Vec<Vec<&'a Digest>>,
+    /// What earlier calls have shown.
+    pub history: RefCell<History>,
+    pub schemas: SchemaResults<'a>,
+    /// The providers whose traffic never came through, each with its number of calls.
+    pub unseen: IndexMap<&'a str, usize>,
+    pub unread_pages: Vec<&'a Digest>,
+    /// The provider processes that have a request on record.
+    pub(super) recorded_instances: HashSet<Fingerprint>,
+    /// For each resource, its first call that got an answer which was recorded for another request.
+    pub(super) first_borrowing: HashMap<usize, usize>,
+    breaches_in: HashMap<ExchangeId, Vec<usize>>,
+    configurers: OnceCell<HashMap<Fingerprint, Vec<usize>>>,
+    pub(super) successes: Successes,
+    pub(super) collections: Collections<'a>,
+    directory: OnceCell<Directory>,
+}
+
+/// The label of each exchange's resource, where that is known, without any further diagnosis.
+pub fn owners(traffic: &dyn Traffic) -> HashMap<ExchangeId, String> {
+    let exchanges = traffic
+        .exchanges()
+        .take_while(|_| !traffic.resources().is_empty());
+    let digests = Vec::from_iter(
+        exchanges.map(|exchange| Digest::new(&DecodedExchange::new(exchange), true)),
+    );
+    let schemas = SchemaResults {
+        breaches: &[],
+        checked_refusals: &HashSet::default(),
+    };
+    let run = Run::new(&digests, traffic.resources(), 0, traffic, None, schemas);
+    let calls = run.timeline.calls.iter().zip(&run.owned);
+    calls
+        .flat_map(|(call, owned)| owned.iter().map(|digest| (digest.id, call.label())))
+        .collect()
+}
+
+impl<'a> Run<'a> {
+    /// The last so many `changes` are `in_flight`.
+    pub fn new(
+        digests: &'a [Digest],
+        changes: &'a [ResourceChange],
+        in_flight: usize,
+        traffic: &'a dyn Traffic,
+        configuration: Option<&'a dyn Configuration>,
+        schemas: SchemaResults<'a>,
+    ) -> Self {
+        let mut breaches_in = HashMap::<_, Vec<_>>::default();
+        for (index, breach) in schemas.breaches.iter().enumerate() {
+            breach
+                .exchanges
+                .iter()
+                .for_each(|id| breaches_in.entry(*id).or_default().push(index));
+        }
+        let profiles: Vec<_> = changes.iter().map(Profile::new).collect();
+        let finished = changes.len() - in_flight;
+        let ownership = ownership::assign(digests, changes, finished, &profiles);
+        let mut owned = vec![Vec::new(); changes.len()];
+        for (digest, owner) in digests.iter().zip(&ownership.owners) {
+            if let Some(owner) = owner {
+                owned[owner.call].push(digest);
+            }
+        }
+        let timeline = Timeline::new(changes, finished, &owned);
+        let calls = timeline.calls.iter().rev();
+        let borrowing =
+            calls.filter(|call| owned[call.index].iter().any(|digest| digest.is_borrowed));
+        Self {
+            traffic,
+            digests,
+            first_borrowing: borrowing.map(|call| (call.resource, call.index)).collect(),
+            timeline,
+            ownership,
+            configuration,
+            profiles,
+            owned,
+            history: RefCell::default(),
+            schemas,
+            unseen: unseen::providers(&changes[..finished]),
+            unread_pages: paging::unread(digests),
+            recorded_instances: digests.iter().filter_map(Digest::instance).collect(),
+            breaches_in,
+            configurers: OnceCell::new(),
+            successes: Successes::new(digests),
+            collections: Collections::new(digests),
+            directory: OnceCell::new(),
+        }
+    }
+
+    /// Shows `judge` the evidence on each call of the timeline, and then on each other object.
+    /// The refusals of a call in flight are judged only once the run has `ended`: a retry may yet get past them.
+    pub fn examine(&'a self, ended: bool, judge: &mut dyn FnMut(&Evidence)) {
+        // A refused request is read beside those of its kind that went through.
+        let is_refused = |call: &&ResourceCall| {
+            let mut own = self.owned[call.index].iter();
+            own.any(|digest| !digest.is_read() && !digest.succeeded()) && call.next_plan.is_none()
+        };
+        let (refused, others): (Vec<_>, Vec<_>) = self.timeline.calls.iter().partition(is_refused);
+        for call in others.into_iter().chain(refused) {
+            let digests = &self.owned[call.index];
+            let incidents = match call.is_finished || ended {
+                true => triage::incidents(digests, Some(call), &self.successes),
+                false => Vec::new(),
+            };
+            let traffic = match call.is_finished {
+                true => ResourceTraffic::of_call(self, call, &incidents),
+                false => ResourceTraffic::default(),
+            };
+            self.present(Some(call), digests, &incidents, &traffic, judge);
+        }
+        for digests in objects::group(self.digests, &self.ownership) {
+            let incidents = triage::incidents(&digests, None, &self.successes);
+            let mut incidents = &incidents[..];
+            // With no configuration to go by, each write is judged by the reads up to the next one.
+            let (mut start, mut earlier) = (0, 0);
+            while start < digests.len() {
+                let after = digests[start + 1..].iter().position(|next| !next.is_read());
+                let end = after.map_or(digests.len(), |count| start + 1 + count);
+                let own = &digests[start..end];
+                let count = incidents
+                    .partition_point(|incident| incident.digest.id <= own[own.len() - 1].id);
+                let own_incidents = incidents.split_off(..count).unwrap_or_default();
+                let traffic =
+                    ResourceTraffic::of_write(self, &digests[earlier..start], own, own_incidents);
+                self.present(None, own, own_incidents, &traffic, judge);
+                (earlier, start) = (start, end);
+            }
+        }
+    }
+
+    fn present(
+        &'a self,
+        call: Option<&ResourceCall>,
+        digests: &[&Digest],
+        incidents: &[triage::Incident],
+        traffic: &ResourceTraffic,
+        judge: &mut dyn FnMut(&Evidence),
+    ) {
+        let failure = triage::decisive(incidents, call);
+        let was_refused = failure.is_some_and(|failure| !failure.digest.is_read());
+        let finished = call.filter(|call| call.is_finished);
+        let steps = finished.map(|call| Steps::new(call, &self.timeline, was_refused));
+        let kind = call.map_or(&[][..], |call| &self.profiles[call.index].kind);
+        let traces = {
+            let history = self.history.borrow();
+            links::follow(
+                steps.as_ref(),
+                traffic,
+                kind,
+                call.and_then(|call| history.seen_columns(call)),
+            )
+        };
+        let breaches = digests
+            .iter()
+            .filter_map(|digest| self.breaches_in.get(&digest.id))
+            .flatten();
+        let breaches = BTreeSet::from_iter(breaches)
+            .into_iter()
+            .map(|&index| &self.schemas.breaches[index]);
+        judge(&Evidence {
+            breaches: &Vec::from_iter(breaches),
+            run: self,
+            call,
+            digests,
+            incidents,
+            failure,
+            traffic,
+            traces: &traces,
+        });
+        if let Some(call) = finished.filter(|call| call.role == Role::Apply) {
+            self.history.borrow_mut().remember(call, traffic, &traces);
+        }
+    }
+
+    pub fn digest(&self, exchange: ExchangeId) -> Option<&'a Digest> {
+        let index = self
+            .digests
+            .binary_search_by_key(&exchange, |digest| digest.id);
+        self.digests.get(index.ok()?)
+    }
+
+    /// Such as `PUT /v1/keys/orders`.
+    pub fn label(&self, exchange: ExchangeId) -> String {
+        let summary = self.traffic.summary(exchange);
+        summary.map(|summary| summary.label()).unwrap_or_default()
+    }
+
+    pub fn directory(&self) -> &Directory {
+        self.directory.get_or_init(|| Directory::new(self.digests))
+    }
+
+    /// The calls whose configuration has the value, by its fingerprint alone or with its name.
+    pub fn configurers(&self, value: Fingerprint) -> impl Iterator<Item = &ResourceCall<'a>> {
+        let configurers = self.configurers.get_or_init(|| {
+            let mut configurers = HashMap::<_, Vec<_>>::default();
+            for call in self
+                .timeline
+                .calls
+                .iter()
+                .filter(|call| call.change.mode == Mode::Managed)
+            {
+                for scalar in scalars(Some(&call.change.configured.value)) {
+                    for key in [scalar.fingerprint(), scalar.named_fingerprint()] {
+                        configurers.entry(key).or_default().push(call.index);
+                    }
+                }
+            }
+            configurers
+        });
+        configurers
+            .get(&value)
+            .into_iter()
+            .flatten()
+            .map(|&index| &self.timeline.calls[index])
+    }
+}
