@@ -258,7 +258,7 @@ impl Action {
     }
 }
 
-/// What a provider's schema says of an attribute.
+/// What a provider's schema says of an attribute or a block.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Attribute {
@@ -278,6 +278,13 @@ pub struct Attribute {
     pub sensitive: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub write_only: bool,
+}
+
+impl Attribute {
+    /// Terraform demands one of these three flags of every attribute, and a block has none.
+    pub fn is_block(&self) -> bool {
+        self.value_type.is_some() && !(self.required || self.optional || self.computed)
+    }
 }
 
 /// An error or warning that the provider returned to Terraform.
@@ -365,4 +372,40 @@ pub fn without_keys(address: &str) -> String {
         !was_in_key && !in_key
     };
     address.chars().filter(is_outside).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_set_is_known_by_its_own_type_or_by_that_of_an_attribute_above_it() {
+        let route = json!(["object", {"hops": ["list", "string"], "zones": ["set", "string"]}]);
+        let change: ResourceChange = serde_json::from_value(json!({"schema": [
+            {"path": "rule", "type": ["set"]},
+            {"path": "rule.ports", "type": ["list", "number"]},
+            {"path": "rule.hosts", "type": ["set", "string"]},
+            {"path": "routes", "type": ["list", route]},
+            {"path": "by_name", "type": ["map", route]},
+            {"path": "untyped"},
+        ]}))
+        .unwrap();
+        let is_set = |path: &str| change.is_set(&Vec::from_iter(path.split('.')));
+        for path in ["rule", "rule.hosts", "routes.zones", "by_name.a.zones"] {
+            assert!(is_set(path), "{path}");
+        }
+        for path in [
+            "rule.ports",
+            "rule.other",
+            "routes",
+            "routes.hops",
+            "by_name.zones",
+            "untyped",
+            "other",
+        ] {
+            assert!(!is_set(path), "{path}");
+        }
+    }
 }

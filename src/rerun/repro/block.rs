@@ -43,7 +43,7 @@ impl Block {
                 continue;
             }
             let nested = match value {
-                _ if attribute.is_some() => None,
+                _ if attribute.is_some_and(|own| !own.is_block()) => None,
                 Value::Array(items) if items.iter().all(Value::is_object) => Some(Vec::from_iter(
                     (items.iter().enumerate()).map(|(index, item)| (format!("{at}/{index}"), item)),
                 )),
@@ -147,4 +147,25 @@ pub fn quoted(text: &str) -> String {
         }
     }
     quoted + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_listed_block_is_written_as_a_block_and_a_nested_attribute_as_an_argument() {
+        let values = json!({"value": {"rule": [{"port": 1}], "disks": [{"size": 2}]}});
+        let schema: Vec<Attribute> = from_value(json!([
+            {"path": "disks", "type": ["list"], "optional": true},
+            {"path": "rule", "type": ["list"]},
+        ]))
+        .unwrap();
+        assert_eq!(
+            Block::of_values(&from_value(values).unwrap(), &schema).write("a"),
+            "a {\n  disks = [{ \"size\" = 2 }]\n\n  rule {\n    port = 1\n  }\n}\n"
+        );
+    }
 }

@@ -1,11 +1,11 @@
 //! The provider calls worth reading, and where each keeps its values.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::message::Message;
 use super::schema::{Schemas, Step};
 use super::values;
-use crate::model::resource::{Action, Diagnostic, Mode, Phase, ResourceChange};
+use crate::model::resource::{Action, Attribute, Diagnostic, Mode, Phase, ResourceChange};
 use crate::wire::body::pointer;
 
 /// Further fields of responses.
@@ -110,9 +110,10 @@ impl Call {
         };
         let steps = [method.configured, method.prior, method.planned].map(read);
         let used = steps.iter().flatten().flat_map(|step| &*step.attributes);
-        // Of a refresh that may drop the resource, a reproduction takes what is required.
+        // A refresh lists less: what a reproduction must configure, and what tells a list from a set.
+        let is_nested = |flags: &Attribute| flags.value_type.as_ref().is_some_and(Value::is_array);
         let mut used: Vec<_> = used
-            .filter(|flags| method.configured.is_some() || flags.required)
+            .filter(|flags| method.configured.is_some() || flags.required || is_nested(flags))
             .map(|flags| &**flags)
             .collect();
         used.sort_by_key(|flags| &flags.path);

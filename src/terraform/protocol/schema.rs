@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Version;
 use super::message::Message;
@@ -26,7 +26,7 @@ pub struct Schemas {
 #[derive(Clone, Default)]
 pub struct Step {
     pub values: Shared<Values>,
-    /// Those that have a value, sorted by path.
+    /// The attributes and blocks that have a value, sorted by path.
     pub attributes: Arc<[Arc<Attribute>]>,
 }
 
@@ -114,7 +114,6 @@ impl Schemas {
 }
 
 enum Shape {
-    Number,
     /// A list or a map.
     Collection(Box<Shape>),
     /// Terraform marks it as a whole, or not at all.
@@ -124,7 +123,7 @@ enum Shape {
 }
 
 struct Member {
-    /// Blocks and the members of an object type have no flags of their own.
+    /// `None` for a member of an object type, which its attribute's type describes.
     flags: Option<Arc<Attribute>>,
     shape: Shape,
 }
@@ -137,18 +136,26 @@ impl Shape {
         let mut members = attributes(block.all(2), version, depth);
         members.extend(block.all(3).map(|nested| {
             let shape = Self::of_block(nested.child(2), version, depth + 1);
-            let shape = shape.nested(nested.number(3));
-            (nested.text(1), Member { flags: None, shape })
+            let (shape, value_type) = shape.nested(nested.number(3));
+            let flags = Some(Arc::new(Attribute {
+                value_type: Some(value_type),
+                ..Attribute::default()
+            }));
+            (nested.text(1), Member { flags, shape })
         }));
         Self::Object(members)
     }
 
-    fn of_attribute(attribute: Message, version: Version, depth: usize) -> Self {
+    /// With the type that a recording gives it.
+    fn of_attribute(attribute: Message, version: Version, depth: usize) -> (Self, Value) {
         match attribute.find(10) {
             Some(object) if version == Version::Six && depth <= MAX_DEPTH => {
                 Self::Object(attributes(object.all(1), version, depth + 1)).nested(object.number(3))
             }
-            _ => Self::of_type(&serde_json::from_slice(attribute.child(2).0).unwrap_or_default()),
+            _ => {
+                let written = serde_json::from_slice(attribute.child(2).0).unwrap_or_default();
+                (Self::of_type(&written), written)
+            }
         }
     }
 
@@ -164,19 +171,19 @@ impl Shape {
                 });
                 Self::Object(members.collect())
             }
-            _ if written == "number" => Self::Number,
             _ => Self::Other,
         }
     }
 
-    fn nested(self, nesting_mode: u64) -> Self {
+    fn nested(self, nesting_mode: u64) -> (Self, Value) {
         const LIST: u64 = 2;
         const SET: u64 = 3;
         const MAP: u64 = 4;
         match nesting_mode {
-            LIST | MAP => Self::Collection(self.into()),
-            SET => Self::Set(self.into()),
-            _ => self,
+            LIST => (Self::Collection(self.into()), json!(["list"])),
+            MAP => (Self::Collection(self.into()), json!(["map"])),
+            SET => (Self::Set(self.into()), json!(["set"])),
+            _ => (self, json!(["object"])),
         }
     }
 
@@ -191,7 +198,7 @@ impl Shape {
                     }
                 }
             }
-            Self::Number | Self::Other => {}
+            Self::Other => {}
         }
     }
 
@@ -216,7 +223,7 @@ impl Shape {
                 }
                 parts.into()
             }
-            Self::Number | Self::Other => Traced::Public,
+            Self::Other => Traced::Public,
         }
     }
 
@@ -271,9 +278,10 @@ fn attributes<'a>(
     depth: usize,
 ) -> HashMap<String, Member> {
     let members = encoded.map(|attribute| {
+        let (shape, value_type) = Shape::of_attribute(attribute, version, depth);
         let flags = Some(Arc::new(Attribute {
             path: String::new(),
-            value_type: None,
+            value_type: (!value_type.is_null()).then_some(value_type),
             required: attribute.flag(4),
             optional: attribute.flag(5),
             computed: attribute.flag(6),
@@ -283,7 +291,6 @@ fn attributes<'a>(
                 Version::Six => 11,
             }),
         }));
-        let shape = Shape::of_attribute(attribute, version, depth);
         (attribute.text(1), Member { flags, shape })
     });
     members.collect()
@@ -297,12 +304,6 @@ struct Annotator<'a> {
 impl<'a> Annotator<'a> {
     fn visit(&mut self, shape: &'a Shape, value: &mut Value, at: &mut String) {
         match (shape, &mut *value) {
-            // A number that a float cannot hold exactly, such as 0.1, travels as text.
-            (Shape::Number, Value::String(text)) if text.contains('.') => {
-                if let Ok(number) = text.parse() {
-                    *value = Value::Number(number);
-                }
-            }
             (Shape::Collection(of_item) | Shape::Set(of_item), Value::Array(items)) => {
                 let marks = self.values.sensitive.len();
                 for (index, item) in items.iter_mut().enumerate() {
@@ -334,6 +335,9 @@ impl<'a> Annotator<'a> {
         }
         self.visit(&member.shape, value, at);
         if let Some(flags) = &member.flags {
+            if let Some(value_type) = &flags.value_type {
+                values::restore_numbers(value, value_type);
+            }
             if flags.sensitive || flags.write_only {
                 self.values.sensitive.insert(at.clone());
             }

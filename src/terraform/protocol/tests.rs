@@ -9,9 +9,13 @@ use crate::model::resource::{Action, ResourceChange};
 use crate::wire::body::tests::seeded;
 
 fn flag(number: u32) -> Vec<u8> {
+    varint(number, 1)
+}
+
+fn varint(number: u32, value: u64) -> Vec<u8> {
     let mut encoded = Vec::new();
     encode_key(number, WireType::Varint, &mut encoded);
-    encode_varint(1, &mut encoded);
+    encode_varint(value, &mut encoded);
     encoded
 }
 
@@ -152,6 +156,107 @@ fn without_a_schema_no_value_is_kept_since_none_can_be_masked() {
     let mut script = script(6);
     script.remove(2);
     assert!(listen(&script, 4096)[0].configured.is_absent());
+}
+
+/// An optional attribute, as a block or a nested type holds it.
+fn typed(name: &str, value_type: &serde_json::Value) -> Vec<u8> {
+    [field(1, name), field(2, value_type.to_string()), flag(5)].concat()
+}
+
+/// A call whose prior state has these members, for a resource with this block.
+fn call_with(method: &str, block: &[Vec<u8>], members: &[(&str, Packed)]) -> ResourceChange {
+    let entry = [field(1, "t"), field(2, field(2, block.concat()))].concat();
+    let schemas = Schemas::new(Message(&field(2, entry)), Version::Six);
+    let request = [field(1, "t"), field(2, object(members))].concat();
+    let method = Method::named(method).unwrap();
+    Call::new(method, Message(&request), Some(&schemas)).change
+}
+
+#[test]
+fn attributes_and_blocks_that_have_a_value_are_listed_with_their_types() {
+    let port = typed("port", &json!("number"));
+    let block = |name, nesting| {
+        let parts = [
+            field(1, name),
+            field(2, field(2, &port)),
+            varint(3, nesting),
+        ];
+        field(3, parts.concat())
+    };
+    let nested = field(10, [field(1, &port), varint(3, 4)].concat());
+    let schema = [
+        field(2, typed("tags", &json!(["set", "string"]))),
+        field(2, [field(1, "disks"), nested, flag(5)].concat()),
+        block("timeouts", 1),
+        block("step", 2),
+        block("rule", 3),
+        block("unset", 1),
+    ];
+    let item = || Packed::Map(vec![("port".into(), 1.into())]);
+    let members = [
+        ("tags", Packed::Array(vec!["a".into()])),
+        ("disks", Packed::Map(vec![("a".into(), item())])),
+        ("timeouts", Packed::Map(vec![])),
+        ("step", Packed::Array(vec![])),
+        ("rule", Packed::Array(vec![item()])),
+        ("unset", Packed::Nil),
+    ];
+    let plan = call_with("PlanResourceChange", &schema, &members);
+    assert_eq!(
+        json!(plan.schema),
+        json!([
+            {"path": "disks", "type": ["map"], "optional": true},
+            {"path": "disks.port", "type": "number", "optional": true},
+            {"path": "rule", "type": ["set"]},
+            {"path": "rule.port", "type": "number", "optional": true},
+            {"path": "step", "type": ["list"]},
+            {"path": "tags", "type": ["set", "string"], "optional": true},
+            {"path": "timeouts", "type": ["object"]},
+        ])
+    );
+    let refresh = call_with("ReadResource", &schema, &members);
+    let paths = Vec::from_iter(refresh.schema.iter().map(|own| &own.path));
+    assert_eq!(paths, ["disks", "rule", "step", "tags", "timeouts"]);
+}
+
+#[test]
+fn text_becomes_a_number_where_the_schema_or_an_inline_type_says_so() {
+    let beyond_64_bits = "18446744073709551616";
+    let value_type = json!(["object", {
+        "ratio": "number",
+        "version": "string",
+        "pair": ["tuple", ["string", "number"]],
+        "sizes": ["map", ["list", "number"]],
+    }]);
+    let sizes = vec!["18446744073709551615".into(), beyond_64_bits.into()];
+    let value = Packed::Map(vec![
+        ("ratio".into(), "0.1".into()),
+        ("version".into(), "0.1".into()),
+        (
+            "pair".into(),
+            Packed::Array(vec!["0.2".into(), "-0.2".into()]),
+        ),
+        (
+            "sizes".into(),
+            Packed::Map(vec![("a".into(), Packed::Array(sizes))]),
+        ),
+    ]);
+    let inline = vec![Packed::Binary(value_type.to_string().into()), value.clone()];
+    let schema = [
+        field(2, typed("fixed", &value_type)),
+        field(2, typed("manifest", &json!("dynamic"))),
+    ];
+    let members = [("fixed", value), ("manifest", Packed::Array(inline))];
+    let expected = json!({
+        "ratio": 0.1,
+        "version": "0.1",
+        "pair": ["0.2", -0.2],
+        "sizes": {"a": [u64::MAX, beyond_64_bits]},
+    });
+    assert_eq!(
+        call_with("ReadResource", &schema, &members).prior.value,
+        json!({"fixed": expected, "manifest": expected})
+    );
 }
 
 proptest! {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rmpv::ValueRef;
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use super::message::Message;
 use crate::model::resource::Values;
@@ -45,7 +45,12 @@ fn convert(packed: &ValueRef, at: &mut String, unknown: &mut BTreeSet<String>) -
         }
         ValueRef::Array(items) => match items.as_slice() {
             // An attribute that takes any type sends the type before the value.
-            [ValueRef::Binary(_), value] => convert(value, at, unknown),
+            [ValueRef::Binary(value_type), value] => {
+                let mut value = convert(value, at, unknown);
+                let value_type = serde_json::from_slice(value_type).unwrap_or_default();
+                restore_numbers(&mut value, &value_type);
+                value
+            }
             items => (items.iter().enumerate())
                 .map(|(index, item)| {
                     pointer::below(at, &index.to_string(), |at| convert(item, at, unknown))
@@ -64,6 +69,41 @@ fn convert(packed: &ValueRef, at: &mut String, unknown: &mut BTreeSet<String>) -
             }
             object.into()
         }
+    }
+}
+
+/// A number that neither an `i64` nor a float holds exactly, such as 0.1, travels as text. Only its
+/// type, as in `["list", "number"]`, tells it from a string.
+pub fn restore_numbers(value: &mut Value, value_type: &Value) {
+    let (kind, inner) = (value_type[0].as_str(), &value_type[1]);
+    match value {
+        Value::String(text) if value_type == "number" => {
+            // An integer beyond 64 bits stays text, because a float would lose its last digits.
+            if let Ok(number) = text.parse::<Number>()
+                && (text.contains('.') || !number.is_f64())
+            {
+                *value = number.into();
+            }
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                match kind {
+                    Some("list" | "set") => restore_numbers(item, inner),
+                    Some("tuple") => restore_numbers(item, &inner[index]),
+                    _ => return,
+                }
+            }
+        }
+        Value::Object(members) => {
+            for (name, member) in members {
+                match kind {
+                    Some("map") => restore_numbers(member, inner),
+                    Some("object") => restore_numbers(member, &inner[name]),
+                    _ => return,
+                }
+            }
+        }
+        _ => {}
     }
 }
 
