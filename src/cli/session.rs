@@ -372,6 +372,9 @@ impl Session {
                 proxy: self.access(),
                 ca_folder: certificates.folder.clone(),
                 bundle_folder: certificates.bundle_folder().to_owned(),
+                run_folder: std::env::current_dir()
+                    .ok()
+                    .filter(|own| own.to_str().is_some()),
                 platform: self.platform,
                 is_forced: self.args.force_tap,
                 keeps_values: self.args.keep_values || self.args.no_redact,

@@ -186,10 +186,9 @@ impl Redactor {
             Event::Notice(notice) => self.scrub_string(&mut notice.message),
             Event::Call(change) | Event::Resource(change) => {
                 self.mask_resource(change);
-                change
-                    .address
-                    .iter_mut()
-                    .for_each(|address| self.mask_users_patterns(address));
+                for name in change.address.iter_mut().chain(&mut change.unit) {
+                    self.mask_users_patterns(name);
+                }
             }
             Event::Provider(_) => {}
         }

@@ -33,6 +33,18 @@ pub fn find(recorded: &IndexSet<String>, home: &Path) -> Vec<PathBuf> {
     found.into_iter().collect()
 }
 
+/// The name of the folder that Terraform works in, as seen from the run's. Both paths are canonical.
+/// Terragrunt works in a copy below the unit's own folder, whose name is a hash of the source.
+pub fn unit(folder: &Path, run_folder: &Path) -> Option<String> {
+    let relative = pathdiff::diff_paths(folder, run_folder)?;
+    let names = relative.iter().map(|name| name.to_string_lossy());
+    let names = Vec::from_iter(names.take_while(|name| name != TERRAGRUNT_CACHE));
+    Some(match names.is_empty() {
+        true => ".".into(),
+        false => names.join("/"),
+    })
+}
+
 /// The root of the git repository that the path is in.
 pub fn repository(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
@@ -61,4 +73,23 @@ pub fn original(copy: &Path) -> Option<PathBuf> {
         path.file_name() == copy.file_name() && fs::read(path).is_ok_and(|own| own == content)
     });
     same.min_by_key(|path| unit.ancestors().position(|folder| path.starts_with(folder)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_unit_is_named_from_the_runs_folder_and_without_terragrunts_copy() {
+        for (folder, expected) in [
+            ("/repo/live", "."),
+            ("/repo/live/eu/app", "eu/app"),
+            ("/repo/other", "../other"),
+            ("/repo/live/.terragrunt-cache/a/b", "."),
+            ("/repo/live/app/.terragrunt-cache/a/b/modules/app", "app"),
+        ] {
+            let unit = unit(folder.as_ref(), "/repo/live".as_ref());
+            assert_eq!(unit.as_deref(), Some(expected));
+        }
+    }
 }

@@ -1,6 +1,9 @@
 //! A finding's file and line, wherever Terraform worked and wherever `check` runs.
 
+use std::collections::BTreeSet;
 use std::fs;
+
+use serde_json::Value;
 
 use crate::acme::{Acme, provider_blocks};
 use crate::lab::Workspace;
@@ -83,6 +86,43 @@ fn under_terragrunt_it_is_the_file_that_was_copied() {
         places(&repository, "live"),
         ["../modules/app/web.tf:4", "modules/app/web.tf:4"]
     );
+}
+
+#[test]
+fn every_call_has_its_unit_also_when_joined_and_exported() {
+    let repository = Workspace::empty();
+    for folder in [".", "infra/eu", "modules/app"] {
+        let server = SERVER.replace("= \"web\"", &format!("= \"web{}\"", folder.len()));
+        repository.write(&format!("{folder}/main.tf"), provider_blocks(5) + &server);
+    }
+    repository.write(
+        "live/app/terragrunt.hcl",
+        "terraform_binary = \"terraform\"\nterraform {\n source = \"../../modules//app\"\n}\n",
+    );
+    apply(
+        &repository,
+        "terraform init; terraform apply -auto-approve
+         cd infra; terraform -chdir=eu init; terraform -chdir=eu apply -auto-approve
+         cd ../live/app; terragrunt apply -auto-approve",
+    );
+    let units = |recording: &str, kind: &str| {
+        let records = recording.lines().map(|line| line.parse::<Value>().unwrap());
+        let calls = records.filter(|record| record["kind"] == kind);
+        let units = calls.map(|call| call["unit"].as_str().unwrap_or("none").to_owned());
+        Vec::from_iter(BTreeSet::from_iter(units))
+    };
+    let export = |more: &[&str]| {
+        let arguments = [&["export", "--format", "jsonl", "r.jsonl"], more].concat();
+        repository.run(&arguments).expect(0).stdout
+    };
+    let (recorded, expected) = (repository.read("r.jsonl"), [".", "infra/eu", "live/app"]);
+    assert_eq!(units(&recorded, "call"), expected);
+    assert_eq!(units(&recorded, "resource"), expected);
+
+    repository.write("empty.jsonl", "{\"tfwire\": 1}\n");
+    assert_eq!(units(&export(&["empty.jsonl"]), "resource"), expected);
+    let masked = units(&export(&["--redact-pattern", "infra/(eu)"]), "resource");
+    assert!(masked[1].starts_with("infra/REDACTED"), "{masked:?}");
 }
 
 #[test]

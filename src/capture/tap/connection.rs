@@ -73,6 +73,7 @@ pub struct Connection {
     witness: Arc<Witness>,
     /// Whether the core log is that of the Terraform at the other end.
     is_logged: bool,
+    unit: Option<String>,
     is_retired: AtomicBool,
     reading: Mutex<Reading>,
 }
@@ -98,6 +99,7 @@ impl Connection {
         station: Arc<Station>,
         witness: Arc<Witness>,
         is_logged: bool,
+        unit: Option<String>,
     ) -> Self {
         static OPENED: AtomicUsize = AtomicUsize::new(0);
         let number = OPENED.fetch_add(1, SeqCst);
@@ -116,6 +118,7 @@ impl Connection {
             station,
             witness,
             is_logged,
+            unit,
             is_retired: AtomicBool::new(false),
             reading: Mutex::new(reading),
         }
@@ -333,6 +336,7 @@ impl Connection {
                     return Some(Step::Mistaken);
                 }
                 change.provider = self.station.origin.source().to_owned();
+                change.unit.clone_from(&self.unit);
                 change.source = Source::Tap(ProviderCall {
                     instance: instance.to_owned(),
                     started: now(),

@@ -33,6 +33,7 @@ use crate::capture::process::marks::TerraformCommand;
 use crate::capture::process::scratch;
 use crate::capture::process::variables::Environment;
 use crate::model::resource::Provider;
+use crate::terraform::roots;
 use crate::terraform::workspace::Workspace;
 
 /// The name that a host is started under.
@@ -54,6 +55,8 @@ pub struct Places {
     pub hub: PathBuf,
     /// Terraform's working directory.
     pub directory: PathBuf,
+    /// As in `Options`.
+    pub run_folder: Option<PathBuf>,
     /// The host's private folder. What crosses the sockets in it holds credentials in the clear.
     pub sockets: PathBuf,
 }
@@ -138,6 +141,7 @@ impl Host {
         let places = Places {
             hub: hub.to_owned(),
             directory: directory.to_owned(),
+            run_folder: options.run_folder.clone(),
             sockets: folder.path().to_owned(),
         };
         let mut offer = Offer {
@@ -326,6 +330,7 @@ impl Host {
             station.clone(),
             self.witness.clone(),
             stranger.is_none(),
+            self.unit(stranger),
         ));
         self.connections
             .lock()
@@ -340,12 +345,21 @@ impl Host {
         });
     }
 
+    /// The unit of this host's Terraform, or of the one that a provisioner started.
+    fn unit(&self, stranger: Option<u32>) -> Option<String> {
+        let folder = match stranger {
+            Some(process) => working_folder(process),
+            None => self.places.directory.canonicalize(),
+        };
+        roots::unit(&folder.ok()?, self.places.run_folder.as_ref()?)
+    }
+
     /// It is better for another Terraform to fail than to apply with the wrong version.
     fn may_serve(&self, stranger: u32, origin: &Origin) -> bool {
         let Origin::Locked(locked) = origin else {
             return true;
         };
-        let directory = fs::read_link(format!("/proc/{stranger}/cwd")).unwrap_or_default();
+        let directory = working_folder(stranger).unwrap_or_default();
         let refusal = locked.ensure_fits(&directory).err().map(|why| {
             format!(
                 "the Terraform in {} was refused {} {}: {why:#}. Run without --force-tap, or with --no-tap",
@@ -392,6 +406,10 @@ impl Host {
         self.witness.link.send(&Message::HostFinished);
         self.witness.backup.dismiss();
     }
+}
+
+fn working_folder(process: u32) -> std::io::Result<PathBuf> {
+    fs::read_link(format!("/proc/{process}/cwd"))
 }
 
 /// A connection is dropped when its provider's process has ended.

@@ -22,6 +22,9 @@ pub struct Options {
     pub ca_folder: PathBuf,
     /// Where bundles of roots can be written.
     pub bundle_folder: PathBuf,
+    /// The working folder of `tfwire run`, from which units are named. `None` if it is gone,
+    /// or if its name is not UTF-8, which JSON cannot hold.
+    pub run_folder: Option<PathBuf>,
     pub platform: Platform,
     /// `--force-tap`.
     pub is_forced: bool,

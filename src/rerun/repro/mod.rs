@@ -69,6 +69,8 @@ impl Reproduction {
                 |subject: &&Subject| subject.calls.iter().any(|own| std::ptr::eq(*own, call));
             ResourceChange {
                 address: subjects.iter().find(is_own).map(Subject::address),
+                // A reproduction is one folder, and is replayed from within.
+                unit: call.unit.as_ref().map(|_| ".".into()),
                 ..call.clone()
             }
         }));
