@@ -1,6 +1,5 @@
 //! Masking of URLs and headers.
 
-use super::memo::Place;
 use super::secrets::Reach;
 use super::text::{from_base64, replace};
 use super::{Redactor, names, shapes};
@@ -76,13 +75,7 @@ impl Redactor {
 
     pub(super) fn mask_headers(&mut self, headers: &mut Headers) {
         for (name, value) in &mut headers.0 {
-            replace(value, |value| {
-                self.memoized(Place::Header(name), value, |this| {
-                    let mut masked = String::from_utf8_lossy(value).into_owned();
-                    this.mask_header(name, &mut masked);
-                    (masked.as_bytes() != value).then(|| masked.into())
-                })
-            });
+            self.mask_header(name, value);
         }
     }
 

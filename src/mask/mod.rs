@@ -5,7 +5,6 @@ mod assignments;
 mod head;
 mod leftovers;
 mod looks;
-mod memo;
 mod names;
 mod objects;
 mod payload;
@@ -28,7 +27,6 @@ pub use placeholder::{has_placeholder, is_placeholder};
 
 use crate::model::event::Event;
 use crate::model::exchange::{Alteration, ExchangeId, Flaw, Headers, Payload};
-use memo::Memo;
 use objects::Objects;
 use purpose::Purpose;
 use secrets::Secrets;
@@ -46,7 +44,6 @@ pub struct Extra {
 pub struct Redactor {
     extra: Extra,
     secrets: Secrets,
-    memo: Memo,
     /// The requests for a secret that await their response.
     awaited: HashMap<ExchangeId, Purpose>,
     objects: Objects,

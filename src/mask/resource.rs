@@ -92,23 +92,19 @@ impl Redactor {
 
     pub(super) fn mask_resource(&mut self, change: &mut ResourceChange) {
         let opened_with = (change.mode == Mode::Other).then(|| change.configured.value.clone());
-        let (revision, given) = (self.revision(), steps(change).map(|step| step.clone()));
+        let (revision, given) = (
+            self.secrets.revision(),
+            steps(change).map(|step| step.clone()),
+        );
         self.is_marked_by_terraform = true;
         // One step may mark what another repeats unmarked.
         self.mask_steps(change, &given, opened_with.as_ref());
-        let has_learned = self.revision() != revision;
-        if has_learned {
+        if self.secrets.revision() != revision {
             self.mask_steps(change, &given, opened_with.as_ref());
         }
         self.is_marked_by_terraform = false;
-        let is_ordinary = !has_learned && opened_with.is_none();
-        for (values, given) in steps(change).into_iter().zip(&given) {
-            if !self.is_known_plain(values) {
-                self.mask_step_keys(values);
-                if is_ordinary && values.is_same(given) && !values.is_absent() {
-                    self.note_plain(values);
-                }
-            }
+        for values in steps(change) {
+            self.mask_step_keys(values);
         }
         for diagnostic in &mut change.diagnostics {
             self.secrets.learn_quoted(diagnostic.summary.as_bytes());
@@ -129,9 +125,6 @@ impl Redactor {
             .into_iter()
             .zip([None, None, None, opened_with])
         {
-            if opened_with.is_none() && self.is_known_plain(values) {
-                continue;
-            }
             let marks = Marks {
                 values,
                 steps: given,
@@ -218,7 +211,7 @@ impl Redactor {
         }
     }
 
-    /// Leaves a step that needs nothing shared.
+    /// A step without a secret key is not copied, so it stays shared.
     fn mask_step_keys(&self, values: &mut Shared<Values>) {
         let mut pointers = values.sensitive.iter().chain(&values.unknown);
         if pointers.any(|at| self.is_secret_key(at)) || self.has_secret_key(&values.value) {

@@ -5,7 +5,6 @@ use std::io::Read;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::bufread::GzDecoder;
 
-use super::memo::Place;
 use super::secrets::{Reach, Recall, UNMISTAKABLE};
 use super::{Redactor, assignments, has_placeholder, is_placeholder, looks, names, shapes};
 use crate::wire::body::edit::{Kind, Outcome, Splicer};
@@ -176,11 +175,11 @@ impl Redactor {
 
     /// The replacement for a value of which only its name is known.
     pub(super) fn mask_field(&mut self, name: &str, value: &[u8], kind: Kind) -> Option<Vec<u8>> {
-        self.memoized(Place::Field(name, kind), value, |this| match kind {
-            _ if this.is_secret(name, value, kind) => this.hide_under(name, value),
-            Kind::Number => this.scrub_number(value),
-            _ => this.scrub_field(name, value),
-        })
+        match kind {
+            _ if self.is_secret(name, value, kind) => self.hide_under(name, value),
+            Kind::Number => self.scrub_number(value),
+            _ => self.scrub_field(name, value),
+        }
     }
 
     /// As `scrub`, for a field whose name is not that of a secret.

@@ -199,7 +199,8 @@ impl Recording {
     fn keep(&mut self, event: Event) {
         match event {
             Event::Call(change) => self.calls_in_flight.push(*change),
-            Event::Resource(change) => {
+            Event::Resource(mut change) => {
+                change.share_equal_steps();
                 let mut begun = self.calls_in_flight.iter();
                 if let Some(at) = begun.position(|begun| begun.is_same_call(&change)) {
                     self.calls_in_flight.remove(at);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use combine::combine;
-pub use shared::{Recent, Shared};
+pub use shared::Shared;
 pub use source::{ProviderCall, Source};
 
 /// Terraform reads these itself, so no provider has them. Some can run a command.

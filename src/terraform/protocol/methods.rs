@@ -114,7 +114,7 @@ impl Call {
         let is_nested = |flags: &Attribute| flags.value_type.as_ref().is_some_and(Value::is_array);
         let mut used: Vec<_> = used
             .filter(|flags| method.configured.is_some() || flags.required || is_nested(flags))
-            .map(|flags| &**flags)
+            .copied()
             .collect();
         used.sort_by_key(|flags| &flags.path);
         used.dedup_by_key(|flags| &flags.path);
@@ -173,7 +173,11 @@ impl Call {
     }
 }
 
-fn decode(dynamic: Message, change: &ResourceChange, schemas: Option<&Schemas>) -> Option<Step> {
+fn decode<'a>(
+    dynamic: Message,
+    change: &ResourceChange,
+    schemas: Option<&'a Schemas>,
+) -> Option<Step<'a>> {
     schemas?.decode(change.mode, &change.type_name, dynamic)
 }
 

@@ -1,7 +1,7 @@
 //! A provider's schemas, and what they say of a value.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Version;
 use super::message::Message;
 use super::values;
-use crate::model::resource::{Attribute, Mode, Recent, Shared, Values};
+use crate::model::resource::{Attribute, Mode, Shared, Values};
 use crate::terraform::marks::{Parts, Traced};
 use crate::wire::body::pointer;
 
@@ -19,15 +19,14 @@ const MAX_DEPTH: usize = 64;
 pub struct Schemas {
     version: Version,
     by_type: HashMap<(Mode, String), Encoded>,
-    decoded: Recent<Step>,
 }
 
 /// A resource's values at one step, with what is sensitive marked.
-#[derive(Clone, Default)]
-pub struct Step {
+#[derive(Default)]
+pub struct Step<'a> {
     pub values: Shared<Values>,
     /// The attributes and blocks that have a value, sorted by path.
-    pub attributes: Arc<[Arc<Attribute>]>,
+    pub attributes: Vec<&'a Attribute>,
 }
 
 struct Encoded {
@@ -59,7 +58,6 @@ impl Schemas {
         Self {
             version,
             by_type: by_type.collect(),
-            decoded: Recent::default(),
         }
     }
 
@@ -70,15 +68,11 @@ impl Schemas {
     }
 
     /// `None` for an unknown type. The provider block's type name is empty.
-    pub fn decode(&self, mode: Mode, type_name: &str, dynamic: Message) -> Option<Step> {
-        let key = [&[mode as u8], type_name.as_bytes(), &[0], dynamic.0].concat();
-        self.decoded.get(&key).or_else(|| {
-            let step = self
-                .shape(mode, type_name)?
-                .annotate(values::decode(dynamic));
-            self.decoded.keep(&key, step.clone());
-            Some(step)
-        })
+    pub fn decode(&self, mode: Mode, type_name: &str, dynamic: Message) -> Option<Step<'_>> {
+        Some(
+            self.shape(mode, type_name)?
+                .annotate(values::decode(dynamic)),
+        )
     }
 
     /// What the schema marks in any value of a type. `None` for an unknown type.
@@ -124,7 +118,7 @@ enum Shape {
 
 struct Member {
     /// `None` for a member of an object type, which its attribute's type describes.
-    flags: Option<Arc<Attribute>>,
+    flags: Option<Attribute>,
     shape: Shape,
 }
 
@@ -137,10 +131,10 @@ impl Shape {
         members.extend(block.all(3).map(|nested| {
             let shape = Self::of_block(nested.child(2), version, depth + 1);
             let (shape, value_type) = shape.nested(nested.number(3));
-            let flags = Some(Arc::new(Attribute {
+            let flags = Some(Attribute {
                 value_type: Some(value_type),
                 ..Attribute::default()
-            }));
+            });
             (nested.text(1), Member { flags, shape })
         }));
         Self::Object(members)
@@ -194,7 +188,7 @@ impl Shape {
                 for (name, member) in members {
                     member.shape.fill_in_paths(&format!("{prefix}{name}."));
                     if let Some(flags) = &mut member.flags {
-                        Arc::make_mut(flags).path = format!("{prefix}{name}");
+                        flags.path = format!("{prefix}{name}");
                     }
                 }
             }
@@ -254,7 +248,7 @@ impl Shape {
         }
     }
 
-    fn annotate(&self, mut values: Values) -> Step {
+    fn annotate(&self, mut values: Values) -> Step<'_> {
         let mut value = values.value.take();
         let mut annotator = Annotator {
             values,
@@ -267,7 +261,7 @@ impl Shape {
                 ..annotator.values
             }
             .into(),
-            attributes: annotator.used.into_values().cloned().collect(),
+            attributes: annotator.used.into_values().collect(),
         }
     }
 }
@@ -279,7 +273,7 @@ fn attributes<'a>(
 ) -> HashMap<String, Member> {
     let members = encoded.map(|attribute| {
         let (shape, value_type) = Shape::of_attribute(attribute, version, depth);
-        let flags = Some(Arc::new(Attribute {
+        let flags = Some(Attribute {
             path: String::new(),
             value_type: (!value_type.is_null()).then_some(value_type),
             required: attribute.flag(4),
@@ -290,7 +284,7 @@ fn attributes<'a>(
                 Version::Five => 10,
                 Version::Six => 11,
             }),
-        }));
+        });
         (attribute.text(1), Member { flags, shape })
     });
     members.collect()
@@ -298,7 +292,7 @@ fn attributes<'a>(
 
 struct Annotator<'a> {
     values: Values,
-    used: BTreeMap<&'a str, &'a Arc<Attribute>>,
+    used: BTreeMap<&'a str, &'a Attribute>,
 }
 
 impl<'a> Annotator<'a> {
