@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 
+use crate::wire::pattern::pattern;
+
 /// What JSON leaves raw and a terminal obeys; the start of a command that GitHub Actions and Azure
 /// Pipelines obey anywhere; and one that GitHub obeys at the start of a line, styles aside.
 const ORDERS: &str = concat!(
@@ -57,11 +59,8 @@ impl<W: Write> Drop for Escaping<W> {
 }
 
 fn escaped(text: &[u8]) -> Cow<'_, [u8]> {
-    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(ORDERS).ok());
-    let Some(pattern) = &*PATTERN else {
-        return text.into();
-    };
-    pattern.replace_all(text, |found: &Captures| {
+    static PATTERN: LazyLock<Regex> = pattern!(ORDERS);
+    PATTERN.replace_all(text, |found: &Captures| {
         if let Some(character) = found.name("character") {
             let character = String::from_utf8_lossy(character.as_bytes());
             let escapes = character

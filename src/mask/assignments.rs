@@ -27,7 +27,7 @@ const BLOCK_SCALAR: &str = r"(?m)^([ \t-]*)([\w.-]{3,64}): +[|>][-+\d]{0,2}[ \t\
 const MAX_WORD: usize = 4096;
 
 pub fn assigned(text: &[u8]) -> Places {
-    static ALL: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(ASSIGNMENTS));
+    static ALL: LazyLock<Vec<Regex>> = LazyLock::new(|| ASSIGNMENTS.map(compile).into());
     let has_separator = memchr::memchr3(b'=', b':', b'<', text).is_some() || text.contains(&b' ');
     if !has_separator || !shapes::may_have_name(text) {
         return Vec::new();
@@ -61,8 +61,8 @@ fn place(
 }
 
 fn after_equals(text: &[u8]) -> Places {
-    static NAME: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([EQUALS]));
-    let found = NAME.iter().flat_map(|name| name.captures_iter(text));
+    static NAME: LazyLock<Regex> = LazyLock::new(|| compile(EQUALS));
+    let found = NAME.captures_iter(text);
     let telling = found.filter(|found| shapes::may_have_name(&found[2]));
     let places = telling.filter_map(|found| {
         let (start, in_query) = (found.get(0)?.end(), !found[1].is_empty());
@@ -92,9 +92,9 @@ fn value_length(rest: &[u8], in_query: bool) -> usize {
 
 /// Each line of a YAML block scalar, as under `token: |`.
 fn in_blocks(text: &[u8]) -> Places {
-    static HEADER: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([BLOCK_SCALAR]));
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| compile(BLOCK_SCALAR));
     let (mut places, mut done) = (Vec::new(), 0);
-    for header in HEADER.iter().flat_map(|header| header.captures_iter(text)) {
+    for header in HEADER.captures_iter(text) {
         let mut start = header.get(0).map_or(0, |whole| whole.end());
         if start < done || !names::labels_secret(&String::from_utf8_lossy(&header[2])) {
             continue;

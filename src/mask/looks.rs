@@ -4,6 +4,7 @@ use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use crate::wire::pattern::pattern;
 use regex::bytes::Regex;
 
 /// Keys and tokens are at least this long.
@@ -93,16 +94,13 @@ pub fn is_uuid(value: &[u8]) -> bool {
 
 /// `us-east-1`, `europe-west4-a`, `westus2` or `2026-01-01T00:00:00Z`.
 pub fn is_region_or_time(value: &[u8]) -> bool {
-    static SHAPE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    static SHAPE: LazyLock<Regex> = pattern!(&{
         let side = "(?:north|south|east|west|central)+";
         let region =
             format!("(?:[a-z]+-){{1,2}}{side}-?[0-9]{{1,2}}(?:-?[a-z])?|{side}[a-z]+[0-9]?");
-        Regex::new(&format!(
-            r"(?-u)^(?:{region}|\d{{4}}-\d\d-\d\d[\dTZ :.+-]*)$"
-        ))
-        .ok()
+        format!(r"(?-u)^(?:{region}|\d{{4}}-\d\d-\d\d[\dTZ :.+-]*)$")
     });
-    value.len() <= 40 && SHAPE.as_ref().is_some_and(|shape| shape.is_match(value))
+    value.len() <= 40 && SHAPE.is_match(value)
 }
 
 fn is_key_byte(byte: &u8) -> bool {

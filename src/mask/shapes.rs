@@ -55,14 +55,13 @@ const SHAPE_HINTS: &str = r"-----BEGIN|LS0tLS1CRUdJTi|H4sI|eyJ|Bearer |uthorizat
 /// No match without an `@` is shorter than `mysql -px`.
 const SHORTEST_SHAPE: usize = 9;
 
-/// For patterns that the tests have compiled.
-pub fn compile(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Regex> {
-    let compiled = patterns.into_iter().map(|pattern| {
-        let compiled = Regex::new(&format!("(?-u){}", pattern.as_ref()));
-        debug_assert!(compiled.is_ok(), "{compiled:?}");
-        compiled
-    });
-    compiled.flatten().collect()
+/// Without Unicode, so that bytes which are not UTF-8 hide no secret.
+#[allow(
+    clippy::expect_used,
+    reason = "the patterns are fixed, and a skipped one would leak"
+)]
+pub fn compile(source: &str) -> Regex {
+    Regex::new(&format!("(?-u){source}")).expect("a built-in pattern is valid")
 }
 
 /// Whether the bytes have a telling name or shape anywhere. Most do not, and need no closer look.
@@ -72,39 +71,39 @@ pub fn may_hold_secret(bytes: &[u8]) -> bool {
 
 pub fn may_have_name(bytes: &[u8]) -> bool {
     // Case-insensitive matching would rule out the regex crate's vectorised search.
-    static NAME: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([names::HINTS]));
-    let lower = bytes.to_ascii_lowercase();
-    NAME.iter().any(|hint| hint.is_match(&lower))
+    static NAME: LazyLock<Regex> = LazyLock::new(|| compile(names::HINTS));
+    NAME.is_match(&bytes.to_ascii_lowercase())
 }
 
 fn may_have_shape(bytes: &[u8]) -> bool {
-    static HINTS: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([SHAPE_HINTS, PREFIXES]));
+    static HINTS: LazyLock<[Regex; 2]> = LazyLock::new(|| [SHAPE_HINTS, PREFIXES].map(compile));
     bytes.contains(&b'@')
         || (bytes.len() >= SHORTEST_SHAPE && HINTS.iter().any(|hint| hint.is_match(bytes)))
 }
 
 /// Where the secrets of a known shape are.
 pub fn shaped(text: &[u8]) -> Places {
-    static CERTAIN: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(SHAPES));
+    static CERTAIN: LazyLock<Vec<Regex>> = LazyLock::new(|| SHAPES.map(compile).into());
     // A token with a prefix, and one in place of a URL's user.
     static IF_RANDOM: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         let prefixed = format!(r"\b((?:{PREFIXES}|\w{{14}}\.atlasv1\.)[\w.-]{{19,}}\w)");
-        compile([
-            &*prefixed,
-            r"https?://([\w.~%+=-]{12,})(?::(?:x-oauth-basic)?)?@",
-        ])
+        let as_user = r"https?://([\w.~%+=-]{12,})(?::(?:x-oauth-basic)?)?@";
+        vec![compile(&prefixed), compile(as_user)]
     });
-    static IN_COMMANDS: LazyLock<Vec<Regex>> =
-        LazyLock::new(|| compile(COMMANDS.map(|command| command.replace("WORD", WORD))));
+    static IN_COMMANDS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        COMMANDS
+            .map(|command| compile(&command.replace("WORD", WORD)))
+            .into()
+    });
     if !may_have_shape(text) {
         return Vec::new();
     }
     let is_token = |range: &Range<usize>| {
         !looks::is_words(&text[range.clone()]) || is_vendors(&text[range.clone()])
     };
-    let tokens = groups(&IF_RANDOM, text).filter(is_token);
-    let certain = groups(&CERTAIN, text).filter(|range| text[range.clone()] != *b"x-oauth-basic");
-    let passwords = groups(&IN_COMMANDS, text).map(|word| unquoted(text, word));
+    let tokens = groups(&*IF_RANDOM, text).filter(is_token);
+    let certain = groups(&*CERTAIN, text).filter(|range| text[range.clone()] != *b"x-oauth-basic");
+    let passwords = groups(&*IN_COMMANDS, text).map(|word| unquoted(text, word));
     let passwords = passwords.filter(|word| !is_reference(&text[word.clone()]));
     (certain
         .chain(tokens)
@@ -116,16 +115,19 @@ pub fn shaped(text: &[u8]) -> Places {
 
 /// Unlike `sk-` and `npm_`, these prefixes start no ordinary names.
 fn is_vendors(token: &[u8]) -> bool {
-    static PREFIX: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        compile([
-            r"^(?:gh[pousr]_|github_pat_|glpat-|xox|hv[sbr]\.|ya29|AIza|[sr]k_|dop_|sk-proj-)",
-        ])
+    static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"^(?:gh[pousr]_|github_pat_|glpat-|xox|hv[sbr]\.|ya29|AIza|[sr]k_|dop_|sk-proj-)")
     });
-    PREFIX.iter().any(|prefix| prefix.is_match(token))
+    PREFIX.is_match(token)
 }
 
-fn groups<'a>(patterns: &'a [Regex], text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
-    let found = patterns.iter().flat_map(|shape| shape.captures_iter(text));
+fn groups<'a>(
+    patterns: impl IntoIterator<Item = &'a Regex>,
+    text: &'a [u8],
+) -> impl Iterator<Item = Range<usize>> {
+    let found = patterns
+        .into_iter()
+        .flat_map(|shape| shape.captures_iter(text));
     found.filter_map(|found| Some(found.get(1)?.range()))
 }
 
@@ -142,15 +144,15 @@ pub fn is_reference(value: &[u8]) -> bool {
 }
 
 pub fn is_webhook(url: &[u8]) -> bool {
-    static URL: LazyLock<Vec<Regex>> = LazyLock::new(|| compile([format!("^https?{WEBHOOKS}")]));
-    URL.iter().any(|webhook| webhook.is_match(url))
+    static URL: LazyLock<Regex> = LazyLock::new(|| compile(&format!("^https?{WEBHOOKS}")));
+    URL.is_match(url)
 }
 
 fn in_webhooks(text: &[u8]) -> Places {
-    static PATH: LazyLock<Vec<Regex>> =
-        LazyLock::new(|| compile([format!(r#"{WEBHOOKS}(/[^\s"'<>\\]+)"#)]));
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| compile(&format!(r#"{WEBHOOKS}(/[^\s"'<>\\]+)"#)));
     // Slack's path has a shape of its own, and is masked as a whole.
-    let paths = groups(&PATH, text).filter(|path| {
+    let paths = groups([&*PATH], text).filter(|path| {
         !text[..path.start].ends_with(b".slack.com")
             || !text[path.clone()].starts_with(b"/services/")
     });
@@ -182,11 +184,11 @@ pub fn url_target(text: &[u8]) -> Option<usize> {
 
 /// Where base64 may stand within other text, as in a script or a cloud-init file.
 pub fn base64_runs(text: &[u8]) -> Vec<Range<usize>> {
-    static RUN: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        compile([r#"[\s"',]((?:[A-Za-z0-9+/]{64,76}\r?\n)*[A-Za-z0-9+/]{24,}={0,2})"#])
+    static RUN: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r#"[\s"',]((?:[A-Za-z0-9+/]{64,76}\r?\n)*[A-Za-z0-9+/]{24,}={0,2})"#)
     });
     if text.len() <= 24 {
         return Vec::new();
     }
-    groups(&RUN, text).collect()
+    groups([&*RUN], text).collect()
 }

@@ -3,6 +3,7 @@
 pub mod body;
 pub mod decoded;
 pub mod operation;
+pub mod pattern;
 pub mod signature;
 pub mod tree_diff;
 pub mod value;

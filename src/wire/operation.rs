@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::model::exchange::Request;
 use crate::wire::body;
+use crate::wire::pattern::pattern;
 
 /// A longer text is not the name of an operation.
 const NAME_LIMIT: usize = 128;
@@ -145,14 +146,14 @@ fn checked(name: &str) -> Option<String> {
 }
 
 fn graphql(request: &Request, body: Option<&Value>) -> Option<Operation> {
-    static DEFINITION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    static DEFINITION: LazyLock<Regex> = pattern!(&{
         let head = r"(?:^|\})\s*(?:(query|mutation|subscription)\b\s*(\w*)[^{]*)?";
         let first_field = r"\{\s*(?:\w+\s*:\s*)?([A-Za-z_]\w*|\.\.\.)\s*[\w({}@,.]";
         let ascii = |part: &str| {
             part.replace(r"\w", "[[:word:]]")
                 .replace(r"\b", r"(?-u:\b)")
         };
-        Regex::new(&ascii(&[head, first_field].concat())).ok()
+        ascii(&[head, first_field].concat())
     });
 
     let document = match body {
@@ -168,7 +169,7 @@ fn graphql(request: &Request, body: Option<&Value>) -> Option<Operation> {
         .filter(|l| !l.trim_start().starts_with('#'));
     let document = lines.collect::<Vec<_>>().join("\n");
     let chosen = body.and_then(|body| body.get("operationName")?.as_str());
-    let mut definitions = DEFINITION.as_ref()?.captures_iter(&document);
+    let mut definitions = DEFINITION.captures_iter(&document);
     let first = definitions.next()?;
     let is_chosen = |found: &regex::Captures| found.get(2).map(|name| name.as_str()) == chosen;
     let found = match definitions.find(is_chosen) {

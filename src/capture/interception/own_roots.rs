@@ -18,6 +18,7 @@ use serde_json::Value;
 use super::platform::constants;
 use super::{Decision, KnownProvider};
 use crate::capture::tls::expand_home;
+use crate::wire::pattern::pattern;
 use crate::wire::value::name::{Words, words};
 
 /// In the singular. A thumbprint pins the server's own certificate.
@@ -30,10 +31,8 @@ const ADDED_ROOTS: &str = "SSL_CERT_DIR";
 const LARGEST_FILE: u64 = 4 << 20;
 
 /// `key: value` or `key = value`, in YAML, JSON, TOML or an INI file.
-#[allow(clippy::unwrap_used, reason = "the pattern is fixed, and tested")]
-static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"([A-Za-z][\w-]*)"?[ \t]*[:=][ \t]*["']?([^\s"',{}\[]+)"#).unwrap()
-});
+static SETTING: LazyLock<Regex> =
+    pattern!(r#"([A-Za-z][\w-]*)"?[ \t]*[:=][ \t]*["']?([^\s"',{}\[]+)"#);
 
 /// One instance of a provider.
 pub struct Inspection<'a> {

@@ -12,6 +12,7 @@ use regex::Regex;
 use super::{Locked, type_name};
 use crate::terraform::hcl::key_name;
 use crate::terraform::workspace::File;
+use crate::wire::pattern::pattern;
 
 /// Every constraint and provider block in every module. Override files and namespaces are ignored, which can only
 /// make this stricter than Terraform.
@@ -38,15 +39,13 @@ fn may_be(name: &str, provider: &Locked) -> bool {
 
 impl Constraints {
     pub fn read<'a>(files: impl Iterator<Item = &'a File>) -> anyhow::Result<Self> {
-        static PROVIDER_BLOCK: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r#"\bprovider(\s*"?[\w-]+"?\s*\{|"\s*:)"#).ok());
+        static PROVIDER_BLOCK: LazyLock<Regex> =
+            pattern!(r#"\bprovider(\s*"?[\w-]+"?\s*\{|"\s*:)"#);
 
         let mut constraints = Self::default();
         for file in files {
             // Most files hold only resources, and need not be understood.
-            let has_block = PROVIDER_BLOCK
-                .as_ref()
-                .is_none_or(|block| block.is_match(file.text()));
+            let has_block = PROVIDER_BLOCK.is_match(file.text());
             if has_block || file.may_mention("required_providers") {
                 constraints.add_file(file.body()?);
             }

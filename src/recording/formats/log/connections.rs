@@ -1,23 +1,27 @@
 //! The errors in a log that say why a request had no answer.
 
+use std::sync::LazyLock;
+
 use foldhash::{HashMap, HashSet};
+use regex::Regex;
 
 use super::envelope::{Entry, Origin};
 use super::errors::LoggedError;
 use super::halves::{Half, Start};
-use super::{Pattern, hclog, pattern};
+use super::hclog;
 use crate::model::exchange::{Side, Url};
+use crate::wire::pattern::pattern;
 
 /// How Go's HTTP client words an error. Before Go 1.14 the URL had no quotes.
-static CLIENT_ERROR: Pattern = pattern!(
+static CLIENT_ERROR: LazyLock<Regex> = pattern!(
     r#"(Get|Head|Post|Put|Patch|Delete) \\?"?(https?://[^ "\\]+)\\?"?: ((?:[^"\n]|"[^ ])+)"#
 );
 /// The same from a transport, which does not name the request.
-static TRANSPORT_ERROR: Pattern = pattern!(
+static TRANSPORT_ERROR: LazyLock<Regex> = pattern!(
     r#"(?:dial tcp|read tcp|write tcp|net/http: TLS handshake|tls: failed|x509: )[^"\n]+"#
 );
 /// Of an error that the client gives for an answer that it had, such as that of a token endpoint.
-static NOT_CONNECTION: Pattern =
+static NOT_CONNECTION: LazyLock<Regex> =
     pattern!(r"oauth2: |giving up after|[Ss]tatus|[45][0-9]{2} [A-Z]|credentials");
 /// So many of the latest requests are compared with an error.
 const LOOK_BACK: usize = 32;
@@ -47,15 +51,15 @@ pub fn errors(halves: &[Half], others: &[&Entry], errors: &[LoggedError]) -> Vec
         while let Some(half) = halves.next_if(|half| half.origin.line < line) {
             search.follow(half);
         }
-        let named = CLIENT_ERROR.find(&entry.text);
+        let named = CLIENT_ERROR.captures(&entry.text);
         let is_of_connection =
-            |cause: &str| TRANSPORT_ERROR.is_in(cause) || !NOT_CONNECTION.is_in(cause);
+            |cause: &str| TRANSPORT_ERROR.is_match(cause) || !NOT_CONNECTION.is_match(cause);
         if let Some(error) = named.filter(|error| is_of_connection(&error[3])) {
             let is_fatal = errors
                 .binary_search_by_key(&line, |error| error.origin.line)
                 .is_ok();
             search.add_named(answer(entry, &error[3]), &error[1], &error[2], is_fatal);
-        } else if let Some(error) = TRANSPORT_ERROR.find(&entry.text) {
+        } else if let Some(error) = TRANSPORT_ERROR.captures(&entry.text) {
             search.add_unnamed(answer(entry, &error[0]));
         }
     }

@@ -1,18 +1,21 @@
 //! Logged headers and bodies, with a mark on what the logger cut or hid.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::de::IgnoredAny;
 
-use super::{Pattern, pattern};
 use crate::model::exchange::{Flaw, Headers, Payload};
 use crate::wire::body::{self, Format};
+use crate::wire::pattern::pattern;
 
 /// What stands in place of a body that is not logged.
-static UNLOGGED: Pattern = pattern!(
+static UNLOGGED: LazyLock<Regex> = pattern!(
     r#"\A(?:\[Redacted:|Not logging|\{ \*\*skipped\*\* \}|\{"\*\*\*"|\*\* skipped|\*{5} |\[non-JSON document|<io\.Reader>|<Streaming response>|(?i:\W{0,2}redacted\W{0,2}\z))"#
 );
 /// A part of a document that parses was left out.
-static SHORTENED: Pattern = pattern!(r#""\*\*\*":|\.\.\. \([0-9]+ additional elements\)"#);
-static REPLACED: Pattern = pattern!(
+static SHORTENED: LazyLock<Regex> = pattern!(r#""\*\*\*":|\.\.\. \([0-9]+ additional elements\)"#);
+static REPLACED: LazyLock<Regex> = pattern!(
     r"\*\*\*|\*\* large string \*\*|REDACTED|\[redacted\]|\.\.\. \([0-9]+ more bytes\)|\x{fffd}"
 );
 
@@ -57,13 +60,13 @@ pub fn body(headers: &Headers, logged: &str, length: Option<u64>) -> Payload {
     let is_binary =
         decoded.format.is_binary() || (decoded.value.is_none() && text.contains('\u{fffd}'));
     let is_left_out = text.is_empty() && length.is_some_and(|length| length > 0);
-    if is_left_out || is_binary || UNLOGGED.is_in(text) || is_terraform_state(text) {
+    if is_left_out || is_binary || UNLOGGED.is_match(text) || is_terraform_state(text) {
         return Payload::missing(length.unwrap_or(0), Flaw::Omitted);
     }
     let is_short = length.is_some_and(|length| length > payload.size + 2);
     // A document that parses is whole, whatever the marker says; a form parses wherever it is cut.
     let is_cut = match decoded.format {
-        Format::Json | Format::Xml if decoded.value.is_some() => SHORTENED.is_in(text),
+        Format::Json | Format::Xml if decoded.value.is_some() => SHORTENED.is_match(text),
         Format::Form | Format::Text => {
             is_short || (marked.is_some() && length.is_none()) || text.starts_with(['{', '[', '<'])
         }
@@ -72,7 +75,7 @@ pub fn body(headers: &Headers, logged: &str, length: Option<u64>) -> Payload {
     payload.flaw = if is_cut {
         Some(Flaw::Truncated)
     } else {
-        REPLACED.is_in(text).then_some(Flaw::Altered)
+        REPLACED.is_match(text).then_some(Flaw::Altered)
     };
     payload
 }

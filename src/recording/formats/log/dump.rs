@@ -1,34 +1,38 @@
 //! HTTP messages as they are on the wire, under any heading. Most come from Go's `httputil`. Some
 //! loggers put `>` and `<` before the lines, as curl does, and resty labels the parts.
 
-use regex::Captures;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use super::content::{body, header, leading_document, length};
 use super::envelope::Entry;
 use super::halves::{Half, Halves, Start};
-use super::{Pattern, pattern};
 use crate::model::exchange::{Flaw, Headers, Payload};
+use crate::wire::pattern::pattern;
 
 /// Rules out most lines before the patterns that find the parts.
-static MAY_START: Pattern =
+static MAY_START: LazyLock<Regex> =
     pattern!(r"HTTP/[0-9]|(?:GET|HEAD|POST|PUT|PATCH|DELETE) /|^STATUS +: |^< Error: ");
-static REQUEST_LINE: Pattern =
+static REQUEST_LINE: LazyLock<Regex> =
     pattern!(r"^(|.*?[ \t>])([A-Z]{3,8}) +((?:/|https?://)[^ ]*) +HTTP/[0-9.]+ *$");
 /// Databricks' has no version, and its query is not escaped.
-static SHORT_REQUEST_LINE: Pattern = pattern!(r"^(|.*? )(GET|HEAD|POST|PUT|PATCH|DELETE) (/.*)$");
-static STATUS_LINE: Pattern =
+static SHORT_REQUEST_LINE: LazyLock<Regex> =
+    pattern!(r"^(|.*? )(GET|HEAD|POST|PUT|PATCH|DELETE) (/.*)$");
+static STATUS_LINE: LazyLock<Regex> =
     pattern!(r"^(|.*?[ \t<])(?:HTTP/[0-9.]+|STATUS +:) ([1-5][0-9]{2})(?: +(.*))?$");
 /// What may stand before a message on its first line. After other words it is a quotation, as in an error.
-static LEAD_IN: Pattern =
+static LEAD_IN: LazyLock<Regex> =
     pattern!(r"(?i)(?:^|request|response|dump|result|[0-9:]{8}|\[[a-z]{4,5}\])[ \t:<>=-]*$");
 /// The end of a message: a rule, a code fence, or the next message's heading.
-static FOOTER: Pattern =
+static FOOTER: LazyLock<Regex> =
     pattern!(r"^ *(?:-{20,}(?:$|[: ])|={20,}|```|-{3,}\[ RE|-{3,} Re(?:quest|sponse)|~~~)");
 /// Vault and AzureAD give an exchange an id, Scaleway numbers it, and AWS's older SDK names it.
-static KEY: Pattern = pattern!(
+static KEY: LazyLock<Regex> = pattern!(
     r"(?:^|[ \[])([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|[A-Za-z0-9]+/([A-Za-z0-9]+) Details|(?:REQUEST|RESPONSE) ([0-9]+ \([0-9a-f]+\))"
 );
-static URL: Pattern = pattern!(r"(?m)(?:Response for|^[A-Z]{3,7}) (https?://[^ \n]+?):? *$");
+static URL: LazyLock<Regex> =
+    pattern!(r"(?m)(?:Response for|^[A-Z]{3,7}) (https?://[^ \n]+?):? *$");
 /// No heading is taller.
 const HEADING_LINES: usize = 5;
 
@@ -42,7 +46,7 @@ struct FirstLine {
 }
 
 pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
-    if !MAY_START.is_in(&entry.text) && !entry.text.contains("\nSTATUS ") {
+    if !MAY_START.is_match(&entry.text) && !entry.text.contains("\nSTATUS ") {
         return None;
     }
     let message = entry.message();
@@ -57,7 +61,7 @@ pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
             .checked_sub(1)
             .map_or(0, |earlier| firsts[earlier].index + 1);
         let heading = heading(&lines[above..first.index], at == 0);
-        let key = KEY.find(&heading);
+        let key = KEY.captures(&heading);
         let group = |key: &Captures, number| Some(key.get(number)?.as_str().to_owned());
         let half = Half {
             key: key
@@ -69,7 +73,7 @@ pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
             url: match first.start {
                 Start::Method(_) => first.url.clone(),
                 _ => URL
-                    .find(&heading)
+                    .captures(&heading)
                     .and_then(|url| group(&url, 1))
                     .unwrap_or_default(),
             },
@@ -100,9 +104,9 @@ fn first_lines(lines: &[&str]) -> Vec<FirstLine> {
     let mut is_in_batch = false;
     for (index, line) in lines.iter().enumerate() {
         let is_last_boundary = line.starts_with("--") && line.ends_with("--");
-        is_in_batch &= !(is_last_boundary || FOOTER.is_in(line));
+        is_in_batch &= !(is_last_boundary || FOOTER.is_match(line));
         is_in_batch |= line.eq_ignore_ascii_case("content-type: application/http");
-        if is_in_batch || !MAY_START.is_in(line) {
+        if is_in_batch || !MAY_START.is_match(line) {
             continue;
         }
         let next = lines.get(index + 1).copied().unwrap_or_default();
@@ -113,7 +117,7 @@ fn first_lines(lines: &[&str]) -> Vec<FirstLine> {
 }
 
 fn first_line(index: usize, line: &str, next: &str, is_awaited: bool) -> Option<FirstLine> {
-    let leads_in = |found: &Captures| LEAD_IN.is_in(&found[1]);
+    let leads_in = |found: &Captures| LEAD_IN.is_match(&found[1]);
     let first = |start, url: &str, awaits_answer| {
         Some(FirstLine {
             index,
@@ -122,14 +126,14 @@ fn first_line(index: usize, line: &str, next: &str, is_awaited: bool) -> Option<
             awaits_answer,
         })
     };
-    if let Some(found) = REQUEST_LINE.find(line).filter(leads_in) {
+    if let Some(found) = REQUEST_LINE.captures(line).filter(leads_in) {
         return first(
             Start::Method(found[2].to_owned()),
             &found[3],
             next.starts_with("HOST  "),
         );
     }
-    if let Some(found) = STATUS_LINE.find(line).filter(leads_in) {
+    if let Some(found) = STATUS_LINE.captures(line).filter(leads_in) {
         let phrase = found.get(3).map_or("", |phrase| phrase.as_str());
         let reason = phrase.split(" (Error: ").next().unwrap_or_default().trim();
         return first(
@@ -143,7 +147,7 @@ fn first_line(index: usize, line: &str, next: &str, is_awaited: bool) -> Option<
     }
     let has_arrow = next.starts_with("> ") || next.starts_with("< ");
     let found = SHORT_REQUEST_LINE
-        .find(line)
+        .captures(line)
         .filter(|found| has_arrow && leads_in(found))?;
     first(
         Start::Method(found[2].to_owned()),
@@ -170,7 +174,7 @@ fn heading(above: &[&str], is_first: bool) -> String {
 
 /// The headers and the body in the lines after a message's first.
 fn parts(first: &FirstLine, lines: &[&str]) -> (Headers, Payload) {
-    let end = lines.iter().position(|line| FOOTER.is_in(line));
+    let end = lines.iter().position(|line| FOOTER.is_match(line));
     let lines = &lines[..end.unwrap_or(lines.len())];
     if let Some(label) = lines.iter().position(|line| line.starts_with("BODY  ")) {
         return resty_parts(&lines[..label], &lines[label + 1..]);

@@ -7,24 +7,27 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::{Pattern, hclog, pattern};
+use super::hclog;
 use crate::model::exchange::Timestamp;
+use crate::wire::pattern::pattern;
 
 /// Pasted lines may have a CI system's prefix before the time.
-static RECORD: Pattern = pattern!(
+static RECORD: LazyLock<Regex> = pattern!(
     r"^.{0,60}?([0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ][0-9:.]{8,18})(Z|[+-][0-9:]{4,5})? \[([A-Z]{4,5})\] +(?:(?:provider|plugin)\.([^ \t:(]+)(?:: ?|$))?"
 );
 /// GitHub Actions and Azure Pipelines put this before every line.
-static CI_TIME: Pattern = pattern!(r"^[0-9-]{10}T[0-9:]{8}\.[0-9]{7}Z ");
+static CI_TIME: LazyLock<Regex> = pattern!(r"^[0-9-]{10}T[0-9:]{8}\.[0-9]{7}Z ");
 /// How a provider's own logger starts an entry that then takes several records.
-static INNER: Pattern = pattern!(
+static INNER: LazyLock<Regex> = pattern!(
     r"^(?:[0-9/]{10} [0-9:.]{8,15} |\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\] |(?:DEBUG|INFO) [0-9/]{10} |panic: |fatal error: )"
 );
 /// Starts an entry where there is no framing to say so, as in a pasted fragment.
-static OPENING: Pattern = pattern!(
+static OPENING: LazyLock<Regex> = pattern!(
     r"(?:Request|Response)(?: [^ ]+)? (?:Details|URL|Headers|Body|Code):|AzureRM (?:Request|Response for)|Begin AzureAD|HTTP Request Sent|HTTP Response Received|Sending HTTP Request|Received HTTP Response|Live traffic:|\[aws-sdk-go\]|^```|^~~~+[a-z]*$"
 );
 /// go-plugin cuts a line into pieces of 64 KiB. Cutting a character in two changes the count a little.
@@ -78,7 +81,7 @@ pub fn read(text: &str) -> Log {
         let framed = json_record(&line).or_else(|| text_record(&line));
         log.has_records |= framed.is_some();
         // The fields of an hclog record go on only in indented lines.
-        let starts_anew = || (has_ended && !line.starts_with("  ")) || OPENING.is_in(&line);
+        let starts_anew = || (has_ended && !line.starts_with("  ")) || OPENING.is_match(&line);
         if framed.is_none() && !starts_anew() {
             record.text.extend(["\n", &line]);
         } else {
@@ -98,7 +101,7 @@ pub fn read(text: &str) -> Log {
 
 fn undecorated(line: &str) -> Cow<'_, str> {
     let mut line = line.trim_end_matches('\r');
-    if CI_TIME.is_in(line) {
+    if CI_TIME.is_match(line) {
         line = line.split_once(' ').map_or(line, |(_, rest)| rest);
     }
     if line.contains('\x1b') {
@@ -139,7 +142,7 @@ fn json_record(line: &str) -> Option<Entry> {
 }
 
 fn text_record(line: &str) -> Option<Entry> {
-    let found = RECORD.find(&line[..line.floor_char_boundary(256)])?;
+    let found = RECORD.captures(&line[..line.floor_char_boundary(256)])?;
     let zone = match found.get(2).map_or("Z", |zone| zone.as_str()) {
         zone if zone.len() == 5 => format!("{}:{}", &zone[..3], &zone[3..]),
         zone => zone.to_owned(),
@@ -170,8 +173,8 @@ impl Log {
         }
         let is_cut = PIECE.contains(&record.text.len());
         let is_opening = record.text.starts_with("{\"@")
-            || INNER.is_in(&record.text)
-            || OPENING.is_in(record.first_line());
+            || INNER.is_match(&record.text)
+            || OPENING.is_match(record.first_line());
         let source = record.origin.source.clone();
         let Some(open) = self
             .open

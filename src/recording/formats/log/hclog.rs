@@ -1,17 +1,18 @@
 //! The `key=value` fields that hclog writes after a message.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use crate::wire::pattern::pattern;
+use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::{Pattern, pattern};
-
-static TRAILER: Pattern =
+static TRAILER: LazyLock<Regex> =
     pattern!(r#":(?: [A-Za-z0-9_@.-]+=(?:"(?:[^"\\]|\\.)*"|\[[^\]]*\]|[^ ]*))+ *\z"#);
 /// What follows a value, if the next key is anything that a logger would use.
-static ANY_KEY: Pattern = pattern!(r"\A(?: *(?:\n|\z)| [A-Za-z0-9_@.-]{1,80}=)");
+static ANY_KEY: LazyLock<Regex> = pattern!(r"\A(?: *(?:\n|\z)| [A-Za-z0-9_@.-]{1,80}=)");
 /// The same for keys that a quoted text is unlikely to hold.
-static LOGGER_KEY: Pattern = pattern!(
+static LOGGER_KEY: LazyLock<Regex> = pattern!(
     r"\A(?:\s*\z|\s{1,4}(?:timestamp|[A-Z@][A-Za-z0-9-]{0,80}|[a-z]{1,20}[._][A-Za-z0-9_.-]{1,80})=)"
 );
 /// An entry has some dozens. Each may cost a search through the rest of the text.
@@ -22,7 +23,7 @@ pub struct Fields<'a>(pub Cow<'a, Map<String, Value>>);
 /// Where the fields start that are glued to the last line of a message.
 pub fn start_of_fields(text: &str) -> Option<usize> {
     let last_line = text.trim_end().rfind('\n').map_or(0, |end| end + 1);
-    Some(last_line + TRAILER.position(text[last_line..].trim_end())?)
+    Some(last_line + TRAILER.find(text[last_line..].trim_end())?.start())
 }
 
 impl Fields<'_> {
@@ -99,10 +100,10 @@ fn closing_quote(key: &str, text: &str) -> (usize, bool) {
     // In `version="1.0" encoding="UTF-8"`, the first quote follows an equals sign.
     let is_markup = key.ends_with("body") && text.starts_with('<');
     let can_end = |at: usize| !is_markup || text[..at].ends_with(['>', '\n', ']']);
-    if let Some(at) = bare.filter(|&at| can_end(at) && ANY_KEY.is_in(&text[at + 1..])) {
+    if let Some(at) = bare.filter(|&at| can_end(at) && ANY_KEY.is_match(&text[at + 1..])) {
         return (at, true);
     }
-    let mut ends = quotes().filter(|&at| LOGGER_KEY.is_in(&text[at + 1..]));
+    let mut ends = quotes().filter(|&at| LOGGER_KEY.is_match(&text[at + 1..]));
     let end = ends.clone().find(|&at| can_end(at)).or_else(|| ends.next());
     (end.unwrap_or(text.len()), end == bare || bare.is_none())
 }

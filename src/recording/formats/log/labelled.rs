@@ -1,13 +1,17 @@
 //! Dialects that log each part under a label: huaweicloud's and OpenStack's. Also the body that
 //! AWS's older SDK logs after the rest of a response.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::content::{header, length};
 use super::envelope::Entry;
 use super::halves::{Half, Halves, Start};
-use super::{Pattern, pattern};
 use crate::model::exchange::{Flaw, Payload, Side};
+use crate::wire::pattern::pattern;
 
-static LABEL: Pattern = pattern!(
+static LABEL: LazyLock<Regex> = pattern!(
     r"(?:\[([0-9]+-[0-9]+)\] )?(?:[A-Za-z0-9]+ )?(Request|Response) (URL|Headers|Body|Code):"
 );
 
@@ -17,7 +21,7 @@ pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
     if heading.contains("[aws-sdk-go]") {
         return read_aws_body(entry, halves);
     }
-    let label = LABEL.find(heading)?;
+    let label = LABEL.captures(heading)?;
     let rest = entry.message().get(label.get(0)?.end()..)?.trim_start();
     // Huawei's second client numbers a request and its response differently.
     let id = label.get(1).map(|id| id.as_str());

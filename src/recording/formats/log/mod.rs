@@ -29,6 +29,7 @@ use regex::Regex;
 
 use crate::model::event::Event;
 use crate::model::resource::{Provider, ResourceChange};
+use crate::wire::pattern::pattern;
 use halves::Halves;
 
 #[derive(Default)]
@@ -77,54 +78,15 @@ pub fn read(text: &str) -> Option<Log> {
     })
 }
 
-/// A pattern of this module's own, which the tests show to compile.
-struct Pattern(LazyLock<Option<Regex>>);
-
-macro_rules! pattern {
-    ($text:expr) => {
-        $crate::recording::formats::log::Pattern(std::sync::LazyLock::new(|| {
-            regex::Regex::new($text).ok()
-        }))
-    };
-}
-use pattern;
-
-impl Pattern {
-    fn find<'t>(&self, text: &'t str) -> Option<regex::Captures<'t>> {
-        self.0.as_ref()?.captures(text)
-    }
-
-    fn all<'t>(&self, text: &'t str) -> impl Iterator<Item = regex::Captures<'t>> {
-        self.0
-            .iter()
-            .flat_map(|pattern| pattern.captures_iter(text))
-    }
-
-    /// Where it first matches. Faster than `find`, which also locates the groups.
-    fn position(&self, text: &str) -> Option<usize> {
-        Some(self.0.as_ref()?.find(text)?.start())
-    }
-
-    fn is_in(&self, text: &str) -> bool {
-        self.0
-            .as_ref()
-            .is_some_and(|pattern| pattern.is_match(text))
-    }
-}
-
 fn providers(text: &str) -> Vec<Provider> {
-    static TERRAFORM: Pattern = pattern!(r"(?:Terraform|OpenTofu) version: ([0-9][0-9.]*)");
-    static PROVIDER: Pattern =
+    static TERRAFORM: LazyLock<Regex> = pattern!(r"(?:Terraform|OpenTofu) version: ([0-9][0-9.]*)");
+    static PROVIDER: LazyLock<Regex> =
         pattern!(r"terraform-provider-([a-z0-9-]+)_v([0-9]+\.[0-9]+\.[0-9]+)");
-    let terraform_version = TERRAFORM.find(text).map(|found| found[1].to_owned());
-    let named = PROVIDER
-        .0
-        .iter()
-        .flat_map(|pattern| pattern.find_iter(text))
-        .map(|found| found.as_str());
+    let terraform_version = TERRAFORM.captures(text).map(|found| found[1].to_owned());
+    let named = PROVIDER.find_iter(text).map(|found| found.as_str());
     let distinct = indexmap::IndexSet::<_>::from_iter(named)
         .into_iter()
-        .filter_map(|binary| PROVIDER.find(binary));
+        .filter_map(|binary| PROVIDER.captures(binary));
     distinct
         .map(|found| Provider {
             source: found[1].to_owned(),

@@ -1,26 +1,31 @@
 //! The lines in which providers and Terraform tell of an error, and of what they are working on.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{Errors, LoggedError, likely_action};
 use crate::model::resource::{Action, Diagnostic, Phase, ResourceChange};
 use crate::recording::formats::log::envelope::Entry;
-use crate::recording::formats::log::{Pattern, pattern};
 use crate::terraform::plans::addressed;
 use crate::wire::body::pointer;
+use crate::wire::pattern::pattern;
 
 const DIAGNOSTIC: &str = "Response contains error diagnostic";
-static VERTEX: Pattern =
+static VERTEX: LazyLock<Regex> =
     pattern!(r#"\Avertex "(.+?)(?: \((expand|destroy|close|orphan|import)[^)]*\))?" error: (.*)"#);
 /// Terraform 0.12 and 0.13.
-static EVALUATION: Pattern = pattern!(r"\A(?:[^ ]+: )?eval: \*terraform\.Eval[A-Za-z]+, err: (.*)");
-static APPLY_ERRORED: Pattern =
+static EVALUATION: LazyLock<Regex> =
+    pattern!(r"\A(?:[^ ]+: )?eval: \*terraform\.Eval[A-Za-z]+, err: (.*)");
+static APPLY_ERRORED: LazyLock<Regex> =
     pattern!(r"\A([^ ]+): apply errored, but we're indicating that [^:]+: (.*)");
-static APPLYING: Pattern = pattern!(r"\A(.+): applying the planned ([A-Za-z]+) change");
-static CONSOLE_ERROR: Pattern = pattern!(r"(?m)^ *(│ )?Error: (.+)");
-static CONSOLE_PLACE: Pattern = pattern!(
+static APPLYING: LazyLock<Regex> = pattern!(r"\A(.+): applying the planned ([A-Za-z]+) change");
+static CONSOLE_ERROR: LazyLock<Regex> = pattern!(r"(?m)^ *(│ )?Error: (.+)");
+static CONSOLE_PLACE: LazyLock<Regex> = pattern!(
     r#"^ *(?:with (.+),|on .+ line [0-9]+(?:, in (resource|data) "([^"]+)" "([^"]+)")?.*|[0-9]+: .*)$"#
 );
-static PANIC: Pattern = pattern!(r"(?m)^(?:panic|fatal error): ");
-static ATTRIBUTE_STEP: Pattern =
+static PANIC: LazyLock<Regex> = pattern!(r"(?m)^(?:panic|fatal error): ");
+static ATTRIBUTE_STEP: LazyLock<Regex> =
     pattern!(r#"(?:AttributeName|ElementKeyString|ElementKeyInt)\("?([^")]*)"?\)"#);
 /// The most lines of an error on the console that are kept.
 const DETAIL_LINES: usize = 40;
@@ -36,7 +41,7 @@ impl Errors {
             };
             self.walk = Some((run, phase));
         } else if entry.origin.source.is_empty()
-            && let Some(found) = APPLYING.find(entry.first_line())
+            && let Some(found) = APPLYING.captures(entry.first_line())
         {
             let action = match &found[2] {
                 "Create" => Action::Create,
@@ -49,7 +54,7 @@ impl Errors {
     }
 
     pub(super) fn read_panic(&mut self, entry: &Entry) -> Option<()> {
-        let trace = entry.text[PANIC.position(&entry.text)?..].trim_end();
+        let trace = entry.text[PANIC.find(&entry.text)?.start()..].trim_end();
         let is_providers = !entry.origin.source.is_empty() || trace.contains("terraform-p");
         if !is_providers || !trace.contains("\ngoroutine ") {
             return None;
@@ -82,7 +87,7 @@ impl Errors {
         );
         error.call = fields.text("tf_req_id");
         let steps = fields.text("diagnostic_attribute");
-        let steps = ATTRIBUTE_STEP.all(&steps);
+        let steps = ATTRIBUTE_STEP.captures_iter(&steps);
         let change = &mut error.change;
         change.diagnostics[0].pointer = steps.fold(None, |parent: Option<String>, step| {
             Some(pointer::child(&parent.unwrap_or_default(), &step[1]))
@@ -120,16 +125,16 @@ impl Errors {
             return None;
         }
         let line = entry.first_line();
-        if let Some(found) = VERTEX.find(line) {
+        if let Some(found) = VERTEX.captures(line) {
             let address = found[1].replace("\\\"", "\"");
             if found.get(2).is_some_and(|step| step.as_str() == "destroy") {
                 self.applying
                     .insert((entry.origin.run, address.clone()), Action::Delete);
             }
             self.add(LoggedError::new(entry, &found[3], ""), Some(&address));
-        } else if let Some(found) = APPLY_ERRORED.find(line) {
+        } else if let Some(found) = APPLY_ERRORED.captures(line) {
             self.add(LoggedError::new(entry, &found[2], ""), Some(&found[1]));
-        } else if let Some(found) = EVALUATION.find(line).filter(|_| entry.is_error) {
+        } else if let Some(found) = EVALUATION.captures(line).filter(|_| entry.is_error) {
             self.add(LoggedError::new(entry, &found[1], ""), None);
         } else if entry.is_error && line.starts_with("Error: ") {
             // The output of `terraform apply -json`.
@@ -146,7 +151,7 @@ impl Errors {
 
     /// `Error: ...` as Terraform prints it, with or without the frame at its left.
     pub(super) fn read_console(&mut self, entry: &Entry) {
-        for found in CONSOLE_ERROR.all(&entry.text) {
+        for found in CONSOLE_ERROR.captures_iter(&entry.text) {
             let is_boxed = found.get(1).is_some();
             let after = &entry.text[found.get_match().end()..];
             let is_own = |line: &&str| match is_boxed {
@@ -159,7 +164,7 @@ impl Errors {
                 .collect();
             let places: Vec<_> = lines
                 .iter()
-                .filter_map(|line| CONSOLE_PLACE.find(line))
+                .filter_map(|line| CONSOLE_PLACE.captures(line))
                 .collect();
             // A provider's messages and bodies can have such a line too.
             if !is_boxed
@@ -181,7 +186,7 @@ impl Errors {
             // Without the frame, nothing tells where the error ends and other text begins.
             let detail = lines
                 .iter()
-                .filter(|line| is_boxed && !CONSOLE_PLACE.is_in(line));
+                .filter(|line| is_boxed && !CONSOLE_PLACE.is_match(line));
             let detail = detail.copied().collect::<Vec<_>>().join("\n");
             let error = LoggedError {
                 is_pasted: true,

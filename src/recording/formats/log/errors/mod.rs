@@ -5,17 +5,20 @@
 
 mod lines;
 
+use std::sync::LazyLock;
+
 use foldhash::{HashMap, HashSet};
+use regex::Regex;
 
 use super::envelope::{Entry, Origin};
-use super::{Pattern, pattern};
 use crate::model::resource::{Action, Diagnostic, Phase, ResourceChange, without_keys};
 use crate::terraform::plans::addressed;
+use crate::wire::pattern::pattern;
 
-static INCONSISTENT: Pattern =
+static INCONSISTENT: LazyLock<Regex> =
     pattern!(r"When (?:applying changes to|expanding the plan for) ([^ ]+?),? ");
 /// What Terraform says of each call that was in flight when a provider died.
-static NO_ANSWER: Pattern = pattern!(
+static NO_ANSWER: LazyLock<Regex> = pattern!(
     r"\APlugin did not respond|\ARequest cancelled|\APlugin error|plugin crashed!|rpc error: code = (?:Unavailable|Canceled)"
 );
 /// So many of the latest errors are compared with one that may repeat them.
@@ -70,7 +73,9 @@ impl Errors {
     /// Adds one of Terraform's own tellings, or completes an earlier telling with it.
     fn add(&mut self, mut error: LoggedError, address: Option<&str>) {
         let said = error.text();
-        let in_text = INCONSISTENT.find(&said).map(|found| found[1].to_owned());
+        let in_text = INCONSISTENT
+            .captures(&said)
+            .map(|found| found[1].to_owned());
         let address = address.or(in_text.as_deref());
         let run = error.origin.run;
         let action =
@@ -82,7 +87,7 @@ impl Errors {
         let mut recent: Vec<_> = recent
             .filter(|known| known.origin.run == run || error.is_pasted)
             .collect();
-        if NO_ANSWER.is_in(&said)
+        if NO_ANSWER.is_match(&said)
             && let Some(crash) = recent.iter_mut().rfind(|known| known.is_crash())
         {
             return crash.add_unanswered(named);
