@@ -21,9 +21,11 @@ use super::tail::{Backlog, Tail};
 use super::writer::{Loss, Writer};
 use crate::mask::Redactor;
 use crate::model::event::{Event, EventSink, Gap};
-use crate::model::exchange::Flaw;
+use crate::model::exchange::{Flaw, Request};
 use crate::model::resource::ResourceChange;
 use crate::model::sensitive::Sensitive;
+use crate::wire::body;
+use crate::wire::operation::{self, Effect};
 
 pub struct Recorder {
     path: PathBuf,
@@ -146,7 +148,11 @@ impl Recorder {
             Event::Response(response) if response.status < 400 => Some(response.id),
             _ => None,
         }));
-        events().any(|event| matches!(event, Event::Request(own) if own.method != "GET" && !accepted.contains(&own.id)))
+        let is_write = |request: &Request| {
+            let body = body::decode(&request.headers, &request.body).value;
+            operation::identify(request, body.as_ref()).effect != Effect::Read
+        };
+        events().any(|event| matches!(event, Event::Request(own) if !accepted.contains(&own.id) && is_write(own)))
     }
 
     /// The marks are known now, so `close` writes what was withheld.

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
+use crate::terraform::workspace::Module;
+
 #[derive(Clone, Copy)]
 pub struct KnownProvider {
     /// The last part of its source address.
@@ -112,16 +114,16 @@ impl KnownProvider {
 /// Whether a configuration in this folder or below it asks for a server's certificate.
 pub fn reads_certificates_below(folder: &Path) -> bool {
     const DEPTH: usize = 10;
-    let files = WalkDir::new(folder).max_depth(DEPTH).into_iter().flatten();
-    let mut configurations = files.filter(|file| {
-        let name = file.file_name().to_string_lossy();
-        let name = name.trim_end_matches(".json");
-        name.ends_with(".tf") || name.ends_with(".tofu")
-    });
-    configurations.any(|file| {
-        let text = std::fs::read_to_string(file.path()).unwrap_or_default();
+    // A folder's files are one level below it.
+    let entries = WalkDir::new(folder)
+        .max_depth(DEPTH - 1)
+        .into_iter()
+        .flatten();
+    let folders = entries.filter(|entry| entry.file_type().is_dir());
+    let mut files = folders.flat_map(|folder| Module::read(folder.path()).files);
+    files.any(|file| {
         let mut sources = KNOWN.iter().filter_map(|known| known.certificate_source);
-        sources.any(|source| text.contains(source))
+        sources.any(|source| file.text().contains(source))
     })
 }
 

@@ -24,7 +24,7 @@ pub struct File {
 }
 
 impl Module {
-    pub(super) fn read(folder: &Path) -> Self {
+    pub fn read(folder: &Path) -> Self {
         Self {
             files: File::all_in(folder, &[".tf", ".tofu"]),
             folder: folder.to_owned(),
