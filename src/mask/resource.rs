@@ -13,6 +13,7 @@ use crate::model::sensitive::Sensitive;
 use crate::wire::body::edit::Kind;
 use crate::wire::body::pointer;
 use crate::wire::value;
+use crate::wire::walk;
 
 /// What says that a value of one step is sensitive.
 struct Marks<'a> {
@@ -133,10 +134,10 @@ impl Redactor {
             let mut masked = Vec::new();
             each_leaf(
                 &values.value,
-                &mut Vec::new(),
+                "",
                 &mut String::new(),
-                &mut |leaf, path, at| {
-                    let text = self.masked_leaf(leaf, path, at, &marks);
+                &mut |leaf, name, at| {
+                    let text = self.masked_leaf(leaf, name, at, &marks);
                     masked.extend(text.map(|text| (at.to_owned(), text)));
                 },
             );
@@ -151,7 +152,7 @@ impl Redactor {
     fn masked_leaf(
         &mut self,
         value: &Value,
-        path: &[&str],
+        name: &str,
         at: &str,
         marks: &Marks,
     ) -> Option<Vec<u8>> {
@@ -163,7 +164,7 @@ impl Redactor {
             Value::Number(number) => (number.to_string().into(), Kind::Number),
             _ => return None,
         };
-        let (secret, name) = (text.as_bytes(), path.last().copied().unwrap_or_default());
+        let secret = text.as_bytes();
         let is_result = (marks.opened_with).is_some_and(|given| given.pointer(at) != Some(value));
         if !marks.values.is_sensitive(at) {
             return match is_result && kind == Kind::Text {
@@ -216,7 +217,10 @@ impl Redactor {
         let mut pointers = values.sensitive.iter().chain(&values.unknown);
         if pointers.any(|at| self.is_secret_key(at)) || self.has_secret_key(&values.value) {
             let values = &mut **values;
-            self.mask_keys(&mut values.value);
+            walk::rename_keys(&mut values.value, &|key| {
+                self.is_secret_key(key)
+                    .then(|| self.masked_key(key.to_owned()))
+            });
             for pointers in [&mut values.sensitive, &mut values.unknown] {
                 let all = std::mem::take(pointers).into_iter();
                 pointers.extend(all.map(|pointer| self.masked_key(pointer)));
@@ -238,18 +242,6 @@ impl Redactor {
         masked.is_some()
     }
 
-    fn mask_keys(&self, value: &mut Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_keys(item)),
-            Value::Object(fields) => {
-                fields.values_mut().for_each(|field| self.mask_keys(field));
-                let all = std::mem::take(fields).into_iter();
-                fields.extend(all.map(|(key, field)| (self.masked_key(key), field)));
-            }
-            _ => {}
-        }
-    }
-
     fn masked_key(&self, mut key: String) -> String {
         replace(&mut key, |key| self.secrets.replace_in(key, UNMISTAKABLE));
         key
@@ -265,29 +257,27 @@ fn steps(change: &mut ResourceChange) -> [&mut Shared<Values>; 4] {
     ]
 }
 
-/// Shows `visit` each scalar with the keys above it and its pointer.
-fn each_leaf<'v>(
-    value: &'v Value,
-    path: &mut Vec<&'v str>,
+/// Shows `visit` each scalar with the name of the nearest field above it, and its pointer.
+fn each_leaf(
+    value: &Value,
+    name: &str,
     at: &mut String,
-    visit: &mut impl FnMut(&Value, &[&str], &str),
+    visit: &mut impl FnMut(&Value, &str, &str),
 ) {
     match value {
         Value::Object(fields) => {
             for (key, field) in fields.iter().filter(|(_, field)| !field.is_null()) {
-                path.push(key);
-                pointer::below(at, key, |at| each_leaf(field, path, at, visit));
-                path.pop();
+                pointer::below(at, key, |at| each_leaf(field, key, at, visit));
             }
         }
         Value::Array(items) => {
             for (index, item) in items.iter().enumerate() {
                 pointer::below(at, &index.to_string(), |at| {
-                    each_leaf(item, path, at, visit)
+                    each_leaf(item, name, at, visit)
                 });
             }
         }
-        leaf => visit(leaf, path, at),
+        leaf => visit(leaf, name, at),
     }
 }
 

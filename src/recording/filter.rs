@@ -13,6 +13,7 @@ use crate::diagnosis::rules;
 use crate::model::exchange::{Exchange, ExchangeId, Flaw, Side};
 use crate::model::traffic::{Summary, Traffic};
 use crate::wire::body;
+use crate::wire::duration;
 
 /// The default filter matches everything.
 #[derive(Clone, Debug, Default)]
@@ -349,19 +350,10 @@ fn rules(parts: Vec<String>) -> Result<Vec<Rule>, Error> {
 
 /// The durations that `>1s` or `<=250ms` stands for.
 fn times(text: String) -> Result<RangeInclusive<Duration>, Error> {
-    let lower = text.to_ascii_lowercase();
-    let quantity = lower.trim_start_matches(['<', '>', '=']);
-    let number = quantity.trim_end_matches(char::is_alphabetic);
-    let seconds_in_unit = match &quantity[number.len()..] {
-        "ms" => Some(0.001),
-        "s" => Some(1.0),
-        "m" | "min" => Some(60.0),
-        _ => None,
-    };
-    let seconds = number.parse::<f64>().ok().zip(seconds_in_unit);
-    let limit = seconds.and_then(|(number, unit)| Duration::try_from_secs_f64(number * unit).ok());
+    let quantity = text.trim_start_matches(['<', '>', '=']);
+    let limit = duration::parse(quantity);
     let least = Duration::from_nanos(1);
-    match (&lower[..lower.len() - quantity.len()], limit) {
+    match (&text[..text.len() - quantity.len()], limit) {
         (">", Some(limit)) => Ok(limit.saturating_add(least)..=Duration::MAX),
         (">=", Some(limit)) => Ok(limit..=Duration::MAX),
         ("<", Some(limit)) => Ok(Duration::ZERO..=limit.saturating_sub(least)),

@@ -2,8 +2,10 @@
 
 pub mod body;
 pub mod decoded;
+pub mod duration;
 pub mod operation;
 pub mod pattern;
 pub mod signature;
 pub mod tree_diff;
 pub mod value;
+pub mod walk;

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -11,6 +10,7 @@ use rustls::pki_types::pem::PemObject;
 
 use super::tool_roots;
 use crate::capture::tls::{self, read_certificates};
+use crate::wire::tree_diff::hash;
 
 /// Variables that name a PEM file and replace `SSL_CERT_FILE` for some client. They are extended
 /// only when set: `AWS_CA_BUNDLE`, for one, changes how the AWS SDK builds its client.
@@ -156,9 +156,7 @@ impl Bundles {
 
     fn write(&self, roots: Roots) -> anyhow::Result<OsString> {
         let text = self.text(roots);
-        let mut hasher = DefaultHasher::new();
-        text.hash(&mut hasher);
-        let path = self.folder.join(format!("{:016x}.pem", hasher.finish()));
+        let path = self.folder.join(format!("{:016x}.pem", hash(&text)));
         if !fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
             let written = fs::create_dir_all(&self.folder).map_err(Into::into);
             written

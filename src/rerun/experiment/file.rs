@@ -14,6 +14,7 @@ use crate::files::toml_error;
 use crate::model::exchange::{Change, Headers, Payload, Response, Side};
 use crate::recording::filter::Filter;
 use crate::wire::body::pointer;
+use crate::wire::duration;
 
 const MAX_DELAY: Duration = Duration::from_secs(3600);
 /// Each table is tried on each request, and each edit decodes the body.
@@ -263,13 +264,8 @@ impl WrittenFault {
 }
 
 fn parse_delay(text: &str) -> anyhow::Result<Duration> {
-    let lower = text.trim().to_ascii_lowercase();
-    let mut units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)].into_iter();
-    let seconds = units.find_map(|(unit, factor)| {
-        Some(lower.strip_suffix(unit)?.trim().parse::<f64>().ok()? * factor)
-    });
-    let delay = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let delay = delay.filter(|delay| (Duration::from_millis(1)..=MAX_DELAY).contains(delay));
+    let delay = duration::parse(text)
+        .filter(|delay| (Duration::from_millis(1)..=MAX_DELAY).contains(delay));
     delay
         .ok_or_else(|| anyhow!("`delay` is from \"1ms\" to \"1h\", such as \"5s\", not \"{text}\""))
 }

@@ -14,6 +14,7 @@ use crate::model::exchange::{Exchange, Flaw};
 use crate::wire::body::edit::Splicer;
 use crate::wire::operation::Effect;
 use crate::wire::tree_diff::{self, Change};
+use crate::wire::walk;
 
 /// Recorded text, each with the live text that it stands for.
 pub type Pairs = Vec<(String, String)>;
@@ -112,7 +113,7 @@ impl Bindings {
             variables.extend(found.map(|variable| variable.as_str().to_owned()));
             variables.extend(self.free.contains_key(text).then(|| text.to_owned()));
         };
-        tree_diff::each_leaf(value, &mut |name, leaf| {
+        walk::each_leaf(value, &mut |name, leaf| {
             scan(name);
             leaf.as_str().into_iter().for_each(&mut scan);
         });
@@ -201,7 +202,7 @@ impl Bindings {
     pub fn echo_times(&mut self, recorded: &Call, live: &Call) {
         let times = |call: &Call| {
             let mut times = HashMap::new();
-            tree_diff::each_leaf(&call.parts, &mut |name, leaf| {
+            walk::each_leaf(&call.parts, &mut |name, leaf| {
                 let time = clock::parse(leaf).and(leaf.as_str());
                 times.extend(time.map(|time| (name.to_owned(), time.to_owned())));
             });
@@ -262,8 +263,8 @@ impl Bindings {
 
     /// A recorded call as it would be sent in this run, as far as is known.
     pub fn resolve(&self, mut call: Call) -> Call {
-        call::rename_keys(&mut call.parts, &|key| self.substitute(key, Self::live));
-        call::edit_leaves(&mut call.parts, &mut |_, leaf| {
+        walk::rename_keys(&mut call.parts, &|key| self.substitute(key, Self::live));
+        walk::edit_leaves(&mut call.parts, &mut |_, leaf| {
             if let Some(live) = leaf
                 .as_str()
                 .and_then(|text| self.substitute(text, Self::live))
@@ -278,7 +279,7 @@ impl Bindings {
         let recorded = self.resolve(recorded);
         let mut meaning = recorded.meaning();
         // A request cannot bind a masked key, but a provider's call may have shown it.
-        call::rename_keys(&mut meaning, &|key| self.substitute(key, Self::served));
+        walk::rename_keys(&mut meaning, &|key| self.substitute(key, Self::served));
         let mut fit = Fit::default();
         for change in tree_diff::compare(&meaning, &live.meaning()) {
             if !self.excuses(&change, &recorded, live, &mut fit.pairs) {

@@ -9,6 +9,7 @@ use crate::model::exchange::{Flaw, Headers, Payload, Request, Timestamp};
 use crate::wire::body::{self, Format};
 use crate::wire::operation::{self, Effect};
 use crate::wire::tree_diff;
+use crate::wire::walk;
 
 /// The one key of the object that stands for a string with JSON in it.
 const EMBEDDED: &str = "(json)";
@@ -88,7 +89,7 @@ impl Call {
     /// The parts as they are compared: without idempotency tokens, and with JSON in strings parsed.
     pub fn meaning(&self) -> Value {
         let mut parts = self.parts.clone();
-        edit_leaves(&mut parts, &mut |name, leaf| {
+        walk::edit_leaves(&mut parts, &mut |name, leaf| {
             if self.is_token(name) {
                 *leaf = json!("(token)");
             }
@@ -100,7 +101,7 @@ impl Call {
     /// The same for calls with one meaning, whenever they were made.
     pub fn fingerprint(&self) -> u64 {
         let mut meaning = self.meaning();
-        edit_leaves(&mut meaning, &mut |name, leaf| {
+        walk::edit_leaves(&mut meaning, &mut |name, leaf| {
             if clock::is_now(name, leaf, self.time) {
                 *leaf = json!("(now)");
             }
@@ -111,7 +112,7 @@ impl Call {
     /// The idempotency tokens, which an API may return as an id.
     pub fn tokens(&self) -> Vec<String> {
         let mut tokens = Vec::new();
-        tree_diff::each_leaf(&self.parts, &mut |name, leaf| {
+        walk::each_leaf(&self.parts, &mut |name, leaf| {
             // A short one could be any other value of a response.
             let text = leaf.as_str().filter(|text| text.len() >= 6);
             tokens.extend(text.filter(|_| self.is_token(name)).map(str::to_owned));
@@ -157,7 +158,7 @@ pub fn body_value(decoded: Option<Value>, body: &Payload) -> Value {
 
 /// Opens strings that hold JSON, such as policies, whose keys and sets have no order either.
 pub fn parse_embedded(value: &mut Value) {
-    edit_leaves(value, &mut |_, leaf| {
+    walk::edit_leaves(value, &mut |_, leaf| {
         if let Some(inner) = leaf.as_str().and_then(embedded) {
             *leaf = Value::from_iter([(EMBEDDED, inner)]);
         }
@@ -167,35 +168,6 @@ pub fn parse_embedded(value: &mut Value) {
 pub fn embedded(text: &str) -> Option<Value> {
     let container = text.trim_start().starts_with(['{', '[']);
     container.then(|| serde_json::from_str(text).ok())?
-}
-
-/// Offers each scalar to `edit`, with the name of the nearest field above it.
-pub fn edit_leaves(value: &mut Value, edit: &mut impl FnMut(&str, &mut Value)) {
-    fn walk(name: &str, value: &mut Value, edit: &mut impl FnMut(&str, &mut Value)) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| walk(name, item, edit)),
-            Value::Object(fields) => fields.iter_mut().for_each(|(k, v)| walk(k, v, edit)),
-            leaf => edit(name, leaf),
-        }
-    }
-    walk("", value, edit);
-}
-
-/// Replaces the keys for which `rename` has another.
-pub fn rename_keys(value: &mut Value, rename: &impl Fn(&str) -> Option<String>) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| rename_keys(item, rename)),
-        Value::Object(fields) => {
-            fields
-                .values_mut()
-                .for_each(|field| rename_keys(field, rename));
-            if fields.keys().any(|key| rename(key).is_some()) {
-                let all = std::mem::take(fields).into_iter();
-                fields.extend(all.map(|(key, field)| (rename(&key).unwrap_or(key), field)));
-            }
-        }
-        _ => {}
-    }
 }
 
 /// A name in lower case, without separators.

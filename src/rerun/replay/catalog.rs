@@ -12,6 +12,7 @@ use super::variables::Lexicon;
 use crate::model::exchange::{Exchange, ExchangeId, Timestamp};
 use crate::model::traffic::Traffic;
 use crate::wire::tree_diff;
+use crate::wire::walk;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -91,7 +92,7 @@ impl Catalog {
         let index = self.classes.len();
         equals.push(index);
         let mut loose = call.flaw.is_some();
-        tree_diff::each_leaf(&call.meaning(), &mut |_, leaf| {
+        walk::each_leaf(&call.meaning(), &mut |_, leaf| {
             loose |= clock::parse(leaf).is_some();
         });
         self.classes.push(Class {
@@ -216,7 +217,7 @@ pub fn marks(call: &Call, lexicon: &Lexicon, variables: &HashSet<String>) -> Has
         meaning["body"].take();
     }
     let mut marks = HashSet::new();
-    tree_diff::each_leaf(&meaning, &mut |name, leaf| {
+    walk::each_leaf(&meaning, &mut |name, leaf| {
         let text = leaf.as_str().unwrap_or_default();
         let varies = leaf.is_null()
             || clock::parse(leaf).is_some()

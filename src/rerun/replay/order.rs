@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::call::{Call, squeezed};
 use crate::model::exchange::{Exchange, ExchangeId, Timestamp};
 use crate::wire::body;
-use crate::wire::tree_diff::{self, hash};
+use crate::wire::tree_diff::hash;
+use crate::wire::walk;
 
 /// When a client has only repeated held-back reads this often and for this long, it is polling,
 /// and the write that holds them back belongs to a resource that waits for the poll to end.
@@ -259,7 +260,7 @@ fn names(values: &[&Value]) -> Vec<[u64; 2]> {
     ];
     let mut names = Vec::new();
     for value in values {
-        tree_diff::each_leaf(value, &mut |field, leaf| {
+        walk::each_leaf(value, &mut |field, leaf| {
             let field = squeezed(field);
             let text = match leaf {
                 Value::String(text) => text.clone(),

@@ -1,7 +1,7 @@
 //! Protobuf messages read by field number. The plugin protocol keeps one meaning under different
 //! numbers from call to call, and a schema of many megabytes is best left undecoded until needed.
 
-use prost::encoding::{WireType, decode_key, decode_varint};
+use crate::wire::body::protobuf::{self, Field};
 
 #[derive(Clone, Copy, Default)]
 pub struct Message<'a>(pub &'a [u8]);
@@ -14,16 +14,11 @@ pub fn field(number: u32, content: impl AsRef<[u8]>) -> Vec<u8> {
     encoded
 }
 
-enum Field<'a> {
-    Number(u64),
-    Bytes(&'a [u8]),
-}
-
 impl<'a> Message<'a> {
     /// Every occurrence of a repeated field.
     pub fn all(self, number: u32) -> impl Iterator<Item = Message<'a>> {
         self.fields(number).filter_map(|field| match field {
-            Field::Bytes(bytes) => Some(Message(bytes)),
+            Field::Bytes(bytes, _) => Some(Message(bytes)),
             Field::Number(_) => None,
         })
     }
@@ -58,23 +53,7 @@ impl<'a> Message<'a> {
 
     /// Ends at the first thing that is not a field.
     fn fields(self, wanted: u32) -> impl Iterator<Item = Field<'a>> {
-        let mut rest = self.0;
-        std::iter::from_fn(move || next_field(&mut rest))
+        protobuf::fields(self.0)
             .filter_map(move |(number, field)| (number == wanted).then_some(field))
     }
-}
-
-fn next_field<'a>(rest: &mut &'a [u8]) -> Option<(u32, Field<'a>)> {
-    if rest.is_empty() {
-        return None;
-    }
-    let (number, wire_type) = decode_key(rest).ok()?;
-    let size = match wire_type {
-        WireType::Varint => return Some((number, Field::Number(decode_varint(rest).ok()?))),
-        WireType::LengthDelimited => usize::try_from(decode_varint(rest).ok()?).ok()?,
-        WireType::ThirtyTwoBit => 4,
-        WireType::SixtyFourBit => 8,
-        WireType::StartGroup | WireType::EndGroup => return None,
-    };
-    Some((number, Field::Bytes(rest.split_off(..size)?)))
 }

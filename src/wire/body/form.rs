@@ -1,13 +1,12 @@
 //! URL-encoded forms and queries, nested by AWS's dots (`Tag.1.Key`) and by brackets (`tags[0][key]`).
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 
-use foldhash::fast::FixedState;
 use serde_json::{Map, Value};
 
 use super::edit::{Editor, Kind, Leaf, Outcome, Splicer, Step};
 use super::{DEPTH_LIMIT, Unreadable, VALUE_LIMIT, add_repeatable};
+use crate::wire::tree_diff::hash;
 
 /// The tree of a URL's query; empty if that is past the limits.
 pub fn tree(query: &str) -> Value {
@@ -84,7 +83,7 @@ fn path(name: &str) -> Vec<Step<'_>> {
         if !segment.bytes().all(|byte| byte.is_ascii_digit()) {
             path.push(Step::new(segment, owner));
         }
-        owner = FixedState::default().hash_one((owner, segment)) as usize;
+        owner = hash((owner, segment)) as usize;
     }
     path
 }

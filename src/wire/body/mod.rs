@@ -14,7 +14,7 @@ mod multipart;
 pub mod outline;
 pub mod patch;
 pub mod pointer;
-mod protobuf;
+pub mod protobuf;
 mod sniff;
 #[cfg(test)]
 pub mod tests;

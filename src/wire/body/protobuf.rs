@@ -107,14 +107,14 @@ fn grpc_frames<'a>(headers: &Headers, content: &'a [u8]) -> Option<Vec<Frame<'a>
     Some(frames)
 }
 
-pub(super) enum Field<'a> {
+pub enum Field<'a> {
     Number(u64),
     /// The bytes, and their place together with their length.
     Bytes(&'a [u8], Range<usize>),
 }
 
 /// The fields up to the end, or up to the first that is damaged.
-pub(super) fn fields(message: &[u8]) -> impl Iterator<Item = (u32, Field<'_>)> {
+pub fn fields(message: &[u8]) -> impl Iterator<Item = (u32, Field<'_>)> {
     let mut at = 0;
     std::iter::from_fn(move || next_field(message, &mut at))
 }

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::Value;
 
-use super::{each_leaf, fingerprint, hash};
+use super::{fingerprint, hash};
+use crate::wire::walk::each_leaf;
 
 /// A trait that more elements share tells them apart too little to be worth the time.
 const COMMON: usize = 32;

@@ -126,18 +126,6 @@ pub fn hash(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }
 
-/// Offers each scalar to `visit`, with the name of the nearest field above it.
-pub fn each_leaf<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
-    fn walk<'a>(name: &'a str, value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
-        match value {
-            Value::Array(items) => items.iter().for_each(|item| walk(name, item, visit)),
-            Value::Object(fields) => fields.iter().for_each(|(k, v)| walk(k, v, visit)),
-            leaf => visit(name, leaf),
-        }
-    }
-    walk("", value, visit);
-}
-
 /// Makes `1` and `1.0` equal without rounding large integers.
 fn magnitude(number: &Number) -> Result<i128, u64> {
     let float = number.as_f64().unwrap_or_default();

@@ -9,12 +9,11 @@ mod line;
 #[cfg(test)]
 mod tests;
 
-use std::hash::BuildHasher;
-
 use foldhash::{HashMap, HashSet};
-use serde_json::Value;
 
 use crate::model::resource::{Mode, Phase, ResourceChange, Values, without_keys};
+use crate::wire::tree_diff::hash;
+use crate::wire::walk;
 use line::{Line, Progress, Step, Walk};
 
 #[derive(Default)]
@@ -281,17 +280,12 @@ struct Digest(u64);
 
 impl Digest {
     fn of(state: &Values) -> Self {
-        fn sum(name: &str, value: &Value) -> u64 {
-            match value {
-                Value::Null => 0,
-                Value::Array(items) => {
-                    (items.iter().map(|item| sum(name, item))).fold(0, u64::wrapping_add)
-                }
-                Value::Object(members) => (members.iter().map(|(name, member)| sum(name, member)))
-                    .fold(0, u64::wrapping_add),
-                scalar => foldhash::quality::FixedState::default().hash_one((name, scalar)),
+        let mut sum = 0_u64;
+        walk::each_leaf(&state.value, &mut |name, leaf| {
+            if !leaf.is_null() {
+                sum = sum.wrapping_add(hash((name, leaf)));
             }
-        }
-        Self(sum("", &state.value))
+        });
+        Self(sum)
     }
 }

@@ -15,6 +15,7 @@ use crate::model::event::Event;
 use crate::model::exchange::{
     ExchangeId, Failure, Flaw, Headers, Payload, Request, Response, Stage, Timestamp, Timing, Url,
 };
+use crate::wire::duration;
 
 const NEWEST_VERSION: u32 = 2;
 
@@ -214,24 +215,7 @@ fn payload(
 
 /// As Go prints one, such as `1m2.5s`. A bare number counts nanoseconds.
 fn go_duration(text: &str) -> Option<Duration> {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let (mut rest, mut seconds) = (text, 0.0);
-    while !rest.is_empty() {
-        let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c)).unwrap_or(rest.len()));
-        let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
-        let scale = match unit {
-            "h" => 3600.0,
-            "m" => 60.0,
-            "s" => 1.0,
-            "ms" => 1e-3,
-            "µs" | "us" => 1e-6,
-            "ns" | "" => 1e-9,
-            _ => return None,
-        };
-        seconds += number.parse::<f64>().ok()? * scale;
-        rest = tail;
-    }
-    Duration::try_from_secs_f64(seconds).ok()
+    duration::parse(text).or_else(|| duration::parse(&format!("{text}ns")))
 }
 
 #[cfg(test)]

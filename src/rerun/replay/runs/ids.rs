@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use crate::mask;
 use crate::model::exchange::Side;
-use crate::rerun::replay::call::{self, Call};
+use crate::rerun::replay::call::Call;
 use crate::rerun::replay::variables::{NAME_SUFFIX, PLACEHOLDER, TEST_SUFFIX, UUID};
 use crate::wire::operation::Effect;
-use crate::wire::tree_diff::{self, hash};
+use crate::wire::tree_diff::hash;
 use crate::wire::value::name;
+use crate::wire::walk;
 
 /// The last words of the names of fields that identify.
 const ID_FIELDS: name::Words = name::Words(
@@ -135,7 +136,7 @@ impl Ids {
                 }
             }
         };
-        tree_diff::each_leaf(value, &mut |field, leaf| {
+        walk::each_leaf(value, &mut |field, leaf| {
             scan("", field);
             scan(field, &text_of(leaf).unwrap_or_default());
         });
@@ -194,8 +195,8 @@ impl Ids {
         if self.origins.is_empty() {
             return;
         }
-        call::rename_keys(value, &|key| self.replace("", key, with));
-        call::edit_leaves(value, &mut |field, leaf| {
+        walk::rename_keys(value, &|key| self.replace("", key, with));
+        walk::edit_leaves(value, &mut |field, leaf| {
             let Some(renamed) = text_of(leaf).and_then(|text| self.replace(field, &text, with))
             else {
                 return;

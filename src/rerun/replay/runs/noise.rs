@@ -10,9 +10,10 @@ use super::ids::{Ids, looks_random, text_of};
 use super::run::Answer;
 use crate::mask;
 use crate::model::exchange::{Timestamp, Url};
-use crate::rerun::replay::call::{self, Call, field_name, listed, locate};
+use crate::rerun::replay::call::{Call, field_name, listed, locate};
 use crate::rerun::replay::clock;
 use crate::wire::tree_diff::{self, Change, Kind};
+use crate::wire::walk;
 
 /// A number this close, in microseconds, to the time of its response is taken for a time.
 const ABOUT_A_YEAR: u64 = 400 * 86_400 * 1_000_000;
@@ -129,7 +130,7 @@ impl<'a> Translation<'a> {
 
 /// Removes from an answer all that is new in each run.
 pub fn blank(answer: &mut Answer, ids: &Ids) {
-    call::edit_leaves(&mut answer.parts, &mut |name, leaf| {
+    walk::edit_leaves(&mut answer.parts, &mut |name, leaf| {
         if is_issued(leaf, answer.time) || is_counter(name, leaf) {
             leaf.take();
         }

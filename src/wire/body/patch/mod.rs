@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 
 use super::{Format, decode, pointer};
 use crate::model::exchange::{Headers, Payload};
+use crate::wire::walk;
 
 /// What happens to the field at a pointer.
 #[derive(Clone, Copy)]
@@ -189,13 +190,11 @@ fn apply_to_tree(tree: &mut Value, place: &str, step: Step) -> Option<()> {
 
 /// Makes every scalar a string.
 fn make_untyped(value: &mut Value) {
-    match value {
+    walk::edit_leaves(value, &mut |_, leaf| match leaf {
         Value::String(_) => {}
-        Value::Null => *value = "".into(),
-        Value::Array(items) => items.iter_mut().for_each(make_untyped),
-        Value::Object(fields) => fields.values_mut().for_each(make_untyped),
+        Value::Null => *leaf = "".into(),
         scalar => *scalar = scalar.to_string().into(),
-    }
+    });
 }
 
 /// What a form or XML can tell apart: a list of one is its item, and what is empty is absent.
