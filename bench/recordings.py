@@ -57,19 +57,25 @@ def policy(is_changed: bool) -> Iterator[object]:
     yield from cluster(0, {"policy": json.dumps({"Statement": statements})}, 2)
 
 
-def lists(is_changed: bool) -> Iterator[object]:
+def attributes(count: int, is_changed: bool) -> Iterator[object]:
+    values: dict[str, object] = {f"setting_{n}": f"value-{n}" for n in range(count)}
+    yield HEADER
+    yield from cluster(0, {**values, "setting_7": CHANGED} if is_changed else values, 5)
+
+
+def lists(count: int, is_changed: bool) -> Iterator[object]:
     rules = [
         {"port": n, "host": CHANGED if is_changed and n == 7 else f"h{n}.test", "open": n % 2 == 0}
-        for n in range(10_000)
+        for n in range(count)
     ]
     yield HEADER
-    yield from cluster(0, {"rules": rules, "hosts": [f"peer-{n}.test" for n in range(10_000)]}, 5)
+    yield from cluster(0, {"rules": rules, "hosts": [f"peer-{n}.test" for n in range(count)]}, 5)
 
 
 KINDS: dict[str, Callable[[bool], Iterator[object]]] = {
     "5,000 resources": lambda is_changed: many(5000, is_changed),
     "one 2 MB policy": policy,
-    "lists of 10,000 items": lists,
+    "lists of 10,000 items": lambda is_changed: lists(10_000, is_changed),
 }
 
 

@@ -29,6 +29,7 @@ ROUNDS = 3
 # A plan's added cost is a small difference between two large times, each of which varies by more.
 PLAN_ROUNDS = 120
 REQUESTS = 20_000
+LONGEST_COMMAND = 600
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -41,10 +42,10 @@ class Cost:
     output: str
 
 
-def own_ticks() -> Iterator[tuple[str, int]]:
+def own_ticks(tfwire: str | Path) -> Iterator[tuple[str, int]]:
     for process in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError):
-            if os.path.samefile(f"/proc/{process}/exe", TFWIRE):
+            if os.path.samefile(f"/proc/{process}/exe", tfwire):
                 fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
                 yield process, int(fields[11]) + int(fields[12])
 
@@ -55,13 +56,16 @@ def children_cpu() -> float:
 
 
 def cost(argv: list[str | Path], folder: Path, env: dict[str, str] = ENV) -> Cost:
-    """tfwire's share is sampled, since providers are children of one of its processes."""
-    before = children_cpu()
+    """`own` is that of the first word's program. It is sampled, since providers are its children."""
+    before, deadline = children_cpu(), time.monotonic() + LONGEST_COMMAND
     ticks: dict[str, int] = {}
     with (folder / "output").open("w") as out:
         command = subprocess.Popen(argv, cwd=folder, env=env, stdout=out, stderr=out)
     while command.poll() is None:
-        ticks.update(own_ticks())
+        if time.monotonic() > deadline:
+            command.terminate()
+            raise RigError(f"{argv} did not end within {LONGEST_COMMAND} s")
+        ticks.update(own_ticks(argv[0]))
         time.sleep(0.01)
     output = (folder / "output").read_text()
     if command.returncode not in (0, 1) or "Error:" in output:
@@ -136,22 +140,30 @@ resource "vault_token_auth_backend_role" "app" {
 """
 
 
-def vault(work: Path) -> None:
-    install: list[str | Path] = [ROOT / "scripts/install-lab", "terraform", "vault"]
+def prepare_terraform(work: Path, *parts: str) -> tuple[Path, dict[str, str]]:
+    """The lab, with these parts installed, and an environment in which Terraform uses only its mirror."""
+    install: list[str | Path] = [ROOT / "scripts/install-lab", "terraform", *parts]
     lab = Path(subprocess.check_output(install, text=True).splitlines()[-1])
-    port, terraform = free_port(), lab / "terraform/bin/terraform"
     mirror = json.dumps(str(lab / "mirror"))
     (work / "tfrc").write_text(
         f"provider_installation {{\n filesystem_mirror {{ path = {mirror} }}\n}}"
     )
-    (work / "main.tf").write_text(VAULT_CONFIGURATION)
-    alone = {
+    return lab, {
         "PATH": "/usr/bin:/bin",
         "HOME": str(work),
         "CHECKPOINT_DISABLE": "1",
         "AWS_EC2_METADATA_DISABLED": "true",
         "TF_CLI_CONFIG_FILE": str(work / "tfrc"),
         "TF_CLI_ARGS": "-no-color",
+    }
+
+
+def vault(work: Path) -> None:
+    lab, env = prepare_terraform(work, "vault")
+    port, terraform = free_port(), lab / "terraform/bin/terraform"
+    (work / "main.tf").write_text(VAULT_CONFIGURATION)
+    alone = {
+        **env,
         "VAULT_ADDR": f"https://127.0.0.1:{port}",
         "VAULT_CACERT": str(work / "vault-ca.pem"),
         "VAULT_TOKEN": "fake-root-token",
@@ -208,8 +220,13 @@ def files(work: Path) -> None:
         against_jq(name, ["diff", "old.jsonl", "new.jsonl"], recordings.CHANGED, work)
 
 
-def main() -> None:
+def adopt_orphans() -> None:
+    """Only then does `cost` count the processes that outlive their parents."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def main() -> None:
+    adopt_orphans()
     print("| CPU time | tfwire | The other | Ratio |\n|---|---|---|---|")
     parts = {"requests": requests, "vault": vault, "files": files}
     for name in sys.argv[1:] or parts:
