@@ -7,7 +7,7 @@
 //! 1. `calls` strings Terraform's calls together by resource, and gives each exchange to one of them.
 //! 2. `fields` flattens that call's values and bodies, keeping every name, index and type.
 //! 3. `links` ties each attribute to its fields in the requests and the answers.
-//! 4. `verdict` finds the first step at which a value changed, and `failures` the refusal that ended a call.
+//! 4. `verdict` finds in that `evidence` the first step at which a value changed, and `failures` why a call failed.
 //! 5. `rules` gives that its rule, blame and words. `conformance` adds what schemas say.
 //!
 //! `check` drives it all, and `docs/architecture.md` follows one value through.
@@ -21,8 +21,7 @@ mod fields;
 pub mod finding;
 mod links;
 pub mod rules;
-mod run;
 mod verdict;
 mod vocabulary;
 
-pub use run::{Configuration, owners};
+pub use evidence::run::{Configuration, owners};

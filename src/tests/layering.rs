@@ -28,7 +28,15 @@ const WITHOUT_IO: [&str; 18] = [
 ];
 
 /// The modules of these folders are parts in their own right.
-const GROUPINGS: [&str; 6] = ["wire", "spec", "terraform", "rerun", "capture", "show"];
+const GROUPINGS: [&str; 7] = [
+    "wire",
+    "spec",
+    "diagnosis",
+    "terraform",
+    "rerun",
+    "capture",
+    "show",
+];
 
 /// The names in the `mod` lines of a file.
 fn modules(text: &str) -> Vec<String> {

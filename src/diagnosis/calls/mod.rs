@@ -6,4 +6,5 @@ pub mod paging;
 pub mod problem;
 pub mod time;
 pub mod timeline;
+pub mod triage;
 pub mod unseen;

@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use crate::diagnosis::calls::triage::Incident;
 use crate::diagnosis::check::breaches;
 use crate::diagnosis::check::interference;
 use crate::diagnosis::conformance::without_indexes;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::rules;
 use crate::diagnosis::rules::corrections;

@@ -11,10 +11,10 @@ use std::collections::BTreeMap;
 
 pub use table::{AttributeRow, ResourceReport};
 
-use super::conformance::{Conformance, Coverage};
 use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::conformance::{Conformance, Coverage};
+use crate::diagnosis::evidence::run::{Configuration, Run, SchemaResults};
 use crate::diagnosis::finding::{Finding, Severity};
-use crate::diagnosis::run::{Configuration, Run, SchemaResults};
 use crate::model::exchange::ExchangeId;
 use crate::model::resource::{Phase, ResourceChange, combine, has_several_units, in_unit};
 use crate::model::traffic::Traffic;

@@ -8,9 +8,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::detect::{About, Candidate};
 use crate::diagnosis::conformance::Policy;
+use crate::diagnosis::evidence::run::Configuration;
 use crate::diagnosis::finding::{Finding, Place, Severity, Verdict};
 use crate::diagnosis::rules;
-use crate::diagnosis::run::Configuration;
 use crate::model::exchange::Side;
 
 /// A finding lists the first and the last exchanges that show it, up to so many.

@@ -10,9 +10,9 @@ use super::interference;
 use crate::diagnosis::calls::time;
 use crate::diagnosis::calls::timeline::{ResourceCall, Role};
 use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::evidence::run::Run;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Finding, Severity};
-use crate::diagnosis::run::Run;
 use crate::wire::value::unmatched;
 
 /// Nobody wonders where the time of a shorter run went.

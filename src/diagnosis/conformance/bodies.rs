@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::inspection::{Inspection, reading};
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::Place;
+use crate::diagnosis::rules::breach::Breach;
 use crate::model::exchange::{Flaw, Side};
 use crate::spec::api::Content;
 use crate::spec::api::Contract;

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::causes::{Cause, Sighting};
 use super::policy::without_indexes;
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Finding, Place};
+use crate::diagnosis::rules::breach::Breach;
 use crate::diagnosis::rules::{
     invalid_value, missing_field, misspelled_field, read_only_field, unknown_field, wrong_type,
 };

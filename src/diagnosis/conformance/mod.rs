@@ -1,20 +1,19 @@
 //! Checks each exchange alone against the API's description and the user's expectations.
 
 mod bodies;
-mod breach;
 mod causes;
 mod coverage;
 mod inspection;
 mod parameters;
 mod policy;
 
-pub use breach::Breach;
 pub use coverage::Coverage;
 pub use policy::{Ignore, Policy, without_indexes};
 
 use foldhash::HashSet;
 
 use crate::diagnosis::finding::Finding;
+use crate::diagnosis::rules::breach::Breach;
 use crate::diagnosis::rules::malformed_body;
 use crate::model::exchange::{ExchangeId, Side};
 use crate::spec::api::BareSchema;

@@ -6,8 +6,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::inspection::{Inspection, reading};
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::Place;
+use crate::diagnosis::rules::breach::Breach;
 use crate::model::exchange::Side;
 use crate::spec::api::Contract;
 use crate::spec::api::Dialect;

@@ -1,7 +1,7 @@
 use globset::GlobMatcher;
 
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Finding, Place, Rule};
+use crate::diagnosis::rules::breach::Breach;
 use crate::spec::api::BareSchema;
 
 /// The user's expectations, and the findings that they silence.

@@ -1,7 +1,7 @@
 //! Go's trace of a panic, and the call that caused it.
 
 use crate::diagnosis::calls::timeline::ResourceCall;
-use crate::diagnosis::run::Run;
+use crate::diagnosis::evidence::run::Run;
 use crate::diagnosis::vocabulary::PLUGIN_LIBRARIES;
 use crate::model::resource::Diagnostic;
 use crate::wire::value::{fingerprint, name};

@@ -1,7 +1,4 @@
-//! Calls that went wrong: what the API said, whether it mattered, and what it was about.
+//! Calls that failed with no refusal to explain it.
 
 pub mod crash;
 pub mod polling;
-pub mod references;
-pub mod subject;
-pub mod triage;

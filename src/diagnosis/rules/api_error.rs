@@ -1,6 +1,6 @@
 use crate::diagnosis::calls::problem::{Kind, Source};
+use crate::diagnosis::calls::triage::{Incident, Verdict};
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::fields::Origin;
 use crate::diagnosis::finding::{Blame, Correction, Finding, Mark, Place, Severity};
 use crate::diagnosis::rules::definition::Definition;

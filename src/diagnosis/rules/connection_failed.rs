@@ -1,6 +1,6 @@
 use crate::diagnosis::calls::problem::Source;
+use crate::diagnosis::calls::triage::{Incident, Verdict};
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::finding::{Blame, Finding};
 use crate::diagnosis::rules::definition::Definition;
 use crate::wire::value::fingerprint;

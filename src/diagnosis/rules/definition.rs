@@ -1,7 +1,7 @@
 //! What a rule consists of.
 
+use crate::diagnosis::calls::triage::Incident;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Blame, Finding, Rule, Severity, Step};
 
 /// A rule's entry in the manual, as Markdown, and the functions that detect it. A rule about a

@@ -1,7 +1,7 @@
 use serde_json::Value;
 
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::rules::breach::Breach;
 use crate::diagnosis::rules::definition::Definition;
 use crate::model::exchange::Side;
 use crate::spec::api::Dialect;

@@ -1,7 +1,7 @@
 use serde::de::IgnoredAny;
 
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity};
+use crate::diagnosis::rules::breach::Breach;
 use crate::diagnosis::rules::definition::Definition;
 use crate::model::exchange::{Flaw, Payload, Side};
 use crate::spec::api::Contract;

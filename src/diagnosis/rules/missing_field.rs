@@ -1,5 +1,5 @@
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::rules::breach::Breach;
 use crate::diagnosis::rules::definition::Definition;
 use crate::model::exchange::Side;
 

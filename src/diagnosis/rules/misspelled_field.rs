@@ -1,8 +1,8 @@
 use super::definition::Definition;
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Correction, Finding, Severity};
+use crate::diagnosis::rules::breach::Breach;
 use crate::model::exchange::Side;
 use crate::spec::api::Dialect;
 use crate::wire::value::spelling;

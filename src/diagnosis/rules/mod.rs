@@ -1,5 +1,6 @@
 //! The registry: one file a rule, with what it means and how it is detected.
 
+pub mod breach;
 pub mod corrections;
 pub mod definition;
 pub mod table;

@@ -1,8 +1,8 @@
 use crate::diagnosis::rules::definition::Definition;
 
 use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::triage::Incident;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};

@@ -1,6 +1,6 @@
 use crate::diagnosis::calls::problem::Problem;
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Correction, Finding, Place, Severity};
+use crate::diagnosis::rules::breach::Breach;
 use crate::diagnosis::rules::definition::Definition;
 use crate::spec::api::Dialect;
 use crate::wire::decoded::DecodedExchange;

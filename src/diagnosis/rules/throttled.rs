@@ -1,6 +1,6 @@
 use crate::diagnosis::calls::problem::Kind;
+use crate::diagnosis::calls::triage::Incident;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Blame, Finding};
 use crate::diagnosis::rules::definition::Definition;
 use crate::wire::value::fingerprint;

@@ -4,8 +4,8 @@ use super::definition::Definition;
 use std::rc::Rc;
 
 use crate::diagnosis::calls::problem::Source;
+use crate::diagnosis::calls::triage::{Incident, Verdict};
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::failures::triage::{Incident, Verdict};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity, Step, TrailEntry};

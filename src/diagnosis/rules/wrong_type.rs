@@ -1,9 +1,9 @@
 use serde_json::Value;
 
-use crate::diagnosis::conformance::Breach;
+use crate::diagnosis::calls::triage::Incident;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failures::triage::Incident;
 use crate::diagnosis::finding::{Blame, Correction, Finding, Severity};
+use crate::diagnosis::rules::breach::Breach;
 use crate::diagnosis::rules::definition::Definition;
 use crate::diagnosis::vocabulary::ASKS_FOR_TYPE;
 use crate::spec::schema::Types;

@@ -12,10 +12,10 @@ mod unrequested;
 
 use serde_json::Value;
 
-use super::calls::digest::Digest;
-use super::calls::timeline::ResourceCall;
-use super::evidence::ValueEvidence;
-use super::fields::Field;
+use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::timeline::ResourceCall;
+use crate::diagnosis::evidence::ValueEvidence;
+use crate::diagnosis::fields::Field;
 
 #[derive(Clone, Copy)]
 pub struct Break<'a> {

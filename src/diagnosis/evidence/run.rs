@@ -7,20 +7,20 @@ use foldhash::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::calls::digest::Digest;
-use super::calls::ownership::profile::Profile;
-use super::calls::ownership::{Ownership, objects};
-use super::calls::timeline::{ResourceCall, Role, Timeline};
-use super::calls::{ownership, paging, unseen};
-use super::evidence::Evidence;
-use super::failures::references::Directory;
-use super::failures::triage::{self, Successes};
-use super::links;
-use super::links::attribute::Steps;
-use super::links::collections::Collections;
-use super::links::history::History;
-use super::links::traffic::ResourceTraffic;
+use super::{Evidence, loading};
+use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::ownership::profile::Profile;
+use crate::diagnosis::calls::ownership::{Ownership, objects};
+use crate::diagnosis::calls::timeline::{ResourceCall, Role, Timeline};
+use crate::diagnosis::calls::triage::{self, Successes};
+use crate::diagnosis::calls::{ownership, paging, unseen};
+use crate::diagnosis::evidence::references::Directory;
 use crate::diagnosis::finding::{Finding, Location};
+use crate::diagnosis::links;
+use crate::diagnosis::links::attribute::Steps;
+use crate::diagnosis::links::collections::Collections;
+use crate::diagnosis::links::history::History;
+use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::model::exchange::ExchangeId;
 use crate::model::resource::{Mode, Provider, ResourceChange};
 use crate::model::traffic::Traffic;
@@ -167,28 +167,27 @@ impl<'a> Run<'a> {
                 false => Vec::new(),
             };
             let traffic = match call.is_finished {
-                true => ResourceTraffic::of_call(self, call, &incidents),
+                true => loading::of_call(self, call, &incidents),
                 false => ResourceTraffic::default(),
             };
             self.present(Some(call), digests, &incidents, &traffic, judge);
         }
         for digests in objects::group(self.digests, &self.ownership) {
-            let incidents = triage::incidents(&digests, None, &self.successes);
-            let mut incidents = &incidents[..];
-            // With no configuration to go by, each write is judged by the reads up to the next one.
-            let (mut start, mut earlier) = (0, 0);
-            while start < digests.len() {
-                let after = digests[start + 1..].iter().position(|next| !next.is_read());
-                let end = after.map_or(digests.len(), |count| start + 1 + count);
-                let own = &digests[start..end];
-                let count = incidents
-                    .partition_point(|incident| incident.digest.id <= own[own.len() - 1].id);
-                let own_incidents = incidents.split_off(..count).unwrap_or_default();
-                let traffic =
-                    ResourceTraffic::of_write(self, &digests[earlier..start], own, own_incidents);
-                self.present(None, own, own_incidents, &traffic, judge);
-                (earlier, start) = (start, end);
-            }
+            self.examine_object(&digests, judge);
+        }
+    }
+
+    /// With no configuration to go by, each write is judged by the reads up to the next one.
+    fn examine_object(&'a self, digests: &[&'a Digest], judge: &mut dyn FnMut(&Evidence)) {
+        let incidents = triage::incidents(digests, None, &self.successes);
+        let (mut incidents, mut earlier) = (&incidents[..], &[][..]);
+        for own in digests.chunk_by(|_, next| next.is_read()) {
+            let count =
+                incidents.partition_point(|incident| incident.digest.id <= own[own.len() - 1].id);
+            let own_incidents = incidents.split_off(..count).unwrap_or_default();
+            let traffic = loading::of_write(self, earlier, own, own_incidents);
+            self.present(None, own, own_incidents, &traffic, judge);
+            earlier = own;
         }
     }
 

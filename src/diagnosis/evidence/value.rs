@@ -1,0 +1,169 @@
+//! One value with all that is known of its call.
+
+use super::Evidence;
+use crate::diagnosis::calls::timeline::{ResourceCall, Role};
+use crate::diagnosis::fields::Field;
+use crate::diagnosis::fields::message::Message;
+use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::links::attribute::Attribute;
+use crate::diagnosis::links::history::Applied;
+use crate::diagnosis::links::symptom::{Symptom, difference};
+use crate::diagnosis::links::{Link, Trace};
+use crate::wire::body::pointer;
+use crate::wire::value::{Comparison, Fingerprint, Respelling, fingerprint, name};
+
+/// One value's trace, in the setting of its call.
+#[derive(Clone, Copy)]
+pub struct ValueEvidence<'a> {
+    pub of: &'a Evidence<'a>,
+    pub trace: &'a Trace<'a>,
+}
+
+impl<'a> ValueEvidence<'a> {
+    pub fn attribute(&self) -> Option<Attribute<'a>> {
+        self.trace.attribute
+    }
+
+    pub fn symptom(&self) -> Option<Symptom> {
+        self.attribute()?.symptom
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.attribute()
+            .is_some_and(|attribute| attribute.is_lost())
+    }
+
+    /// Terraform refuses the apply's result over it.
+    pub fn is_inconsistent(&self) -> bool {
+        self.is_applied()
+            && self.symptom().is_some()
+            && self.of.call.is_some_and(|call| call.change.strict)
+    }
+
+    /// The link to a request, unless it is a guess.
+    pub fn sent(&self) -> Option<Link<'a>> {
+        self.trace.sent.filter(Link::is_sure)
+    }
+
+    /// The link to an answer, unless it is a guess.
+    pub fn returned(&self) -> Option<Link<'a>> {
+        self.trace.returned.filter(Link::is_sure)
+    }
+
+    /// The API has what Terraform wants.
+    pub fn has_arrived(&self) -> bool {
+        let wanted = self.attribute().and_then(|attribute| attribute.wanted);
+        wanted
+            .zip(self.returned())
+            .is_some_and(|(wanted, link)| wanted.compare(link.field).is_same())
+    }
+
+    /// The answer to an update may show the object as it still was, and a later read corrects it.
+    pub fn is_outdated(&self, link: &Link) -> bool {
+        let answer = link.message.digest;
+        let is_later = |read: &Message| {
+            read.whole && read.digest.id > answer.id && read.digest.place == answer.place
+        };
+        answer.place.is_some() && self.of.traffic.reads.iter().any(is_later)
+    }
+
+    /// Terraform asked the provider to create or change the resource.
+    pub fn is_applied(&self) -> bool {
+        self.of.call.is_some_and(ResourceCall::is_applied)
+    }
+
+    /// It is about a refresh or a plan, and no apply.
+    pub fn is_review(&self) -> bool {
+        self.of.call.is_some_and(|call| call.role == Role::Review)
+    }
+
+    /// The attribute, if a plan changes it.
+    pub fn planned_change(&self) -> Option<Attribute<'a>> {
+        self.attribute()
+            .filter(|attribute| self.is_review() && attribute.symptom.is_some())
+    }
+
+    /// The state was as the plan wants it until the refresh, so nobody has edited the configuration.
+    pub fn is_changed_by_refresh(&self) -> bool {
+        self.planned_change().is_some_and(|attribute| {
+            let before = difference(attribute.wanted, attribute.prior);
+            let was_as_wanted = matches!(
+                before,
+                Comparison::Same | Comparison::Respelled(Respelling::Emptiness)
+            );
+            !attribute.unknown
+                && was_as_wanted
+                && difference(attribute.prior, attribute.stored) != Comparison::Same
+        })
+    }
+
+    /// How an earlier apply dealt with the value that the plan now wants again.
+    pub fn applied_before(&self) -> Option<Applied> {
+        self.of
+            .run
+            .history
+            .borrow()
+            .applied(self.of.call?, &self.planned_change()?)
+    }
+
+    pub fn has_state(&self) -> bool {
+        self.of
+            .call
+            .is_some_and(|call| !call.change.new.is_absent())
+    }
+
+    /// Whether the API's refusal, or a schema's objection to the refused call, names the field.
+    pub fn is_objected_to(&self, field: &Field) -> bool {
+        let names_it = |breach: &&Finding| {
+            let key = breach.pointer.as_deref().and_then(pointer::split_last);
+            breach.severity == Severity::Error
+                && key.is_some_and(|(_, key)| name::key(&key) == field.name().key())
+        };
+        let objection = self.of.objection();
+        objection.is_some_and(|problem| {
+            problem.names(&field.name().text) || self.of.breaches.iter().any(names_it)
+        })
+    }
+
+    /// The attribute's dotted path, or else the field's name.
+    pub fn name(&self) -> String {
+        self.attribute()
+            .map_or_else(|| self.sent_name().to_owned(), |attribute| attribute.name())
+    }
+
+    pub fn sent_name(&self) -> &'a str {
+        self.trace.sent.map_or("", |link| &link.field.name().text)
+    }
+
+    /// The same for all that is below one attribute or block of one `resource` block.
+    pub fn top_cause(&self) -> Option<Fingerprint> {
+        Some(fingerprint((
+            self.of.call?.block(),
+            &self.attribute()?.field.top().text,
+        )))
+    }
+
+    /// A field's value on one line, unless it is sensitive.
+    pub fn show(&self, field: impl Into<Option<&'a Field>>) -> String {
+        field.into().map_or_else(
+            || "null".to_owned(),
+            |field| field.show(self.trace.is_sensitive()),
+        )
+    }
+
+    pub fn show_wanted(&self) -> String {
+        self.show(self.attribute().and_then(|attribute| attribute.wanted))
+    }
+
+    pub fn show_sent(&self) -> String {
+        self.show(self.trace.sent.map(|link| link.field))
+    }
+
+    pub fn show_returned(&self) -> String {
+        self.show(self.trace.returned.map(|link| link.field))
+    }
+
+    pub fn show_stored(&self) -> String {
+        self.show(self.attribute().and_then(|attribute| attribute.stored))
+    }
+}
