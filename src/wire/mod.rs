@@ -3,6 +3,7 @@
 pub mod body;
 pub mod decoded;
 pub mod duration;
+pub mod hash;
 pub mod operation;
 pub mod pattern;
 pub mod signature;

@@ -10,7 +10,7 @@ use rustls::pki_types::pem::PemObject;
 
 use super::tool_roots;
 use crate::capture::tls::{self, read_certificates};
-use crate::wire::tree_diff::hash;
+use crate::wire::hash::hash;
 
 /// Variables that name a PEM file and replace `SSL_CERT_FILE` for some client. They are extended
 /// only when set: `AWS_CA_BUNDLE`, for one, changes how the AWS SDK builds its client.

@@ -125,7 +125,7 @@ impl Response {
     /// Marks a replay's answer to a request that has no equal in the recording.
     pub const REPLAY_HEADER: &str = "X-Tfwire-Replay";
     /// Its value on the answer of the nearest request.
-    pub const BORROWED: &str = "nearest";
+    pub const SUBSTITUTED: &str = "nearest";
 }
 
 /// Microseconds spent in each phase. A reused connection has no `connect_us` or `tls_us`.

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::clock;
 use crate::model::exchange::{Flaw, Headers, Payload, Request, Timestamp};
 use crate::wire::body::{self, Format};
+use crate::wire::hash::hash;
 use crate::wire::operation::{self, Effect};
 use crate::wire::tree_diff;
 use crate::wire::walk;
@@ -150,7 +151,7 @@ pub fn body_value(decoded: Option<Value>, body: &Payload) -> Value {
         Ok("") => Value::Null,
         Ok(text) => text.into(),
         Err(_) => {
-            let (length, digest) = (body.content.len(), tree_diff::hash(&body.content));
+            let (length, digest) = (body.content.len(), hash(&body.content));
             format!("({length} bytes, digest {digest:016x})").into()
         }
     })

@@ -11,6 +11,7 @@ use super::order::{Interest, Order, Turn};
 use super::variables::Lexicon;
 use crate::model::exchange::{Exchange, ExchangeId, Timestamp};
 use crate::model::traffic::Traffic;
+use crate::wire::hash::hash;
 use crate::wire::tree_diff;
 use crate::wire::walk;
 
@@ -226,10 +227,10 @@ pub fn marks(call: &Call, lexicon: &Lexicon, variables: &HashSet<String>) -> Has
             || lexicon.is_opaque(name);
         if !varies {
             let value = match leaf {
-                Value::String(text) => tree_diff::hash(lexicon.blank(text)),
+                Value::String(text) => hash(lexicon.blank(text)),
                 _ => tree_diff::fingerprint(leaf),
             };
-            marks.insert(tree_diff::hash((route, lexicon.blank(name), value)));
+            marks.insert(hash((route, lexicon.blank(name), value)));
         }
     });
     marks

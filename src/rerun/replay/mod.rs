@@ -64,7 +64,7 @@ pub struct Outcome {
     pub answered: usize,
     pub missed: usize,
     /// How many of those that were answered got the answer to another request.
-    pub borrowed: usize,
+    pub substituted: usize,
     /// The recorded exchanges whose answers were given.
     pub served: HashSet<ExchangeId>,
     /// One for each distinct request, up to a limit.
@@ -125,9 +125,9 @@ impl<T: Traffic> Player<T> {
                 self.outcome.answered += 1;
                 self.outcome.served.insert(recorded.id());
                 if let Some(differences) = differences {
-                    self.outcome.borrowed += 1;
+                    self.outcome.substituted += 1;
                     self.list(request, &live, Some((recorded.id(), differences)), true);
-                    let header = (Response::REPLAY_HEADER.into(), Response::BORROWED.into());
+                    let header = (Response::REPLAY_HEADER.into(), Response::SUBSTITUTED.into());
                     served
                         .response
                         .iter_mut()

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::call::{Call, squeezed};
 use crate::model::exchange::{Exchange, ExchangeId, Timestamp};
 use crate::wire::body;
-use crate::wire::tree_diff::hash;
+use crate::wire::hash::hash;
 use crate::wire::walk;
 
 /// When a client has only repeated held-back reads this often and for this long, it is polling,

@@ -1,8 +1,8 @@
 //! How a replay went: its misses, the recorded writes that never came, and what became of the findings.
 
 use super::diff::place;
-use crate::diagnosis::conformance::Breach;
 use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::rules::breach::Breach;
 use crate::model::traffic::Traffic;
 use crate::rerun::replay::{Cause, Fate, Miss, Outcome, locate};
 use crate::show::document::{self, Document, Tone, text};
@@ -48,8 +48,8 @@ pub fn page(outcome: &Outcome, recorded: &dyn Traffic, live: &dyn Traffic) -> Do
         }
     }
     let mut answered = text::count(outcome.answered, "request");
-    if outcome.borrowed > 0 {
-        answered += &format!(", {} of them changed,", outcome.borrowed);
+    if outcome.substituted > 0 {
+        answered += &format!(", {} of them changed,", outcome.substituted);
     }
     document.gap().line(0).add(
         Tone::Plain,

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::edit::{Editor, Kind, Leaf, Outcome, Splicer, Step};
 use super::{DEPTH_LIMIT, Unreadable, VALUE_LIMIT, add_repeatable};
-use crate::wire::tree_diff::hash;
+use crate::wire::hash::hash;
 
 /// The tree of a URL's query; empty if that is past the limits.
 pub fn tree(query: &str) -> Value {

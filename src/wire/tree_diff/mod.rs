@@ -7,9 +7,9 @@ mod align;
 #[cfg(test)]
 mod tests;
 
-use std::hash::{BuildHasher, Hash};
 use std::mem::discriminant;
 
+use crate::wire::hash::hash;
 use serde::Serialize;
 use serde_json::{Number, Value};
 
@@ -119,11 +119,6 @@ pub fn fingerprint(value: &Value) -> u64 {
             .fold(0, u64::wrapping_add),
     };
     hash((discriminant(value), contents))
-}
-
-/// A hash that is the same in every run.
-pub fn hash(value: impl Hash) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(value)
 }
 
 /// Makes `1` and `1.0` equal without rounding large integers.

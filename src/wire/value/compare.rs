@@ -338,6 +338,12 @@ mod tests {
             (json!("P1DT12H"), json!("36h"), Respelled(Unit)),
             (json!("0.5"), json!("500m"), Respelled(Unit)),
             (json!("1024Mi"), json!("1Gi"), Respelled(Unit)),
+            (json!("4000m"), json!("4"), Respelled(Unit)),
+            (
+                json!(1798216012.266),
+                json!("2026-12-25T16:26:52Z"),
+                Respelled(Unit),
+            ),
             (
                 json!("2026-01-02T03:04:05Z"),
                 json!("2026-01-02T04:04:05.000+01:00"),

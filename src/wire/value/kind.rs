@@ -13,6 +13,8 @@ enum Kind {
     Address,
     /// As of an enum or a description.
     Words,
+    /// Such as `eu-west-1a`, with its signs and a letter or digit for each run of those: `a-a-0a`.
+    Code(String),
 }
 
 fn kind(value: &Value) -> Option<Kind> {
@@ -26,8 +28,24 @@ fn kind(value: &Value) -> Option<Kind> {
     } else if compare::network(&text).is_some() {
         Some(Kind::Address)
     } else {
-        (value.is_string() && is_words(&text)).then_some(Kind::Words)
+        value.as_str().map(|text| {
+            if is_words(text) {
+                Kind::Words
+            } else {
+                Kind::Code(pattern(text))
+            }
+        })
     }
+}
+
+fn pattern(code: &str) -> String {
+    let mut classes = Vec::from_iter(code.chars().map(|own| match own {
+        _ if own.is_alphabetic() => 'a',
+        _ if own.is_numeric() => '0',
+        sign => sign,
+    }));
+    classes.dedup();
+    classes.into_iter().collect()
 }
 
 /// Whether two scalars differ, and are of one kind. Values of two kinds can differ honestly, as a

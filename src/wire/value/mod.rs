@@ -12,7 +12,7 @@ mod scalar;
 pub mod spelling;
 pub mod tree;
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
 pub use compare::{Comparison, Respelling, compare, contains_word, damage};
 pub use kind::is_plainly_other;
@@ -34,7 +34,7 @@ impl Fingerprint {
 }
 
 pub fn fingerprint(of: impl Hash) -> Fingerprint {
-    Fingerprint(foldhash::quality::FixedState::default().hash_one(of))
+    Fingerprint(crate::wire::hash::hash(of))
 }
 
 /// The same in every letter case.

@@ -49,11 +49,20 @@ pub fn compare(a: &str, b: &str) -> Option<Comparison> {
         (of_a, b)
     };
     let bare = bare.parse::<f64>().ok()?;
+    // A time is compared to the second.
+    let is_time = [a, b].iter().any(|text| Timestamp::parse(text).is_some());
+    let in_unit = |unit: f64| {
+        if is_time {
+            (bare / unit).floor()
+        } else {
+            bare / unit
+        }
+    };
     if amounts.is_empty() {
         None
     } else if SMALLER_UNITS
         .iter()
-        .any(|unit| is_among(&amounts, bare / unit))
+        .any(|unit| is_among(&amounts, in_unit(*unit)))
     {
         Some(SAME)
     } else if FACTORS.iter().any(|unit| is_among(&amounts, bare * unit)) {

@@ -12,7 +12,7 @@ mod tests;
 use foldhash::{HashMap, HashSet};
 
 use crate::model::resource::{Mode, Phase, ResourceChange, Values, without_keys};
-use crate::wire::tree_diff::hash;
+use crate::wire::hash::hash;
 use crate::wire::walk;
 use line::{Line, Progress, Step, Walk};
 

@@ -10,8 +10,8 @@ use crate::mask;
 use crate::model::exchange::Side;
 use crate::rerun::replay::call::Call;
 use crate::rerun::replay::variables::{NAME_SUFFIX, PLACEHOLDER, TEST_SUFFIX, UUID};
+use crate::wire::hash::hash;
 use crate::wire::operation::Effect;
-use crate::wire::tree_diff::hash;
 use crate::wire::value::name;
 use crate::wire::walk;
 

@@ -15,6 +15,7 @@ use regex::Regex;
 use super::call::Call;
 use crate::model::exchange::{ExchangeId, Side};
 use crate::model::traffic::Traffic;
+use crate::wire::hash::hash;
 use crate::wire::tree_diff::{self, Change};
 use ids::{Ids, Words};
 use noise::{Sifted, Translation};
@@ -51,11 +52,7 @@ pub fn compare(
         .collect();
     let in_new = new.summaries().iter().filter_map(|s| new_owners(s.id));
     let in_both: HashSet<_> = in_new.filter(|label| in_old.contains(label)).collect();
-    let shared = |label: Option<&str>| {
-        label
-            .filter(|own| in_both.contains(own))
-            .map(tree_diff::hash)
-    };
+    let shared = |label: Option<&str>| label.filter(|own| in_both.contains(own)).map(hash);
     let mut old = Run::new(old, Ids::new(words.clone(), comparable_secrets), |id| {
         shared(old_owners(id))
     });

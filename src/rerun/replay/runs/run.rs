@@ -9,7 +9,7 @@ use crate::model::traffic::Traffic;
 use crate::rerun::replay::call::{self, Call};
 use crate::rerun::replay::in_order;
 use crate::wire::body;
-use crate::wire::tree_diff;
+use crate::wire::hash::hash;
 
 pub struct Run<'a> {
     traffic: &'a dyn Traffic,
@@ -62,7 +62,7 @@ impl<'a> Run<'a> {
                 .response
                 .as_ref()
                 .map(|own| (&own.body.content, own.body.flaw.is_some()));
-            let content = tree_diff::hash((
+            let content = hash((
                 exchange.status(),
                 body,
                 exchange.failure.as_ref().map(|own| own.stage),
@@ -113,7 +113,7 @@ impl<'a> Run<'a> {
         let mut call = call.clone();
         self.ids.rename(&mut call.parts, &|_| Some("0".into()));
         let route = ["method", "host", "path", "operation"].map(|part| call.part(part));
-        (call.fingerprint(), tree_diff::hash(route))
+        (call.fingerprint(), hash(route))
     }
 }
 
