@@ -42,7 +42,7 @@ pub struct Digest {
     /// A log shows that the provider went on after the refusal.
     pub is_tolerated: bool,
     /// A lenient replay gave it the answer to another request.
-    pub is_borrowed: bool,
+    pub is_substituted: bool,
     /// What an experiment did to it.
     pub changes: Box<[(Side, Change)]>,
     pub host: Fingerprint,
@@ -143,8 +143,8 @@ impl Digest {
             is_cut: request.body.flaw == Some(Flaw::Truncated),
             is_guessed: response.is_some_and(|own| own.guessed),
             is_tolerated: response.is_some_and(|own| own.tolerated),
-            is_borrowed: response.is_some_and(|own| {
-                own.headers.get(Response::REPLAY_HEADER) == Some(Response::BORROWED)
+            is_substituted: response.is_some_and(|own| {
+                own.headers.get(Response::REPLAY_HEADER) == Some(Response::SUBSTITUTED)
             }),
             changes: changes(&decoded.exchange),
             host,

@@ -75,7 +75,7 @@ pub fn candidates(evidence: &Evidence) -> Vec<Candidate> {
         found.extend(best(|rule| rule.of_call?(evidence)).map(|finding| (finding, About::Call)));
     }
     let found = found.into_iter().filter_map(|(finding, about)| {
-        let finding = interference::on_borrowed_answers(finding, about, evidence)?;
+        let finding = interference::on_substituted_answers(finding, about, evidence)?;
         let finding = placed(
             interference::under_experiment(finding, about, evidence),
             about,

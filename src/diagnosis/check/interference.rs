@@ -11,7 +11,11 @@ use crate::wire::body::pointer;
 use crate::wire::value::name;
 
 /// Answers that were recorded for another request say nothing of what the API would have done.
-pub fn on_borrowed_answers(finding: Finding, about: About, evidence: &Evidence) -> Option<Finding> {
+pub fn on_substituted_answers(
+    finding: Finding,
+    about: About,
+    evidence: &Evidence,
+) -> Option<Finding> {
     let is_about_provider = match about {
         About::Breach(_) => true,
         About::Value(_) => {
@@ -21,7 +25,7 @@ pub fn on_borrowed_answers(finding: Finding, about: About, evidence: &Evidence) 
         About::Incident { .. } => false,
         About::Call => finding.rule == provider_crash::RULE.rule(),
     };
-    if is_about_provider || !evidence.has_borrowed_answers() {
+    if is_about_provider || !evidence.has_substituted_answers() {
         return Some(finding);
     }
     let (call, error) = (
@@ -98,7 +102,7 @@ pub fn verdicts(evidence: &Evidence) -> Vec<String> {
     let verdicts = edits.filter_map(|(write, (side, change))| {
         let at = change
             .pointer()
-            .filter(|_| *side == Side::Request && !evidence.has_borrowed_answers())?;
+            .filter(|_| *side == Side::Request && !evidence.has_substituted_answers())?;
         let (_, field) = pointer::split_last(at)?;
         let is_removal = matches!(change, Change::Remove { .. });
         let outcome = match &write.digest.problem {

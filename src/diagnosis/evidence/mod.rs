@@ -173,11 +173,11 @@ impl<'a> Evidence<'a> {
     }
 
     /// A lenient replay has answered one of the resource's requests, by now, with the answer to another.
-    pub fn has_borrowed_answers(&self) -> bool {
-        let first = |call: &ResourceCall| self.run.first_borrowing.get(&call.resource);
+    pub fn has_substituted_answers(&self) -> bool {
+        let first = |call: &ResourceCall| self.run.first_substitution.get(&call.resource);
         self.call
             .is_some_and(|call| first(call).is_some_and(|first| *first <= call.index))
-            || self.digests.iter().any(|digest| digest.is_borrowed)
+            || self.digests.iter().any(|digest| digest.is_substituted)
     }
 
     pub fn has_swallowed(&self) -> bool {

@@ -72,7 +72,7 @@ pub struct Run<'a> {
     /// The provider processes that have a request on record.
     pub(super) recorded_instances: HashSet<Fingerprint>,
     /// For each resource, its first call that got an answer which was recorded for another request.
-    pub(super) first_borrowing: HashMap<usize, usize>,
+    pub(super) first_substitution: HashMap<usize, usize>,
     breaches_in: HashMap<ExchangeId, Vec<usize>>,
     configurers: OnceCell<HashMap<Fingerprint, Vec<usize>>>,
     pub(super) successes: Successes,
@@ -127,12 +127,14 @@ impl<'a> Run<'a> {
         }
         let timeline = Timeline::new(changes, finished, &owned);
         let calls = timeline.calls.iter().rev();
-        let borrowing =
-            calls.filter(|call| owned[call.index].iter().any(|digest| digest.is_borrowed));
+        let substituted =
+            calls.filter(|call| owned[call.index].iter().any(|digest| digest.is_substituted));
         Self {
             traffic,
             digests,
-            first_borrowing: borrowing.map(|call| (call.resource, call.index)).collect(),
+            first_substitution: substituted
+                .map(|call| (call.resource, call.index))
+                .collect(),
             timeline,
             ownership,
             configuration,

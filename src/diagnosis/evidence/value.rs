@@ -24,6 +24,22 @@ impl<'a> ValueEvidence<'a> {
         self.trace.attribute
     }
 
+    /// For a field with no attribute: one that may have been sent as a namesake with this value.
+    pub fn likely_attribute(&self) -> Option<Attribute<'a>> {
+        let sent = self.trace.sent.filter(|sent| !sent.field.is_zero())?;
+        let is_twin = |other: Link| {
+            other.comparison.is_same()
+                && other.field.name().text == sent.field.name().text
+                && other.field.is_written_like(sent.field)
+        };
+        let mut twins = self
+            .of
+            .traces
+            .iter()
+            .filter(|other| other.is_configured() && other.sent.is_some_and(is_twin));
+        twins.next()?.attribute
+    }
+
     pub fn symptom(&self) -> Option<Symptom> {
         self.attribute()?.symptom
     }

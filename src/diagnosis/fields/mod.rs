@@ -107,6 +107,16 @@ impl Field {
         fingerprint((self.path.id, self.origin))
     }
 
+    /// The same for the same texts in the same order.
+    pub fn spelling(&self) -> Fingerprint {
+        fingerprint(Vec::from_iter(self.items().iter().map(value::text)))
+    }
+
+    /// The same for one value under one name, wherever that stands.
+    pub fn named_value(&self) -> Fingerprint {
+        fingerprint((self.name().key(), self.spelling()))
+    }
+
     /// The innermost first.
     pub fn rows(&self) -> impl Iterator<Item = &Rc<Row>> {
         std::iter::successors(self.row.as_ref(), |row| row.parent.as_ref())

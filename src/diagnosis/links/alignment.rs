@@ -248,8 +248,8 @@ fn match_rows(
             holders.entry(key).or_default().push(right);
         }
     }
-    // For two rows: how many values they share, and the first column in which they do.
-    let mut likeness = IndexMap::<_, (usize, usize)>::new();
+    // For two rows: the columns in which they share a value.
+    let mut likeness = IndexMap::<_, IndexSet<usize>>::new();
     for left in (0..rows[0].len()).filter(|left| !matched.contains_key(left)) {
         for key in values(0, left) {
             for &right in holders
@@ -258,15 +258,19 @@ fn match_rows(
                 .into_iter()
                 .flatten()
             {
-                likeness.entry((left, right)).or_insert((0, key.0)).0 += 1;
+                likeness.entry((left, right)).or_default().insert(key.0);
             }
         }
     }
     // Of equally alike rows, a list takes the nearest. A set has no order, so its first column decides.
-    likeness.sort_by_cached_key(|&(left, right), &(shared, column)| {
+    likeness.sort_by_cached_key(|&(left, right), shared| {
         (
-            Reverse(shared),
-            if is_set { column } else { left.abs_diff(right) },
+            Reverse(shared.len()),
+            if is_set {
+                shared[0]
+            } else {
+                left.abs_diff(right)
+            },
         )
     });
     for &(left, right) in likeness.keys() {

@@ -286,9 +286,11 @@ fn search_keys(field: &Field) -> impl Iterator<Item = Fingerprint> {
         .next()
         .filter(|_| name.core.is_empty())
         .unwrap_or(name);
+    let bare_switch = name.core.is_empty().then(Fingerprint::default);
     [fingerprint((name.key(), field.parent_key())), name.key()]
         .into_iter()
         .chain(telling.core.iter().copied())
+        .chain(bare_switch)
 }
 
 fn shared_words(a: &Name, b: &Name) -> usize {

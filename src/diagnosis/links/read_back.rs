@@ -40,9 +40,16 @@ pub fn of<'a>(
             && digest.place == answer.digest.place
             && digest.effect != Effect::Create;
         // Before the write there may be no object yet, and after it an answer may be about a job.
-        if (is_earlier && !answer.is_identified)
-            || !(is_read_where_written || mostly_agree(fields, &links))
-        {
+        let is_read_again = || {
+            traffic
+                .reads
+                .iter()
+                .any(|later| later.digest.route == answer.digest.route)
+        };
+        let may_be_another = is_earlier
+            && !answer.is_identified
+            && (digest.effect == Effect::Create || !is_read_again());
+        if may_be_another || !(is_read_where_written || mostly_agree(fields, &links)) {
             continue;
         }
         let mut linked = HashMap::<_, usize>::default();

@@ -46,6 +46,7 @@ pub fn mark<'a>(
             after_apply(call, attribute)
         };
     }
+    confirm_copies(attributes);
     drop_side_effects(call, attributes);
 
     // A block that is added, removed or changed moves the others.
@@ -60,6 +61,22 @@ pub fn mark<'a>(
             symptom: Some(Symptom::new(Respelled(Respelling::Order), true)),
             ..list
         });
+    }
+}
+
+/// Some providers plan a copy of a configured value in a computed attribute. Nothing suppresses a
+/// difference there, since no configuration is compared with it.
+fn confirm_copies(attributes: &mut [Attribute]) {
+    let configured = attributes
+        .iter()
+        .filter(|own| own.configured)
+        .filter_map(|own| own.wanted);
+    let configured = HashSet::from_iter(configured.map(Field::named_value));
+    for copy in attributes.iter_mut().filter(|own| !own.configured) {
+        if let Some((symptom, wanted)) = copy.symptom.as_mut().zip(copy.wanted) {
+            symptom.is_confirmed |=
+                wanted.is_distinctive() && configured.contains(&wanted.named_value());
+        }
     }
 }
 

@@ -61,7 +61,7 @@ pub fn follow<'a>(
         claimed.extend(
             sent.iter()
                 .flatten()
-                .filter(|link| link.basis > Basis::Resemblance)
+                .filter(|link| link.is_sure())
                 .map(|link| (link.message.digest.id, link.field.column())),
         );
         for (index, attribute) in steps.attributes().into_iter().enumerate() {

@@ -53,7 +53,10 @@ impl Definition {
             )
         };
         Finding {
-            attribute: value.attribute().map(|attribute| attribute.path()),
+            attribute: value
+                .attribute()
+                .or_else(|| value.likely_attribute())
+                .map(|attribute| attribute.path()),
             exchanges: trail.iter().filter_map(|entry| entry.exchange).collect(),
             forces_replacement: forces_replacement(value),
             terraform_error: value.is_inconsistent().then(inconsistency),

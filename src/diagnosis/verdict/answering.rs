@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Break, Fault, Proof};
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::{Field, Origin};
-use crate::diagnosis::links::{Link, Trace};
+use crate::diagnosis::links::{Basis, Link, Trace};
 use crate::diagnosis::vocabulary::{ASKS_FOR_TYPE, NO_CHOICE, SERVER_OWNED, WRONG_TYPE};
 use crate::wire::value::{self, name};
 
@@ -40,7 +40,7 @@ fn proof_of_difference(value: &ValueEvidence, sent: &Field, returned: Link) -> O
     }
     let prior = value.attribute().and_then(|attribute| attribute.prior);
     let is_unchanged = prior.is_some_and(|prior| prior.is_written_like(returned.field));
-    let is_plain = returned.is_by_name() && sent.is_plainly_other(returned.field);
+    let is_plain = returned.basis >= Basis::Name && sent.is_plainly_other(returned.field);
     let is_contradiction = match value.attribute() {
         Some(own) if own.has_state => {
             own.configured && (is_unchanged || is_plain) && returned.is_read()
@@ -121,11 +121,16 @@ fn retyped<'a>(value: &ValueEvidence<'a>, sent: Link<'a>, returned: Link<'a>) ->
             type_of(b)?
         },
     );
+    let is_same = a.compare(b).is_same();
+    let is_embellished = a.value.is_number()
+        && b.value
+            .as_str()
+            .is_some_and(|text| value::contains_word(text, &value::text(&a.value)));
     if from == to
         || !is_typed(sent)
         || !is_typed(returned)
         || a.name().key() != b.name().key()
-        || !a.compare(b).is_same()
+        || !(is_same || is_embellished)
     {
         return None;
     }
@@ -140,13 +145,14 @@ fn retyped<'a>(value: &ValueEvidence<'a>, sent: Link<'a>, returned: Link<'a>) ->
             .is_some_and(|error| WRONG_TYPE.occur_in(&error)),
     };
     // The API has parsed a text, or converted a number.
-    let is_by_design = !b.is_list() && (a.value.is_string() || !a.is_written_like(b));
+    let is_by_design = !b.is_list()
+        && (a.value.is_string() || (a.value.is_number() && is_same && !a.is_written_like(b)));
     Fault::Retyped(from, to).by(
         if has_failed_over_it && (evidence.failure.is_some() || !is_by_design) {
             Proof::Failure
         } else if value.is_lost() {
             Proof::Symptom
-        } else if value.has_state() || is_by_design || evidence.ended_badly() {
+        } else if value.has_state() || is_by_design || (is_same && evidence.ended_badly()) {
             return None;
         } else if evidence.call.is_some() {
             Proof::Contradiction
@@ -158,9 +164,10 @@ fn retyped<'a>(value: &ValueEvidence<'a>, sent: Link<'a>, returned: Link<'a>) ->
 
 fn type_of(field: &Field) -> Option<&'static str> {
     match &field.value {
-        // To most APIs, an empty value of one type is as good as one of another.
-        _ if field.is_blank() || field.is_hidden() => None,
         Value::Array(_) => Some("list"),
+        Value::Object(_) => Some("object"),
+        // To most APIs, an empty text is as good as an empty value of any type.
+        _ if field.is_blank() || field.is_hidden() => None,
         Value::Bool(_) => Some("boolean"),
         Value::Number(_) => Some("number"),
         _ => Some("string"),

@@ -4,6 +4,7 @@
 //! matters. `rules::table` turns the answer into a rule, a blame and a severity.
 
 mod answering;
+mod paging;
 mod refreshing;
 mod sending;
 mod spelling;
@@ -95,13 +96,15 @@ impl<'a> Fault<'a> {
 
 type StepCheck = for<'a> fn(&ValueEvidence<'a>) -> Option<Break<'a>>;
 
-const OF_A_WRITE: [StepCheck; 4] = [
+const OF_A_WRITE: [StepCheck; 5] = [
     sending::check,
+    paging::check,
     answering::check,
     storing::check,
     unexplained,
 ];
-const OF_A_REVIEW: [StepCheck; 5] = [
+const OF_A_REVIEW: [StepCheck; 6] = [
+    paging::check,
     refreshing::check_cause,
     storing::check,
     refreshing::check_change,

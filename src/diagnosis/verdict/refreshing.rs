@@ -1,19 +1,13 @@
 //! Why a refresh finds another value than the plan wants.
 
 use super::{Break, Fault, Proof};
-use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::evidence::ValueEvidence;
-use crate::diagnosis::fields::Field;
-use crate::model::resource::Mode;
 use crate::wire::value::tree::{Scalar, scalars};
 use crate::wire::value::{self, Comparison};
 
 /// The causes that come before the state: in the configuration, in an earlier apply or in the answer.
 pub fn check_cause<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
-    if let Some(page) = cutting_page(value) {
-        return Fault::CutAtPage(page).by(Proof::Contradiction);
-    }
     let attribute = value.planned_change()?;
     let (call, configuration) = (value.of.call?, value.of.run.configuration);
     // A map may have such a value beside the one that was edited, and all but one are unknown in a plan.
@@ -107,42 +101,4 @@ fn refers_to(value: &ValueEvidence, other: &ResourceCall, call: &ResourceCall) -
         .iter()
         .any(|key| profiles[other.index].values.contains_key(key))
         || call.change.id().is_some_and(is_within)
-}
-
-/// The unread page at which the stored list ends, though more is wanted.
-fn cutting_page<'a>(value: &ValueEvidence<'a>) -> Option<&'a Digest> {
-    let (call, attribute) = (value.of.call?, value.attribute()?);
-    let mut pages = value.of.unread_pages().peekable();
-    pages.peek()?;
-    let is_look_up = call.change.mode == Mode::Data && !attribute.configured;
-    let count = match attribute.stored {
-        Some(stored) if stored.is_list() => {
-            let lacks_items = |wanted: &Field| attribute.is_lost() && stored.may_survive_in(wanted);
-            (is_look_up || attribute.wanted.is_some_and(lacks_items))
-                .then_some(stored.items().len())?
-        }
-        _ => {
-            let row =
-                attribute.field.rows().last().filter(|_| {
-                    is_look_up || (attribute.is_lost() && attribute.stored.is_none())
-                })?;
-            let state = if call.change.new.is_absent() {
-                &call.change.prior
-            } else {
-                &call.change.new
-            };
-            state
-                .value
-                .pointer(row.pointer.rsplit_once('/')?.0)?
-                .as_array()?
-                .len()
-        }
-    };
-    let page =
-        pages.find(|page| count > 1 && page.page.as_ref().is_some_and(|own| own.items == count))?;
-    // A data source may ask for just so many.
-    let is_asked_for = scalars(Some(&call.change.configured.value))
-        .iter()
-        .any(|own| *own.value == count);
-    (!(is_look_up && is_asked_for)).then_some(page)
 }

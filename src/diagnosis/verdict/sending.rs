@@ -269,7 +269,7 @@ fn misspelled<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
         true if is_objected_to() => Proof::Failure,
         true if value.is_lost() => Proof::Symptom,
         true => Proof::Contradiction,
-        false if sent.field.is_distinctive() => Proof::Suspicion,
+        false if !sent.field.is_zero() && !sent.field.is_flag() => Proof::Suspicion,
         false => return None,
     })
 }

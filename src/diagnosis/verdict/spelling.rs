@@ -59,7 +59,9 @@ pub fn is_odd_style(value: &ValueEvidence, sent: Link) -> bool {
         .iter()
         .filter_map(|trace| trace.sent.zip(trace.returned));
     let (mut alike, mut unlike) = (0, 0);
-    for (other, returned) in others.filter(|(other, _)| other.field.path.id != sent.field.path.id) {
+    for (other, returned) in others.filter(|(other, _)| {
+        other.field.path.id != sent.field.path.id && other.field.home() == sent.field.home()
+    }) {
         let (a, b) = (other.field.name(), returned.field.name());
         alike += usize::from(a.text == b.text);
         unlike += usize::from(a.text != b.text && a.key() == b.key());
