@@ -76,7 +76,7 @@ fn the_api_is_not_blamed_for_an_answer_that_was_recorded_for_another_request() {
     let headers = &mut run.exchanges[0].response.as_mut().unwrap().headers;
     headers
         .0
-        .push((Response::REPLAY_HEADER.into(), Response::BORROWED.into()));
+        .push((Response::REPLAY_HEADER.into(), Response::SUBSTITUTED.into()));
     assert_eq!(run.report().findings, []);
 }
 

@@ -1,7 +1,9 @@
 //! Tests that span the crate, and run in process.
 
+mod exactness;
 mod failures;
 mod interference;
+mod invariance;
 mod layering;
 mod limits;
 mod reports;
@@ -140,6 +142,21 @@ fn rules(report: &Report) -> Vec<&'static str> {
         .iter()
         .map(|finding| finding.rule.name())
         .collect()
+}
+
+/// Each error and warning as `rule blame attribute`.
+fn verdicts(run: &Run) -> Vec<String> {
+    let report = run.report();
+    let each = loud(&report).into_iter();
+    each.map(|own| {
+        format!(
+            "{} {} {}",
+            own.rule,
+            own.blame,
+            own.attribute.as_deref().unwrap_or("-")
+        )
+    })
+    .collect()
 }
 
 impl Traffic for Run {

@@ -1,12 +1,14 @@
 //! The whole report of every case, notes included, against a snapshot.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{Run, loud};
 use crate::cli::demo::scenario::Scenario;
-use crate::diagnosis::check::Report;
-use crate::diagnosis::conformance::Policy;
+use crate::diagnosis::check::{Checker, Report};
+use crate::diagnosis::conformance::{Conformance, Policy};
 use crate::model::resource::{Action, Diagnostic, Phase};
 use crate::model::traffic::Traffic;
 use crate::recording;
@@ -127,4 +129,33 @@ fn each_run_has_its_report() {
             catalog,
         );
     }
+}
+
+#[test]
+fn a_recording_that_is_cut_at_any_line_accuses_no_finished_resource_of_more() {
+    let accusations = |lines: &[&str]| {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(lines.concat().as_bytes()).unwrap();
+        let recording = recording::open(file.path(), None).unwrap();
+        let conformance = Conformance::new(Catalog::default(), Policy::default());
+        let report = Checker::new(conformance, Vec::new()).report(&recording, true);
+        let in_flight = Vec::from_iter(recording.calls_in_flight().iter().map(|call| call.label()));
+        let each = loud(&report)
+            .into_iter()
+            .flat_map(|finding| finding.labels().map(|label| (label, finding.rule.name())));
+        BTreeSet::from_iter(each.filter(|(label, _)| !in_flight.contains(label)))
+    };
+    let mut cuts = 0;
+    for (name, folder) in folders("tests/runs").filter(|(name, _)| name.contains("recorded")) {
+        let file = fs::File::open(folder.join("recording.jsonl.gz")).unwrap();
+        let text = std::io::read_to_string(flate2::read::GzDecoder::new(file)).unwrap();
+        let lines = Vec::from_iter(text.split_inclusive('\n'));
+        let whole = accusations(&lines);
+        for end in 1..lines.len() {
+            let more = Vec::from_iter(accusations(&lines[..end]).difference(&whole).cloned());
+            assert_eq!(more, [], "{name}, cut after line {end}");
+            cuts += 1;
+        }
+    }
+    assert!(cuts > 300, "{cuts}");
 }

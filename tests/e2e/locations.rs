@@ -142,3 +142,37 @@ fn in_a_downloaded_module_sarif_has_the_block_that_calls_it() {
         [".terraform/modules/web/parts/web/main.tf:4", "main.tf:2"]
     );
 }
+
+#[test]
+fn of_four_units_with_one_address_each_dirty_one_is_named() {
+    let (api, repository) = (Acme::start(), Workspace::empty());
+    let configure = |unit: &str, backups: bool| {
+        let server = SERVER.replace("false", &backups.to_string());
+        repository.write(&format!("{unit}/main.tf"), provider_blocks(5) + &server);
+        repository.write(
+            &format!("{unit}/terragrunt.hcl"),
+            "terraform_binary = \"terraform\"\n",
+        );
+    };
+    for (unit, backups) in [("a", true), ("b", false), ("c", true), ("d", false)] {
+        configure(unit, backups);
+    }
+    let dirty_units = |arguments: &[&str]| {
+        let command = [
+            &["terragrunt", "run", "--all", "--non-interactive"],
+            arguments,
+        ]
+        .concat();
+        let mut run = repository.through(&["run"], &api.routing(), &command);
+        Ran::of(run.env("ACME_BUG", "omitempty")).expect(0);
+        let report = repository.run(&["check", "--format", "json"]).json();
+        let findings = report["findings"].as_array().unwrap().iter();
+        BTreeSet::from_iter(findings.map(|own| format!("{} {}", own["unit"], own["attribute"])))
+    };
+    let expected = BTreeSet::from([r#""b" "backups""#, r#""d" "backups""#].map(String::from));
+    assert_eq!(dirty_units(&["apply"]), expected);
+    // The units race each other, so a longer trial asks for more rounds.
+    for _ in 0..std::env::var("TFWIRE_ROUNDS").map_or(2, |rounds| rounds.parse().unwrap()) {
+        assert_eq!(dirty_units(&["plan"]), expected);
+    }
+}
