@@ -107,6 +107,12 @@ impl Redactor {
         for values in steps(change) {
             self.mask_step_keys(values);
         }
+        for past in &mut change.remembered {
+            past.attribute = self.masked_key(std::mem::take(&mut past.attribute));
+            if let Some(address) = &mut past.by {
+                self.scrub_string(address);
+            }
+        }
         for diagnostic in &mut change.diagnostics {
             self.secrets.learn_quoted(diagnostic.summary.as_bytes());
             self.secrets.learn_quoted(diagnostic.detail.as_bytes());

@@ -1,5 +1,6 @@
 //! `.tfwire/`, where recordings go by default.
 
+use std::cmp::Reverse;
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,19 +14,24 @@ pub const FOLDER: &str = ".tfwire";
 
 /// The recording that a command reads when it is given none.
 pub fn newest() -> anyhow::Result<PathBuf> {
+    let first = newest_first().into_iter().next();
+    first.context(
+        "no recording in .tfwire/. Name a file, or make one: tfwire run -- terraform apply",
+    )
+}
+
+pub fn newest_first() -> Vec<PathBuf> {
     let entries = fs::read_dir(FOLDER).into_iter().flatten().flatten();
-    entries
-        .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|e| e == "jsonl"))
-        .max_by_key(|path| {
-            (
-                fs::metadata(path).and_then(|m| m.modified()).ok(),
-                path.clone(),
-            )
-        })
-        .context(
-            "no recording in .tfwire/. Name a file, or make one: tfwire run -- terraform apply",
-        )
+    let paths = entries.map(|entry| entry.path());
+    let mut paths =
+        Vec::from_iter(paths.filter(|path| path.extension().is_some_and(|e| e == "jsonl")));
+    paths.sort_by_cached_key(|path| {
+        Reverse((
+            fs::metadata(path).and_then(|m| m.modified()).ok(),
+            path.clone(),
+        ))
+    });
+    paths
 }
 
 /// Creates `path`, or a file in the default folder that is named after the time. There is no file

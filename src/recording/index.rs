@@ -199,6 +199,15 @@ impl Recording {
     fn keep(&mut self, event: Event) {
         match event {
             Event::Call(change) => self.calls_in_flight.push(*change),
+            Event::Resource(change)
+                if !change.remembered.is_empty()
+                    && let Some(earlier) = self
+                        .resources
+                        .iter_mut()
+                        .rfind(|own| own.is_same_call(&change)) =>
+            {
+                earlier.remembered = change.remembered;
+            }
             Event::Resource(mut change) => {
                 change.share_equal_steps();
                 let mut begun = self.calls_in_flight.iter();

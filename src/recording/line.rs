@@ -21,6 +21,9 @@ pub struct Header {
     pub time: Timestamp,
     #[serde(default)]
     pub redacted: bool,
+    /// A replay, a demo or an experiment: the answers are not simply the API's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub staged: bool,
 }
 
 impl Header {
@@ -30,6 +33,7 @@ impl Header {
             tool_version: env!("CARGO_PKG_VERSION").into(),
             time,
             redacted,
+            staged: false,
         }
     }
 }

@@ -18,13 +18,12 @@ mod tail;
 mod tests;
 mod writer;
 
-pub use folder::{FOLDER, create_private, newest};
+pub use folder::{FOLDER, create_private, newest, newest_first};
 pub use import::{open, remask};
 pub use index::Recording;
 pub use join::join;
-#[cfg(test)]
 pub use line::Header;
-pub use line::write;
+pub use line::{write, write_event};
 pub use recorder::Recorder;
 pub use room::Room;
 pub use tail::Tail;

@@ -6,7 +6,6 @@ use std::io::{self, BufRead, BufReader};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
 
 use anyhow::Context;
 use parking_lot::Mutex;
@@ -54,19 +53,18 @@ type Observer = Box<dyn Fn(&ResourceChange) + Send + Sync>;
 
 impl Recorder {
     /// Records to `path`, or to a new file in `.tfwire/`. A full disk is a `loss`, not an error.
-    /// Unless the file `is_masked`, `redactor` serves only `open_masked`.
+    /// Unless the file is `redacted`, `redactor` serves only `open_masked`.
     pub fn create(
         path: Option<&Path>,
         overwrite: bool,
         redactor: Redactor,
-        is_masked: bool,
+        header: Header,
     ) -> anyhow::Result<Self> {
-        let header = Header::new(SystemTime::now().into(), is_masked);
         let (path, file) = folder::create(path, overwrite, header.time)?;
         let state = State {
             writer: Writer::start(file, &path, &header),
             redactor,
-            is_masked,
+            is_masked: header.redacted,
             keeps_values: false,
             held: Held::default(),
             originals: HashMap::new(),

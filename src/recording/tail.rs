@@ -92,7 +92,7 @@ mod tests {
             Some(&folder.path().join("r")),
             false,
             Default::default(),
-            false,
+            crate::recording::Header::new(Default::default(), false),
         )
         .unwrap();
         let emit = |length| recorder.emit(Event::Notice(Notice::now("x".repeat(length))));

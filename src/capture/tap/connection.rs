@@ -211,8 +211,7 @@ impl Connection {
         let failure = if has_died || !trace.is_empty() {
             Diagnostic::error(Diagnostic::CRASHED, trace)
         } else {
-            let detail = "Its connection to Terraform closed.";
-            Diagnostic::error(Diagnostic::UNANSWERED, detail.into())
+            Diagnostic::error(Diagnostic::UNANSWERED, Diagnostic::HUNG_UP.into())
         };
         let conversation = self.reading.lock().conversation.take();
         for mut change in conversation.into_iter().flat_map(Conversation::hang_up) {
@@ -282,7 +281,7 @@ impl Connection {
     }
 
     fn report(&self, mut change: Box<ResourceChange>, is_logged: bool) {
-        if matches!(change.phase, Phase::Validate | Phase::Other) && !change.has_failed() {
+        if change.phase.matters_only_if_failed() && !change.has_failed() {
             return;
         }
         self.mark(&mut change);
@@ -329,7 +328,7 @@ impl Connection {
         match reading.conversation.as_mut()?.read(side, unread)? {
             Progress::Started(change) => {
                 reading.is_configured |= change.phase == Phase::Configure;
-                if change.phase != Phase::Validate
+                if !matches!(change.phase, Phase::Validate | Phase::Function)
                     && !reading.is_configured
                     && self.station.has_crashed.load(SeqCst)
                 {
@@ -349,7 +348,7 @@ impl Connection {
                 if self.is_logged {
                     change.address = self.witness.log.claim(change);
                 }
-                (change.phase != Phase::Other).then(|| {
+                (!change.phase.matters_only_if_failed()).then(|| {
                     // The schema is large, and is needed only with the answer.
                     let schema = std::mem::take(&mut change.schema);
                     let began = Step::Began(change.clone().into());

@@ -2,6 +2,7 @@
 //! file or from the plugin protocol.
 
 mod combine;
+mod memory;
 mod shared;
 mod source;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use combine::combine;
+pub use memory::{PastOutcome, Remembered};
 pub use shared::Shared;
 pub use source::{ProviderCall, Source};
 
@@ -70,6 +72,9 @@ pub struct ResourceChange {
     /// The folder that Terraform worked in, from the run's own. Known only to the plugin tap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
+    /// Of a plan: what earlier recordings show of the attributes that it changes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remembered: Vec<Remembered>,
     #[serde(flatten)]
     pub source: Source,
 }
@@ -125,6 +130,13 @@ impl ResourceChange {
             };
         }
         value_type[0] == "set"
+    }
+
+    /// Whether the schema is known to let only the provider set the attribute.
+    pub fn is_computed_only(&self, path: &str) -> bool {
+        self.schema
+            .iter()
+            .any(|own| own.path == path && own.computed && !own.optional)
     }
 
     pub fn id(&self) -> Option<&str> {
@@ -219,8 +231,27 @@ pub enum Phase {
     Plan,
     #[default]
     Apply,
+    Move,
+    Identity,
+    Generate,
+    Renew,
+    Close,
+    List,
+    Function,
+    Invoke,
+    /// From the tap, the upgrade of a state. From a log, any step that it does not name.
     #[serde(other)]
     Other,
+}
+
+impl Phase {
+    /// Whether a call of this kind is worth recording only if it fails.
+    pub fn matters_only_if_failed(self) -> bool {
+        !matches!(
+            self,
+            Self::Configure | Self::Import | Self::Read | Self::Plan | Self::Apply
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -311,16 +342,30 @@ impl Diagnostic {
 
     /// The summary of one that tfwire adds, for a call that the provider never answered.
     pub const UNANSWERED: &str = "The provider did not answer";
+    /// The details of that. Any other is the error that the provider gave to gRPC in place of an answer.
+    pub const HUNG_UP: &str = "Its connection to Terraform closed.";
+    pub const CANCELED: &str = "The call was canceled.";
     /// Likewise for a call during which the provider panicked. The detail is Go's whole trace.
     pub const CRASHED: &str = "The provider crashed";
     /// Likewise, though no error, for a call that was in flight when Terraform asked the provider to stop.
     pub const INTERRUPTED: &str = "Terraform was interrupted";
 
+    /// The provider lives on, and gave up on the call without a diagnostic.
+    pub fn is_grpc_error(&self) -> bool {
+        self.summary == Self::UNANSWERED
+            && !["", Self::HUNG_UP, Self::CANCELED].contains(&&*self.detail)
+    }
+
     /// The summary and the detail, cut short if they are long.
     pub fn on_one_line(&self) -> String {
         const LIMIT: usize = 600;
         let separator = if self.detail.is_empty() { "" } else { ": " };
-        let said = format!("{}{separator}{}", self.summary.trim_end(), self.detail);
+        let summary = if self.is_grpc_error() {
+            "Plugin error"
+        } else {
+            self.summary.trim_end()
+        };
+        let said = format!("{summary}{separator}{}", self.detail);
         let words: Vec<_> = said.split_whitespace().collect();
         words.join(" ").chars().take(LIMIT).collect()
     }

@@ -8,6 +8,7 @@ use super::values;
 use crate::model::resource::{Action, Attribute, Diagnostic, Mode, Phase, ResourceChange};
 use crate::wire::body::pointer;
 
+const MOVE_TARGET: u32 = 5;
 /// Further fields of responses.
 const REQUIRES_REPLACE: u32 = 2;
 const PLAN_IS_LEGACY: u32 = 5;
@@ -60,7 +61,34 @@ impl Method {
             "PlanResourceChange" => method(Managed, Plan, [4, 2, 0, 1, 4]),
             "ApplyResourceChange" => method(Managed, Apply, [4, 2, 3, 1, 3]),
             "OpenEphemeralResource" => method(Mode::Other, Read, [2, 0, 0, 3, 1]),
+            "ValidateEphemeralResourceConfig" => method(Mode::Other, Validate, [2, 0, 0, 0, 1]),
+            "RenewEphemeralResource" => method(Mode::Other, Renew, [0, 0, 0, 0, 1]),
+            "CloseEphemeralResource" => method(Mode::Other, Close, [0, 0, 0, 0, 1]),
+            "MoveResourceState" => method(Managed, Move, [0, 0, 0, 0, 2]),
+            "UpgradeResourceIdentity" => method(Managed, Identity, [0, 0, 0, 0, 2]),
+            "GenerateResourceConfig" => method(Managed, Generate, [0, 0, 0, 0, 2]),
+            "ValidateListResourceConfig" | "ValidateActionConfig" => {
+                method(Mode::Other, Validate, [0, 0, 0, 0, 1])
+            }
+            "ListResource" => method(Mode::Other, List, [0, 0, 0, 0, 4]),
+            "CallFunction" => method(Mode::Other, Function, [0, 0, 0, 0, 2]),
+            "PlanAction" => method(Mode::Other, Plan, [0, 0, 0, 0, 1]),
+            "InvokeAction" => method(Mode::Other, Invoke, [0, 0, 0, 0, 2]),
             _ => None,
+        }
+    }
+
+    fn diagnostics(self, response: Message) -> Vec<Diagnostic> {
+        let found = response.all(self.diagnostics);
+        match self.phase {
+            Phase::Function => found
+                .map(|error| Diagnostic::error(&error.text(1), String::new()))
+                .collect(),
+            Phase::Invoke => found
+                .flat_map(|completed| completed.all(1))
+                .map(diagnostic)
+                .collect(),
+            _ => found.map(diagnostic).collect(),
         }
     }
 }
@@ -82,7 +110,11 @@ impl Call {
             ..ResourceChange::default()
         };
         if method.mode != Mode::Provider {
-            change.type_name = request.text(1);
+            change.type_name = request.text(if method.phase == Phase::Move {
+                MOVE_TARGET
+            } else {
+                1
+            });
         }
         let field = |number: Option<u32>| request.find(number?);
         change.action = action(method, field(method.prior), field(method.planned));
@@ -133,10 +165,12 @@ impl Call {
         self.change
     }
 
+    /// A list and an action are answered with a stream of messages, and the other calls with one.
     pub fn answer(&mut self, response: Message, schemas: Option<&Schemas>) {
         let change = &mut self.change;
-        let diagnostics = response.all(self.method.diagnostics);
-        change.diagnostics.splice(..0, diagnostics.map(diagnostic));
+        change
+            .diagnostics
+            .splice(..0, self.method.diagnostics(response));
         self.unread.take_if(|_| !change.has_failed());
         change.strict = match change.phase {
             Phase::Plan => !response.flag(PLAN_IS_LEGACY),

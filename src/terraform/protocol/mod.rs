@@ -86,7 +86,7 @@ impl Conversation {
             (Side::Response, Frame::Headers { fields, last: true }) => {
                 return self.close(id, fields.grpc_message);
             }
-            (_, Frame::Reset) => return self.close(id, Some("The call was canceled.".into())),
+            (_, Frame::Reset) => return self.close(id, Some(Diagnostic::CANCELED.into())),
         }
         None
     }
@@ -174,7 +174,11 @@ impl Conversation {
             }
             (State::Waiting(mut call), response) => {
                 match (response, failure.filter(|text| !text.is_empty())) {
-                    (Some(response), _) => call.answer(response, self.schemas.get()),
+                    (Some(_), _) => {
+                        for response in messages(&message) {
+                            call.answer(response, self.schemas.get());
+                        }
+                    }
                     (None, Some(failure)) => (call.change.diagnostics)
                         .insert(0, Diagnostic::error(Diagnostic::UNANSWERED, failure)),
                     (None, None) => {}
@@ -192,6 +196,14 @@ fn whole(bytes: &[u8]) -> Option<Message<'_>> {
         return None;
     };
     rest.get(..u32::from_be_bytes(size) as usize).map(Message)
+}
+
+fn messages(mut bytes: &[u8]) -> impl Iterator<Item = Message<'_>> {
+    std::iter::from_fn(move || {
+        let message = whole(bytes)?;
+        bytes = &bytes[MESSAGE_PREFIX + message.0.len()..];
+        Some(message)
+    })
 }
 
 pub fn empty_settings() -> Vec<u8> {

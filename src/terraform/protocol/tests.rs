@@ -278,3 +278,83 @@ proptest! {
         prop_assert!(listen(&script, 64).len() <= 1);
     }
 }
+
+/// A call with no schema, answered with these messages.
+fn answered(name: &str, request: Vec<u8>, answers: &[Vec<u8>]) -> ResourceChange {
+    let framed =
+        |message: &Vec<u8>| [&[0][..], &(message.len() as u32).to_be_bytes(), message].concat();
+    let headers = |name: &str, value: &str, flags| {
+        let block = loona_hpack::Encoder::new().encode([(name.as_bytes(), value.as_bytes())]);
+        frames::encode(frames::HEADERS, frames::END_HEADERS | flags, 1, &block)
+    };
+    let data = |bytes: Vec<u8>| frames::encode(frames::DATA, 0, 1, &bytes);
+    let script = [
+        (
+            Side::Request,
+            [
+                frames::PREFACE,
+                &headers(":path", &format!("/tfplugin6.Provider/{name}"), 0),
+                &data(framed(&request)),
+            ]
+            .concat(),
+        ),
+        (
+            Side::Response,
+            [
+                data(answers.iter().flat_map(framed).collect()),
+                headers("grpc-status", "0", frames::END_STREAM),
+            ]
+            .concat(),
+        ),
+    ];
+    listen(&script, 7).remove(0)
+}
+
+#[test]
+fn the_error_of_every_kind_of_call_is_read_with_its_subject() {
+    use crate::model::resource::Phase::*;
+
+    let error = |number| field(number, [flag(1), field(2, "No room")].concat());
+    let progress = field(1, field(1, "working"));
+    for (name, subject, answers, phase) in [
+        ("MoveResourceState", 5, vec![error(2)], Move),
+        ("UpgradeResourceIdentity", 1, vec![error(2)], Identity),
+        ("GenerateResourceConfig", 1, vec![error(2)], Generate),
+        (
+            "ValidateEphemeralResourceConfig",
+            1,
+            vec![error(1)],
+            Validate,
+        ),
+        ("RenewEphemeralResource", 1, vec![error(1)], Renew),
+        ("CloseEphemeralResource", 1, vec![error(1)], Close),
+        ("ValidateListResourceConfig", 1, vec![error(1)], Validate),
+        ("ListResource", 1, vec![field(2, "first"), error(4)], List),
+        (
+            "CallFunction",
+            1,
+            vec![field(2, field(1, "No room"))],
+            Function,
+        ),
+        ("ValidateActionConfig", 1, vec![error(1)], Validate),
+        ("PlanAction", 1, vec![error(1)], Plan),
+        (
+            "InvokeAction",
+            1,
+            vec![progress, field(2, error(1))],
+            Invoke,
+        ),
+    ] {
+        let call = answered(name, field(subject, "acme_disk"), &answers);
+        assert_eq!(
+            (&*call.type_name, call.phase),
+            ("acme_disk", phase),
+            "{name}"
+        );
+        assert_eq!(
+            call.diagnostics,
+            [Diagnostic::error("No room", String::new())],
+            "{name}"
+        );
+    }
+}
