@@ -15,6 +15,7 @@ mod export;
 mod infer;
 mod listen;
 mod live;
+mod memory;
 mod output;
 mod progress;
 mod proxy_args;

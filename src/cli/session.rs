@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::ensure;
 
@@ -26,7 +27,7 @@ use crate::diagnosis::check::Checker;
 use crate::diagnosis::finding::Severity;
 use crate::mask::Redactor;
 use crate::model::event::{Event, EventSink, Notice};
-use crate::recording::{self, Recorder};
+use crate::recording::{self, Header, Recorder, Recording};
 use crate::show::tui;
 
 const STANDING_PORT: u16 = 8080;
@@ -144,8 +145,12 @@ impl Session {
 
         let redactor = with_ambient_secrets(analysis.redactor.clone());
         let path = args.record.as_deref().or(settings.record.as_deref());
+        let header = Header {
+            staged: api.is_some() || experimenter.is_some(),
+            ..Header::new(SystemTime::now().into(), !args.no_redact)
+        };
         let create = |path: Option<&Path>| {
-            Recorder::create(path, args.overwrite, redactor.clone(), !args.no_redact)
+            Recorder::create(path, args.overwrite, redactor.clone(), header.clone())
         };
         let recorder = Arc::new(surroundings::recorder(path, create)?);
         if args.keep_values {
@@ -337,7 +342,10 @@ impl Session {
             let analysis = Analysis::load(&self.args.analysis);
             self.checker = analysis.ok().map(Analysis::into_checker);
         }
-        let recording = self.recorder.open_masked();
+        let recording = self
+            .recorder
+            .open_masked()
+            .map(|own| with_memory(&self.recorder, own));
         let checked = recording.and_then(|recording| {
             let check = || {
                 Some(super::analysis::final_report(
@@ -417,4 +425,16 @@ fn reachable(bound: SocketAddr) -> SocketAddr {
         ip => ip,
     };
     SocketAddr::new(ip, bound.port())
+}
+
+/// If the earlier recordings cannot be used, the checks do without them.
+fn with_memory(recorder: &Recorder, recording: Recording) -> Recording {
+    if recording.header().staged || recorder.loss().is_some() {
+        return recording;
+    }
+    let remember = || super::memory::remember(&recording, recorder.path());
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(remember)) {
+        Ok(Ok(true)) => recorder.open_masked().unwrap_or(recording),
+        _ => recording,
+    }
 }

@@ -123,6 +123,28 @@ impl Finding {
         self
     }
 
+    /// Adds the lines, and their exchanges as evidence.
+    pub fn with_trail(mut self, trail: impl IntoIterator<Item = TrailEntry>) -> Self {
+        for entry in trail {
+            self.exchanges.extend(entry.exchange);
+            self.trail.push(entry);
+        }
+        self
+    }
+
+    /// Points at a field of a response.
+    pub fn marking_answer(mut self, exchange: ExchangeId, pointer: &str, label: &str) -> Self {
+        self.exchanges.push(exchange);
+        self.pointer.get_or_insert_with(|| pointer.into());
+        let place = Place::Body(Side::Response, pointer.into());
+        self.marks.push(Mark {
+            exchange,
+            place,
+            label: label.into(),
+        });
+        self
+    }
+
     pub fn corrected_by(mut self, correction: impl Into<Option<Correction>>) -> Self {
         self.correction = correction.into();
         self

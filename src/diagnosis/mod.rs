@@ -20,6 +20,7 @@ mod failures;
 mod fields;
 pub mod finding;
 mod links;
+pub mod memory;
 pub mod rules;
 mod verdict;
 mod vocabulary;

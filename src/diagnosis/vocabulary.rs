@@ -44,10 +44,10 @@ pub const NO_CHOICE: Words = Words("unknown unspecified default auto automatic l
 pub const STATUS_KEYS: Words = Words("status state phase result outcome rc stat");
 pub const FAILED_STATES: Words =
     Words("failed failure fail error errored rollback aborted canceled cancelled");
-/// States that an object does not leave by itself. `running` is one for a machine, and not for a job.
+/// States that an object does not leave by itself.
 pub const SETTLED_STATES: Words = Words(
     "active available ready ok done success succeeded successful complete completed finished enabled \
-     healthy online running stopped deleted created provisioned inservice attached issued",
+     healthy online stopped deleted created provisioned inservice attached issued",
 );
 /// States that are passed through.
 pub const PASSING_STATES: Words = Words(
@@ -125,9 +125,25 @@ pub const REASONS: Words = Words("reason message finalizers");
 pub const LABELS: Words = Words("tags tags_all labels annotations metadata");
 /// What an API says when it wants a value in another type.
 pub const ASKS_FOR_TYPE: Words = Words(
-    "beastring beaninteger beanumber beaboolean oftype notastring notaninteger notanumber expectedstring expectedint cannotunmarshal invalidtype",
+    "beastring beaninteger beanumber beaboolean oftype notastring notaninteger notanumber expectedstring expectedint cannotunmarshal invalidtype \
+     notalist notanarray notamap notanobject bealist beanarray beamap beanobject cannotdeserialize",
 );
 /// What an API says of a login or a token that it does not accept.
 pub const CREDENTIALS: Words = Words(
-    "invalidclient invalidgrant invalidtoken expiredtoken invalidcredential badcredential signaturedoesnotmatch authfailure",
+    "invalidclient invalidgrant invalidtoken expiredtoken tokenexpired tokenhasexpired requestexpired invalidcredential badcredential signaturedoesnotmatch authfailure",
+);
+/// What is said of a credential that was good once.
+pub const EXPIRED: Words = Words("expired");
+/// What an API says of a request that it understood and will not take.
+pub const INVALID: Words =
+    Words("invalid outofrange mustbe required notvalid cannotunmarshal validation illegalargument");
+/// What an API or a provider says of a value that cannot change once the object exists.
+pub const UNCHANGEABLE: Words = Words(
+    "immutable supportupdat updatenotsupported updateisnotsupported updatenotimplemented notbechanged notbemodified notbeupdated",
+);
+/// The errors of Go's runtime and decoders, and of the plugin libraries about a provider's own mistakes.
+pub const INTERNAL_ERRORS: Words = Words(
+    "runtimeerror interfaceconversion cannotunmarshal unconvertibletype sourcedatamustbe strconvparse strconvatoi parsingtime \
+     unexpectedendofjson invalidaddresstoset valueconversionerror duplicatesetelement missingresourcestate invalidresultobject \
+     alwaysanerrorintheprovider alwaysanissueintheterraformprovider",
 );

@@ -1,5 +1,6 @@
 //! Tests that span the crate, and run in process.
 
+mod blame;
 mod exactness;
 mod failures;
 mod interference;

@@ -1,5 +1,7 @@
 //! Terraform's calls to providers, strung together by the resource that they are about.
 
+use std::cell::OnceCell;
+
 use foldhash::HashMap;
 
 use super::digest::Digest;
@@ -12,6 +14,10 @@ use crate::wire::value::{Fingerprint, fingerprint};
 
 /// Terraform's words for a create that ends with neither a state nor an error.
 const NO_RESULT: &str = "Provider produced inconsistent result after apply: the resource was present, but is now absent";
+
+const NOT_IMPORTED: &str = "Cannot import non-existent remote object";
+const STILL_UNKNOWN: &str =
+    "Provider returned invalid result object after apply: a value is still unknown";
 
 pub struct Timeline<'a> {
     /// One for each change, in the same order.
@@ -37,8 +43,9 @@ pub struct ResourceCall<'a> {
     pub next_plan: Option<usize>,
     /// Of a review: an apply came after it.
     pub is_followed_by_apply: bool,
-    /// The resource's state is being imported.
-    pub is_import: bool,
+    /// The call that imports the resource, up to the first plan after it.
+    pub import: Option<usize>,
+    configuration: OnceCell<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +83,8 @@ impl<'a> Timeline<'a> {
                 refresh: None,
                 next_plan: None,
                 is_followed_by_apply: false,
-                is_import: change.phase == Phase::Import,
+                import: (change.phase == Phase::Import).then_some(index),
+                configuration: OnceCell::new(),
             };
             resources.all[resource].link(&mut call, &mut calls);
             calls.push(call);
@@ -129,7 +137,23 @@ impl ResourceCall<'_> {
     }
 
     pub fn has_died(&self) -> bool {
-        self.has_crashed() || self.has(Diagnostic::UNANSWERED)
+        self.has_crashed()
+            || (self.has(Diagnostic::UNANSWERED) && !self.errors().any(Diagnostic::is_grpc_error))
+    }
+
+    pub fn is_import(&self) -> bool {
+        self.import.is_some()
+    }
+
+    pub fn is_upgrade(&self) -> bool {
+        self.change.phase == Phase::Other && self.change.source.is_tap()
+    }
+
+    /// Stands for all that is configured.
+    pub fn configuration(&self) -> u64 {
+        *self
+            .configuration
+            .get_or_init(|| crate::wire::tree_diff::fingerprint(&self.change.configured.value))
     }
 
     /// Such as `the create`.
@@ -138,8 +162,17 @@ impl ResourceCall<'_> {
             Phase::Validate => "validation",
             Phase::Configure => "the provider's set-up",
             Phase::Plan => "the plan",
+            Phase::Move => "the move of the state",
+            Phase::Identity => "the upgrade of the identity",
+            Phase::Generate => "the generation of the configuration",
+            Phase::Renew => "the renewal",
+            Phase::Close => "the closing",
+            Phase::List => "the query",
+            Phase::Function => "the function",
+            Phase::Invoke => "the action",
+            _ if self.is_upgrade() => "the upgrade of the state",
             Phase::Other if self.change.address.is_none() => "the command",
-            _ if self.is_import => "the import",
+            _ if self.is_import() => "the import",
             Phase::Read if self.change.mode == Mode::Managed => "the refresh",
             _ => return format!("the {}", self.change.action.name()),
         };
@@ -157,26 +190,38 @@ impl ResourceCall<'_> {
         fingerprint((self.unit, block))
     }
 
-    /// The error that Terraform shows for it.
+    /// The error that Terraform shows for it: the provider's, or Terraform's own about the result.
     pub fn error(&self) -> Option<String> {
-        let change = self.change;
-        let has_no_result = change.source.is_tap()
-            && self.is_finished
-            && self.is_applied()
-            && !change.planned.is_absent()
-            && change.new.is_absent();
-        let said = self.errors().next().map(Diagnostic::on_one_line);
-        let said = said.or_else(|| has_no_result.then(|| NO_RESULT.to_owned()));
-        match said {
-            _ if self.has_crashed() => Some("Plugin did not respond".to_owned()),
-            None if self.has(Diagnostic::INTERRUPTED)
-                && change.new.is_absent()
-                && change.action != Action::Delete =>
-            {
-                Some(Diagnostic::INTERRUPTED.to_owned())
-            }
-            said => said,
+        if self.has_crashed() {
+            return Some("Plugin did not respond".to_owned());
         }
+        let said = self.errors().next().map(Diagnostic::on_one_line);
+        said.or_else(|| self.refusal_of_result().map(str::to_owned))
+    }
+
+    fn refusal_of_result(&self) -> Option<&'static str> {
+        let (change, has_no_state) = (self.change, self.change.new.is_absent());
+        let is_answered = change.source.is_tap() && self.is_finished;
+        if is_answered && self.is_applied() && !change.planned.is_absent() && has_no_state {
+            Some(NO_RESULT)
+        } else if is_answered && self.is_applied() && !change.new.unknown.is_empty() {
+            Some(STILL_UNKNOWN)
+        } else if is_answered && self.is_import() && self.dropped_resource() {
+            Some(NOT_IMPORTED)
+        } else {
+            (self.has(Diagnostic::INTERRUPTED) && has_no_state && change.action != Action::Delete)
+                .then_some(Diagnostic::INTERRUPTED)
+        }
+    }
+
+    /// Terraform asks for a change in place.
+    pub fn updates(&self) -> bool {
+        self.role == Role::Apply && self.change.action == Action::Update
+    }
+
+    /// Terraform asks for the state of a resource that it already has.
+    pub fn refreshes(&self) -> bool {
+        self.change.phase == Phase::Read && self.change.mode == Mode::Managed && !self.is_import()
     }
 
     /// Terraform asked the provider to create or change the resource.
@@ -338,9 +383,9 @@ fn state_fingerprint(change: &ResourceChange, state: &Values) -> Option<Fingerpr
 impl Resource<'_> {
     fn link(&mut self, call: &mut ResourceCall, earlier: &mut [ResourceCall]) {
         let last = self.last.replace(call.index).map(|last| &earlier[last]);
-        call.is_import |= last.is_some_and(|last| {
-            last.is_import && last.change.phase != Phase::Plan && last.role != Role::Apply
-        });
+        let importing =
+            last.filter(|last| last.change.phase != Phase::Plan && last.role != Role::Apply);
+        call.import = call.import.or(importing.and_then(|last| last.import));
         let repeats_plan = last.is_some_and(|last| last.change.phase == Phase::Plan);
         match (call.role, call.change.phase) {
             (Role::Review, Phase::Read) => {

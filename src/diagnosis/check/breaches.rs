@@ -1,6 +1,6 @@
 //! A schema's finding in the setting of one resource: its attribute and, where it is the user's, its blame.
 
-use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Rule, Severity, Verdict};
 use crate::diagnosis::links::Trace;
@@ -32,7 +32,7 @@ pub fn in_setting(breach: &Finding, evidence: &Evidence) -> (Finding, Option<usi
         .first()
         .and_then(|mark| trace_of(breach.rule, mark, evidence.traces));
     let trace = index.map(|index| &evidence.traces[index]);
-    let blame = match trace.is_some_and(|trace| is_users_own(breach.rule, trace)) {
+    let blame = match trace.is_some_and(|trace| is_users_own(breach.rule, evidence.value(trace))) {
         true => Blame::Config,
         false => breach.blame,
     };
@@ -96,29 +96,21 @@ fn trace_of(rule: Rule, mark: &Mark, traces: &[Trace]) -> Option<usize> {
     })
 }
 
-fn is_users_own(rule: Rule, trace: &Trace) -> bool {
-    let Some((attribute, sent)) = trace.attribute.zip(trace.sent) else {
+fn is_users_own(rule: Rule, value: ValueEvidence) -> bool {
+    let Some((attribute, sent)) = value.attribute().zip(value.trace.sent) else {
         return false;
     };
     let field = attribute.field;
     if !attribute.configured || !sent.field.is_written_like(field) {
         return false;
     }
-    // Terraform has fixed an attribute's type and name, except within JSON text and a map's keys.
-    let is_in_json = field.origin == Origin::Embedded;
-    let is_map_key = pointer::split_last(&field.pointer).is_some_and(|(above, key)| {
-        // In a `key` and `value` block, the name is the value of `key`.
-        key != field.name().text
-            || pointer::split_last(above)
-                .is_some_and(|(_, parent)| parent.parse::<usize>().is_err())
-    });
     match rule {
         _ if rule == invalid_value::RULE.rule() || rule == read_only_field::RULE.rule() => true,
-        _ if rule == wrong_type::RULE.rule() => is_in_json,
+        _ if rule == wrong_type::RULE.rule() => field.origin == Origin::Embedded,
         _ => {
             rules::definition(rule).is_about_name
                 && sent.field.name().text == field.name().text
-                && (is_in_json || is_map_key)
+                && value.is_named_by_user()
         }
     }
 }

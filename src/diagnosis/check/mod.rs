@@ -60,7 +60,7 @@ impl Checker {
         let breaches = self.conformance.findings();
         let schemas = SchemaResults {
             breaches: &breaches,
-            checked_refusals: self.conformance.checked_refusals(),
+            checked_refusals: self.conformance.checked_refusals().clone(),
         };
         let (configuration, in_flight) = (
             self.configuration.as_deref(),

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::detect::{About, Candidate};
 use crate::diagnosis::conformance::Policy;
 use crate::diagnosis::evidence::run::Configuration;
-use crate::diagnosis::finding::{Finding, Place, Severity, Verdict};
+use crate::diagnosis::finding::{Blame, Finding, Place, Severity, Verdict};
 use crate::diagnosis::rules;
 use crate::model::exchange::Side;
 
@@ -161,6 +161,7 @@ fn fold_timeline(candidates: impl Iterator<Item = Candidate>) -> Vec<Finding> {
             !rules::definition(finding.rule).is_fallback,
             Reverse(rules::rank(finding.rule)),
             finding.severity,
+            finding.blame != Blame::Unknown,
         )
     };
     let (mut by_attribute, mut others) = (IndexMap::<_, Finding>::new(), Vec::new());

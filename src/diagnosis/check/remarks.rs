@@ -1,6 +1,6 @@
 //! The lines of the summary that are about the whole run: the plan, the time, and what could not be seen.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use foldhash::HashSet;
@@ -9,8 +9,8 @@ use indexmap::IndexSet;
 use super::interference;
 use crate::diagnosis::calls::time;
 use crate::diagnosis::calls::timeline::{ResourceCall, Role};
-use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::evidence::run::Run;
+use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::wire::value::unmatched;
@@ -20,8 +20,8 @@ const SLOW_RUN: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Remarks {
-    /// The existing resources that a plan changes, and that no apply followed.
-    changing: BTreeSet<String>,
+    /// The existing resources that a plan changes and no apply followed, each with whether an edit may be why.
+    changing: BTreeMap<String, bool>,
     too_long: BTreeSet<String>,
     /// What came of an experiment's edits.
     verdicts: IndexSet<String>,
@@ -35,8 +35,10 @@ impl Remarks {
         {
             let changes =
                 evidence.values().any(|value| value.symptom().is_some()) || call.plans_a_change();
-            self.changing
-                .extend((changes || call.dropped_resource()).then(|| call.label()));
+            self.changing.extend(
+                (changes || call.dropped_resource())
+                    .then(|| (call.label(), evidence.values().any(may_be_edit))),
+            );
         }
         self.verdicts.extend(interference::verdicts(evidence));
         for value in evidence.values() {
@@ -88,36 +90,51 @@ Its endpoint may be localhost, which Go never proxies (write `localhost.`), or i
         let loud = findings
             .iter()
             .filter(|finding| finding.severity > Severity::Note);
-        let loud: HashSet<_> = loud.flat_map(Finding::labels).collect();
-        let explained = self
+        let loud = HashSet::from_iter(loud.flat_map(Finding::labels));
+        let open = self
             .changing
             .iter()
-            .filter(|label| loud.contains(*label))
-            .count();
-        let edits = self.changing.len() - explained;
+            .filter(|(label, _)| !loud.contains(*label));
+        let (edits, others): (Vec<_>, Vec<_>) = open.partition(|(_, may_be_edit)| **may_be_edit);
+        let (all, edits, others) = (self.changing.len(), edits.len(), others.len());
+        let like_edits = if edits == 1 {
+            "looks like your own edit (see --notes)"
+        } else {
+            "look like your own edits (see --notes)"
+        };
         let parts = [
-            (explained > 0).then(|| format!("{explained} for the reasons above")),
-            (edits > 0).then(|| {
-                format!(
-                    "{edits} {} (see --notes)",
-                    if edits == 1 {
-                        "looks like your own edit"
-                    } else {
-                        "look like your own edits"
-                    }
-                )
-            }),
+            (all - edits - others, "for the reasons above"),
+            (edits, like_edits),
+            (
+                others,
+                "with no edit of yours to account for it (see --notes)",
+            ),
         ];
-        let parts: Vec<_> = parts.into_iter().flatten().collect();
-        match self.changing.len() {
-            0 => None,
-            1 => Some(format!("1 resource will change: {}.", parts.join(", "))),
-            count => Some(format!(
-                "{count} resources will change: {}.",
+        let parts = Vec::from_iter(
+            parts
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, why)| format!("{count} {why}")),
+        );
+        (all > 0).then(|| {
+            format!(
+                "{all} resource{} will change: {}.",
+                if all == 1 { "" } else { "s" },
                 parts.join(", ")
-            )),
-        }
+            )
+        })
     }
+}
+
+/// It is set, or has been taken out, and neither an import nor the last apply says otherwise.
+fn may_be_edit(value: ValueEvidence) -> bool {
+    value.planned_change().is_some_and(|own| {
+        let is_computed_only = value
+            .of
+            .call
+            .is_some_and(|call| call.change.is_computed_only(&own.field.top().text));
+        !is_computed_only && !value.is_imported() && !value.was_applied_before()
+    })
 }
 
 fn some_of(all: &BTreeSet<String>) -> Option<String> {

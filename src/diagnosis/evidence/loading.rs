@@ -9,7 +9,7 @@ use crate::diagnosis::calls::triage::{Incident, Verdict};
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::model::exchange::ExchangeId;
-use crate::model::resource::{Action, ResourceChange};
+use crate::model::resource::{Action, Mode, ResourceChange};
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::operation::Effect;
 use crate::wire::value::id::tail;
@@ -33,12 +33,13 @@ pub fn of_call<'a>(
         (Role::Other, _) if incidents.is_empty() && !change.has_failed() => Vec::new(),
         _ => own.clone(),
     };
-    let loader = Loader::new(
-        run,
-        &digests,
-        incidents,
-        run.profiles[call.index].keys.clone(),
-    );
+    let profile = &run.profiles[call.index];
+    let keys = if call.role == Role::Review && change.mode == Mode::Managed {
+        profile.keys_or_values()
+    } else {
+        profile.keys.clone()
+    };
+    let loader = Loader::new(run, &digests, incidents, keys);
     let mut traffic = loader.load(&digests);
     traffic.whole &= !run.ownership.may_own_more[call.index];
     if change.action == Action::Update && call.role == Role::Apply && traffic.earlier.is_empty() {

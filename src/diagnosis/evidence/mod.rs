@@ -180,6 +180,14 @@ impl<'a> Evidence<'a> {
             || self.digests.iter().any(|digest| digest.is_substituted)
     }
 
+    /// The last whole answer that is known to be about the resource's object.
+    pub fn own_read(&self) -> Option<&'a Message<'a>> {
+        self.traffic
+            .reads
+            .iter()
+            .rfind(|read| read.is_identified && read.whole)
+    }
+
     pub fn has_swallowed(&self) -> bool {
         self.failure
             .is_some_and(|failure| failure.verdict == Verdict::Swallowed)

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use indexmap::IndexMap;
+use percent_encoding::percent_decode_str;
 
 use super::{Evidence, loading};
 use crate::diagnosis::calls::digest::Digest;
@@ -22,7 +23,7 @@ use crate::diagnosis::links::collections::Collections;
 use crate::diagnosis::links::history::History;
 use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::model::exchange::ExchangeId;
-use crate::model::resource::{Mode, Provider, ResourceChange};
+use crate::model::resource::{Mode, Phase, Provider, ResourceChange};
 use crate::model::traffic::Traffic;
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::value::Fingerprint;
@@ -44,11 +45,12 @@ pub trait Configuration: Send {
 }
 
 /// What the API's descriptions say of single exchanges.
+#[derive(Default)]
 pub struct SchemaResults<'a> {
     /// One finding for each cause, with every exchange that shows it.
     pub breaches: &'a [Finding],
     /// The refused requests that were held against a description.
-    pub checked_refusals: &'a HashSet<ExchangeId>,
+    pub checked_refusals: HashSet<ExchangeId>,
 }
 
 /// What is known of all the traffic, before any one resource is looked at.
@@ -65,6 +67,8 @@ pub struct Run<'a> {
     pub owned: Vec<Vec<&'a Digest>>,
     /// What earlier calls have shown.
     pub history: RefCell<History>,
+    /// The index of the last call that can ask what came before it.
+    pub last_plan: Option<usize>,
     pub schemas: SchemaResults<'a>,
     /// The providers whose traffic never came through, each with its number of calls.
     pub unseen: IndexMap<&'a str, usize>,
@@ -82,24 +86,37 @@ pub struct Run<'a> {
 
 /// The label of each exchange's resource, where that is known, without any further diagnosis.
 pub fn owners(traffic: &dyn Traffic) -> HashMap<ExchangeId, String> {
-    let exchanges = traffic
-        .exchanges()
-        .take_while(|_| !traffic.resources().is_empty());
-    let digests = Vec::from_iter(
-        exchanges.map(|exchange| Digest::new(&DecodedExchange::new(exchange), true)),
-    );
-    let schemas = SchemaResults {
-        breaches: &[],
-        checked_refusals: &HashSet::default(),
-    };
-    let run = Run::new(&digests, traffic.resources(), 0, traffic, None, schemas);
+    let digests = digests(traffic);
+    let run = Run::of_recording(&digests, traffic);
     let calls = run.timeline.calls.iter().zip(&run.owned);
     calls
         .flat_map(|(call, owned)| owned.iter().map(|digest| (digest.id, call.label())))
         .collect()
 }
 
+/// None if there is no resource to tie them to.
+pub fn digests(traffic: &dyn Traffic) -> Vec<Digest> {
+    let exchanges = traffic
+        .exchanges()
+        .take_while(|_| !traffic.resources().is_empty());
+    exchanges
+        .map(|exchange| Digest::new(&DecodedExchange::new(exchange), true))
+        .collect()
+}
+
 impl<'a> Run<'a> {
+    /// With no schemas, no configuration and no calls in flight.
+    pub fn of_recording(digests: &'a [Digest], traffic: &'a dyn Traffic) -> Self {
+        Self::new(
+            digests,
+            traffic.resources(),
+            0,
+            traffic,
+            None,
+            SchemaResults::default(),
+        )
+    }
+
     /// The last so many `changes` are `in_flight`.
     pub fn new(
         digests: &'a [Digest],
@@ -141,6 +158,9 @@ impl<'a> Run<'a> {
             profiles,
             owned,
             history: RefCell::default(),
+            last_plan: changes
+                .iter()
+                .rposition(|change| change.phase == Phase::Plan),
             schemas,
             unseen: unseen::providers(&changes[..finished]),
             unread_pages: paging::unread(digests),
@@ -159,7 +179,8 @@ impl<'a> Run<'a> {
         // A refused request is read beside those of its kind that went through.
         let is_refused = |call: &&ResourceCall| {
             let mut own = self.owned[call.index].iter();
-            own.any(|digest| !digest.is_read() && !digest.succeeded()) && call.next_plan.is_none()
+            own.any(|digest| !digest.is_read() && !digest.succeeded())
+                && self.last_plan < Some(call.index)
         };
         let (refused, others): (Vec<_>, Vec<_>) = self.timeline.calls.iter().partition(is_refused);
         for call in others.into_iter().chain(refused) {
@@ -232,9 +253,23 @@ impl<'a> Run<'a> {
             traffic,
             traces: &traces,
         });
-        if let Some(call) = finished.filter(|call| call.role == Role::Apply) {
-            self.history.borrow_mut().remember(call, traffic, &traces);
+        let Some(call) = finished else { return };
+        let mut history = self.history.borrow_mut();
+        if call.role == Role::Apply {
+            history.learn_columns(call, &traces);
         }
+        let is_import = call.is_import() && call.change.phase == Phase::Read;
+        if (call.role == Role::Apply || is_import) && self.last_plan > Some(call.index) {
+            history.remember(call, traffic, &traces);
+        }
+    }
+
+    /// Whether the value stands in the exchange's path, as a whole segment or several.
+    pub fn has_in_path(&self, digest: &Digest, value: &str) -> bool {
+        self.traffic.summary(digest.id).is_some_and(|summary| {
+            let path = percent_decode_str(summary.url.path()).decode_utf8_lossy();
+            format!("{path}/").contains(&format!("/{value}/"))
+        })
     }
 
     pub fn digest(&self, exchange: ExchangeId) -> Option<&'a Digest> {
@@ -248,6 +283,22 @@ impl<'a> Run<'a> {
     pub fn label(&self, exchange: ExchangeId) -> String {
         let summary = self.traffic.summary(exchange);
         summary.map(|summary| summary.label()).unwrap_or_default()
+    }
+
+    /// `other` has the id or name of `call`, or a path within it, as one key is within a folder of keys.
+    pub fn refers_to(&self, other: &ResourceCall, call: &ResourceCall) -> bool {
+        let is_within = |folder: &str| {
+            let configured = scalars(Some(&other.change.configured.value));
+            folder.ends_with('/')
+                && configured.iter().any(|own| {
+                    own.value
+                        .as_str()
+                        .is_some_and(|text| text.starts_with(folder))
+                })
+        };
+        let mut keys = self.profiles[call.index].keys.iter();
+        keys.any(|key| self.profiles[other.index].values.contains_key(key))
+            || call.change.id().is_some_and(is_within)
     }
 
     pub fn directory(&self) -> &Directory {

@@ -8,7 +8,7 @@ use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::links::Trace;
 use crate::diagnosis::vocabulary::{EXISTS, OWN_KEYS};
-use crate::wire::value::{self, contains_word};
+use crate::wire::value::{self, contains_word, is_json_key_in};
 
 const NAMED: usize = 4;
 const QUOTED: usize = 4;
@@ -55,7 +55,12 @@ fn score(evidence: &Evidence, trace: &Trace, problem: &Problem) -> Option<(usize
         .filter(|field| field.origin != Origin::Nameless);
     let attribute = trace.attribute.map(|attribute| attribute.field);
     let fields = || attribute.into_iter().chain(sent);
+    // A refusal that quotes a JSON text has all its keys, and speaks of none of them.
+    let is_echoed = |field: &Field| {
+        field.origin == Origin::Embedded && is_json_key_in(&problem.message, &field.name().text)
+    };
     let named = fields()
+        .filter(|field| !is_echoed(field))
         .flat_map(names)
         .filter_map(|name| problem.position_of(name))
         .min();

@@ -1,16 +1,19 @@
 //! One value with all that is known of its call.
 
 use super::Evidence;
+use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::timeline::{ResourceCall, Role};
-use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
+use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::links::attribute::Attribute;
-use crate::diagnosis::links::history::Applied;
+use crate::diagnosis::links::history::Past;
 use crate::diagnosis::links::symptom::{Symptom, difference};
 use crate::diagnosis::links::{Link, Trace};
+use crate::model::resource::PastOutcome;
 use crate::wire::body::pointer;
-use crate::wire::value::{Comparison, Fingerprint, Respelling, fingerprint, name};
+use crate::wire::value::tree::Scalar;
+use crate::wire::value::{self, Comparison, Fingerprint, Respelling, fingerprint, name};
 
 /// One value's trace, in the setting of its call.
 #[derive(Clone, Copy)]
@@ -113,13 +116,88 @@ impl<'a> ValueEvidence<'a> {
         })
     }
 
-    /// How an earlier apply dealt with the value that the plan now wants again.
-    pub fn applied_before(&self) -> Option<Applied> {
-        self.of
+    /// What this run, or one that it remembers, shows of the value that a plan changes.
+    pub fn past(&self) -> Option<Past> {
+        let (call, attribute) = (self.of.call?, self.planned_change()?);
+        let in_run = self
+            .of
             .run
             .history
             .borrow()
-            .applied(self.of.call?, &self.planned_change()?)
+            .past(call, self.trace, self.of.own_read());
+        in_run.or_else(|| {
+            let own = call
+                .change
+                .remembered
+                .iter()
+                .find(|own| *own.attribute == *attribute.field.pointer)?;
+            Some(Past {
+                outcome: own.outcome,
+                time: own.time,
+                request: None,
+                by: own.by.clone(),
+            })
+        })
+    }
+
+    /// The last apply had the configuration that the plan has now.
+    pub fn was_applied_before(&self) -> bool {
+        self.past()
+            .is_some_and(|past| past.outcome != PastOutcome::Imported && past.by.is_none())
+    }
+
+    /// The state was imported, and nothing has been applied since.
+    pub fn is_imported(&self) -> bool {
+        self.of.call.is_some_and(ResourceCall::is_import)
+            || self
+                .past()
+                .is_some_and(|past| past.outcome == PastOutcome::Imported)
+    }
+
+    /// The update changes the attribute, and the exchange has the new value where the refresh had the old: in the URL.
+    pub fn is_new_address_in(&self, digest: &Digest) -> bool {
+        let (run, refresh) = (self.of.run, self.of.call.and_then(|call| call.refresh));
+        let changed = self
+            .attribute()
+            .filter(|own| own.configured && own.changes());
+        let Some(((prior, wanted), refresh)) = changed
+            .and_then(|own| own.prior.zip(own.wanted))
+            .zip(refresh)
+        else {
+            return false;
+        };
+        let [old, new] = [prior, wanted].map(|own| value::text(&own.value));
+        prior.is_distinctive()
+            && run.has_in_path(digest, &new)
+            && !run.has_in_path(digest, &old)
+            && run.owned[refresh]
+                .iter()
+                .any(|read| run.has_in_path(read, &old) && !run.has_in_path(read, &new))
+    }
+
+    /// Terraform has fixed an attribute's name and type, except within a JSON text, a map or a dynamic value.
+    pub fn is_named_by_user(&self) -> bool {
+        self.attribute().is_some_and(|Attribute { field, .. }| {
+            let is_map_key = pointer::split_last(&field.pointer).is_some_and(|(above, key)| {
+                // In a `key` and `value` block, the name is the value of `key`.
+                key != field.name().text
+                    || pointer::split_last(above)
+                        .is_some_and(|(_, parent)| parent.parse::<usize>().is_err())
+            });
+            field.origin == Origin::Embedded || is_map_key
+        })
+    }
+
+    /// The other resource whose configuration has what the API held before the write.
+    pub fn other_setter(&self) -> Option<&'a ResourceCall<'a>> {
+        let (call, run, before) = (self.of.call?, self.of.run, self.trace.earlier?.field);
+        let scalar = Scalar {
+            key: &before.name().text,
+            value: before.items().first()?,
+            depth: 1,
+        };
+        run.configurers(scalar.named_fingerprint())
+            .find(|other| other.resource != call.resource && run.refers_to(other, call))
     }
 
     pub fn has_state(&self) -> bool {
@@ -161,10 +239,13 @@ impl<'a> ValueEvidence<'a> {
 
     /// A field's value on one line, unless it is sensitive.
     pub fn show(&self, field: impl Into<Option<&'a Field>>) -> String {
-        field.into().map_or_else(
-            || "null".to_owned(),
-            |field| field.show(self.trace.is_sensitive()),
-        )
+        field
+            .into()
+            .map_or_else(|| "null".to_owned(), |field| self.trace.show(field))
+    }
+
+    pub fn show_written(&self) -> String {
+        self.show(self.attribute().and_then(|attribute| attribute.written))
     }
 
     pub fn show_wanted(&self) -> String {

@@ -1,4 +1,6 @@
-//! Calls that failed with no refusal to explain it.
+//! Why a call failed: by Terraform's contract with providers, a crash, or a wait that never ended.
 
+pub mod contract;
 pub mod crash;
+pub mod named;
 pub mod polling;

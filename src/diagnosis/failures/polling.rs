@@ -26,7 +26,8 @@ pub struct Wait<'a> {
 /// The reads that the provider was repeating when it gave up or was stopped.
 pub fn unfinished<'a>(evidence: &Evidence<'a>) -> Option<Wait<'a>> {
     let call = evidence.call?;
-    let was_interrupted = call.has(Diagnostic::INTERRUPTED) || call.has(Diagnostic::UNANSWERED);
+    let was_interrupted =
+        call.has(Diagnostic::INTERRUPTED) || (call.has_died() && !call.has_crashed());
     let error = call.error()?;
     let broke_off = |source| matches!(source, Source::Connection(_));
     if evidence

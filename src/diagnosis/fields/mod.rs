@@ -164,14 +164,40 @@ impl Field {
 
     /// The value on one line, unless it is sensitive.
     pub fn show(&self, sensitive: bool) -> String {
+        self.show_from(0, sensitive)
+    }
+
+    /// The same, from shortly before this character or item if the value is too long to show whole.
+    pub fn show_from(&self, focus: usize, sensitive: bool) -> String {
         match &self.value {
             _ if sensitive && !self.is_blank() => "(sensitive)".into(),
             Value::Array(items) => {
-                let more = if items.len() > SHOWN { ", …" } else { "" };
-                let shown = Vec::from_iter(items.iter().take(SHOWN).map(quote));
-                format!("[{}{more}]", shown.join(", "))
+                let start = if focus < SHOWN {
+                    0
+                } else {
+                    (focus - 1).min(items.len().saturating_sub(1))
+                };
+                let mut shown = Vec::from_iter((start > 0).then(|| "…".to_owned()));
+                shown.extend(items[start..].iter().take(SHOWN).map(quote));
+                shown.extend((items.len() > start + SHOWN).then(|| "…".to_owned()));
+                format!("[{}]", shown.join(", "))
             }
+            Value::String(text) => value::quote_from(text, focus),
             scalar => quote(scalar),
+        }
+    }
+
+    /// The index of the first character or item at which two texts or two lists differ.
+    pub fn parting_from(&self, other: &Self) -> Option<usize> {
+        match (&self.value, &other.value) {
+            (a, b) if a == b => None,
+            (Value::String(a), Value::String(b)) => {
+                Some(a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count())
+            }
+            (Value::Array(a), Value::Array(b)) => {
+                Some(a.iter().zip(b).take_while(|(a, b)| a == b).count())
+            }
+            _ => None,
         }
     }
 

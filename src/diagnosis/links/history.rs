@@ -1,6 +1,6 @@
-//! What earlier applies have shown of each attribute, for judging later calls.
+//! What earlier applies have shown, for judging later calls of this run or of a later one.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::attribute::Attribute;
 use super::link::Certainty;
@@ -8,77 +8,70 @@ use super::trace::{SeenColumns, Trace};
 use super::traffic::ResourceTraffic;
 use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::fields::Field;
+use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Step, TrailEntry};
-use crate::wire::value::{self, Comparison, Fingerprint, fingerprint};
+use crate::model::exchange::Timestamp;
+use crate::model::resource::PastOutcome;
+use crate::wire::value::{Comparison, Fingerprint, fingerprint};
 
 #[derive(Default)]
 pub struct History {
     /// By resource type.
     seen: HashMap<String, SeenColumns>,
-    /// By resource and attribute, where a later plan is known.
-    applied: HashMap<(usize, Fingerprint), Applied>,
+    /// By resource.
+    applies: HashMap<Fingerprint, LastApply>,
+    /// By the URL that was written to.
+    writes: HashMap<Fingerprint, LastWrite>,
 }
 
-/// How the last apply dealt with an attribute.
+/// What last became of an attribute.
 #[derive(Clone)]
-pub struct Applied {
-    wanted: Fingerprint,
-    /// The request that had it, or that lacked it.
+pub struct Past {
+    pub outcome: PastOutcome,
+    pub time: Timestamp,
+    /// The request that had it, or that lacked it, if that is in this recording.
     pub request: Option<TrailEntry>,
-    /// `None` if that cannot be told.
-    pub was_sent: Option<bool>,
-    /// A read during the apply had the value.
-    pub was_returned: bool,
+    /// The other resource that wrote it.
+    pub by: Option<String>,
+}
+
+struct LastApply {
+    id: Option<String>,
+    time: Timestamp,
+    /// By attribute, each with what was asked of it and what was stored. An import has none.
+    attributes: Option<HashMap<Fingerprint, (Fingerprint, Past)>>,
+}
+
+/// The values of an object, by the keys of their names.
+type Snapshot = HashMap<Fingerprint, Fingerprint>;
+
+struct LastWrite {
+    resource: Fingerprint,
+    label: String,
+    time: Timestamp,
+    before: Option<Snapshot>,
+    after: Snapshot,
+    /// The keys of the names that it sent configured values under.
+    configured: HashSet<Fingerprint>,
 }
 
 impl History {
-    pub fn remember(&mut self, call: &ResourceCall, traffic: &ResourceTraffic, traces: &[Trace]) {
+    /// Learns where the values of the resource's type go on the wire.
+    pub fn learn_columns(&mut self, call: &ResourceCall, traces: &[Trace]) {
         let seen = self.seen.entry(call.change.type_name.clone()).or_default();
-        // Without the tap, a resource with no write may be one whose provider logs none.
-        let is_all_seen =
-            traffic.whole && (call.change.source.is_tap() || !traffic.writes.is_empty());
         for trace in traces {
-            let Some(attribute) = trace.attribute else {
+            let Some(attribute) = trace.attribute.filter(|own| own.configured) else {
                 continue;
             };
             for link in trace.sent.into_iter().chain(trace.returned) {
                 if link.is_sure()
                     && link.certainty == Certainty::Seen
                     && link.comparison == Comparison::Same
-                    && attribute.configured
                 {
                     seen[link.message.side as usize]
                         .insert(attribute.field.column(), link.field.column());
                 }
             }
-            if call.next_plan.is_none() || !(attribute.configured || attribute.changes()) {
-                continue;
-            }
-            let is_mentioned = || {
-                attribute
-                    .wanted
-                    .is_some_and(|wanted| traffic.mentions(wanted))
-            };
-            let applied = Applied {
-                wanted: spelling(attribute.wanted),
-                request: match trace.sent {
-                    Some(sent) => Some(sent.entry(Step::Sent, attribute.sensitive)),
-                    None => traffic
-                        .likeliest_write(trace.returned)
-                        .map(|write| write.entry_without_field()),
-                },
-                was_sent: match trace.sent {
-                    Some(sent) => (sent.comparison.is_same()
-                        && sent.certainty > Certainty::Guessed)
-                        .then_some(true),
-                    None => (is_all_seen && !is_mentioned()).then_some(false),
-                },
-                was_returned: trace
-                    .returned
-                    .is_some_and(|link| link.comparison.is_same() && link.is_read()),
-            };
-            self.applied
-                .insert((call.resource, attribute.id()), applied);
         }
     }
 
@@ -92,16 +85,249 @@ impl History {
             .is_some_and(|[sent, _]| sent.contains_key(&attribute.field.column()))
     }
 
-    /// `None` unless an earlier apply was to set the very value that is wanted now.
-    pub fn applied(&self, call: &ResourceCall, attribute: &Attribute) -> Option<Applied> {
-        let applied = self.applied.get(&(call.resource, attribute.id()))?;
-        (applied.wanted == spelling(attribute.wanted) && !attribute.unknown)
-            .then(|| applied.clone())
+    /// Of an apply or an import. One that failed leaves nothing to go by.
+    pub fn remember(&mut self, call: &ResourceCall, traffic: &ResourceTraffic, traces: &[Trace]) {
+        if call.error().is_some() {
+            self.applies.remove(&resource(call));
+            return;
+        }
+        let time = call
+            .change
+            .call()
+            .map(|own| own.started)
+            .unwrap_or_default();
+        let each = traces.iter().filter_map(|trace| {
+            let attribute = trace.attribute?;
+            let request = match trace.sent {
+                Some(sent) => Some(trace.entry(Step::Sent, sent)),
+                None => traffic
+                    .likeliest_write(trace.returned)
+                    .map(Message::entry_without_field),
+            };
+            let past = Past {
+                outcome: outcome(call, &attribute, trace, traffic),
+                time,
+                request,
+                by: None,
+            };
+            Some((
+                attribute.id(),
+                (situation(call, &attribute, attribute.stored), past),
+            ))
+        });
+        let attributes = call.is_applied().then(|| each.collect());
+        let id = call.change.id().map(str::to_owned);
+        self.applies.insert(
+            resource(call),
+            LastApply {
+                id,
+                time,
+                attributes,
+            },
+        );
+        self.remember_writes(call, traffic, traces, time);
+    }
+
+    fn remember_writes(
+        &mut self,
+        call: &ResourceCall,
+        traffic: &ResourceTraffic,
+        traces: &[Trace],
+        time: Timestamp,
+    ) {
+        let written =
+            HashSet::from_iter(traffic.writes.iter().filter_map(|write| write.digest.place));
+        for after in traffic.reads.iter().filter(|read| read.whole) {
+            let Some(place) = after.digest.place.filter(|place| written.contains(place)) else {
+                continue;
+            };
+            let configured = traces
+                .iter()
+                .filter(|trace| trace.is_configured())
+                .filter_map(|trace| trace.sent);
+            let write = LastWrite {
+                resource: resource(call),
+                label: call.label(),
+                time,
+                before: traffic
+                    .earlier
+                    .iter()
+                    .rfind(|read| read.digest.place == Some(place))
+                    .map(snapshot),
+                after: snapshot(after),
+                configured: configured.map(|link| link.field.name().key()).collect(),
+            };
+            self.writes.insert(place, write);
+        }
+    }
+
+    /// Placeholders and exchanges are numbered anew in each recording.
+    pub fn leave_recording(&mut self) {
+        let all = self
+            .applies
+            .values_mut()
+            .flat_map(|apply| apply.attributes.iter_mut().flatten());
+        for (_, (_, past)) in all {
+            past.request = None;
+            // After a time, a value that no read contradicted may as well have been changed outside.
+            past.outcome = match past.outcome {
+                PastOutcome::Echoed => PastOutcome::Held,
+                PastOutcome::Unread => PastOutcome::Unknown,
+                outcome => outcome,
+            };
+        }
+    }
+
+    /// For an attribute that a plan changes. `None` if the configuration or the state is another by now.
+    pub fn past(
+        &self,
+        call: &ResourceCall,
+        trace: &Trace,
+        own_read: Option<&Message>,
+    ) -> Option<Past> {
+        let attribute = trace.attribute?;
+        let is_same_object = |apply: &&LastApply| {
+            apply
+                .id
+                .as_deref()
+                .zip(call.change.id())
+                .is_none_or(|(a, b)| a == b)
+        };
+        let own = self
+            .applies
+            .get(&resource(call))
+            .filter(is_same_object)
+            .and_then(|apply| match &apply.attributes {
+                None => Some(Past {
+                    outcome: PastOutcome::Imported,
+                    time: apply.time,
+                    request: None,
+                    by: None,
+                }),
+                Some(attributes) => {
+                    let (then, past) = attributes.get(&attribute.id())?;
+                    let is_decided = attribute.written.is_some() || !attribute.unknown;
+                    (is_decided && *then == situation(call, &attribute, attribute.prior))
+                        .then(|| past.clone())
+                }
+            });
+        let read = trace.returned.map(|link| link.message).or(own_read);
+        read.and_then(|read| self.overwriting(call, trace, read, own.as_ref()))
+            .or(own)
+    }
+
+    /// The write of another resource after which the object first had what the refresh finds.
+    fn overwriting(
+        &self,
+        call: &ResourceCall,
+        trace: &Trace,
+        read: &Message,
+        own: Option<&Past>,
+    ) -> Option<Past> {
+        let write = self
+            .writes
+            .get(&read.digest.place?)
+            .filter(|write| write.resource != resource(call))?;
+        let name = trace
+            .returned
+            .map_or(trace.attribute?.field, |link| link.field)
+            .name()
+            .key();
+        let named = read
+            .fields
+            .iter()
+            .filter(|field| field.name().key() == name && !field.is_zero());
+        let now = named
+            .map(Field::spelling)
+            .reduce(|a, b| Fingerprint::of_set([a, b].into_iter()));
+        let was_other = match &write.before {
+            Some(before) => before.get(&name) != now.as_ref(),
+            None => own.is_some_and(|own| own.outcome == PastOutcome::Held),
+        };
+        (was_other && write.after.get(&name) == now.as_ref()).then(|| Past {
+            outcome: if write.configured.contains(&name) {
+                PastOutcome::Overwritten
+            } else {
+                PastOutcome::Wiped
+            },
+            time: write.time,
+            request: None,
+            by: Some(write.label.clone()),
+        })
     }
 }
 
-fn spelling(field: Option<&Field>) -> Fingerprint {
-    fingerprint(Vec::from_iter(
-        field.into_iter().flat_map(Field::items).map(value::text),
+fn resource(call: &ResourceCall) -> Fingerprint {
+    fingerprint((&call.change.unit, &call.address))
+}
+
+/// What is asked of an attribute, and what the state has. One that is not set may follow from any other.
+fn situation(call: &ResourceCall, attribute: &Attribute, state: Option<&Field>) -> Fingerprint {
+    let [written, wanted, state] = [attribute.written, attribute.wanted, state]
+        .map(|own| own.filter(|own| !own.is_blank()).map(Field::spelling));
+    fingerprint((
+        written,
+        wanted,
+        state,
+        (!attribute.configured).then(|| call.configuration()),
     ))
+}
+
+fn snapshot(read: &Message) -> Snapshot {
+    let mut values = Snapshot::default();
+    for field in read.fields.iter().filter(|field| !field.is_zero()) {
+        let known = values.entry(field.name().key()).or_default();
+        *known = Fingerprint::of_set([*known, field.spelling()].into_iter());
+    }
+    values
+}
+
+fn outcome(
+    call: &ResourceCall,
+    attribute: &Attribute,
+    trace: &Trace,
+    traffic: &ResourceTraffic,
+) -> PastOutcome {
+    use PastOutcome::*;
+
+    let returned = trace.returned.filter(|link| link.is_sure());
+    let sent = trace
+        .sent
+        .filter(|sent| sent.certainty > Certainty::Guessed);
+    let Some(wanted) = attribute
+        .wanted
+        .filter(|own| attribute.configured || (attribute.changes() && !own.is_blank()))
+    else {
+        let has_value = returned
+            .map(|link| link.field)
+            .into_iter()
+            .chain(attribute.stored)
+            .any(|own| !own.is_zero());
+        return match has_value {
+            true if attribute.wanted.is_some_and(|own| !own.is_zero()) => Unknown,
+            true if attribute.changes() && attribute.prior.is_some() && trace.sent.is_none() => {
+                NotCleared
+            }
+            true => FilledIn,
+            false if traffic.answers().any(|answer| answer.is_identified) => Held,
+            false => Unknown,
+        };
+    };
+    // Without the tap, a resource with no write may be one whose provider logs none.
+    let is_all_seen = traffic.whole && (call.change.source.is_tap() || !traffic.writes.is_empty());
+    match (
+        sent,
+        trace
+            .returned
+            .map(|link| (wanted.compare(link.field), link.is_read())),
+    ) {
+        (_, Some((comparison, true))) if comparison.is_same() => Held,
+        (Some(sent), _) if !sent.comparison.is_same() => Unknown,
+        (Some(_), _) if trace.omitted_by.is_some() && !wanted.is_zero() => Contradicted,
+        (Some(_), Some((comparison, _))) if comparison.is_same() => Echoed,
+        (Some(_), Some((Comparison::Different, _))) if returned.is_some() => Contradicted,
+        (Some(_), _) => Unread,
+        (None, _) if trace.sent.is_none() && is_all_seen && !traffic.mentions(wanted) => NotSent,
+        (None, _) => Unknown,
+    }
 }

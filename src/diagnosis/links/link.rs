@@ -6,7 +6,6 @@ use super::alignment::{self, IsSet};
 use super::pairing::{self, Basis, Hints};
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::fields::{Column, Field, Fields, Origin};
-use crate::diagnosis::finding::{Step, TrailEntry};
 use crate::wire::value::{self, Comparison, text_fingerprint};
 
 #[derive(Clone, Copy)]
@@ -71,20 +70,6 @@ impl<'a> Link<'a> {
 
     pub fn is_read(&self) -> bool {
         self.message.digest.is_read()
-    }
-
-    pub fn entry(&self, step: Step, sensitive: bool) -> TrailEntry {
-        let (label, name) = (&self.message.label, &self.field.name().text);
-        let within = if self.field.origin == Origin::Embedded {
-            "   (within a JSON text)"
-        } else {
-            ""
-        };
-        let text = format!(
-            "{label}   \"{name}\": {}{within}",
-            self.field.show(sensitive)
-        );
-        TrailEntry::new(step, Some(self.message.digest.id), text)
     }
 
     pub(super) fn address(&self) -> *const Field {

@@ -7,8 +7,9 @@ use super::link::{self, Certainty, Link};
 use super::pairing::{Basis, Hints};
 use super::read_back::{self, ReadBack};
 use super::traffic::ResourceTraffic;
-use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
+use crate::diagnosis::fields::{Field, Origin};
+use crate::diagnosis::finding::{Step, TrailEntry};
 use crate::model::exchange::Side;
 use crate::wire::value::{Comparison, Fingerprint};
 
@@ -27,6 +28,33 @@ pub struct Trace<'a> {
 impl Trace<'_> {
     pub fn is_configured(&self) -> bool {
         self.attribute.is_some_and(|attribute| attribute.configured)
+    }
+
+    /// One of its values on one line. A long one is shown where the steps first differ.
+    pub fn show(&self, field: &Field) -> String {
+        let (wanted, stored) = self
+            .attribute
+            .map_or((None, None), |own| (own.wanted, own.stored));
+        let on_wire = [self.sent, self.returned].map(|link| link.map(|link| link.field));
+        let mut steps = [wanted, on_wire[0], on_wire[1], stored]
+            .into_iter()
+            .flatten();
+        let focus = steps
+            .next()
+            .and_then(|first| steps.find_map(|later| first.parting_from(later)));
+        field.show_from(focus.unwrap_or(0), self.is_sensitive())
+    }
+
+    /// A line of its trail.
+    pub fn entry(&self, step: Step, link: Link) -> TrailEntry {
+        let (label, name) = (&link.message.label, &link.field.name().text);
+        let within = if link.field.origin == Origin::Embedded {
+            "   (within a JSON text)"
+        } else {
+            ""
+        };
+        let text = format!("{label}   \"{name}\": {}{within}", self.show(link.field));
+        TrailEntry::new(step, Some(link.message.digest.id), text)
     }
 
     pub fn is_sensitive(&self) -> bool {
@@ -140,6 +168,7 @@ fn of_attribute<'a>(
         returned,
         earlier: on_wire
             .earlier
+            .filter(|_| sent.is_some_and(|sent| sent.is_sure()))
             .or_else(|| link::best(earlier.iter().copied())),
         omitted_by: on_wire
             .omitted_by

@@ -12,8 +12,8 @@ units, base64, a negated name, JSON in a string, or anything that the provider t
 configured value when it reads.
 
 It is an error if the state then differs from the configuration, or the API refuses the call over that \
-field. It is a warning for the marks of a known slip, such as double escaping or a flag sent as its \
-opposite.",
+field. It is a warning for the marks of a known slip, such as double escaping, a flag sent as its \
+opposite, or the value of another block.",
     example: "\
 configured   description = \"the \\\"blue\\\" pool\"
 sent     #1  POST /pools   \"description\": \"the \\\\\\\"blue\\\\\\\" pool\"",

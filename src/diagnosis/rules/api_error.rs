@@ -1,14 +1,12 @@
+use super::definition::Definition;
+use super::refusals;
+use super::rejected_success::orphan_note;
 use crate::diagnosis::calls::problem::{Kind, Source};
 use crate::diagnosis::calls::triage::{Incident, Verdict};
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::fields::Origin;
-use crate::diagnosis::finding::{Blame, Correction, Finding, Mark, Place, Severity};
-use crate::diagnosis::rules::definition::Definition;
-use crate::diagnosis::vocabulary::{
-    CREDENTIALS, EXISTS, MESSAGE_KEYS, NEEDED, UNKNOWN_FIELD, WRONG_TYPE,
-};
-use crate::model::exchange::Side;
-use crate::model::resource::{Mode, Phase};
+use crate::diagnosis::failures::contract::{self, Violation};
+use crate::diagnosis::finding::{Blame, Correction, Finding, Severity};
+use crate::diagnosis::vocabulary::MESSAGE_KEYS;
 use crate::wire::value::{fingerprint, name};
 
 pub const RULE: Definition = Definition {
@@ -18,8 +16,10 @@ pub const RULE: Definition = Definition {
 The vendor's code and message are pulled out of the answer, and the finding points at the attribute that \
 they speak of. The configuration is to blame for a value that was sent as configured, for a name that is \
 taken, and for credentials or permissions; the scope or action is named if the API names it. The \
-provider is to blame for a field that it added, and for a refusal that it swallowed. The API is to blame \
-for a server error or a job that failed. It is an error if the provider did not get past it, and a \
+provider is to blame for a field that it added, or offers though the server lacks it, for a refusal that \
+it swallowed, and where it breaks Terraform's contract: a refresh or a delete fails because the object is \
+gone, an update needs a replacement, or an import's id is never used. The API is to blame for a job that \
+failed, and for a server error whose message finds no fault with the request. It is an error if the provider did not get past it, and a \
 warning if that cannot be told. Probes for things that may not exist, and polling until something is \
 gone, are not reported. A server error that a retry got past is a note. An answer that looks successful \
 counts too, if Terraform's error repeats its message.",
@@ -33,84 +33,83 @@ POST /instances was refused: 400 MLS.10002: The MRS cluster version is not suppo
 };
 
 fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
-    let problem = incident.problem;
-    let call = evidence.run.label(incident.digest.id);
+    let (problem, call) = (incident.problem, evidence.run.label(incident.digest.id));
     if !incident.matters() {
-        let is_flaky = incident.verdict == Verdict::Recovered && problem.kind == Kind::Server;
-        let finding = is_flaky.then(|| {
-            RULE.about_incident(
-                evidence,
-                incident,
-                Blame::Api,
-                format!("{call} got {problem}"),
-            )
-        })?;
-        return Some(Finding {
-            cause: Some(fingerprint((incident.digest.host, problem.source))),
-            ..finding
-        });
+        return flaky(evidence, incident);
     }
-    let is_swallowed = incident.verdict == Verdict::Swallowed;
     let message = match problem.source {
         Source::Outcome => format!("{call} reports a failure: {problem}"),
         Source::Body => format!("{call} failed inside a successful response: {problem}"),
         _ if problem.kind == Kind::Server => format!("{call} failed: {problem}"),
         _ => format!("{call} was refused: {problem}"),
     };
-    let is_about_caller =
-        problem.kind == Kind::Denied || problem.permission.is_some() || problem.says(CREDENTIALS);
-    let subject = evidence.subject_of(incident).filter(|_| !is_about_caller);
-    let (blame, help) = match () {
-        () if is_swallowed => (
-            Blame::Provider,
-            "The provider told Terraform that all went well. Report that.".to_owned(),
-        ),
-        () if is_about_caller => (
-            Blame::Config,
-            match &problem.permission {
-                Some(permission) => format!("The credentials lack `{permission}`."),
-                None if problem.source == Source::Status(403) => {
-                    "The credentials may not do this: check their permissions.".to_owned()
-                }
-                None => "Check the provider's credentials.".to_owned(),
-            },
-        ),
-        () => blame(evidence, incident, subject),
+    let subject = match contract::violation(evidence) {
+        _ if refusals::is_about_caller(problem) => None,
+        Some(Violation::ImpossibleUpdate(value)) => value,
+        Some(Violation::Unescaped(value)) => Some(value),
+        Some(_) => None,
+        None => evidence.subject_of(incident),
     };
-    let help = Some(help).filter(|help| !help.is_empty());
+    let (blame, help) = refusals::blame(evidence, incident, subject);
     let mut finding = Finding {
         help,
-        ..RULE.about_incident(evidence, incident, blame, message.clone())
+        ..RULE.about_incident(evidence, incident, blame, message)
     };
     if let Some(subject) = subject {
-        let about_value = RULE.about_value(&subject, finding.severity, blame, message);
-        finding = Finding {
-            exchanges: [finding.exchanges, about_value.exchanges.clone()].concat(),
-            marks: [about_value.marks.clone(), finding.marks].concat(),
-            cause: Some(fingerprint((finding.cause, subject.name()))),
-            terraform_error: None,
-            help: finding.help,
-            correction: (blame == Blame::Provider
-                && !is_swallowed
-                && !subject.trace.is_configured())
-            .then_some(Correction::Remove),
-            ..about_value
-        };
-        // The message has the API's answer already.
-        finding
-            .trail
-            .retain(|entry| entry.text != problem.to_string());
-        finding = with_reference(finding, &subject, incident);
-    } else if problem.source == Source::Status(401) {
-        finding.cause = Some(fingerprint(incident.digest.host));
-    }
-    let is_repeated = evidence
+        finding = with_reference(
+            with_subject(finding, &subject, incident),
+            &subject,
+            incident,
+        );
+    } else if evidence
         .error()
-        .is_some_and(|error| problem.is_quoted_in(&error));
-    if is_repeated && subject.is_none() {
+        .is_some_and(|error| problem.is_quoted_in(&error))
+    {
         finding.marks.clear();
     }
-    Some(finding.with_note(super::rejected_success::orphan_note(evidence)))
+    if problem.source == Source::Status(401) {
+        finding.cause = Some(fingerprint(incident.digest.host));
+    }
+    Some(finding.with_note(orphan_note(evidence)))
+}
+
+/// A server error that a retry got past.
+fn flaky(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
+    let (digest, problem) = (incident.digest, incident.problem);
+    (incident.verdict == Verdict::Recovered && problem.kind == Kind::Server).then(|| Finding {
+        cause: Some(fingerprint((digest.host, problem.source))),
+        ..RULE.about_incident(
+            evidence,
+            incident,
+            Blame::Api,
+            format!("{} got {problem}", evidence.run.label(digest.id)),
+        )
+    })
+}
+
+fn with_subject(refusal: Finding, subject: &ValueEvidence, incident: &Incident) -> Finding {
+    let mut finding = RULE.about_value(
+        subject,
+        refusal.severity,
+        refusal.blame,
+        refusal.message.clone(),
+    );
+    let is_added = refusal.blame == Blame::Provider
+        && incident.verdict != Verdict::Swallowed
+        && !subject.trace.is_configured();
+    // The message has the API's answer already.
+    finding
+        .trail
+        .retain(|entry| entry.text != incident.problem.to_string());
+    finding.exchanges.extend(refusal.exchanges);
+    finding.marks.extend(refusal.marks);
+    Finding {
+        cause: Some(fingerprint((refusal.cause, subject.name()))),
+        terraform_error: None,
+        help: refusal.help,
+        correction: is_added.then_some(Correction::Remove),
+        ..finding
+    }
 }
 
 /// No status or error field shows a failure, but Terraform's error repeats a message of the last answer.
@@ -124,138 +123,30 @@ fn detect_quoted(evidence: &Evidence) -> Option<Finding> {
         .fields
         .iter()
         .filter(|field| name::ends_with(&field.name().text, MESSAGE_KEYS[0]));
-    let (said, at) = messages.find_map(|leaf| {
-        let said = leaf
-            .value
-            .as_str()
-            .filter(|said| said.contains(' ') && error.contains(said))?;
-        Some((said, leaf.pointer.to_string()))
+    let (said, field) = messages.find_map(|field| {
+        Some((
+            field
+                .value
+                .as_str()
+                .filter(|said| said.contains(' ') && error.contains(said))?,
+            field,
+        ))
     })?;
-    let message = format!("{} reports a failure: {said}", answer.label);
-    let finding = Finding {
-        exchanges: vec![answer.digest.id],
-        pointer: Some(at.clone()),
-        marks: vec![Mark {
-            exchange: answer.digest.id,
-            place: Place::Body(Side::Response, at),
-            label: "the API's reason".into(),
-        }],
-        ..RULE.finding(Severity::Error, Blame::Unknown, message)
-    };
-    Some(finding.with_note(super::rejected_success::orphan_note(evidence)))
-}
-
-/// With the next step, if there is a better one than the rule's own.
-fn blame(
-    evidence: &Evidence,
-    incident: &Incident,
-    subject: Option<ValueEvidence>,
-) -> (Blame, String) {
-    let problem = incident.problem;
-    let is_import = evidence.call.is_some_and(|call| call.is_import);
-    let is_refresh = evidence.call.is_some_and(|call| {
-        call.change.phase == Phase::Read
-            && call.change.mode == Mode::Managed
-            && call.errors().next().is_some()
-    });
-    let is_configuration_known = evidence
-        .call
-        .is_some_and(|call| !call.change.configured.is_absent());
-    let (blame, help) = match (problem.kind, subject) {
-        (Kind::Server, _) => (
-            Blame::Api,
-            "Try again, and tell the API's owner if it lasts.",
-        ),
-        (Kind::NotFound | Kind::Invalid, _) if is_import => (
-            Blame::Config,
-            "Check the id to import: the provider's documentation gives its form.",
-        ),
-        (Kind::NotFound, _) if is_refresh => (
-            Blame::Provider,
-            "The object is gone, and the provider should drop it from the state. Until it does, use `terraform state rm`.",
-        ),
-        (Kind::Conflict, _)
-            if problem.says(EXISTS) && evidence.call.is_some_and(|call| call.creates()) =>
-        {
-            (
-                Blame::Config,
-                "It exists already: choose another name, or import it.",
-            )
-        }
-        (_, Some(subject)) if is_configuration_known => return blame_for_value(&subject, incident),
-        (Kind::NotFound, _)
-            if evidence
-                .call
-                .is_some_and(|call| call.change.mode == Mode::Data) =>
-        {
-            (Blame::Config, "Check what the data source asks for.")
-        }
-        _ if problem.source == Source::Outcome => (
-            Blame::Api,
-            "The API accepted the request and could not carry it out. Ask its owner.",
-        ),
-        _ => (Blame::Unknown, ""),
-    };
-    (blame, help.to_owned())
-}
-
-fn blame_for_value(subject: &ValueEvidence, incident: &Incident) -> (Blame, String) {
-    let (trace, problem, name) = (subject.trace, incident.problem, subject.name());
-    let wanted = subject.attribute().and_then(|attribute| attribute.wanted);
-    let is_retyped = wanted.zip(trace.sent).is_some_and(|(wanted, sent)| {
-        let is_text = |field: &crate::diagnosis::fields::Field| {
-            field.items().iter().all(serde_json::Value::is_string)
-        };
-        sent.message.typed
-            && sent.field.origin == Origin::Tree
-            && is_text(wanted) != is_text(sent.field)
-            && problem.says(WRONG_TYPE)
-    });
-    match (trace.is_configured(), trace.sent) {
-        (true, _) if is_retyped => (
-            Blame::Provider,
-            format!("The provider changed the type of `{name}`. Report it."),
-        ),
-        (true, Some(sent)) if sent.is_sure() && sent.comparison.is_different() => (
-            Blame::Provider,
-            format!("The provider did not send `{name}` as configured. Report it."),
-        ),
-        (true, _) if problem.kind == Kind::NotFound => {
-            (Blame::Config, format!("Check what `{name}` refers to."))
-        }
-        (true, _) if problem.says(UNKNOWN_FIELD) => (
-            Blame::Config,
-            format!("This server does not take `{name}` here: leave it out."),
-        ),
-        (true, _) => (
-            Blame::Config,
-            format!("The API objects to `{name}`, which was sent as configured."),
-        ),
-        (false, Some(sent))
-            if sent.field.is_zero() && problem.says(NEEDED) && trace.attribute.is_some() =>
-        {
-            (Blame::Config, format!("Set `{name}`."))
-        }
-        (false, _) if problem.says(UNKNOWN_FIELD) => (
-            Blame::Provider,
-            format!(
-                "The provider adds `{name}`, which this server does not know. Use a newer server or an older provider, and report it."
-            ),
-        ),
-        (false, _) if trace.attribute.is_some() => (
-            Blame::Provider,
-            format!("The provider chose `{name}`. Set it yourself, and report it."),
-        ),
-        (false, _) => (
-            Blame::Provider,
-            format!("The provider adds `{name}`, which no attribute sets. Report it."),
-        ),
-    }
+    let finding = RULE.finding(
+        Severity::Error,
+        Blame::Unknown,
+        format!("{} reports a failure: {said}", answer.label),
+    );
+    Some(
+        finding
+            .marking_answer(answer.digest.id, &field.pointer, "the API's reason")
+            .with_note(orphan_note(evidence)),
+    )
 }
 
 /// Adds the earlier exchange that described the thing whose id the value is.
 fn with_reference(mut finding: Finding, subject: &ValueEvidence, incident: &Incident) -> Finding {
-    let run = subject.of.run;
+    let (run, name) = (subject.of.run, subject.name());
     let sent = subject
         .trace
         .sent
@@ -266,31 +157,23 @@ fn with_reference(mut finding: Finding, subject: &ValueEvidence, incident: &Inci
     }) else {
         return finding;
     };
-    let shown = reference
-        .fields
-        .iter()
-        .map(|field| format!(", with \"{}\": {}", field.name().text, field.show(false)));
-    finding.exchanges.push(reference.exchange);
-    finding.marks.extend(reference.fields.iter().map(|field| {
-        let place = Place::Body(Side::Response, field.pointer.to_string());
-        Mark {
-            exchange: reference.exchange,
-            place,
-            label: "the error may speak of this".into(),
-        }
-    }));
-    let note = format!(
-        "`{}` refers to what {} ({}) described{}.",
-        subject.name(),
-        reference.exchange,
-        reference.label,
-        shown.collect::<String>()
+    let mut note = format!(
+        "`{name}` refers to what {} ({}) described",
+        reference.exchange, reference.label
     );
+    finding.exchanges.push(reference.exchange);
+    for field in &reference.fields {
+        note += &format!(", with \"{}\": {}", field.name().text, field.show(false));
+        finding = finding.marking_answer(
+            reference.exchange,
+            &field.pointer,
+            "the error may speak of this",
+        );
+    }
     if finding.blame == Blame::Config && !reference.fields.is_empty() {
         finding.help = Some(format!(
-            "The API objects to the thing that `{}` refers to.",
-            subject.name()
+            "The API objects to the thing that `{name}` refers to."
         ));
     }
-    finding.with_note(note)
+    finding.with_note(note + ".")
 }

@@ -1,15 +1,14 @@
-use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::calls::timeline::ResourceCall;
+use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::fields::{Field, Origin};
-use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity, Step, TrailEntry};
+use crate::diagnosis::finding::{Blame, Finding, Severity};
 use crate::diagnosis::links::Trace;
 use crate::diagnosis::rules::definition::Definition;
 use crate::diagnosis::rules::trail;
 use crate::diagnosis::vocabulary::{ASIDES, REASONS, SERVER_OWNED};
-use crate::model::exchange::Side;
-use crate::model::resource::Action;
 use crate::wire::value::name::{self, Name};
-use crate::wire::value::{self, text_fingerprint};
+use crate::wire::value::{self, fingerprint, text_fingerprint};
 
 pub const RULE: Definition = Definition {
     name: "clobbered-value",
@@ -17,7 +16,9 @@ pub const RULE: Definition = Definition {
     detail: "\
 The object had a field that no attribute of the resource stands for. The update left it out, the API \
 took that for \"remove it\", and a later read lacks it. Terraform will never show this. It is a warning, \
-and the provider is to blame: it should send the field back, or name only what it changes.",
+and the provider is to blame: it should send the field back, or name only what it changes. \
+The same goes for an attribute that the configuration leaves to others. If another resource sets it, the \
+finding names both.",
     example: "\
 returned #1  GET /queues/7   \"alert_email\": \"ops@shop.test\"
 sent     #2  PUT /queues/7   (not in the request)
@@ -28,33 +29,51 @@ Set the value again where it came from, and report it to the provider.",
     ..Definition::BLANK
 };
 
+/// The findings on the update and on the resource that lost its value have one cause.
+pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
+    let (name, writer) = (value.name(), value.past().and_then(|past| past.by));
+    let field = value
+        .trace
+        .returned
+        .or(value.trace.earlier)
+        .map(|link| link.field);
+    let cause = fingerprint((
+        writer.clone().or(value.of.call.map(ResourceCall::label)),
+        field.map(|own| own.name().key()),
+    ));
+    let message = match writer {
+        Some(writer) => format!("the write of {writer} wiped `{name}`, and the plan puts it back"),
+        None => format!("the update wiped `{name}`, which the plan did not change"),
+    };
+    Finding {
+        cause: Some(cause),
+        ..finding
+    }
+    .saying(message)
+    .with_note(
+        value
+            .other_setter()
+            .map(|other| format!("{} sets it.", other.label())),
+    )
+}
+
+/// The most fields that are named beside the first.
+const NAMED: usize = 8;
+
 fn detect(evidence: &Evidence) -> Option<Finding> {
-    evidence.call.filter(|call| {
-        call.is_applied() && call.change.action == Action::Update && !evidence.ended_badly()
-    })?;
-    let traffic = evidence.traffic;
-    let (before, write, after) = traffic
-        .writes
-        .iter()
-        .filter(|write| write.whole && !write.digest.removes)
-        .find_map(|write| {
-            let is_there = |read: &&Message| {
-                read.whole
-                    && write.digest.place.is_some()
-                    && read.digest.place == write.digest.place
-                    && !read.is_in_transition()
-            };
-            Some((
-                traffic.earlier.iter().rfind(is_there)?,
-                write,
-                traffic.reads.iter().rfind(is_there)?,
-            ))
-        })?;
+    evidence
+        .call
+        .filter(|call| call.updates() && !evidence.ended_badly())?;
+    let [before, write, after] = evidence
+        .traffic
+        .settings()
+        .find_map(|write| around(evidence, write))?;
     let is_gone = |field: &Field| {
-        after.fields.iter().all(|later| {
-            later.name().key() != field.name().key()
-                || (later.path.id == field.path.id && later.is_zero())
-        })
+        let mut namesakes = after
+            .fields
+            .iter()
+            .filter(|later| later.name().key() == field.name().key());
+        namesakes.all(|later| later.path.id == field.path.id && later.is_zero())
     };
     let mut wiped = before.fields.iter().filter(|field| {
         field.origin == Origin::Tree
@@ -63,41 +82,39 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
             && is_unmanaged(evidence, field)
     });
     let field = wiped.next()?;
-    let others: Vec<_> = wiped
-        .take(8)
-        .map(|other| format!("`{}`", other.name().text))
-        .collect();
-    let at = field.pointer.to_string();
-    let message = format!(
-        "the update wiped `{}`, which the resource does not manage",
-        field.name().text
+    let others = Vec::from_iter(
+        wiped
+            .take(NAMED)
+            .map(|other| format!("`{}`", other.name().text)),
     );
-    let finding = Finding {
-        exchanges: vec![before.digest.id, write.digest.id, after.digest.id],
-        trail: vec![
-            trail::answer(
-                before,
-                &format!("\"{}\": {}", field.name().text, field.show(false)),
-            ),
-            TrailEntry::new(
-                Step::Sent,
-                Some(write.digest.id),
-                format!("{}   (not in the request)", write.label),
-            ),
-            trail::answer(after, "(empty, or not in the response)"),
-        ],
-        marks: vec![Mark {
-            exchange: before.digest.id,
-            place: Place::Body(Side::Response, at.clone()),
-            label: "gone after the update".into(),
-        }],
-        pointer: Some(at),
-        ..RULE.finding(Severity::Warning, Blame::Provider, message)
-    };
+    let name = &field.name().text;
+    let message = format!("the update wiped `{name}`, which the resource does not manage");
+    let trail = [
+        trail::answer(before, &format!("\"{name}\": {}", field.show(false))),
+        write.entry_without_field(),
+        trail::answer(after, "(empty, or not in the response)"),
+    ];
+    let finding = RULE
+        .finding(Severity::Warning, Blame::Provider, message)
+        .with_trail(trail);
+    let finding = finding.marking_answer(before.digest.id, &field.pointer, "gone after the update");
     Some(
         finding
             .with_note((!others.is_empty()).then(|| format!("Also gone: {}.", others.join(", ")))),
     )
+}
+
+/// The write, between the last reads of its URL before it and after it.
+fn around<'a>(evidence: &Evidence<'a>, write: &'a Message<'a>) -> Option<[&'a Message<'a>; 3]> {
+    let place = write.digest.place.filter(|_| write.whole)?;
+    let is_there = |read: &&Message| {
+        read.whole && read.digest.place == Some(place) && !read.is_in_transition()
+    };
+    Some([
+        evidence.traffic.earlier.iter().rfind(is_there)?,
+        write,
+        evidence.traffic.reads.iter().rfind(is_there)?,
+    ])
 }
 
 /// No attribute or request has it, it is not the server's own, and no planned change takes it along.
@@ -109,7 +126,8 @@ fn is_unmanaged(evidence: &Evidence, field: &Field) -> bool {
     };
     let is_servers = name::ends_with(&field.name().text, SERVER_OWNED)
         || name::ends_with(&field.name().text, REASONS)
-        || field.path.ancestry().any(|path| is_aside(&path.name));
+        || field.parents().any(is_aside)
+        || field.name().text.starts_with("last");
     let mut sent = evidence
         .traffic
         .writes

@@ -21,16 +21,19 @@ Leave the value to one of the two, or list the attribute in `ignore_changes`.",
     ..Definition::BLANK
 };
 
-pub fn describe(finding: Finding, value: &ValueEvidence, rival: &ResourceCall) -> Finding {
-    let mut pair = [value.of.call.map(ResourceCall::block), Some(rival.block())];
+pub fn describe(finding: Finding, value: &ValueEvidence, rival: Option<&ResourceCall>) -> Finding {
+    let other = rival
+        .map(|rival| rival.address.clone())
+        .or_else(|| value.past()?.by);
+    let mut pair = [value.of.call, rival].map(|call| call.map(ResourceCall::block));
     pair.sort_unstable();
     Finding {
         message: format!(
             "`{}` is also written by {}, so each undoes the other",
             value.name(),
-            rival.address
+            other.unwrap_or_default()
         ),
-        resources: vec![rival.address.clone()],
+        resources: Vec::from_iter(rival.map(|rival| rival.address.clone())),
         cause: Some(fingerprint(pair)),
         ..finding
     }

@@ -9,9 +9,8 @@ pub const RULE: Definition = Definition {
 The API accepted a write, and a later read of the same object contradicts it. Secrets that are never \
 echoed, fields that the server moves on by itself, such as versions and statuses, an object that is \
 still in transition, and other spellings of the same value are not reported. It is an error if the state \
-then differs from the configuration, or if a configured flag or number came back changed. Without the \
-state it is a warning: for a flag, a number or an enum that came back changed, and for a flag that alone \
-is missing.",
+then differs from the configuration. Otherwise it is a warning: for a value that came back as another of \
+its kind, and for a flag that alone is missing.",
     example: "\
 sent     #1  PUT /logging   \"videoDeliveryEnabled\": true
 returned #2  GET /logging   (not in the response)",

@@ -3,8 +3,10 @@
 pub mod breach;
 pub mod corrections;
 pub mod definition;
+mod refusals;
 pub mod table;
 mod trail;
+mod violations;
 
 use crate::diagnosis::finding::Rule;
 use crate::wire::value::spelling;

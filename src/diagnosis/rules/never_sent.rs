@@ -1,4 +1,7 @@
+use super::violations;
 use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::failures::contract::{self, Violation};
+use crate::diagnosis::failures::named;
 use crate::diagnosis::finding::{Blame, Finding};
 use crate::diagnosis::rules::definition::Definition;
 use crate::model::resource::Phase;
@@ -10,7 +13,8 @@ pub const RULE: Definition = Definition {
     detail: "\
 The provider returned an error to Terraform, and no request was made for the resource in that step. The \
 API was never asked, so it is not the API's fault. It is an error. The configuration is to blame if it \
-failed validation; otherwise the blame is unknown.",
+failed validation. The provider is to blame if it cannot upgrade a state or make an update that it \
+planned, or if the error is Go's or the plugin library's. Otherwise the blame is unknown.",
     example: "\
 configured   length = -1
 Invalid Attribute Value: Attribute length value must be at least 1",
@@ -24,21 +28,36 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
         .call
         .filter(|call| evidence.was_silent() && !call.has_died())?;
     let error = call.errors().next()?;
+    let said = if error.is_grpc_error() {
+        &error.detail
+    } else {
+        &error.summary
+    };
     let message = format!(
         "the provider failed in {} without making a request: {}",
         call.step(),
-        shorten(&error.summary)
+        shorten(said)
     );
-    let blame = if matches!(call.change.phase, Phase::Validate | Phase::Import) {
-        Blame::Config
-    } else {
-        Blame::Unknown
+    let violation = contract::violation(evidence);
+    let blame = match call.change.phase {
+        _ if violation.is_some() => Blame::Provider,
+        Phase::Validate | Phase::Import => Blame::Config,
+        _ => Blame::Unknown,
     };
-    Some(RULE.about_diagnostic(
+    let finding = RULE.about_diagnostic(
         evidence,
         error,
         error.pointer.as_deref().filter(|at| !at.is_empty()),
         blame,
         message,
-    ))
+    );
+    let attribute = match violation {
+        Some(Violation::ImpossibleUpdate(Some(value))) => value.attribute().map(|own| own.path()),
+        _ => named::attribute(evidence),
+    };
+    Some(Finding {
+        attribute,
+        help: violation.map(violations::help),
+        ..finding
+    })
 }

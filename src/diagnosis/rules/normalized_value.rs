@@ -34,10 +34,17 @@ pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
         .attribute()
         .and_then(|attribute| attribute.stored)
         .filter(|own| !own.value.is_null());
+    let is_unset = value.attribute().is_some_and(|own| {
+        !own.configured && !own.wanted.is_some_and(|wanted| wanted.is_distinctive())
+    });
     let (what, help) = match (comparison, field) {
         _ if value.trace.is_sensitive() => (
             format!("`{name}` comes back in another {}", manner(comparison)),
             "Write it as the API returns it".to_owned(),
+        ),
+        _ if is_unset => (
+            format!("`{name}` is planned as {wanted} and comes back as {stored}"),
+            "List it in `ignore_changes`".to_owned(),
         ),
         (Some(Comparison::Respelled(Respelling::Layout)), _) => (
             format!("`{name}` comes back as the same document in another layout"),

@@ -1,5 +1,6 @@
 use crate::diagnosis::calls::problem::Kind;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
+use crate::diagnosis::failures::contract;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
 use crate::diagnosis::rules::definition::Definition;
 use crate::diagnosis::rules::trail;
@@ -11,7 +12,10 @@ pub const RULE: Definition = Definition {
     detail: "\
 The state agreed with the configuration until the refresh. So nobody edited the configuration: someone \
 or something changed the object, or the API never kept the value and the provider did not look. It is a \
-warning. Who made the change is in the API's audit log, if anywhere, so the blame is unknown.",
+warning. Who made the change is in the API's audit log, if anywhere, so the blame is unknown. It is not \
+said of a value that a recorded or remembered apply left out, wiped or never read back.
+
+The provider is to blame if it keeps an object that is gone, or drops one over a read that merely failed.",
     example: "\
 configured   size = \"small\"
 returned #2  GET /servers/7   \"size\": \"large\"
@@ -57,19 +61,29 @@ pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
 }
 
 fn detect_deletion(evidence: &Evidence) -> Option<Finding> {
-    let call = evidence
-        .call
-        .filter(|call| call.dropped_resource() && !call.is_import)?;
+    let call = evidence.call?;
+    let finding = match contract::ignored_absence(evidence) {
+        Some(incident) => RULE
+            .finding(Severity::Warning, Blame::Provider, "the object is gone, and the provider keeps it in the state, so no plan creates it again")
+            .with_trail([trail::refusal(evidence, incident)])
+            .with_help("Apply with `-replace`, or use `terraform state rm`, and report it to the provider."),
+        None if call.dropped_resource() && !call.is_import() => dropped(evidence),
+        None => return None,
+    };
+    Some(finding.with_note(call.change.id().map(|id| format!("Its id was {id}."))))
+}
+
+fn dropped(evidence: &Evidence) -> Finding {
+    let last = evidence.digests.last().map(|digest| digest.id);
     let not_found = evidence
         .incidents
         .iter()
         .rfind(|incident| incident.problem.kind == Kind::NotFound);
-    // Only "not found" shows that an object is gone.
-    let other = evidence.incidents.last().filter(|last| {
-        not_found.is_none()
-            && Some(last.digest.id) == evidence.digests.last().map(|digest| digest.id)
-    });
-    let entry = match not_found.or(other) {
+    let refusal = not_found.or(evidence
+        .incidents
+        .last()
+        .filter(|incident| Some(incident.digest.id) == last));
+    let entry = match refusal {
         Some(incident) => Some(trail::refusal(evidence, incident)),
         None => evidence
             .traffic
@@ -77,22 +91,14 @@ fn detect_deletion(evidence: &Evidence) -> Option<Finding> {
             .last()
             .map(|read| trail::answer(read, "(the last answer)")),
     };
-    let is_misjudged = other.is_some_and(|incident| {
-        matches!(
-            incident.problem.kind,
-            Kind::Denied | Kind::Server | Kind::Throttled
-        )
-    });
-    let finding = match is_misjudged {
-        true => RULE.finding(Severity::Warning, Blame::Provider, "the provider took a failed read for a deleted object, so the plan creates it again").with_help("Do not apply: the object may still be there. Report it to the provider."),
-        false => RULE.finding(Severity::Warning, Blame::Unknown, "the object is gone, so the plan creates it again").with_help("Apply to create it again, or remove it from the configuration."),
+    let finding = match refusal.map(|incident| incident.problem.kind) {
+        // None of these shows that an object is gone.
+        Some(Kind::Denied | Kind::Server | Kind::Throttled) => RULE
+            .finding(Severity::Warning, Blame::Provider, "the provider took a failed read for a deleted object, so the plan creates it again")
+            .with_help("Do not apply: the object may still be there. Report it to the provider."),
+        _ => RULE
+            .finding(Severity::Warning, Blame::Unknown, "the object is gone, so the plan creates it again")
+            .with_help("Apply to create it again, or remove it from the configuration."),
     };
-    Some(
-        Finding {
-            exchanges: entry.iter().filter_map(|entry| entry.exchange).collect(),
-            trail: entry.into_iter().collect(),
-            ..finding
-        }
-        .with_note(call.change.id().map(|id| format!("Its id was {id}."))),
-    )
+    finding.with_trail(entry)
 }

@@ -9,7 +9,8 @@ pub const RULE: Definition = Definition {
     summary: "a plan changes a resource that exists, and no other rule says why",
     detail: "\
 Most often this is your own edit, so it is a note. A plan alone cannot tell an edit from a setting that \
-does not stick: in both, the API has one value and the configuration another. An apply under tfwire can. \
+does not stick: in both, the API has one value and the configuration another. An apply under tfwire can, \
+and `run` remembers those in `.tfwire/`. \
 The note says so when the attribute is not in the configuration at all. It is left out when an apply \
 follows in the same recording.",
     example: "\
@@ -39,6 +40,22 @@ pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
             .with_help("It follows from a change to something that it refers to."),
         _ => finding.saying(format!("`{name}` will change from {stored} to {wanted}")),
     }
+}
+
+pub fn describe_imported(finding: Finding, value: &ValueEvidence) -> Finding {
+    let (name, stored, wanted) = (value.name(), value.show_stored(), value.show_wanted());
+    let help = match value.returned() {
+        Some(_) => "The imported object is not as the configuration describes it.",
+        None => "No answer has this value, so the import cannot know it.",
+    };
+    Finding {
+        cause: value.top_cause(),
+        ..finding
+    }
+    .saying(format!(
+        "`{name}` was imported as {stored}, and will change to {wanted}"
+    ))
+    .with_help(help)
 }
 
 /// A plan that changes none of the values that Terraform compares.

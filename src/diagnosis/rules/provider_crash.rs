@@ -56,9 +56,14 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
         cause: Some(fingerprint(call.instance())),
         ..RULE.finding(Severity::Error, Blame::Provider, message)
     };
-    if panic.culprit(evidence.run, call) != call.index {
-        return Some(finding);
-    }
+    Some(match panic.culprit(evidence.run, call) == call.index {
+        true => with_scene(finding, evidence, &panic),
+        false => finding,
+    })
+}
+
+/// Adds where the provider crashed, and the last answer that it had got.
+fn with_scene(finding: Finding, evidence: &Evidence, panic: &Panic) -> Finding {
     let last = evidence
         .traffic
         .answers()
@@ -69,61 +74,40 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
         .filter(|incident| last.is_none_or(|answer| answer.digest.id < incident.digest.id));
     let entry = match refused {
         Some(incident) => Some(trail::refusal(evidence, incident)),
-        None => last.map(|answer| trail::answer(answer, &gaps(evidence, answer))),
+        None => last.map(|answer| {
+            trail::answer(answer, &gaps(evidence, answer, panic).unwrap_or_default())
+        }),
     };
-    let place = panic
-        .own_frame()
-        .map(|frame| format!("It crashed in {}, at {}.", frame.function, frame.place));
-    let finding = Finding {
-        exchanges: entry.iter().filter_map(|entry| entry.exchange).collect(),
-        trail: entry.into_iter().collect(),
-        ..finding
+    let place = match (panic.own_frame(), panic.message) {
+        (Some(frame), _) => Some(format!(
+            "It crashed in {}, at {}.",
+            frame.function, frame.place
+        )),
+        (None, None) => {
+            Some("It left no trace of a panic, so something else may have ended it.".into())
+        }
+        (None, Some(_)) => None,
     };
-    let place = place.unwrap_or_else(|| {
-        "It left no trace, as when the system kills it for lack of memory.".into()
-    });
-    Some(
-        finding
-            .with_note(place)
-            .with_note(super::rejected_success::orphan_note(evidence)),
-    )
+    finding
+        .with_trail(entry)
+        .with_note(place)
+        .with_note(super::rejected_success::orphan_note(evidence))
 }
 
-/// What is null in the answer, and what the resource expects of it and does not find.
-fn gaps(evidence: &Evidence, answer: &Message) -> String {
+/// What is missing from the answer, if the panic is about something that is not there.
+fn gaps(evidence: &Evidence, answer: &Message, panic: &Panic) -> Option<String> {
+    panic
+        .message
+        .filter(|message| message.contains("nil") || message.contains("out of range"))?;
     let is_a_list = answer.fields.iter().any(|field| field.row.is_some());
-    if !answer.is_identified
-        && is_a_list
-        && evidence.call.is_some_and(|call| call.change.id().is_some())
-    {
-        return "does not have the resource's object".to_owned();
+    if !answer.is_identified && is_a_list && evidence.call?.change.id().is_some() {
+        return Some("does not have the resource's object".to_owned());
     }
-    let list = |names: Vec<&str>| {
-        names
-            .iter()
-            .take(NAMED)
-            .map(|name| format!("`{name}`"))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
     let nulls = answer.fields.iter().filter(|field| field.value.is_null());
-    let nulls: Vec<_> = nulls.map(|field| &*field.name().text).collect();
-    let unanswered = evidence
-        .traces
-        .iter()
-        .filter(|trace| trace.returned.is_none())
-        .filter_map(|trace| trace.attribute);
-    let missing = unanswered.filter(|attribute| {
-        attribute.unknown || attribute.prior.is_some_and(|prior| !prior.is_zero())
-    });
-    let missing: Vec<_> = missing
-        .map(|attribute| &*attribute.field.name().text)
-        .filter(|name| *name != "id" && !nulls.contains(name))
-        .collect();
-    match (nulls.is_empty(), missing.is_empty()) {
-        (true, true) => String::new(),
-        (false, true) => format!("has null in {}", list(nulls)),
-        (true, false) => format!("lacks {}", list(missing)),
-        (false, false) => format!("has null in {}, and lacks {}", list(nulls), list(missing)),
-    }
+    let nulls = Vec::from_iter(
+        nulls
+            .take(NAMED)
+            .map(|field| format!("`{}`", field.name().text)),
+    );
+    (!nulls.is_empty()).then(|| format!("has null in {}", nulls.join(", ")))
 }

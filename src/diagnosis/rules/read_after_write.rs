@@ -3,12 +3,13 @@ use crate::diagnosis::rules::definition::Definition;
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::triage::Incident;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::fields::Field;
+use crate::diagnosis::failures::contract;
 use crate::diagnosis::fields::message::Message;
+use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};
 use crate::diagnosis::rules::trail;
 use crate::wire::value::id::tail;
-use crate::wire::value::text_fingerprint;
+use crate::wire::value::{self, text_fingerprint};
 
 pub const RULE: Definition = Definition {
     name: "read-after-write",
@@ -16,7 +17,7 @@ pub const RULE: Definition = Definition {
     detail: "\
 A create succeeded, and a call for the same object then got \"not found\", or a look-up got an empty \
 list. Usually the API is eventually consistent, and the provider did not wait. If the provider asks for \
-another id than it was given, it is to blame. It is an error. A retry that found the object, probes for \
+another id than it was given, or without a query parameter of the create, it is to blame. It is an error. A retry that found the object, probes for \
 parts of an object that was found, and reads after a delete are not reported.",
     example: "\
 sent     #2  POST /groups
@@ -30,7 +31,9 @@ provider to retry this read.",
 };
 
 fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
-    let create = incident.created_by.filter(|_| incident.matters())?;
+    let create = incident
+        .created_by
+        .filter(|_| incident.matters() && contract::violation(evidence).is_none())?;
     let (made, asked) = (
         evidence.run.label(create.id),
         evidence.run.label(incident.digest.id),
@@ -40,6 +43,11 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
             Blame::Provider,
             format!("{asked} asks for another id than {id}, which {made} had just created"),
             "The provider stored the wrong id. Report it.",
+        ),
+        None if let Some(parameter) = lost_parameter(evidence, create, incident.digest) => (
+            Blame::Provider,
+            format!("{asked} lacks `{parameter}`, with which {made} had just created the object"),
+            "The provider looks for it in another place than it put it. Report it.",
         ),
         None => (
             Blame::Api,
@@ -60,6 +68,32 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
             .with_note(super::rejected_success::orphan_note(evidence))
             .with_help(help),
     )
+}
+
+/// A query parameter of the create that has a configured value, and that the read does not repeat.
+fn lost_parameter<'a>(evidence: &Evidence<'a>, create: &Digest, read: &Digest) -> Option<&'a str> {
+    let configured = evidence.traces.iter().filter(|trace| {
+        trace.is_configured()
+            && !trace
+                .attribute
+                .is_some_and(|own| evidence.is_own_name(own.field))
+    });
+    let mut in_query = configured
+        .filter_map(|trace| trace.sent)
+        .filter(|sent| sent.message.digest.id == create.id && sent.field.origin == Origin::Query);
+    let clues = read.clues.as_ref()?;
+    let lost = in_query.find(|sent| {
+        sent.field.is_distinctive()
+            && !clues
+                .values
+                .contains(&text_fingerprint(&value::text(&sent.field.value)))
+    })?;
+    // A create with no body has all its settings in the query.
+    lost.message
+        .fields
+        .iter()
+        .any(Field::is_in_body)
+        .then_some(&lost.field.name().text)
 }
 
 /// The new object's id, if the read asks for another: the object was found by it, or the read has none of its ids.

@@ -1,4 +1,5 @@
 use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::failures::named;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};
 use crate::diagnosis::rules::definition::Definition;
@@ -34,41 +35,54 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
         .reads
         .last()
         .map(|read| trail::answer(read, "(the last answer)"));
-    let trail: Vec<_> = [TrailEntry::new(
-        Step::Sent,
-        Some(create.digest.id),
-        create.label.clone(),
-    )]
-    .into_iter()
-    .chain(last_read)
-    .collect();
     let finding = Finding {
-        exchanges: trail.iter().filter_map(|entry| entry.exchange).collect(),
-        trail,
+        attribute: named::attribute(evidence),
         ..RULE.finding(Severity::Error, Blame::Provider, message)
     };
-    Some(finding.with_note(orphan_note(evidence)))
+    let sent = TrailEntry::new(Step::Sent, Some(create.digest.id), create.label.clone());
+    Some(
+        finding
+            .with_trail([sent].into_iter().chain(last_read))
+            .with_note(orphan_note(evidence)),
+    )
 }
 
 /// For any finding about a create that left an object behind.
 pub(super) fn orphan_note(evidence: &Evidence) -> Option<String> {
-    let (call, create) = (evidence.call?, evidence.orphan()?);
-    let quoted = |word: &str| {
-        shlex::try_quote(word)
-            .ok()
-            .map(std::borrow::Cow::into_owned)
-    };
-    let command = id(evidence, create).and_then(|id| {
-        Some(format!(
-            "terraform import {} {}",
-            quoted(&call.address)?,
-            quoted(&id)?
-        ))
-    });
-    Some(match command {
+    Some(match import_command(evidence, evidence.orphan()?) {
         Some(command) => format!("The object exists outside the state. Try: {command}"),
         None => "The object exists outside the state: import it or delete it.".into(),
     })
+}
+
+/// Only for an object that goes by its `id` alone. One within another, or with a `uid`, is imported by some other text.
+fn import_command(evidence: &Evidence, create: &Message) -> Option<String> {
+    let id = create.digest.new_id.as_deref()?;
+    let echo = evidence
+        .traffic
+        .echoes
+        .iter()
+        .find(|echo| echo.digest.id == create.digest.id)?;
+    let is_plain_id = echo.fields.iter().any(|field| {
+        field.name().text.eq_ignore_ascii_case("id") && value::text(&field.value) == id
+    });
+    let mut written = evidence
+        .traces
+        .iter()
+        .filter_map(|trace| trace.attribute?.written);
+    let is_within_another = written.any(|own| {
+        evidence
+            .run
+            .has_in_path(create.digest, &value::text(&own.value))
+    });
+    let is_job = evidence.run.traffic.summary(create.digest.id)?.status == Some(202);
+    let address = evidence
+        .call?
+        .change
+        .address
+        .as_deref()
+        .filter(|_| is_plain_id && !is_within_another && !is_job)?;
+    shlex::try_join(["terraform", "import", address, id]).ok()
 }
 
 /// The id that the API gave out, or else the name in the configuration.

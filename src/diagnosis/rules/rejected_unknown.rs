@@ -49,11 +49,12 @@ fn of_error(evidence: &Evidence, error: &Diagnostic) -> Option<Finding> {
             && (contains_word(&error.summary, &name) || contains_word(&error.detail, &name))
     };
     let unknowns = || {
-        change
-            .configured
-            .unknown
-            .iter()
-            .filter(|_| matches!(change.phase, Phase::Validate | Phase::Plan))
+        change.configured.unknown.iter().filter(|_| {
+            matches!(
+                change.phase,
+                Phase::Validate | Phase::Configure | Phase::Plan
+            )
+        })
     };
     let unknown = unknowns()
         .find(is_pointed_at)

@@ -16,6 +16,9 @@ fn row(fault: Fault) -> TableRow {
     match fault {
         Fault::Misspelled(_) =>                   (&misspelled_field::RULE,  Provider, Error,   Error),
         Fault::Dropped(_) =>                      (&dropped_value::RULE,     Provider, Error,   Error),
+        Fault::LostInPlan | Fault::Unfiltered =>  (&dropped_value::RULE,     Provider, Warning, Warning),
+        Fault::Readdressed =>                     (&uncleared_value::RULE,   Provider, Warning, Warning),
+        Fault::Wiped =>                           (&clobbered_value::RULE,   Provider, Warning, Warning),
         Fault::Altered(_) =>                      (&altered_value::RULE,     Provider, Warning, Error),
         Fault::Uncleared =>                       (&uncleared_value::RULE,   Provider, Error,   Error),
         Fault::Unrequested(Harm::Overwrote(_)) => (&unrequested_value::RULE, Provider, Error,   Error),
@@ -27,18 +30,22 @@ fn row(fault: Fault) -> TableRow {
         Fault::CutAtPage(_) =>                    (&unread_page::RULE,       Provider, Error,   Error),
         Fault::Respelled =>                       (&normalized_value::RULE,  Provider, Warning, Warning),
         Fault::Joined | Fault::Misread =>         (&misread_value::RULE,     Provider, Warning, Error),
+        Fault::WrongMatch(_) =>                   (&misread_value::RULE,     Provider, Warning, Warning),
+        Fault::KeptAfterFailure =>                (&misread_value::RULE,     Provider, Warning, Warning),
+        Fault::DefaultUnread =>                   (&misread_value::RULE,     Provider, Warning, Warning),
         Fault::Confused =>                        (&misread_value::RULE,     Unknown,  Warning, Error),
         Fault::Regenerated(_) =>                  (&perpetual_diff::RULE,    Config,   Warning, Warning),
         Fault::Mispromised =>                     (&perpetual_diff::RULE,    Provider, Warning, Warning),
+        Fault::FilledIn | Fault::Unconverged =>   (&perpetual_diff::RULE,    Provider, Warning, Warning),
         Fault::Unexplained =>                     (&perpetual_diff::RULE,    Unknown,  Warning, Warning),
-        Fault::Edited =>                          (&planned_change::RULE,    Unknown,  Note,    Note),
+        Fault::Edited | Fault::NotAsImported =>   (&planned_change::RULE,    Unknown,  Note,    Note),
     }
 }
 
 pub fn finding(found: Break, value: &ValueEvidence) -> Finding {
     let (rule, blame, of_contradiction, of_symptom) = row(found.fault);
     // An error needs an apply that is on record, and the value's field on the wire.
-    let is_proven = value.applied_before().is_some()
+    let is_proven = value.was_applied_before()
         || (value.is_applied() && value.sent().or(value.returned()).is_some());
     let severity = match found.proof {
         Proof::Suspicion => Note,
@@ -53,7 +60,11 @@ pub fn finding(found: Break, value: &ValueEvidence) -> Finding {
         explains_failure: found.proof == Proof::Failure,
         ..evidence
     };
-    match found.fault {
+    describe(finding, found.fault, value)
+}
+
+fn describe(finding: Finding, fault: Fault, value: &ValueEvidence) -> Finding {
+    match fault {
         Fault::Misspelled(known) => misspelled_field::describe(finding, value, known),
         Fault::Dropped(item) => dropped_value::describe(finding, value, item),
         Fault::Altered(slip) => altered_value::describe(finding, value, slip),
@@ -70,7 +81,17 @@ pub fn finding(found: Break, value: &ValueEvidence) -> Finding {
         Fault::Regenerated(function) => {
             perpetual_diff::describe_regenerated(finding, value, function)
         }
-        Fault::Mispromised | Fault::Unexplained => perpetual_diff::describe(finding, value),
+        Fault::Mispromised => perpetual_diff::describe_mispromised(finding, value),
+        Fault::FilledIn => perpetual_diff::describe_filled_in(finding, value),
+        Fault::Unconverged | Fault::Unexplained => perpetual_diff::describe(finding, value),
+        Fault::LostInPlan => dropped_value::describe_lost_in_plan(finding, value),
+        Fault::Unfiltered => dropped_value::describe_unfiltered(finding, value),
+        Fault::WrongMatch(taken) => misread_value::describe_wrong_match(finding, value, taken),
+        Fault::KeptAfterFailure => misread_value::describe_kept(finding, value),
+        Fault::DefaultUnread => misread_value::describe_default(finding, value),
+        Fault::Readdressed => uncleared_value::describe_readdressed(finding, value),
+        Fault::Wiped => clobbered_value::describe(finding, value),
+        Fault::NotAsImported => planned_change::describe_imported(finding, value),
         Fault::Edited => planned_change::describe(finding, value),
     }
 }

@@ -10,10 +10,11 @@ use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity, Step, TrailEntry};
 use crate::diagnosis::links::attribute::dotted;
+use crate::diagnosis::links::history::Past;
 use crate::diagnosis::links::symptom::difference;
 use crate::diagnosis::links::{Link, Trace};
-use crate::model::exchange::Side;
-use crate::model::resource::Diagnostic;
+use crate::model::exchange::{Side, Timestamp};
+use crate::model::resource::{Diagnostic, PastOutcome};
 use crate::wire::body::pointer;
 use crate::wire::value::{Comparison, document, fingerprint, quote};
 
@@ -210,7 +211,6 @@ fn outlook(value: &ValueEvidence) -> Option<&'static str> {
 
 fn trail_of_apply(value: &ValueEvidence, broken: Step) -> Vec<TrailEntry> {
     let (trace, evidence) = (value.trace, value.of);
-    let sensitive = trace.is_sensitive();
     let mut trail = Vec::from_iter(configured(value));
     let is_overwritten = |earlier: &Link| {
         !trace.is_configured()
@@ -221,10 +221,10 @@ fn trail_of_apply(value: &ValueEvidence, broken: Step) -> Vec<TrailEntry> {
         trace
             .earlier
             .filter(is_overwritten)
-            .map(|seen| seen.entry(Step::Returned, sensitive)),
+            .map(|seen| value.trace.entry(Step::Returned, seen)),
     );
     trail.extend(match trace.sent {
-        Some(sent) => Some(sent.entry(Step::Sent, sensitive)),
+        Some(sent) => Some(value.trace.entry(Step::Sent, sent)),
         None if broken == Step::Sent => evidence
             .traffic
             .likeliest_write(trace.returned)
@@ -241,7 +241,7 @@ fn trail_of_apply(value: &ValueEvidence, broken: Step) -> Vec<TrailEntry> {
             TrailEntry::new(Step::Returned, Some(write.digest.id), problem.to_string()),
         ),
         (Some(read), ..) => Some(answer(read, "(not in the response)")),
-        (_, returned, _) => returned.map(|seen| seen.entry(Step::Returned, sensitive)),
+        (_, returned, _) => returned.map(|seen| value.trace.entry(Step::Returned, seen)),
     });
     if let Some(attribute) = value
         .attribute()
@@ -261,18 +261,13 @@ fn trail_of_review(value: &ValueEvidence) -> Vec<TrailEntry> {
         return Vec::new();
     };
     let mut trail = Vec::from_iter(configured(value));
-    trail.extend(value.applied_before().and_then(|applied| applied.request));
-    let own_read = || {
-        value
-            .of
-            .traffic
-            .reads
-            .iter()
-            .rfind(|read| read.is_identified && read.whole)
-    };
+    trail.extend(value.past().and_then(entry_of_past));
     trail.extend(match value.trace.returned {
-        Some(seen) => Some(seen.entry(Step::Returned, attribute.sensitive)),
-        None => own_read().map(|read| answer(read, "(no field of that name or value)")),
+        Some(seen) => Some(value.trace.entry(Step::Returned, seen)),
+        None => value
+            .of
+            .own_read()
+            .map(|read| answer(read, "(no field of that name or value)")),
     });
     let before = match difference(attribute.prior, attribute.stored) {
         Comparison::Same => String::new(),
@@ -290,6 +285,26 @@ fn trail_of_review(value: &ValueEvidence) -> Vec<TrailEntry> {
     trail
 }
 
+fn entry_of_past(past: Past) -> Option<TrailEntry> {
+    let what = match past.outcome {
+        _ if past.request.is_some() => return past.request,
+        PastOutcome::NotSent | PastOutcome::NotCleared | PastOutcome::FilledIn => {
+            "(not in the request)"
+        }
+        PastOutcome::Contradicted => "(sent, and not returned so)",
+        PastOutcome::Held => "(the API then had it as it is wanted)",
+        _ => return None,
+    };
+    Some(TrailEntry::new(
+        Step::Sent,
+        None,
+        format!(
+            "in the apply of {}   {what}",
+            Timestamp(past.time.0 / 1_000_000 * 1_000_000)
+        ),
+    ))
+}
+
 fn configured(value: &ValueEvidence) -> Option<TrailEntry> {
     let attribute = value.attribute()?;
     // A refresh alone does not know the configuration.
@@ -300,6 +315,9 @@ fn configured(value: &ValueEvidence) -> Option<TrailEntry> {
         .prior
         .filter(|prior| value.is_applied() && !prior.is_zero());
     let text = match (attribute.configured, attribute.wanted, was) {
+        (true, _, _) if let Some(written) = attribute.written => {
+            format!("= {}", value.show(written))
+        }
         (true, Some(wanted), _) => format!("= {}", value.show(wanted)),
         (true, None, _) => "= (known after apply)".to_owned(),
         (false, _, Some(prior)) => format!("is not set; it was {}", value.show(prior)),

@@ -9,7 +9,8 @@ pub const RULE: Definition = Definition {
     detail: "\
 The plan removes an attribute, a map's key or a list's item. The update does not mention it, and a \
 later read still has it: to this API, a missing field means \"leave as it is\". It is an error. A value \
-that the API merely fills in again with its default, and that the state ignores, is not reported.",
+that the API merely fills in again with its default, and that the state ignores, is not reported. It is a \
+warning for an update that writes to a new URL, and leaves the object at the old one.",
     example: "\
 configured   description is not set; it was \"old\"
 sent     #2  PATCH /pools/7   (not in the request)
@@ -29,4 +30,11 @@ pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
             "{part}`{name}` was removed from the configuration, but the provider never cleared it"
         ))
         .corrected_by(corrections::send_wanted(value))
+}
+
+pub fn describe_readdressed(finding: Finding, value: &ValueEvidence) -> Finding {
+    let old = value.show(value.attribute().and_then(|own| own.prior));
+    finding
+        .saying(format!("`{}` is a part of the object's URL, so the update made a second object and left {old} behind", value.name()))
+        .with_help("Delete the old object, and report it: this change should replace the resource.")
 }

@@ -1,4 +1,7 @@
+use super::violations;
+use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::failures::{contract, named};
 use crate::diagnosis::finding::{Blame, Finding, Step, TrailEntry};
 use crate::diagnosis::rules::definition::Definition;
 use crate::wire::value::fingerprint;
@@ -9,7 +12,9 @@ pub const RULE: Definition = Definition {
     detail: "\
 The provider returned an error, and none of the resource's requests was refused. Most often the provider \
 could not use an answer, or checked something itself after a look-up. The finding has Terraform's error \
-and the last exchanges. It is an error.",
+and the last exchanges. It is an error. The provider is to blame if the error is Go's, a decoder's or the \
+plugin library's, if a refresh or a delete fails because the object is gone, or if a data source misses \
+the one object that fits. Otherwise the blame is unknown.",
     example: "\
 the read failed: decoding response: json: cannot unmarshal object into Go value of type string
 returned #4  GET /pools/7   200",
@@ -25,42 +30,46 @@ const LAST_EXCHANGES: usize = 3;
 fn detect(evidence: &Evidence) -> Option<Finding> {
     let (call, error) = (evidence.call?, evidence.error()?);
     let last = &evidence.digests[evidence.digests.len().saturating_sub(LAST_EXCHANGES)..];
-    let trail = last.iter().filter_map(|digest| {
-        let summary = evidence.run.traffic.summary(digest.id)?;
-        let outcome = digest
-            .problem
-            .as_ref()
-            .map(ToString::to_string)
-            .or(summary.status.map(|status| status.to_string()));
-        let text = format!(
-            "{}   {}",
-            summary.label(),
-            outcome.unwrap_or_else(|| "(no answer)".into())
-        );
-        Some(TrailEntry::new(Step::Returned, Some(digest.id), text))
-    });
-    let at = call
+    let violation = contract::violation(evidence);
+    let blame = if violation.is_some() {
+        Blame::Provider
+    } else {
+        Blame::Unknown
+    };
+    let kind_of_error = call
         .errors()
-        .find_map(|error| error.pointer.as_deref())
-        .filter(|at| !at.is_empty());
+        .next()
+        .map(|error| error.summary.split(['(', '"', ':']).next());
+    let no_evidence = || {
+        last.is_empty().then(|| "None of the recorded requests is known to be its own, so there is only the error to go by.".into())
+    };
     let finding = Finding {
-        exchanges: last.iter().map(|digest| digest.id).collect(),
-        trail: trail.collect(),
-        attribute: at.map(crate::diagnosis::links::attribute::dotted),
-        cause: Some(fingerprint((
-            call.block(),
-            call.errors()
-                .next()
-                .map(|error| error.summary.split(['(', '"', ':']).next()),
-        ))),
+        attribute: named::attribute(evidence),
+        cause: Some(fingerprint((call.block(), kind_of_error))),
+        help: violation.map(violations::help).or_else(no_evidence),
         ..RULE.finding(
             evidence.severity_of_failure(),
-            Blame::Unknown,
+            blame,
             format!("{} failed: {error}", call.step()),
         )
     };
-    Some(match last {
-        [] => finding.with_help("None of the recorded requests is known to be its own, so there is only the error to go by."),
-        _ => finding.with_note(super::rejected_success::orphan_note(evidence)),
-    })
+    Some(
+        finding
+            .with_trail(last.iter().filter_map(|digest| entry(evidence, digest)))
+            .with_note(super::rejected_success::orphan_note(evidence)),
+    )
+}
+
+fn entry(evidence: &Evidence, digest: &Digest) -> Option<TrailEntry> {
+    let summary = evidence.run.traffic.summary(digest.id)?;
+    let outcome = match (&digest.problem, summary.status) {
+        (Some(problem), _) => problem.to_string(),
+        (None, Some(status)) => status.to_string(),
+        (None, None) => "(no answer)".to_owned(),
+    };
+    Some(TrailEntry::new(
+        Step::Returned,
+        Some(digest.id),
+        format!("{}   {outcome}", summary.label()),
+    ))
 }

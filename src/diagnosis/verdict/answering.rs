@@ -72,7 +72,7 @@ fn is_setting(value: &ValueEvidence, returned: Link) -> bool {
 }
 
 /// A zero, an empty value or an enum's `unspecified` asks for the default.
-fn leaves_choice(sent: &Field) -> bool {
+pub fn leaves_choice(sent: &Field) -> bool {
     let is_no_choice = |item: &Value| {
         name::words(&value::text(item))
             .iter()

@@ -4,9 +4,12 @@
 //! matters. `rules::table` turns the answer into a rule, a blame and a severity.
 
 mod answering;
+mod looking_up;
 mod paging;
+mod planning;
 mod refreshing;
 mod sending;
+mod side_effects;
 mod spelling;
 mod storing;
 mod unrequested;
@@ -27,6 +30,26 @@ pub struct Break<'a> {
 /// What became of a value.
 #[derive(Clone, Copy)]
 pub enum Fault<'a> {
+    /// The plan has another value than is configured, and shows no change.
+    LostInPlan,
+    /// A data source does not send it, and so returns what it rules out.
+    Unfiltered,
+    /// A data source took the object that has this value, though another has the configured one.
+    WrongMatch(&'a Field),
+    /// It is a part of the URL, so its update made a second object and left the first.
+    Readdressed,
+    /// An update that was not to change it wiped it: the resource's own, or the remembered one of another.
+    Wiped,
+    /// The update failed, and the state has the new value.
+    KeptAfterFailure,
+    /// It is not set, the API gives it a value, and the plan takes that away.
+    FilledIn,
+    /// The read leaves it empty, and the plan puts the provider's default there.
+    DefaultUnread,
+    /// The wire is as it should be, and still the plan and the state do not come to agree.
+    Unconverged,
+    /// The first plan after an import changes it.
+    NotAsImported,
     /// It was sent under nearly the name of this field of the API's.
     Misspelled(&'a Field),
     /// It was not sent, or this item of it was not.
@@ -41,8 +64,8 @@ pub enum Fault<'a> {
     Retyped(&'static str, &'static str),
     /// The API returned another value, or none.
     Ignored,
-    /// This other resource writes it too.
-    Contested(&'a ResourceCall<'a>),
+    /// Another resource writes it too: this one, or else a remembered one.
+    Contested(Option<&'a ResourceCall<'a>>),
     ChangedOutside,
     /// The state has the list only as far as this page goes.
     CutAtPage(&'a Digest),
@@ -96,14 +119,18 @@ impl<'a> Fault<'a> {
 
 type StepCheck = for<'a> fn(&ValueEvidence<'a>) -> Option<Break<'a>>;
 
-const OF_A_WRITE: [StepCheck; 5] = [
+const OF_A_WRITE: &[StepCheck] = &[
+    planning::check,
+    side_effects::check,
     sending::check,
     paging::check,
     answering::check,
     storing::check,
     unexplained,
 ];
-const OF_A_REVIEW: [StepCheck; 6] = [
+const OF_A_REVIEW: &[StepCheck] = &[
+    planning::check,
+    looking_up::check,
     paging::check,
     refreshing::check_cause,
     storing::check,
@@ -115,9 +142,9 @@ const OF_A_REVIEW: [StepCheck; 6] = [
 /// A suspicion is the answer only if no later step has a proof.
 pub fn first_break<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     let steps = if value.is_review() {
-        &OF_A_REVIEW[..]
+        OF_A_REVIEW
     } else {
-        &OF_A_WRITE
+        OF_A_WRITE
     };
     let mut breaks = steps.iter().filter_map(|check| check(value));
     let first = breaks.next()?;
@@ -130,24 +157,43 @@ pub fn first_break<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
 }
 
 fn unexplained<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
-    let symptom = value.symptom()?;
+    let (attribute, symptom) = value.attribute().zip(value.symptom())?;
     // A refusal that the provider swallowed explains it, and has a finding of its own.
-    if (value.is_review() && value.applied_before().is_none()) || value.of.has_swallowed() {
+    if (value.is_review() && !value.was_applied_before()) || value.of.has_swallowed() {
         return None;
     }
-    match symptom.is_confirmed {
-        true if value.is_inconsistent() && !value.trace.is_configured() => {
-            Fault::Mispromised.by(Proof::Symptom)
-        }
-        true => Fault::Unexplained.by(Proof::Symptom),
-        false => Fault::Unexplained.by(Proof::Suspicion),
-    }
+    let asks_nothing = attribute.wanted.is_none_or(Field::is_blank)
+        && attribute.stored.is_none_or(Field::is_blank);
+    let fault = if value.is_inconsistent() && !attribute.configured {
+        Fault::Mispromised
+    } else if value.is_applied()
+        && !attribute.configured
+        && !attribute.changes()
+        && attribute.wanted.is_none()
+        && !asks_nothing
+    {
+        Fault::FilledIn
+    } else if asks_nothing
+        || attribute.unknown
+        || value.has_arrived()
+        || (value.is_review() && !value.is_changed_by_refresh() && !attribute.configured)
+    {
+        Fault::Unconverged
+    } else {
+        Fault::Unexplained
+    };
+    fault.by(if symptom.is_confirmed {
+        Proof::Symptom
+    } else {
+        Proof::Suspicion
+    })
 }
 
 fn edited<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     value.planned_change()?;
     match value.of.call?.is_followed_by_apply {
         true => None,
+        false if value.is_imported() => Fault::NotAsImported.by(Proof::Suspicion),
         false => Fault::Edited.by(Proof::Suspicion),
     }
 }

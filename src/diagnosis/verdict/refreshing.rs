@@ -3,7 +3,8 @@
 use super::{Break, Fault, Proof};
 use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::evidence::ValueEvidence;
-use crate::wire::value::tree::{Scalar, scalars};
+use crate::model::resource::PastOutcome;
+use crate::wire::value::tree::Scalar;
 use crate::wire::value::{self, Comparison};
 
 /// The causes that come before the state: in the configuration, in an earlier apply or in the answer.
@@ -17,27 +18,37 @@ pub fn check_cause<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     {
         return Fault::Regenerated(function).by(Proof::Symptom);
     }
-    if let Some(rival) = rival(value) {
-        return Fault::Contested(rival).by(Proof::Symptom);
-    }
-    let applied = value
-        .applied_before()
-        .filter(|applied| attribute.is_lost() && !applied.was_returned)?;
-    let wanted = attribute.wanted?;
-    match applied.was_sent? {
-        false if value.has_arrived() => None,
-        false => Fault::Dropped(None).by(Proof::Symptom),
-        true => wanted
-            .compare(value.returned()?.field)
-            .is_different()
-            .then(|| Fault::Ignored.by(Proof::Symptom))?,
-    }
+    let past = value.past().filter(|_| attribute.is_lost());
+    let outcome = past.map(|past| past.outcome);
+    let is_returned_otherwise = || {
+        attribute
+            .wanted
+            .zip(value.returned())
+            .is_some_and(|(wanted, link)| wanted.compare(link.field).is_different())
+    };
+    let fault = match (outcome, rival(value)) {
+        (Some(PastOutcome::Wiped), _) if !value.has_arrived() => Fault::Wiped,
+        (_, Some(rival)) => Fault::Contested(Some(rival)),
+        _ if value.has_arrived() => return None,
+        (Some(PastOutcome::Overwritten), _) => Fault::Contested(None),
+        (Some(PastOutcome::NotSent), _) => Fault::Dropped(None),
+        (Some(PastOutcome::NotCleared), _) => Fault::Uncleared,
+        (Some(PastOutcome::FilledIn), _) => Fault::FilledIn,
+        (Some(PastOutcome::Contradicted), _) => Fault::Ignored,
+        (Some(PastOutcome::Unread | PastOutcome::Echoed), _) if is_returned_otherwise() => {
+            Fault::Ignored
+        }
+        _ => return None,
+    };
+    fault.by(Proof::Symptom)
 }
 
+/// Nothing that is remembered may speak against it.
 pub fn check_change<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
-    value
-        .is_changed_by_refresh()
-        .then(|| Fault::ChangedOutside.by(Proof::Symptom))?
+    let was_held = value
+        .past()
+        .is_none_or(|past| matches!(past.outcome, PastOutcome::Held | PastOutcome::Imported));
+    (value.is_changed_by_refresh() && was_held).then(|| Fault::ChangedOutside.by(Proof::Symptom))?
 }
 
 /// The other resource whose configuration has what the plan is about to take away.
@@ -62,7 +73,7 @@ fn rival<'a>(value: &ValueEvidence<'a>) -> Option<&'a ResourceCall<'a>> {
             .flat_map(|index| &run.owned[index]);
         // Another resource may well have the same tag. It is a rival only if it is about this object.
         other.resource != call.resource
-            && refers_to(value, other, call)
+            && run.refers_to(other, call)
             && (value.is_changed_by_refresh()
                 || reads.any(|digest| Some(digest.object()) == object))
     };
@@ -82,23 +93,4 @@ fn rival<'a>(value: &ValueEvidence<'a>) -> Option<&'a ResourceCall<'a>> {
             };
             run.configurers(key).find(is_rival)
         })
-}
-
-/// `other` has the id or name of `call`, or a path within it, as one key is within a folder of keys.
-fn refers_to(value: &ValueEvidence, other: &ResourceCall, call: &ResourceCall) -> bool {
-    let profiles = &value.of.run.profiles;
-    let is_within = |folder: &str| {
-        let configured = scalars(Some(&other.change.configured.value));
-        folder.ends_with('/')
-            && configured.iter().any(|own| {
-                own.value
-                    .as_str()
-                    .is_some_and(|text| text.starts_with(folder))
-            })
-    };
-    profiles[call.index]
-        .keys
-        .iter()
-        .any(|key| profiles[other.index].values.contains_key(key))
-        || call.change.id().is_some_and(is_within)
 }

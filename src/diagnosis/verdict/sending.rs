@@ -23,7 +23,7 @@ pub fn check<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
 fn not_as_wanted<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     let attribute = value
         .attribute()
-        .filter(|own| own.configured || own.is_lost())?;
+        .filter(|own| own.configured || (own.is_lost() && own.changes()))?;
     let wanted = attribute
         .wanted
         .filter(|wanted| !wanted.is_document || value.trace.sent.is_some())?;
@@ -213,9 +213,14 @@ fn uncleared<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     {
         return None;
     }
+    // A field that lacked the value before the update too is not where the API keeps it.
+    let is_its_field = value
+        .trace
+        .earlier
+        .is_none_or(|before| still_has(before.field));
     let on_api = value
         .returned()
-        .filter(|link| !value.is_outdated(link))
+        .filter(|link| is_its_field && !value.is_outdated(link))
         .map(|link| still_has(link.field));
     let in_state = attribute
         .has_state

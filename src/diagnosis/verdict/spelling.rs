@@ -7,7 +7,7 @@ use crate::diagnosis::links::attribute::Attribute;
 use crate::diagnosis::vocabulary::{LABELS, PROSE};
 use crate::wire::value::id::tail;
 use crate::wire::value::placeholder::has_placeholder;
-use crate::wire::value::spelling::is_near_miss;
+use crate::wire::value::spelling::{differs_in_one_ending, is_near_miss};
 use crate::wire::value::{self, Comparison, Respelling, name};
 
 /// The field that was sent under a name which no answer has, and the API's own field for it.
@@ -26,7 +26,10 @@ pub fn known_field<'a>(value: &ValueEvidence<'a>) -> Option<(Link<'a>, &'a Field
             && !(is_plural() && (!sent.message.typed || sent.field.may_survive_in(field)))
     };
     let linked = trace.returned.or(trace.earlier).map(|link| link.field);
-    let known = linked.filter(is_near).or_else(|| read_from(value))?;
+    let known = linked
+        .filter(is_near)
+        .or_else(|| read_from(value))
+        .or_else(|| empty_relative(value, sent.field))?;
     let is_named = |field: &Field| field.path.ancestry().any(|path| path.name.text == *own);
     let is_answered = traffic
         .answers()
@@ -49,6 +52,28 @@ fn read_from<'a>(value: &ValueEvidence<'a>) -> Option<&'a Field> {
         .iter()
         .filter(|field| field.is_written_like(stored));
     sources.next().filter(|_| sources.next().is_none())
+}
+
+/// Where the API lacks the field that was sent: an empty one whose name differs in one word's ending.
+fn empty_relative<'a>(value: &ValueEvidence<'a>, sent: &Field) -> Option<&'a Field> {
+    let mut fields = value
+        .trace
+        .omitted_by
+        .filter(|_| !sent.is_zero())?
+        .fields
+        .iter();
+    let is_claimed = |field: &Field| {
+        value.of.traces.iter().any(|other| {
+            other
+                .attribute
+                .is_some_and(|own| own.field.name().key() == field.name().key())
+        })
+    };
+    fields.find(|field| {
+        field.is_zero()
+            && differs_in_one_ending(&sent.name().text, &field.name().text)
+            && !is_claimed(field)
+    })
 }
 
 /// Whether the other fields of the request come back as they were spelled.

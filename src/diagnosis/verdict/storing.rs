@@ -21,13 +21,65 @@ pub fn check<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
         .filter(|_| value.trace.omitted_by.is_none() && !value.of.ended_badly());
     match attribute.symptom {
         Some(_) if is_joined(&attribute) => Fault::Joined.by(Proof::Symptom),
+        Some(_) if is_empty_block(value, &attribute) => None,
         Some(symptom) if symptom.comparison.is_same() => respelled(value, &attribute, symptom),
-        Some(_) => misread(&attribute, returned?),
+        Some(_) if is_default_unread(value, &attribute) => Fault::DefaultUnread.by(Proof::Symptom),
+        Some(_) if is_known_from_url(value, &attribute) => Fault::Misread.by(Proof::Symptom),
+        Some(_) => {
+            misread(&attribute, returned?).filter(|_| !is_stored_elsewhere(value, &attribute))
+        }
         // After a write, an earlier step says why the API does not have what was wanted.
         None if value.is_applied() && !attribute.unknown && !change.planned.is_absent() => None,
         None => differs_unnoticed(value, &attribute, returned?)
             .then(|| Fault::Misread.by(Proof::Contradiction))?,
     }
+}
+
+/// The plan has a block with nothing set, and the state has none. No spelling mends that.
+fn is_empty_block(value: &ValueEvidence, attribute: &Attribute) -> bool {
+    let planned = value
+        .of
+        .call
+        .and_then(|call| call.change.planned.value.pointer(&attribute.field.pointer));
+    attribute.wanted.is_none() && planned.is_some_and(|blocks| blocks[0].is_object())
+}
+
+/// Nobody edits an empty text into the default: a read has put it there, for want of a field in the answer.
+fn is_default_unread(value: &ValueEvidence, attribute: &Attribute) -> bool {
+    let is_emptied =
+        attribute.stored.is_some_and(|stored| stored.value == "") && value.trace.returned.is_none();
+    let has_default =
+        !attribute.configured && attribute.wanted.is_some_and(|wanted| !wanted.is_zero());
+    value.is_review() && is_emptied && has_default && value.of.own_read().is_some()
+}
+
+/// An import leaves empty what the provider has just used to find the object.
+fn is_known_from_url(value: &ValueEvidence, attribute: &Attribute) -> bool {
+    let wanted = attribute
+        .written
+        .filter(|own| own.is_distinctive() && attribute.stored.is_none_or(Field::is_blank));
+    let has_it = |wanted: &Field| {
+        value.of.with_refresh().any(|read| {
+            read.succeeded() && value.of.run.has_in_path(read, &value::text(&wanted.value))
+        })
+    };
+    value.is_review() && wanted.is_some_and(has_it) && !is_stored_elsewhere(value, attribute)
+}
+
+/// A resource may hold what the user wrote in one attribute, and what the API has in a computed copy of it.
+fn is_stored_elsewhere(value: &ValueEvidence, attribute: &Attribute) -> bool {
+    let Some((call, wanted)) = value.of.call.zip(attribute.wanted) else {
+        return false;
+    };
+    let (state, top) = (&call.change.prior.value, &wanted.top().text);
+    let below_top = wanted.pointer[1..]
+        .find('/')
+        .map(|end| &wanted.pointer[1 + end..]);
+    let mut others = state.as_object().into_iter().flatten();
+    value.is_review()
+        && state[top].is_null()
+        && below_top
+            .is_some_and(|at| others.any(|(_, other)| other.pointer(at) == Some(&wanted.value)))
 }
 
 /// The state has one item that is made of all the wanted ones.
@@ -54,7 +106,8 @@ fn respelled<'a>(
         });
     }
     let is_no_edit = value.is_changed_by_refresh()
-        || value.applied_before().is_some()
+        || value.past().is_some()
+        || value.is_imported()
         || !spelling::may_be_edit(attribute, symptom.comparison);
     is_no_edit.then(|| Fault::Respelled.by(Proof::Symptom))?
 }
@@ -93,7 +146,7 @@ fn differs_unnoticed(value: &ValueEvidence, attribute: &Attribute, returned: Lin
         returned.basis == Basis::Name && returned.is_read() && returned.message.is_identified;
     // A zero in the state of an attribute that nobody set is how some providers say "not managed".
     let is_unmanaged =
-        stored.is_zero() && !attribute.configured && !attribute.unknown && !call.is_import;
+        stored.is_zero() && !attribute.configured && !attribute.unknown && !call.is_import();
     if !is_own_answer || is_unmanaged {
         return false;
     }

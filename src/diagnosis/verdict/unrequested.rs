@@ -6,7 +6,8 @@ use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::Severity;
 use crate::diagnosis::links::{Certainty, Link, Trace};
-use crate::diagnosis::vocabulary::SERVER_OWNED;
+use crate::diagnosis::vocabulary::{OWN_KEYS, SERVER_OWNED};
+use crate::wire::value::id::is_id;
 use crate::wire::value::name;
 
 pub fn check<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
@@ -90,6 +91,9 @@ fn overwritten<'a>(value: &ValueEvidence<'a>, sent: Link<'a>) -> Option<&'a Fiel
     // A time or a counter moves on by itself, whatever is sent.
     let is_settable =
         value.attribute().is_some() || !name::ends_with(&sent.field.name().text, SERVER_OWNED);
+    // No API lets a request empty an object's id or URL.
+    let is_identity = OWN_KEYS.has(&sent.field.name().text) && sent.field.name().text != "name"
+        || value.trace.returned.is_none() && is_id(&sent.field.name().text);
     let took_effect = match value.trace.returned {
         // To the API, a zero may stand for its default.
         Some(returned) => {
@@ -101,11 +105,14 @@ fn overwritten<'a>(value: &ValueEvidence<'a>, sent: Link<'a>) -> Option<&'a Fiel
                 || (is_settable && on_api.is_some() && value.of.traffic.reads.is_empty())
         }
     };
-    (took_effect && !before.is_zero() && before.name().negated == sent.field.name().negated)
+    (took_effect
+        && !is_identity
+        && !before.is_zero()
+        && before.name().negated == sent.field.name().negated)
         .then_some(before)
 }
 
-/// The API refused the call in words that name no field, and nothing else in it is amiss.
+/// The API refused the call with no reason, and nothing else in it is amiss.
 fn is_only_suspect(value: &ValueEvidence) -> bool {
     let evidence = value.of;
     let is_suspect = |trace: &&Trace| {
@@ -122,7 +129,7 @@ fn is_only_suspect(value: &ValueEvidence) -> bool {
     let mut sent = evidence.traces.iter().filter_map(|trace| trace.sent);
     evidence
         .objection()
-        .is_some_and(|problem| problem.kind == Kind::Invalid)
+        .is_some_and(|problem| problem.kind == Kind::Invalid && problem.gives_no_reason())
         && evidence
             .breaches
             .iter()

@@ -1,6 +1,7 @@
 //! A fault keeps its one finding, and a healthy run stays quiet, whatever else is different.
 
 mod bodies;
+mod sequels;
 mod setting;
 
 use proptest::prelude::*;

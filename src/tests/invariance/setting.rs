@@ -136,6 +136,10 @@ impl Setting {
         !crate::wire::value::is_zero(&self.other)
     }
 
+    pub fn is_scalar(&self) -> bool {
+        !self.wanted.is_array()
+    }
+
     pub fn can_be_crossed(&self) -> bool {
         self.blocks > 1
     }

@@ -251,6 +251,11 @@ pub fn contains_word(whole: &str, part: &str) -> bool {
         })
 }
 
+/// Whether the text quotes some JSON that has this key, with its quotes escaped or not.
+pub fn is_json_key_in(text: &str, key: &str) -> bool {
+    text.replace('\\', "").contains(&format!("\"{key}\":"))
+}
+
 /// The name at the end of a path or an ARN.
 fn is_short_form(short: &str, long: &str) -> bool {
     let head = long.strip_suffix(short);

@@ -14,12 +14,12 @@ pub mod tree;
 
 use std::hash::Hash;
 
-pub use compare::{Comparison, Respelling, compare, contains_word, damage};
+pub use compare::{Comparison, Respelling, compare, contains_word, damage, is_json_key_in};
 pub use kind::is_plainly_other;
 pub use list::{compare_items, joined_items, unmatched};
 pub use scalar::{
     is_blank, is_distinctive, is_hash, is_hidden, is_masked, is_words, is_zero, number, quote,
-    shorten, text, truth,
+    quote_from, shorten, text, truth,
 };
 
 /// A hash that stands in for something that is only ever compared.

@@ -105,6 +105,18 @@ pub fn quote(value: &Value) -> String {
     shorten(&value.to_string())
 }
 
+/// As `quote`, but starting shortly before the character at `focus` if that would be cut off.
+pub fn quote_from(text: &str, focus: usize) -> String {
+    let start = text
+        .char_indices()
+        .nth(focus.saturating_sub(QUOTED / 4))
+        .filter(|_| focus > QUOTED * 3 / 4);
+    match start {
+        Some((start, _)) => format!("…{}", &quote(&text[start..].into())[1..]),
+        None => quote(&text.into()),
+    }
+}
+
 pub fn shorten(text: &str) -> String {
     match text.char_indices().nth(QUOTED) {
         Some((end, _)) => format!("{}…", &text[..end]),

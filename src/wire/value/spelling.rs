@@ -1,6 +1,6 @@
 //! Whether one field name is a slip for another.
 
-use super::name::letters;
+use super::name::{letters, words};
 
 /// Whether `sent` differs from `known` by letter case, separators, or one mistyped letter.
 ///
@@ -27,6 +27,16 @@ pub fn is_near_miss(sent: &str, known: &str) -> bool {
         && a.len().abs_diff(b.len()) <= 1
         && digits(&a) == digits(&b)
         && strsim::osa_distance(&a, &b) == 1
+}
+
+/// As `encrypted_volume` from `encryption_volume`: one word differs, after the same first six letters.
+pub fn differs_in_one_ending(a: &str, b: &str) -> bool {
+    let (a, b) = (words(a), words(b));
+    let mut differing = a.iter().zip(&b).filter(|(a, b)| a != b);
+    let has_stem = differing
+        .next()
+        .is_some_and(|(a, b)| a.get(..6).is_some_and(|stem| b.starts_with(stem)));
+    a.len() == b.len() && has_stem && differing.next().is_none()
 }
 
 /// Whether the names differ at most in case, separators and the order of their letters. Such a near

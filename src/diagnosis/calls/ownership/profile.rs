@@ -91,6 +91,19 @@ impl Profile {
         self.kind.last() == Some(&fingerprint(stem.unwrap_or(key)))
     }
 
+    /// A resource with no id, such as one setting of an object, goes by what it refers to.
+    pub fn keys_or_values(&self) -> HashSet<Fingerprint> {
+        let telling = self
+            .values
+            .iter()
+            .filter(|(_, weight)| self.keys.is_empty() && **weight == TELLING_VALUE);
+        self.keys
+            .iter()
+            .chain(telling.map(|(value, _)| value))
+            .copied()
+            .collect()
+    }
+
     fn weigh(&mut self, value: Fingerprint, weight: i32) {
         let known = self.values.entry(value).or_default();
         *known = weight.max(*known);

@@ -269,5 +269,8 @@ fn can_make(change: &ResourceChange, digest: &Digest) -> bool {
         change.phase == Phase::Apply && !matches!(change.action, Action::NoOp | Action::Read);
     let undoes =
         change.action == Action::Delete && digest.effect == Effect::Create && digest.noun.is_some();
-    digest.is_read() || only_state || change.mode == Mode::Provider || (applies && !undoes)
+    digest.is_read()
+        || only_state
+        || matches!(change.mode, Mode::Provider | Mode::Other)
+        || (applies && !undoes)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::diagnosis::calls::problem::hidden::Search;
 use crate::diagnosis::calls::problem::texts::Texts;
 use crate::diagnosis::vocabulary::{
-    CONFLICT, DENIED, FAULTS, NOT_FOUND, PERMISSION_HEADERS, THROTTLED,
+    CONFLICT, DENIED, FAULTS, INVALID, NOT_FOUND, PERMISSION_HEADERS, THROTTLED,
 };
 use crate::model::exchange::{Response, Stage};
 use crate::wire::decoded::DecodedExchange;
@@ -29,6 +29,8 @@ pub struct Problem {
     pub pointer: Option<String>,
     /// The scope or action that the call needs and the caller lacks.
     pub permission: Option<String>,
+    /// The answer is a web page, as gateways and firewalls send.
+    pub is_page: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +75,10 @@ impl Problem {
             let problem = refusal(response, tree);
             return Some(Self {
                 permission: permission(response, &problem),
+                is_page: response
+                    .headers
+                    .get("content-type")
+                    .is_some_and(|label| label.starts_with("text/html")),
                 ..problem
             });
         }
@@ -99,6 +105,7 @@ impl Problem {
             message,
             pointer,
             permission: None,
+            is_page: false,
         }
     }
 
@@ -109,6 +116,11 @@ impl Problem {
                 .code
                 .as_deref()
                 .is_some_and(|code| phrases.occur_in(code))
+    }
+
+    /// Such as `Bad request` or `api.err.InvalidPayload`.
+    pub fn gives_no_reason(&self) -> bool {
+        self.message.split(' ').count() <= 3
     }
 
     /// Whether Terraform's error repeats the vendor's words.
@@ -183,12 +195,14 @@ fn kind(source: Source, code: &str, message: &str) -> Kind {
         404 | 410 => Kind::NotFound,
         _ if says(THROTTLED) => Kind::Throttled,
         401 | 403 | 407 => Kind::Denied,
-        500.. => Kind::Server,
+        501.. => Kind::Server,
         _ if says(NOT_FOUND) => Kind::NotFound,
         409 | 412 | 423 => Kind::Conflict,
         _ if says(CONFLICT) => Kind::Conflict,
         _ if says(DENIED) => Kind::Denied,
-        400 | 422 => Kind::Invalid,
+        // Many servers answer 500 to a request that they will not take.
+        500 if !says(INVALID) => Kind::Server,
+        400 | 422 | 500 => Kind::Invalid,
         _ => Kind::Other,
     }
 }
@@ -199,7 +213,7 @@ fn refusal(response: &Response, tree: Option<&Value>) -> Problem {
         .headers
         .get("x-amzn-errortype")
         .and_then(|text| text.split(':').next());
-    // Proxmox gives its reason nowhere else.
+    // Some servers give their reason only in the status line.
     let phrase = response.reason.as_deref().unwrap_or_default();
     let Some(tree) = tree else {
         let text = std::str::from_utf8(&response.body.content).unwrap_or_default();

@@ -1,0 +1,155 @@
+//! Whose fault a refusal is, and what to do about it. Without evidence, that is unknown.
+
+use super::violations;
+use crate::diagnosis::calls::problem::{Kind, Problem, Source};
+use crate::diagnosis::calls::triage::{Incident, Verdict};
+use crate::diagnosis::evidence::{Evidence, ValueEvidence};
+use crate::diagnosis::failures::contract;
+use crate::diagnosis::fields::{Field, Origin};
+use crate::diagnosis::finding::Blame::{self, Api, Config, Provider, Unknown};
+use crate::diagnosis::vocabulary::{
+    ASKS_FOR_TYPE, CREDENTIALS, EXISTS, EXPIRED, NEEDED, UNKNOWN_FIELD, WRONG_TYPE,
+};
+use crate::model::resource::Mode;
+use crate::wire::value::name::Words;
+
+/// With the next step, if there is a better one than the rule's own.
+pub type Blamed = (Blame, Option<String>);
+
+pub fn is_about_caller(problem: &Problem) -> bool {
+    problem.kind == Kind::Denied || problem.permission.is_some() || problem.says(CREDENTIALS)
+}
+
+/// `subject` is the value that the refusal is about.
+pub fn blame(evidence: &Evidence, incident: &Incident, subject: Option<ValueEvidence>) -> Blamed {
+    let problem = incident.problem;
+    if incident.verdict == Verdict::Swallowed {
+        (
+            Provider,
+            Some("The provider told Terraform that all went well. Report that.".into()),
+        )
+    } else if is_about_caller(problem) {
+        of_caller(problem)
+    } else if let Some(violation) = contract::violation(evidence) {
+        (Provider, Some(violations::help(violation)))
+    } else {
+        of_request(evidence, problem, subject)
+    }
+}
+
+fn of_caller(problem: &Problem) -> Blamed {
+    let (blame, help) = match &problem.permission {
+        _ if problem.is_page && problem.source != Source::Status(401) => (Unknown, "The answer is a web page, so a gateway or a firewall may have refused the call before the API saw it.".into()),
+        _ if problem.says(EXPIRED) => (Config, "The credentials have expired: renew them.".into()),
+        _ if problem.says(Words("explicitdeny explicitlyden denypolicy denyassignment")) => (Config, "A policy denies this explicitly, so no added permission will help.".into()),
+        Some(permission) => (Config, format!("The credentials lack `{permission}`.")),
+        None if problem.source == Source::Status(403) && !problem.says(CREDENTIALS) => (Config, "The credentials may not do this: check their permissions.".into()),
+        None => (Config, "Check the provider's credentials.".into()),
+    };
+    (blame, Some(help))
+}
+
+fn of_request(evidence: &Evidence, problem: &Problem, subject: Option<ValueEvidence>) -> Blamed {
+    let call = evidence.call;
+    let is_configuration_known = call.is_some_and(|call| !call.change.configured.is_absent());
+    let (blame, help) = match (problem.kind, subject) {
+        (Kind::Server, None) => (Api, "Try again, and tell the API's owner if it lasts."),
+        (Kind::Server, Some(_)) => (
+            Api,
+            "The API failed over this value, and did not refuse it properly. Try another, and tell its owner.",
+        ),
+        (Kind::NotFound | Kind::Invalid, _) if call.is_some_and(|call| call.is_import()) => (
+            Config,
+            "Check the id to import: the provider's documentation gives its form.",
+        ),
+        (Kind::Conflict, _) if problem.says(EXISTS) && call.is_some_and(|call| call.creates()) => (
+            Config,
+            "It exists already: choose another name, or import it.",
+        ),
+        (_, Some(subject)) if is_configuration_known => return of_value(&subject, problem),
+        (Kind::NotFound, _) if call.is_some_and(|call| call.change.mode == Mode::Data) => {
+            (Config, "Check what the data source asks for.")
+        }
+        _ if problem.source == Source::Outcome => (
+            Api,
+            "The API accepted the request and could not carry it out. Ask its owner.",
+        ),
+        _ => return (Unknown, None),
+    };
+    (blame, Some(help.to_owned()))
+}
+
+fn of_value(value: &ValueEvidence, problem: &Problem) -> Blamed {
+    let (trace, name) = (value.trace, value.name());
+    let (blame, help) = match (trace.is_configured(), trace.sent) {
+        (true, Some(_)) if is_mistyped(value, problem) => (
+            Provider,
+            format!("The provider sends `{name}` in a type that the API does not take. Report it."),
+        ),
+        (true, Some(sent)) if sent.is_sure() && sent.comparison.is_different() => (
+            Provider,
+            format!("The provider did not send `{name}` as configured. Report it."),
+        ),
+        (true, _) if problem.kind == Kind::NotFound => {
+            (Config, format!("Check what `{name}` refers to."))
+        }
+        (true, Some(_))
+            if problem.says(UNKNOWN_FIELD)
+                && !value.is_named_by_user()
+                && !quotes_as_choice(problem) =>
+        {
+            (
+                Provider,
+                format!(
+                    "The provider offers `{name}`, which this server does not take. Leave it out, and report it."
+                ),
+            )
+        }
+        (true, Some(_)) => (
+            Config,
+            format!("The API objects to `{name}`, which was sent as configured."),
+        ),
+        (true, None) => (
+            Unknown,
+            format!("The API speaks of `{name}`, which is not in the request under that name."),
+        ),
+        (false, Some(sent))
+            if sent.field.is_zero() && problem.says(NEEDED) && trace.attribute.is_some() =>
+        {
+            (Config, format!("Set `{name}`."))
+        }
+        (false, _) if problem.says(UNKNOWN_FIELD) => (
+            Provider,
+            format!(
+                "The provider adds `{name}`, which this server does not know. Use a newer server or an older provider, and report it."
+            ),
+        ),
+        (false, _) if trace.attribute.is_some() => (
+            Provider,
+            format!("The provider chose `{name}`. Set it yourself, and report it."),
+        ),
+        (false, _) => (
+            Provider,
+            format!("The provider adds `{name}`, which no attribute sets. Report it."),
+        ),
+    };
+    (blame, Some(help))
+}
+
+/// "Not allowed" is also said of one value, or of a field beside another.
+fn quotes_as_choice(problem: &Problem) -> bool {
+    problem.says(Words("notallowed notpermitted notaccepted unexpected"))
+        && !problem.says(Words("extrainput additionalpropert unknown"))
+}
+
+/// The provider changed the type, or its schema leaves the user no other.
+fn is_mistyped(value: &ValueEvidence, problem: &Problem) -> bool {
+    let is_text = |field: &Field| field.items().iter().all(serde_json::Value::is_string);
+    let wanted = value.attribute().and_then(|attribute| attribute.wanted);
+    wanted.zip(value.trace.sent).is_some_and(|(wanted, sent)| {
+        let is_retyped = is_text(wanted) != is_text(sent.field) && problem.says(WRONG_TYPE);
+        let is_fixed =
+            problem.says(ASKS_FOR_TYPE) && (wanted.is_document || !value.is_named_by_user());
+        sent.message.typed && sent.field.origin == Origin::Tree && (is_retyped || is_fixed)
+    })
+}
