@@ -176,3 +176,21 @@ fn of_four_units_with_one_address_each_dirty_one_is_named() {
         assert_eq!(dirty_units(&["plan"]), expected);
     }
 }
+
+#[test]
+fn a_data_source_that_fails_in_a_check_block_is_a_warning() {
+    let repository = Workspace::empty();
+    let check = r#"check "image" {
+        data "acme_image" "os" { name = "plan-9" }
+        assert {
+          condition     = data.acme_image.os.id != ""
+          error_message = "It is gone."
+        }
+    }"#;
+    repository.write("main.tf", provider_blocks(5) + check);
+    let printed = apply(&repository, "terraform init; terraform apply -auto-approve");
+    assert!(
+        printed.contains("warning[") && !printed.contains("error["),
+        "{printed}"
+    );
+}

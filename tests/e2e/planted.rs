@@ -18,6 +18,9 @@ struct Case {
     name: String,
     #[serde(default)]
     correct: bool,
+    /// Each step finds the recordings of the earlier ones in `.tfwire/`.
+    #[serde(default)]
+    remembers: bool,
     summary: String,
     steps: Vec<Step>,
 }
@@ -27,6 +30,7 @@ struct Case {
 struct Step {
     name: String,
     config: Option<String>,
+    correct: bool,
     secret: Option<String>,
     console: Option<(String, String, String)>,
     ends: BTreeMap<u8, (i32, String)>,
@@ -70,6 +74,14 @@ impl Step {
         match &*self.name {
             "plan" => &["terraform", "plan", "-detailed-exitcode", "-no-color"],
             "destroy" => &["terraform", "destroy", "-auto-approve", "-no-color"],
+            "destroy-unrefreshed" => &[
+                "terraform",
+                "destroy",
+                "-refresh=false",
+                "-auto-approve",
+                "-no-color",
+            ],
+            "import" => &["terraform", "import", "-no-color", "acme_alias.www", "www"],
             _ => &APPLY,
         }
     }
@@ -121,7 +133,7 @@ fn play(case: &Case, protocol: u8, edit: &dyn Fn(&str) -> String) -> Vec<String>
         .iter()
         .flat_map(|step| &step.config)
         .any(|own| edit(own) != *own);
-    for step in &case.steps {
+    for (number, step) in case.steps.iter().enumerate() {
         if let Some(config) = &step.config {
             let secret = step.secret.as_deref().unwrap_or(CLIENT_SECRET);
             let blocks = provider_blocks(protocol).replace(CLIENT_SECRET, secret);
@@ -136,7 +148,14 @@ fn play(case: &Case, protocol: u8, edit: &dyn Fn(&str) -> String) -> Vec<String>
         let place = format!("{} {} ({})", case.name, step.name, case.summary);
         let run = ["run", "--record", "r.jsonl", "--overwrite"];
         let mut command = workspace.through(&run, &api.routing(), step.command());
-        let ran = Ran::of(command.env("ACME_BUG", if case.correct { "" } else { &case.name }));
+        let ran = Ran::of(command.env(
+            "ACME_BUG",
+            if case.correct || step.correct {
+                ""
+            } else {
+                &case.name
+            },
+        ));
         // Terraform wraps and aligns its output.
         let output = format!("{} {}", ran.stdout, ran.stderr);
         let output = Vec::from_iter(output.split_whitespace()).join(" ");
@@ -152,6 +171,12 @@ fn play(case: &Case, protocol: u8, edit: &dyn Fn(&str) -> String) -> Vec<String>
         let report = workspace
             .run(&["check", "r.jsonl", "--format", "json"])
             .json();
+        if case.remembers {
+            workspace.write(
+                &format!(".tfwire/{number}.jsonl"),
+                workspace.read("r.jsonl"),
+            );
+        }
         let found = step.disagreements(&report, protocol).into_iter();
         disagreements.extend(found.map(|what| format!("{} {}: {what}", case.name, step.name)));
     }
@@ -177,10 +202,19 @@ fn assert_tapped(workspace: &Sandbox, place: &str, step: &Step) {
         let calls = workspace.records("r.jsonl", "resource");
         let has_name = |call: &Value, step: &str| {
             let value = &call[step]["value"];
-            value["name"].is_string() || value["email"].is_string()
+            ["name", "email", "only", "id"]
+                .iter()
+                .any(|key| value[key].is_string())
         };
         let is_decoded = |call: &Value| has_name(call, "configured") || has_name(call, "prior");
-        assert!(calls.iter().any(is_decoded), "{place}: {text}");
+        // A state that cannot be upgraded has no values.
+        let is_upgrade = |call: &Value| call["phase"] == "other";
+        assert!(
+            calls
+                .iter()
+                .any(|call| is_decoded(call) || is_upgrade(call)),
+            "{place}: {text}"
+        );
     }
 }
 
@@ -304,4 +338,51 @@ fn a_provider_started_with_debug_serves_terraform() {
         provider.wait().unwrap();
         validated.expect(0);
     }
+}
+
+#[test]
+fn a_run_remembers_the_last_apply_and_check_says_the_same_anywhere() {
+    let server = "resource \"acme_server\" \"web\" {\nname = \"web\"\nsize = \"small\"\nbackups = false\n}\n";
+    let (api, workspace) = (
+        Acme::start(),
+        Workspace::new(&(provider_blocks(5) + server)),
+    );
+    let run = |options: &[&str], command: &[&str]| {
+        let mut command = workspace.through(&[&["run"], options].concat(), &api.routing(), command);
+        Ran::of(command.env("ACME_BUG", "omitempty"))
+            .expect(0)
+            .stderr
+    };
+    run(&[], &APPLY);
+    let printed = run(&["--record", "plan.jsonl"], &["terraform", "plan"]);
+    let verdict = "error[dropped-value]: the provider never sent `backups = false`";
+    assert!(
+        printed.contains(verdict) && !printed.contains("own edit"),
+        "{printed}"
+    );
+
+    let elsewhere = Sandbox::new();
+    elsewhere.write("plan.jsonl", workspace.read("plan.jsonl"));
+    elsewhere
+        .run(&[
+            "export",
+            "plan.jsonl",
+            "--format",
+            "jsonl",
+            "--output",
+            "copy.jsonl",
+        ])
+        .expect(0);
+    for file in ["plan.jsonl", "copy.jsonl"] {
+        assert!(
+            elsewhere
+                .run(&["check", file])
+                .expect(1)
+                .stdout
+                .starts_with(verdict)
+        );
+    }
+
+    std::fs::remove_dir_all(workspace.path(".tfwire")).unwrap();
+    assert!(run(&[], &["terraform", "plan"]).contains("looks like your own edit"));
 }

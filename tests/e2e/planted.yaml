@@ -1,7 +1,9 @@
 # The runs of the test provider (tests/provider), which planted.rs plays on both protocols.
 #
 # name      is the bug's name in $ACME_BUG, unless `correct` says that the provider has none
-# steps     each has a `name` (apply, plan and destroy run that command; any other applies), and:
+# remembers gives each step the recordings of those before it, as `.tfwire/` does
+# steps     each has a `name` (plan, destroy, destroy-unrefreshed and import run that command; any other applies), and:
+#   correct   runs the provider without its bug
 #   config    the resources, if they differ from the step before
 #   secret    a client secret in place of the right one
 #   console   a call that someone makes before the step: method, path and body. {id} is the first resource's
@@ -627,6 +629,351 @@
         - { rule: normalized-value, resource: acme_queue.orders, field: policy, blame: provider }
 
 # Trouble with a correct provider
+
+- name: gone-stays
+  summary: A refresh keeps an object that is gone.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: plan
+      console: [DELETE, /v1/aliases/www, '']
+      ends: { 5: [0, 'No changes.'], 6: [0, 'No changes.'] }
+      findings:
+        - { rule: outside-change, resource: acme_alias.www, blame: provider }
+
+- name: gone-fails-delete
+  summary: A delete fails because the object is gone.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: destroy-unrefreshed
+      console: [DELETE, /v1/aliases/www, '']
+      ends: { 5: [1, 'unexpected status 404'], 6: [1, 'unexpected status 404'] }
+      findings:
+        - { rule: api-error, resource: acme_alias.www, blame: provider }
+
+- name: no-update
+  summary: A change is planned as an update, and there is none.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: update
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "blog.example.com"
+        }
+      ends: { 5: [1, 'cannot be updated'], 6: [1, 'cannot be updated'] }
+      findings:
+        - { rule: never-sent, resource: acme_alias.www, blame: provider, field: target }
+
+- name: rename-in-place
+  summary: A new name is planned as an update, though it is a part of the URL.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "storefront"
+          target = "shop.example.com"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: update
+      config: |
+        resource "acme_alias" "www" {
+          name   = "shopfront"
+          target = "shop.example.com"
+        }
+      api: [/v1/aliases/storefront, shop.example.com]
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+      findings:
+        - { rule: uncleared-value, resource: acme_alias.www, blame: provider, field: name }
+
+- name: kept-after-failure
+  summary: A refused update stores a value that no read puts right.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+          secret = "fake-long-phrase"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: update
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+          secret = "fake-short"
+        }
+      ends: { 5: [1, 'is too short'], 6: [1, 'is too short'] }
+      findings:
+        - { rule: api-error, resource: acme_alias.www, blame: config }
+        - { rule: misread-value, resource: acme_alias.www, blame: provider, field: secret }
+
+- name: broken-upgrade
+  summary: A new version cannot read the state of the old one.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+        }
+      correct: true
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: plan
+      ends: { 5: [1, no port in], 6: [1, Unable to Upgrade Resource State] }
+      findings:
+        - { rule: never-sent, resource: acme_alias.www, blame: provider, says: the upgrade of the state }
+
+- name: import-id-unused
+  summary: The read goes by an attribute that an import has not set.
+  steps:
+    - name: import
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+        }
+      console: [PUT, /v1/aliases/www, '{"target":"shop.example.com"}']
+      ends: { 5: [1, 'Cannot import non-existent'], 6: [1, 'Cannot import non-existent'] }
+      findings:
+        - { rule: api-error, resource: acme_alias.www, blame: provider }
+
+- name: suppressed-diff
+  summary: Once a number is 0, no other reaches the plan.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+          ttl    = 0
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: plan
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+          ttl    = 60
+        }
+      ends: { 5: [0, 'No changes.'], 6: [0, 'No changes.'] }
+      findings:
+        - { rule: dropped-value, resource: acme_alias.www, blame: provider, field: ttl }
+
+- name: not-computed
+  remembers: true
+  summary: The API fills in a value that the schema does not leave to it.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+        }
+      tolerated: [acme_alias.www]
+      ends: { 5: [0, 'Apply complete!'], 6: [1, inconsistent result] }
+    - name: plan
+      ends: { 5: [2, 1 to change] }
+      findings:
+        - { rule: perpetual-diff, resource: acme_alias.www, blame: provider, field: ttl }
+
+- name: wipes-sibling
+  remembers: true
+  summary: An update wipes what another resource manages.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+        }
+        resource "acme_alias_owner" "www" {
+          alias = acme_alias.www.name
+          owner = "ops@example.com"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: update
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "blog.example.com"
+        }
+        resource "acme_alias_owner" "www" {
+          alias = acme_alias.www.name
+          owner = "ops@example.com"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [1, inconsistent result] }
+      findings:
+        - { rule: clobbered-value, resource: acme_alias.www, blame: provider, field: owner, says: acme_alias_owner.www }
+    - name: plan
+      ends: { 5: [2, 'must be replaced'], 6: [2, 'must be replaced'] }
+      findings:
+        - { rule: clobbered-value, resource: acme_alias_owner.www, blame: provider, says: acme_alias.www }
+
+- name: unescaped-name
+  summary: A name goes into the URL as it is.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www#2"
+          target = "shop.example.com"
+        }
+      ends: { 5: [1, 'unexpected status 400'], 6: [1, 'unexpected status 400'] }
+      findings:
+        - { rule: api-error, resource: acme_alias.www, blame: provider, field: name }
+
+- name: read-without-query
+  summary: The read lacks a query parameter that the write had.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+          zone   = "north"
+        }
+      ends: { 5: [1, 'unexpected status 404'], 6: [1, 'unexpected status 404'] }
+      findings:
+        - { rule: read-after-write, resource: acme_alias.www, blame: provider, says: zone }
+
+- name: wrong-go-type
+  summary: A number of the answer is decoded into a string.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+        }
+      ends: { 5: [1, 'cannot unmarshal'], 6: [1, 'cannot unmarshal'] }
+      findings:
+        - { rule: [unexplained-failure, rejected-success], resource: acme_alias.www, blame: provider, field: ttl }
+
+- name: first-match
+  summary: A data source takes the first object of a list.
+  steps:
+    - name: create
+      config: |
+        data "acme_image" "os" { name = "centos-6" }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+      findings:
+        - { rule: misread-value, resource: data.acme_image.os, blame: provider, field: name }
+
+- name: missed-match
+  summary: A data source compares its argument with the wrong field.
+  steps:
+    - name: create
+      config: |
+        data "acme_image" "os" { name = "centos-6" }
+      ends: { 5: [1, 'not found'], 6: [1, 'not found'] }
+      findings:
+        - { rule: unexplained-failure, resource: data.acme_image.os, blame: provider }
+
+- name: filter-not-sent
+  summary: A data source does not send its filter.
+  steps:
+    - name: create
+      config: |
+        data "acme_zones" "some" { only = "south" }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+      findings:
+        - { rule: dropped-value, resource: data.acme_zones.some, blame: provider, field: only }
+
+- name: healthy-aliases
+  correct: true
+  remembers: true
+  summary: A remembered run with a sibling, an edit and a change in the console.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+          ttl    = 0
+        }
+        resource "acme_alias_owner" "www" {
+          alias = acme_alias.www.name
+          owner = "ops@example.com"
+        }
+        data "acme_zones" "some" { only = "south" }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: update
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+          ttl    = 60
+        }
+        resource "acme_alias_owner" "www" {
+          alias = acme_alias.www.name
+          owner = "ops@example.com"
+        }
+        data "acme_zones" "some" { only = "south" }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: plan
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+          ttl    = 90
+        }
+        resource "acme_alias_owner" "www" {
+          alias = acme_alias.www.name
+          owner = "ops@example.com"
+        }
+        data "acme_zones" "some" { only = "south" }
+      ends: { 5: [2, '1 to change'], 6: [2, '1 to change'] }
+    - name: plan
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+          ttl    = 60
+        }
+        resource "acme_alias_owner" "www" {
+          alias = acme_alias.www.name
+          owner = "ops@example.com"
+        }
+        data "acme_zones" "some" { only = "south" }
+      console: [PUT, /v1/aliases/www, '{"target":"shop.example.com","ttl":5,"owner":"ops@example.com"}']
+      ends: { 5: [2, '1 to change'], 6: [2, '1 to change'] }
+      findings:
+        - { rule: outside-change, resource: acme_alias.www, field: ttl, blame: unknown }
+
+- name: healthy-delete-of-what-is-gone
+  correct: true
+  summary: A delete takes "not found" for success.
+  steps:
+    - name: create
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www#2"
+          zone   = "north"
+          target = "shop.example.com"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: destroy-unrefreshed
+      console: [DELETE, '/v1/aliases/www%232?zone=north', '']
+      ends: { 5: [0, 'Destroy complete!'], 6: [0, 'Destroy complete!'] }
 
 - name: api-ignores-value
   correct: true

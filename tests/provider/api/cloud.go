@@ -27,6 +27,7 @@ type cloud struct {
 	servers map[string]*server
 	jobs    map[string]*job
 	queues  map[string]*queue
+	aliases map[string]*alias
 	members []*member
 	// Every other invitation is refused as too fast.
 	invitations int
@@ -45,6 +46,7 @@ func newCloud() *cloud {
 		servers: map[string]*server{},
 		jobs:    map[string]*job{},
 		queues:  map[string]*queue{},
+		aliases: map[string]*alias{},
 		members: staff(),
 	}
 }
@@ -65,6 +67,10 @@ func (c *cloud) routes() http.Handler {
 		"GET /v1/queues/{id}":     with(c.queues, getQueue),
 		"PUT /v1/queues/{id}":     with(c.queues, replaceQueue),
 		"DELETE /v1/queues/{id}":  with(c.queues, c.deleteQueue),
+		"GET /v1/zones":           listZones,
+		"GET /v1/aliases/{id}":    c.getAlias,
+		"PUT /v1/aliases/{id}":    c.putAlias,
+		"DELETE /v1/aliases/{id}": c.deleteAlias,
 		"GET /v1/members":         c.listMembers,
 		"POST /v1/members":        c.inviteMember,
 		"DELETE /v1/members/{id}": c.removeMember,

@@ -24,6 +24,13 @@ var (
 	NoRetryOn404     = on("no-retry-on-404")
 	NoRetryOn429     = on("no-retry-on-429")
 	AnswerSentBack   = on("answer-sent-back")
+	UnescapedName    = on("unescaped-name")
+	ReadWithoutQuery = on("read-without-query")
+	WrongGoType      = on("wrong-go-type")
+	GoneFailsDelete  = on("gone-fails-delete")
+	FirstMatch       = on("first-match")
+	MissedMatch      = on("missed-match")
+	FilterNotSent    = on("filter-not-sent")
 )
 
 // Mistakes in a resource, which each provider makes in its own idiom.
@@ -48,6 +55,15 @@ var (
 	GoneIsAnError    = on("gone-is-an-error")
 	CaseSensitive    = on("case-sensitive")
 	JSONAsText       = on("json-as-text")
+	GoneStays        = on("gone-stays")
+	NoUpdate         = on("no-update")
+	RenameInPlace    = on("rename-in-place")
+	KeptAfterFailure = on("kept-after-failure")
+	BrokenUpgrade    = on("broken-upgrade")
+	ImportIDUnused   = on("import-id-unused")
+	SuppressedDiff   = on("suppressed-diff")
+	NotComputed      = on("not-computed")
+	WipesSibling     = on("wipes-sibling")
 )
 
 func on(name string) bool {

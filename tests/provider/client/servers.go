@@ -3,6 +3,8 @@ package client
 import (
 	"context"
 	"fmt"
+
+	"example.com/terraform-provider-acme/bug"
 )
 
 var Sizes = []string{"small", "medium", "large"}
@@ -47,7 +49,12 @@ type Job struct {
 type Image struct{ ID, Name string }
 
 func (c *Client) FindImage(ctx context.Context, name string) (*Image, error) {
-	return find(ctx, c, "/v1/images", func(image *Image) bool { return image.Name == name })
+	return find(ctx, c, "/v1/images", func(image *Image) bool {
+		if bug.MissedMatch {
+			return image.ID == name
+		}
+		return image.Name == name || bug.FirstMatch
+	})
 }
 
 func (c *Client) CreateServer(ctx context.Context, request ServerRequest) (*Job, error) {

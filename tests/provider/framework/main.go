@@ -61,9 +61,14 @@ func (acme) Resources(context.Context) []func() resource.Resource {
 		func() resource.Resource { return &serverResource{base{name: "acme_server"}} },
 		func() resource.Resource { return &queueResource{base{name: "acme_queue"}} },
 		func() resource.Resource { return &memberResource{base{name: "acme_member"}} },
+		func() resource.Resource { return &aliasResource{base{name: "acme_alias"}} },
+		func() resource.Resource { return &ownerResource{base{name: "acme_alias_owner"}} },
 	}
 }
 
 func (acme) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{func() datasource.DataSource { return &imageDataSource{} }}
+	return []func() datasource.DataSource{
+		func() datasource.DataSource { return &imageDataSource{} },
+		func() datasource.DataSource { return &zonesDataSource{} },
+	}
 }

@@ -26,11 +26,13 @@ func newProvider() *schema.Provider {
 			"client_secret": {Type: schema.TypeString, Required: true, Sensitive: true},
 		},
 		ResourcesMap: map[string]*schema.Resource{
-			"acme_server": resourceServer(),
-			"acme_queue":  resourceQueue(),
-			"acme_member": resourceMember(),
+			"acme_server":      resourceServer(),
+			"acme_queue":       resourceQueue(),
+			"acme_member":      resourceMember(),
+			"acme_alias":       resourceAlias(),
+			"acme_alias_owner": resourceAliasOwner(),
 		},
-		DataSourcesMap: map[string]*schema.Resource{"acme_image": dataSourceImage()},
+		DataSourcesMap: map[string]*schema.Resource{"acme_image": dataSourceImage(), "acme_zones": dataSourceZones()},
 		ConfigureContextFunc: func(ctx context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
 			api, err := client.Login(ctx, d.Get("endpoint").(string), d.Get("client_id").(string), d.Get("client_secret").(string))
 			return api, failure("logging in", err)
