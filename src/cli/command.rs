@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
@@ -192,6 +193,14 @@ impl Services {
         runs.announced
             .extend(self.tap.iter().flat_map(Tap::take_untapped));
         runs.noticed = self.proxy.instances().untapped_terraforms();
+    }
+
+    /// The folder of a Terraform that was too old for the tap.
+    pub fn folder_of_too_old(&self) -> Option<PathBuf> {
+        #[cfg(unix)]
+        return self.tap.as_ref()?.folder_of_too_old();
+        #[cfg(not(unix))]
+        None
     }
 
     /// Ends the events and calls `close_recording`. Survivors are served after the report.

@@ -237,13 +237,10 @@ impl Session {
         if !tui {
             self.services.outlet.print_alerts();
         }
+        let program = command.first().cloned().unwrap_or_default();
         let is_wrapped = !self.args.no_tap
             && self.start_tap(&mut command, &mut environment)
-            && command.first().is_some_and(|own| {
-                ["terraform", "tofu"]
-                    .iter()
-                    .any(|name| Path::new(own).ends_with(name))
-            });
+            && (command.first() != Some(&program) || program == "terraform" || program == "tofu");
         let mut untapped = UntappedRuns::of(&command);
         if !is_wrapped {
             untapped.announce(&command, self.environment.clone(), &*self.recorder);
@@ -271,7 +268,25 @@ impl Session {
         let status = status.unwrap_or(Ok(1))?;
         self.services.add_untapped(&mut untapped);
         untapped.conclude(status == 0, &self.recorder);
+        if let Some(folder) = self.services.folder_of_too_old() {
+            self.check_against_literals(folder);
+        }
         Ok(self.finish(status))
+    }
+
+    /// As with `--config`, unless the user has named a configuration.
+    fn check_against_literals(&mut self, folder: PathBuf) {
+        let mut args = self.args.analysis.clone();
+        if args.plan.is_some() || args.config.replace(folder).is_some() {
+            return;
+        }
+        match Analysis::load(&args) {
+            Ok(analysis) => {
+                self.checker = Some(analysis.into_checker());
+                self.args.analysis = args;
+            }
+            Err(why) => say(format_args!("cannot read the literal values: {why:#}")),
+        }
     }
 
     /// Serves until the user stops it, in the TUI or with a line for each exchange.

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{anyhow, ensure};
 
-use crate::capture::process::child;
 use crate::capture::process::marks::TerraformCommand;
+use crate::capture::process::program::is_launcher;
 use crate::capture::process::variables::{Environment, Variables};
 use crate::model::event::{Event, EventSink, Gap, Notice};
 use crate::recording::Recorder;
@@ -41,7 +41,7 @@ impl UntappedRuns {
         };
         let real = which::which(program)
             .ok()
-            .filter(|found| !child::is_launcher(found));
+            .filter(|found| !is_launcher(found));
         let command = TerraformCommand::here(real, words, &Environment::inherited(), proxy);
         if !command.arguments().calls_apis() {
             return sink.learn_sensitive(command.declared(&command.workspace()).sensitive);
@@ -56,9 +56,6 @@ impl UntappedRuns {
 
     /// Has the values that were withheld recorded after all, or says why not.
     pub fn conclude(self, has_succeeded: bool, recorder: &Recorder) {
-        if self.announced.is_empty() && self.noticed.is_empty() {
-            return;
-        }
         let has_succeeded =
             has_succeeded && (self.has_own_status || !recorder.has_withheld_failure());
         match self.learn_marks(has_succeeded, recorder) {

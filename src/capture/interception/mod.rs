@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use known::{KnownProvider, reads_certificates_below};
 pub use own_roots::Inspection;
-pub use platform::{Platform, Runtime};
+pub use platform::{Platform, Runtime, build_information};
 
 /// From the least careful to the most.
 #[derive(Clone, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]

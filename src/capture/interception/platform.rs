@@ -69,16 +69,21 @@ impl Platform {
 
 impl Runtime {
     pub fn of(program: &Path) -> Self {
-        let read = || {
-            let file = ReadCache::new(File::open(program).ok()?);
-            let program = object::File::parse(&file).ok()?;
-            let section = |name| program.section_by_name(name);
-            match section(".go.buildinfo").or_else(|| section("__go_buildinfo")) {
-                Some(info) => Some(Self::Go(go_minor(info.data().ok()?).unwrap_or(0))),
-                None => section(".gopclntab").map(|_| Self::Go(0)),
-            }
-        };
-        read().unwrap_or(Self::Other)
+        match build_information(program) {
+            Some(information) => Self::Go(go_minor(&information).unwrap_or(0)),
+            None => Self::Other,
+        }
+    }
+}
+
+/// What a Go program says of how it was built, which for an old one is nothing.
+pub fn build_information(program: &Path) -> Option<Vec<u8>> {
+    let file = ReadCache::new(File::open(program).ok()?);
+    let program = object::File::parse(&file).ok()?;
+    let section = |name| program.section_by_name(name);
+    match section(".go.buildinfo").or_else(|| section("__go_buildinfo")) {
+        Some(information) => information.data().ok().map(Vec::from),
+        None => section(".gopclntab").map(|_| Vec::new()),
     }
 }
 

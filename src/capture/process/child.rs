@@ -22,20 +22,6 @@ pub fn ensure_runnable(command: &[OsString]) -> anyhow::Result<()> {
     }
 }
 
-/// Whether a program that goes by Terraform's name only starts it, and may change its environment.
-pub fn is_launcher(program: &std::path::Path) -> bool {
-    /// Terraform is far larger than any version manager's launcher.
-    const SMALLEST_PROGRAM: u64 = 30 << 20;
-
-    let program = std::fs::canonicalize(program).unwrap_or_default();
-    let name = program.file_name().unwrap_or_default().to_string_lossy();
-    let is_large = (program.metadata()).is_ok_and(|file| file.len() >= SMALLEST_PROGRAM);
-    !is_large
-        || !["terraform", "tofu"]
-            .iter()
-            .any(|known| name.contains(known))
-}
-
 /// Runs the command to its end, outliving any interrupt, and returns its status as a shell would.
 pub fn run(command: &[OsString], environment: &[(OsString, OsString)]) -> anyhow::Result<u8> {
     let (program, arguments) = command.split_first().context("no command to run")?;

@@ -6,6 +6,7 @@ pub mod child;
 pub mod descendants;
 pub mod environment;
 pub mod marks;
+pub mod program;
 pub mod pty;
 pub mod scratch;
 #[cfg(unix)]

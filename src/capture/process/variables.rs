@@ -89,6 +89,17 @@ impl Environment {
         self.0.extend(self.with_record(variables));
     }
 
+    /// As `restored`, for these variables alone.
+    pub fn restore(&mut self, names: &[&str]) {
+        let own = self.clone().restored();
+        for name in names {
+            match own.get(name) {
+                Some(value) => self.set(name, value),
+                None => self.remove(name),
+            }
+        }
+    }
+
     /// With the user's own values again. One that a script has changed since stays as it is.
     pub fn restored(mut self) -> Self {
         let replaced = self.text(REPLACED).unwrap_or_default();

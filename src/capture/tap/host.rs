@@ -1,5 +1,6 @@
 //! Stands in for one Terraform invocation's providers, for as long as that invocation lives.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::fd::AsFd;
@@ -26,7 +27,7 @@ use super::marking::Marking;
 use super::options::Options;
 use super::plugin::{self, Launcher, Plugin};
 use super::preflight::{Origin, Preflight, Reach};
-use super::{kubeconfig, succession, wrapper};
+use super::{kubeconfig, stand_ins, succession};
 use crate::capture::interception::KnownProvider;
 use crate::capture::process::descendants::Descendants;
 use crate::capture::process::marks::TerraformCommand;
@@ -48,6 +49,8 @@ pub struct Offer {
     pub core_log: PathBuf,
     /// No provider is left for Terraform to start.
     pub is_whole: bool,
+    /// The folder of stand-ins for its provisioners' programs, if it needs any.
+    pub stand_ins: Option<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -134,8 +137,12 @@ impl Host {
         let workspace = Workspace::at(directory);
         let preflight = Preflight::of(program, &workspace)?;
         let runs_provisioners = matches!(command, "apply" | "destroy" | "test");
-        if runs_provisioners && !preflight.providers.is_empty() && !options.is_forced {
-            preflight.ensure_no_nested_terraform(&wrapper::wrapped_programs())?;
+        let mut programs = BTreeSet::new();
+        if runs_provisioners && !preflight.providers.is_empty() {
+            match preflight.provisioners_programs() {
+                Err(_) if options.is_forced => {}
+                found => programs = found?,
+            }
         }
         let folder = scratch::private_folder()?;
         let places = Places {
@@ -148,6 +155,9 @@ impl Host {
             providers: Map::new(),
             core_log: folder.path().join("core.log"),
             is_whole: false,
+            stand_ins: (!programs.is_empty())
+                .then(|| stand_ins::for_provisioners(hub, &programs))
+                .transpose()?,
         };
         let (link, log) = (Link::open(hub)?, CoreLog::create(&offer.core_log)?);
         let (shared_log, backup) = (log.share()?, Backup::start());

@@ -1,12 +1,12 @@
 //! The tap's end in `tfwire run`: puts the wrappers in place, and records what hosts report.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use anyhow::Context;
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ use super::inbox::Inbox;
 use super::kubeconfig::Clusters;
 use super::link::{Invoked, Message, SOCKET};
 use super::options::{OPTIONS_FILE, Options};
-use super::{PROGRAMS, TERRAGRUNT, wrapper};
+use super::stand_ins;
 use crate::capture::process::marks::TerraformCommand;
 use crate::capture::process::scratch;
 use crate::capture::proxy::Instances;
@@ -39,6 +39,9 @@ pub struct Tap {
 struct Invocations {
     most: Option<Invoked>,
     untapped: Vec<(Option<u32>, Result<TerraformCommand, String>)>,
+    /// Those that have not handed over, each with what to say of that.
+    launchers: BTreeMap<u32, String>,
+    too_old: Option<PathBuf>,
 }
 
 /// Who learns what the tap sees.
@@ -58,42 +61,10 @@ impl Tap {
         instances: Instances,
     ) -> anyhow::Result<Self> {
         let folder = scratch::private_folder()?;
-        let (hub, own) = (folder.path(), env::current_exe()?);
+        let hub = folder.path();
         fs::write(hub.join(OPTIONS_FILE), serde_json::to_vec(options)?)?;
         let listener = UnixListener::bind(hub.join(SOCKET)).context("cannot create a socket")?;
-        let link = |subfolder: &str, name: &str, target: &Path| {
-            let path = hub.join(subfolder).join(name);
-            fs::create_dir_all(hub.join(subfolder))
-                .and_then(|()| symlink(target, &path))
-                .map(|()| path)
-        };
-        // A wrapper for a program that is not installed would make scripts think that it is.
-        // Each has a folder to itself, which it can take off `PATH`.
-        let mut folders = Vec::new();
-        let wrapped = PROGRAMS.into_iter().chain([TERRAGRUNT]);
-        for name in wrapped.clone().filter(|name| which::which(name).is_ok()) {
-            let folder = format!("{name}-bin");
-            link(&folder, name, &own)?;
-            folders.push(hub.join(folder));
-        }
-        let mut direct = None;
-        if let Some(program) = command
-            .first()
-            .map(PathBuf::from)
-            .filter(|program| program.components().count() > 1)
-            && let Some(name) = wrapped.clone().find(|name| program.ends_with(name))
-        {
-            link("direct", wrapper::TARGET, &std::path::absolute(program)?)?;
-            direct = Some(link("direct", name, &own)?);
-        }
-        let path = env::var_os("PATH").context("PATH is not set")?;
-        let path = env::join_paths(folders.into_iter().chain(env::split_paths(&path)))?;
-
-        environment.push(("PATH".into(), path));
-        command
-            .iter_mut()
-            .zip(direct)
-            .for_each(|(program, wrapper)| *program = wrapper.into());
+        environment.extend(stand_ins::for_command(hub, command)?);
         let invocations = Arc::<Mutex<_>>::default();
         let observers = Observers {
             sink: sink.clone(),
@@ -127,6 +98,11 @@ impl Tap {
         std::mem::take(&mut self.invocations.lock().untapped)
     }
 
+    /// The folder of the last Terraform that was too old to be tapped.
+    pub fn folder_of_too_old(&self) -> Option<PathBuf> {
+        self.invocations.lock().too_old.clone()
+    }
+
     /// Once the command has gone, waits a little for the hosts to finish.
     pub fn settle(&self) {
         let started = Instant::now();
@@ -134,6 +110,9 @@ impl Tap {
             thread::sleep(Duration::from_millis(2));
         }
         self.inbox.catch_up();
+        for message in std::mem::take(&mut self.invocations.lock().launchers).into_values() {
+            self.sink.emit(Event::Notice(Notice::now(message)));
+        }
         let notice = match self.invocations.lock().most {
             None => Notice::now(
                 "the command ran no `terraform` or `tofu` from PATH, so only its traffic is recorded".into(),
@@ -171,6 +150,16 @@ impl Observers {
                     .untapped
                     .push((Some(process), command));
             }
+            Message::Launcher(process, message) => {
+                self.invocations.lock().launchers.insert(process, message);
+            }
+            Message::HandedOver(process) => {
+                let mut invocations = self.invocations.lock();
+                if invocations.launchers.remove(&process).is_some() {
+                    (invocations.untapped).retain(|(own, _)| *own != Some(process));
+                }
+            }
+            Message::TooOld(folder) => self.invocations.lock().too_old = Some(folder),
             Message::HostBegan | Message::HostFinished => {}
             Message::Decided {
                 instance,

@@ -25,6 +25,12 @@ pub enum Message {
     Notice(Notice),
     /// A wrapper was called.
     Invoked(Invoked),
+    /// This process is about to become a launcher. The user is told the text if it never hands over.
+    Launcher(u32, String),
+    /// That launcher has reached a wrapper, which speaks for the command from here on.
+    HandedOver(u32),
+    /// A Terraform that is too old for the tap works in this folder.
+    TooOld(PathBuf),
     /// A host's first message, and its last. A link that closes between them has lost its host.
     HostBegan,
     HostFinished,
@@ -112,13 +118,15 @@ impl Link {
     }
 
     pub fn say_untapped(&self, what: &str, why: &anyhow::Error) {
-        self.say(format!(
-            "the configuration of {what} is not recorded, only its traffic: {why:#}"
-        ));
+        self.say(untapped_notice(what, why));
     }
 
     pub fn say_unproxied(&self, what: &str, why: &anyhow::Error) {
         let message = format!("the traffic of {what} is not recorded: {why:#}");
         self.send(&Message::Notice(Notice::of_gap(Gap::Traffic, message)));
     }
+}
+
+pub fn untapped_notice(what: &str, why: &anyhow::Error) -> String {
+    format!("the configuration of {what} is not recorded, only its traffic: {why:#}")
 }

@@ -7,10 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+use super::hand_over::read_script;
 use crate::terraform::workspace::Arguments;
-
-/// No shim that is a script is larger.
-const LARGEST_SCRIPT: u64 = 64 << 10;
 
 pub struct Managed {
     pub program: PathBuf,
@@ -41,8 +39,7 @@ pub fn resolve(
     if shim.ends_with("mise") {
         return ask(&shim, &["exec", "--"]);
     }
-    let is_script = shim.metadata().ok()?.len() <= LARGEST_SCRIPT;
-    let script = is_script.then(|| fs::read_to_string(&shim).ok())??;
+    let script = read_script(&shim)?;
     if let Some(asdf) = script.lines().find_map(asdf_in) {
         return ask(Path::new(&asdf), &["env", name]);
     }

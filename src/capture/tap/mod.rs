@@ -16,6 +16,7 @@ mod backup;
 mod conduit;
 mod connection;
 mod core_log;
+mod hand_over;
 mod host;
 mod hub;
 mod inbox;
@@ -30,6 +31,8 @@ mod options;
 mod plugin;
 mod preflight;
 mod provider_log;
+mod shell;
+mod stand_ins;
 mod succession;
 mod wrapper;
 

@@ -2,12 +2,14 @@
 //! and must end with the same status, remote state, lock and files.
 
 mod backends;
+mod launchers;
 mod resources;
 mod surroundings;
 mod trust;
 
 use std::process::Child;
 
+use crate::lab::{VAULT_TOKEN, Vault, config, lab};
 use crate::stack::{Stack, member};
 use crate::support::wait_until;
 
@@ -74,6 +76,33 @@ fn is_recorded(stack: &Stack, part_of_url: &str) -> bool {
 
 fn has_recorded(part_of_url: &str) -> impl Fn(&Stack) {
     move |stack| assert!(is_recorded(stack, part_of_url))
+}
+
+fn by_path(stack: &Stack) -> String {
+    let folder = stack.program.replace("tofu", "opentofu");
+    lab(&format!("{folder}/bin/{}", stack.program))
+        .display()
+        .to_string()
+}
+
+/// The vault provider at `host`, and a resource that it misspells a field of.
+fn vault_typo(stack: &Stack, vault: &Vault, host: &str, settings: &str) -> String {
+    require(stack, "vault", "5.9.0");
+    let typo = config("vault-typo");
+    let resources = &typo[typo.find("resource").unwrap()..];
+    // Both runs of a row share the server.
+    let mount = format!("path = \"transit-{}\"", stack.acme.port);
+    format!(
+        "provider \"vault\" {{\n address = \"https://{host}:{}\"\n token = {VAULT_TOKEN:?}\n {settings}\n}}\n{}",
+        vault.port,
+        resources.replace("path = \"transit\"", &mount)
+    )
+}
+
+fn has_found_the_typo(stack: &Stack) {
+    let output = stack.output();
+    assert!(output.contains("error[misspelled-field]") && !output.contains("not recorded"));
+    assert!(!stack.outside.read("r.jsonl").contains(VAULT_TOKEN));
 }
 
 fn await_pause(stack: &Stack) {

@@ -4,7 +4,6 @@ use std::fs;
 use std::process::Child;
 
 use super::*;
-use crate::lab::lab;
 use crate::support::{Ran, signal};
 
 const IN_A_SHELL: [&str; 3] = ["bash", "-c", "PROGRAM apply -auto-approve; true"];
@@ -31,13 +30,6 @@ fn the_shell_around_terraform_is_terminated() {
 #[test]
 fn the_process_that_the_user_started_is_killed() {
     row(137, |stack| orphan_terraform(stack, "KILL"), is_tapped);
-}
-
-fn by_path(stack: &Stack) -> String {
-    let folder = stack.program.replace("tofu", "opentofu");
-    lab(&format!("{folder}/bin/{}", stack.program))
-        .display()
-        .to_string()
 }
 
 #[test]
@@ -85,7 +77,7 @@ fn a_shim_looks_for_the_next_program_on_path() {
         stack.variables.push(("PATH", path.into_string().unwrap()));
         start(stack, &around("true"), &APPLY)
     };
-    row(0, play, has_recorded("/members"));
+    row(0, play, is_tapped);
 }
 
 #[test]

@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::*;
 use crate::kubernetes::Cluster;
-use crate::lab::{VAULT_TOKEN, Vault};
 use crate::pki::Pki;
 use crate::stack::tfwire;
 use crate::support::Ran;

@@ -59,10 +59,10 @@ fn an_apply_that_fails_without_the_tap_keeps_its_values_only_if_asked() {
 }
 
 #[test]
-fn a_script_runs_terraform_by_its_path() {
+fn terraform_is_started_in_a_way_that_cannot_be_followed() {
     assert_shape_only(apply(&[], "", |stack| {
         let script = format!(
-            "#!/bin/sh\n{} \"$@\"\n",
+            "#!/bin/sh\nnice {} \"$@\"\n",
             lab("terraform/bin/terraform").display()
         );
         stack.outside.write_program("deploy", &script);
@@ -72,7 +72,7 @@ fn a_script_runs_terraform_by_its_path() {
 
 #[test]
 fn terraform_has_another_name_and_its_state_gives_the_marks() {
-    let (recording, _) = apply(&[], "", |stack| {
+    let (recording, _) = apply(&["--no-tap"], "", |stack| {
         let renamed = stack.outside.path("terraform-bin");
         std::os::unix::fs::symlink(lab("terraform/bin/terraform"), &renamed).unwrap();
         vec![renamed.display().to_string()]

@@ -9,9 +9,8 @@ mod origin;
 mod overrides;
 mod package;
 mod provisioners;
-mod shell;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -131,9 +130,11 @@ impl Preflight {
         })
     }
 
-    /// Fails if a provisioner might start a Terraform by another name than those `wrapped`.
-    pub fn ensure_no_nested_terraform(&self, wrapped: &[&str]) -> anyhow::Result<()> {
-        provisioners::ensure_harmless(files(&self.modules), &self.directory, wrapped)
+    /// The programs on `PATH` below which a provisioner might start another Terraform. Fails if one
+    /// might do that in some other way.
+    pub fn provisioners_programs(&self) -> anyhow::Result<BTreeSet<String>> {
+        let is_on_path = |name: &str| which::which(name).is_ok();
+        provisioners::programs(&self.modules, &self.directory, &is_on_path)
     }
 
     /// Whether the provider's blocks set nothing but these arguments.
