@@ -3,20 +3,18 @@
 //!
 //! A setting counts by its value as well as its name, so a provider need not be known.
 
-use std::ffi::OsString;
+use std::env;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::{env, io};
 
-use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
 
-use super::platform::constants;
-use super::{Decision, KnownProvider};
+use super::inspection::settings;
+use super::{Decision, Inspection, KnownProvider, Terms};
 use crate::capture::tls::expand_home;
 use crate::wire::pattern::pattern;
 use crate::wire::value::name::{Words, words};
@@ -34,15 +32,6 @@ const LARGEST_FILE: u64 = 4 << 20;
 static SETTING: LazyLock<Regex> =
     pattern!(r#"([A-Za-z][\w-]*)"?[ \t]*[:=][ \t]*["']?([^\s"',{}\[]+)"#);
 
-/// One instance of a provider.
-pub struct Inspection<'a> {
-    pub source: &'a str,
-    pub program: &'a Path,
-    pub directory: &'a Path,
-    pub variables: &'a [(OsString, OsString)],
-    pub ca: &'a CertificateDer<'a>,
-}
-
 /// What one setting gives the provider.
 #[derive(Clone, Copy, Default)]
 struct Content {
@@ -57,8 +46,10 @@ struct Content {
 impl Inspection<'_> {
     /// `block` is the provider's block, or the arguments of a resource that may have roots of its own.
     pub fn decide(&self, block: &Value) -> Decision {
-        let mut settings = Vec::new();
-        self.add_strings("", block, &mut settings);
+        let mut settings = Vec::from_iter(settings(block).iter().map(|setting| {
+            let content = self.content(setting.name, &setting.text, self.directory, true);
+            (setting.name.to_owned(), content)
+        }));
         let in_block = settings.len();
         settings.extend(self.in_environment());
 
@@ -75,12 +66,14 @@ impl Inspection<'_> {
         if settings[..in_block].iter().any(|(_, own)| own.has_roots) {
             settings.truncate(in_block);
         }
-        match (settings.iter()).find(|(_, own)| own.has_roots && !own.has_our_ca) {
-            Some((name, _)) => Decision::Tunnel(format!(
+        let foreign = (settings.iter()).find(|(_, own)| own.has_roots && !own.has_our_ca);
+        Decision {
+            objection: foreign.map(|(name, _)| format!(
                 "it has roots of its own, from `{name}`. To see inside, append tfwire's CA (`tfwire ca path`) to them, and pass the server's CA with --upstream-ca FILE."
             )),
-            None => Decision::Decrypt {
-                has_client_certificate,
+            terms: Terms {
+                skips_verification: self.skips_verification(block),
+                lacks_client_key: has_client_certificate,
             },
         }
     }
@@ -91,48 +84,18 @@ impl Inspection<'_> {
         self.content("", &file, self.directory, false).has_our_ca
     }
 
-    fn variable(&self, name: &str) -> Option<String> {
-        let (_, value) = self.variables.iter().find(|(own, _)| own == name)?;
-        Some(value.to_string_lossy().into_owned()).filter(|value| !value.is_empty())
-    }
-
-    fn add_strings(&self, name: &str, value: &Value, settings: &mut Vec<(String, Content)>) {
-        match value {
-            Value::String(text) if !text.is_empty() => {
-                settings.push((
-                    name.to_owned(),
-                    self.content(name, text, self.directory, true),
-                ));
-            }
-            Value::Array(items) => {
-                for item in items {
-                    self.add_strings(name, item, settings);
-                }
-            }
-            Value::Object(members) => {
-                for (name, member) in members {
-                    self.add_strings(name, member, settings);
-                }
-            }
-            _ => {}
-        }
-    }
-
     fn in_environment(&self) -> Vec<(String, Content)> {
-        let mut settings = Vec::new();
-        for (name, value) in self.variables {
-            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+        let content = |name: &str, value: &str| self.content(name, value, self.directory, false);
+        let variables = self.variables_it_reads(|name, value| {
             let is_about_tls = |word: &String| ROOT_WORDS.has(word) || VARIABLE_WORDS.has(word);
-            if name != ADDED_ROOTS && !value.is_empty() && words(&name).iter().any(is_about_tls) {
-                let content = self.content(&name, &value, self.directory, false);
-                let matters =
-                    content.has_roots || content.has_certificate || content.has_private_key;
-                if matters && !content.has_our_ca {
-                    settings.push((name.into_owned(), content));
-                }
+            name != ADDED_ROOTS && words(name).iter().any(is_about_tls) && {
+                let own = content(name, value);
+                (own.has_roots || own.has_certificate || own.has_private_key) && !own.has_our_ca
             }
-        }
-        self.keep_those_it_reads(&mut settings);
+        });
+        let variables = variables.iter();
+        let mut settings =
+            Vec::from_iter(variables.map(|(name, value)| (name.clone(), content(name, value))));
 
         let known = KnownProvider::of(self.source);
         let is_overridden = known
@@ -155,39 +118,6 @@ impl Inspection<'_> {
             }
         }
         settings
-    }
-
-    /// All providers share one environment. A variable is this one's if its program holds the name,
-    /// or could put it together from its own.
-    fn keep_those_it_reads(&self, variables: &mut Vec<(String, Content)>) {
-        // Keys alone decide nothing, and are not worth reading a large program for.
-        if !variables
-            .iter()
-            .any(|(_, own)| own.has_roots || own.has_certificate)
-        {
-            return;
-        }
-        let search = || {
-            let names = AhoCorasick::new(variables.iter().map(|(name, _)| name));
-            let names = names.map_err(io::Error::other)?;
-            let found = names.stream_find_iter(constants(self.program)?);
-            found
-                .map(|found| Ok(found?.pattern().as_usize()))
-                .collect::<io::Result<Vec<_>>>()
-        };
-        let Ok(found) = search() else {
-            return;
-        };
-        let held: Vec<_> = found
-            .into_iter()
-            .map(|at| variables[at].0.clone())
-            .collect();
-        let own_name = self.source.rsplit('/').next().unwrap_or_default();
-        let prefix = own_name.to_uppercase().replace('-', "_");
-        // Of two names that overlap, the search reports only one.
-        variables.retain(|(name, _)| {
-            name.starts_with(&prefix) || held.iter().any(|own| name.contains(own))
-        });
     }
 
     /// `value` may be PEM, base64 of that, or a path to either or to a file of settings.
@@ -291,12 +221,11 @@ mod tests {
             variables: &variables,
             ca: &b"ours"[..].into(),
         };
-        match inspection.decide(&block) {
-            Decision::Tunnel(why) => why.split('`').nth(1).unwrap().into(),
-            Decision::Decrypt {
-                has_client_certificate: true,
-            } => "decrypted, with a certificate".into(),
-            Decision::Decrypt { .. } => "decrypted".into(),
+        let decision = inspection.decide(&block);
+        match decision.objection {
+            Some(why) => why.split('`').nth(1).unwrap().into(),
+            None if decision.terms.lacks_client_key => "decrypted, with a certificate".into(),
+            None => "decrypted".into(),
         }
     }
 

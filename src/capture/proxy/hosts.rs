@@ -19,6 +19,7 @@ pub struct Hosts(Mutex<HashMap<Target, Arc<Host>>>);
 
 pub struct Host {
     pub tls: UpstreamTls,
+    pub approach: Approach,
     /// `--client-cert` names it, so its request for a certificate is no reason to tunnel.
     pub has_identity: bool,
     /// Why its connections are relayed without decrypting.
@@ -29,6 +30,15 @@ pub struct Host {
     pub accepted: AtomicBool,
     /// How many clients left in the middle of our handshake without saying why.
     pub abandoned: AtomicUsize,
+}
+
+/// How our handshake differs from the usual one, for an instance with settings of its own.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Approach {
+    /// The server is not verified.
+    pub is_lenient: bool,
+    /// Which of the instance's client certificates is presented.
+    pub identity: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,6 +72,7 @@ impl Host {
     /// `Some(None)` answers a request for a client certificate with none.
     pub fn new(trust: Arc<Trust>, identity: Option<Option<Identity>>) -> anyhow::Result<Self> {
         Ok(Self {
+            approach: Approach::default(),
             has_identity: identity.is_some(),
             tls: UpstreamTls::new(trust, identity.flatten())?,
             tunnelled: OnceLock::new(),

@@ -4,10 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use rustls::pki_types::CertificateDer;
 
-use super::hosts::Host;
-use super::{REATTACHED, Target, now};
+use super::private::PrivateServer;
+use super::{Network, REATTACHED, Target, now};
 use crate::capture::interception::Decision;
 use crate::capture::tls::{Identity, Trust};
 use crate::model::exchange::Timestamp;
@@ -27,6 +26,7 @@ struct Instance {
     /// Of `REATTACHED` alone: when each of its calls in flight began.
     calls: HashSet<Timestamp>,
     servers: HashMap<Target, Arc<PrivateServer>>,
+    on_its_terms: HashMap<Target, Arc<PrivateServer>>,
     decided: Option<Decided>,
 }
 
@@ -49,21 +49,6 @@ pub(super) fn is_tapped(instance: &str) -> bool {
     instance.starts_with(TAPPED)
 }
 
-/// A server with a CA of its own, for which one instance was made to trust ours too. Other clients
-/// would refuse our certificate, so to them the server stays unknown, and is tunnelled.
-pub(super) struct PrivateServer {
-    pub anonymous: Arc<Host>,
-    identities: Vec<(Identity, Arc<Host>)>,
-}
-
-impl PrivateServer {
-    /// The server, as reached by the holder of this certificate.
-    pub fn as_client(&self, certificate: &CertificateDer) -> Option<Arc<Host>> {
-        let mut identities = self.identities.iter();
-        identities.find_map(|(identity, host)| identity.is(certificate).then(|| host.clone()))
-    }
-}
-
 impl Instances {
     /// Has `update` called before each request and tunnel, to pass on what the tap has seen by then.
     pub fn before_traffic(&self, update: impl Fn() + Send + Sync + 'static) {
@@ -74,20 +59,16 @@ impl Instances {
         self.update.get().iter().for_each(|update| update());
     }
 
-    /// Of several decisions for one instance, the most careful counts.
+    /// Replaces any earlier decision.
     pub fn decide(&self, instance: &str, source: String, process: Option<u32>, decision: Decision) {
         let mut instances = self.by_name.lock();
-        let decided = &mut instances.entry(instance.to_owned()).or_default().decided;
-        if decided
-            .as_ref()
-            .is_none_or(|earlier| earlier.decision < decision)
-        {
-            *decided = Some(Decided {
-                source,
-                process,
-                decision,
-            });
-        }
+        let instance = instances.entry(instance.to_owned()).or_default();
+        instance.on_its_terms.clear();
+        instance.decided = Some(Decided {
+            source,
+            process,
+            decision,
+        });
     }
 
     pub(super) fn decided(&self, instance: &str) -> Option<Decided> {
@@ -110,28 +91,32 @@ impl Instances {
         target: Target,
         trust: Trust,
         identities: Vec<Identity>,
-    ) -> anyhow::Result<()> {
-        let trust = Arc::new(trust);
-        let host = |identity| Host::new(trust.clone(), Some(identity)).map(Arc::new);
-        let identities = (identities.into_iter())
-            .map(|identity| anyhow::Ok((identity.clone(), host(Some(identity))?)));
-        let server = PrivateServer {
-            identities: identities.collect::<Result<_, _>>()?,
-            anonymous: host(None)?,
-        };
+    ) {
+        let server = PrivateServer::with(trust.into(), identities);
         let mut instances = self.by_name.lock();
         let instance = instances.entry(instance.to_owned()).or_default();
         instance.servers.insert(target, Arc::new(server));
-        Ok(())
     }
 
-    pub(super) fn server(&self, instance: &str, target: &Target) -> Option<Arc<PrivateServer>> {
-        self.by_name
-            .lock()
-            .get(instance)?
-            .servers
-            .get(target)
-            .cloned()
+    /// `None` where the instance treats the server as any client does, or is tunnelled to it.
+    pub(super) fn server(
+        &self,
+        instance: &str,
+        target: &Target,
+        network: &Network,
+    ) -> Option<Arc<PrivateServer>> {
+        let mut instances = self.by_name.lock();
+        let instance = instances.get_mut(instance)?;
+        if let Some(server) = instance.servers.get(target) {
+            return Some(server.clone());
+        }
+        let Decision { objection, terms } = &instance.decided.as_ref()?.decision;
+        if objection.is_some() || terms.are_usual() {
+            return None;
+        }
+        let server = instance.on_its_terms.entry(target.clone());
+        let create = || PrivateServer::new(terms, target, network).into();
+        Some(server.or_insert_with(create).clone())
     }
 
     /// While a reattached provider has a call in flight, requests without an instance count as its own.

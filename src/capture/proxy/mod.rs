@@ -20,6 +20,7 @@ mod instances;
 mod own_traffic;
 mod parent;
 mod pings;
+mod private;
 mod relay;
 mod reply;
 mod serve;
@@ -28,8 +29,8 @@ mod tunnel;
 mod upstream;
 
 use std::net::{SocketAddr, TcpListener};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -120,6 +121,7 @@ impl Proxy {
             settings,
             sink,
             hosts: hosts::Hosts::default(),
+            untrusted: OnceLock::new(),
             last_id: AtomicU64::new(0),
         });
         // One thread outruns any apply, and spends nothing on handing tasks between threads.
@@ -177,12 +179,19 @@ struct Shared {
     sink: Arc<dyn EventSink>,
     hosts: hosts::Hosts,
     instances: Instances,
+    /// A CA that no client trusts, for the servers that nobody vouches for.
+    untrusted: OnceLock<Option<Authority>>,
     last_id: AtomicU64,
 }
 
 impl Shared {
     fn next_id(&self) -> ExchangeId {
         ExchangeId(self.last_id.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+
+    fn untrusted_authority(&self) -> Option<&Authority> {
+        let create = || Some(Authority::temporary().ok()?.0);
+        self.untrusted.get_or_init(create).as_ref()
     }
 
     fn notice(&self, message: String) {

@@ -18,7 +18,8 @@ use super::failure::{Fault, Symptom, tls_error};
 use super::greeting::{HTTP1, HTTP2, TLS_HANDSHAKE, cleartext_http, read_hello, speaks_http};
 use super::handshake::{Obstacle, handshake};
 use super::hosts::{Host, Reason};
-use super::instances::{Decided, PrivateServer, is_tapped};
+use super::instances::{Decided, is_tapped};
+use super::private::PrivateServer;
 use super::relay::{relay, relay_handshake};
 use super::serve::{Route, serve};
 use super::upstream::Destination;
@@ -54,7 +55,11 @@ impl Tunnel {
         let started = now();
         shared.instances.note_use(instance.as_deref());
         Self {
-            private: (instance.as_ref()).and_then(|own| shared.instances.server(own, &target)),
+            private: (instance.as_ref()).and_then(|own| {
+                shared
+                    .instances
+                    .server(own, &target, &shared.settings.network)
+            }),
             decided: (instance.as_ref()).and_then(|own| shared.instances.decided(own)),
             untapped: instance
                 .is_none()
@@ -71,7 +76,7 @@ impl Tunnel {
 
     async fn run(&self, mut client: Client) -> Option<()> {
         let host = match &self.private {
-            Some(server) => server.anonymous.clone(),
+            Some(server) => server.first_host()?,
             None => self.shared.hosts.get(&self.shared, &self.target).ok()?,
         };
         let upstream = match self.shared.settings.is_offline() {
@@ -109,7 +114,7 @@ impl Tunnel {
         } else if !client_speaks_first(&mut client, &mut upstream).await? {
             self.relay_unknown(client, upstream).await;
         } else if client.ahead.first() == Some(&TLS_HANDSHAKE) {
-            self.intercept(client, upstream, &host).await;
+            self.intercept(client, upstream, host).await;
         } else if let Some(http2) = cleartext_http(&client.ahead) {
             let hangup = client.hangup.clone();
             serve(
@@ -138,7 +143,7 @@ impl Tunnel {
                 ));
             }
             _ if self.private.is_some() => return false,
-            Some(Decided { source, decision: Decision::Tunnel(why), .. }) => {
+            Some(Decided { source, decision: Decision { objection: Some(why), .. }, .. }) => {
                 self.shared.tunnelled(format!("the traffic of {source} is tunnelled, not recorded: {why}"));
             }
             Some(_) => return false,
@@ -158,17 +163,17 @@ impl Tunnel {
 
     /// Whether the server wants a certificate that the client has, and we do not.
     fn lacks_identity(&self, host: &Host) -> bool {
-        let has_one = Decision::Decrypt {
-            has_client_certificate: true,
-        };
-        self.decided
-            .as_ref()
-            .is_some_and(|own| own.decision == has_one)
+        (self.decided.as_ref()).is_some_and(|own| own.decision.terms.lacks_client_key)
             && !host.has_identity
             && host.tls.certificate_request().is_some()
     }
 
-    async fn intercept(&self, mut client: Client, upstream: Upstream, host: &Host) -> Option<()> {
+    async fn intercept(
+        &self,
+        mut client: Client,
+        upstream: Upstream,
+        mut host: Arc<Host>,
+    ) -> Option<()> {
         let Some((hello, length)) = read_hello(&mut client)
             .await
             .filter(|(h, _)| speaks_http(h))
@@ -194,26 +199,29 @@ impl Tunnel {
 
         let mut upstream = match upstream {
             Some(Ok(dialled)) => {
-                let handshake = handshake(dialled, host, &name, offered);
+                let handshake = self.handshake(dialled, &mut host, &name, offered);
                 match self.unless_gone(&mut client, Stage::Tls, handshake).await? {
-                    Ok(_) if self.lacks_identity(host) => {
+                    Ok(_) if self.lacks_identity(&host) => {
                         let obstacle = Obstacle {
                             reason: Reason::ClientCertificate,
                             lasting: false,
                         };
-                        return self.hand_over(client, host, obstacle).await;
+                        return self.hand_over(client, &host, obstacle).await;
                     }
                     Ok((secured, agreed)) => {
                         protocol = agreed;
                         Some(Ok(secured))
                     }
-                    Err(obstacle) => return self.hand_over(client, host, obstacle).await,
+                    Err(obstacle) => return self.hand_over(client, &host, obstacle).await,
                 }
             }
             other => other,
         };
 
-        let authority = &self.shared.settings.authority;
+        let authority = match host.approach.is_lenient {
+            true => self.shared.untrusted_authority()?,
+            false => &self.shared.settings.authority,
+        };
         let is_unsure = !host.has_identity || self.private.is_some();
         let config = if is_unsure && host.tls.certificate_request().is_some() {
             authority.asking_config(&name, protocol.as_slice())
@@ -228,17 +236,17 @@ impl Tunnel {
         {
             Ok(stream) => stream,
             Err(error) => {
-                self.client_refused(host, &error);
+                self.client_refused(&host, &error);
                 return None;
             }
         };
         host.accepted.store(true, Relaxed);
         let shown = stream.get_ref().1.peer_certificates();
         let shown = shown.and_then(<[_]>::first);
-        let mut own_host = self.private.as_ref().map(|server| server.anonymous.clone());
-        if let Some((server, certificate)) = self.private.as_ref().zip(shown) {
-            // Our handshake was made without it, so the first request gets a new connection.
-            (own_host, upstream) = (server.as_client(certificate), None);
+        let own_host = (self.private.as_ref()).and_then(|server| server.as_client(&host, shown));
+        if (own_host.as_ref()).is_some_and(|own| own.approach != host.approach) {
+            // Our handshake was made as another client, so the first request gets a new connection.
+            upstream = None;
         }
         if shown.is_some() && own_host.is_none() {
             // Without the client's identity the API would answer as to a stranger.
@@ -253,6 +261,32 @@ impl Tunnel {
         let route = self.route(Some(name), protocol == Some(HTTP2), own_host);
         serve(stream, hangup, self.shared.clone(), route, upstream).await;
         None
+    }
+
+    /// Tries each approach that the instance allows, and leaves the last one in `host`.
+    async fn handshake(
+        &self,
+        mut dialled: Dialled,
+        host: &mut Arc<Host>,
+        name: &str,
+        offered: Vec<Vec<u8>>,
+    ) -> Result<(Dialled, Option<&'static [u8]>), Obstacle> {
+        loop {
+            let obstacle = match handshake(dialled, host, name, offered.clone()).await {
+                Err(obstacle) => obstacle,
+                secured => return secured,
+            };
+            let next =
+                (self.private.as_ref()).and_then(|own| own.next_host(host, &obstacle.reason));
+            let Some(next) = next else {
+                return Err(obstacle);
+            };
+            let passing = Obstacle {
+                lasting: false,
+                ..obstacle
+            };
+            (dialled, *host) = (self.dial().await.or(Err(passing))?, next);
+        }
     }
 
     /// Lets the client make the handshake that we could not, on a new connection.
@@ -296,6 +330,13 @@ impl Tunnel {
         let silent = tls_error(error).is_none();
         if silent && (host.accepted.load(Relaxed) || host.abandoned.fetch_add(1, Relaxed) == 0) {
             return;
+        }
+        if host.approach.is_lenient {
+            let why = "no trusted CA signed the server's certificate";
+            return self.record(
+                Stage::Tls,
+                format!("the client refused {}: {why}", self.target),
+            );
         }
         if !self.shared.settings.is_offline() {
             host.tunnel_from_now_on(&self.shared, &self.target, Reason::ClientRefused);

@@ -63,14 +63,21 @@ impl Launcher {
         };
         let process = plugin.server;
         let decision = match known.is_never_decrypted {
-            true => Ok(Decision::Tunnel(NEVER_DECRYPTED.into())),
+            true => Ok(Decision::tunnel(NEVER_DECRYPTED.into())),
             false => self.inspect(started, process, call),
         };
+        let decision = decision.unwrap_or_else(|why| Decision::tunnel(format!("{why:#}.")));
+        let mut decided = plugin.decided.lock();
+        if let Some(earlier) = &mut *decided
+            && !earlier.add(decision.clone())
+        {
+            return;
+        }
         self.witness.link.send(&Message::Decided {
             instance: plugin.instance.clone(),
             source: self.source.clone(),
             process,
-            decision: decision.unwrap_or_else(|why| Decision::Tunnel(format!("{why:#}."))),
+            decision: decided.get_or_insert(decision).clone(),
         });
     }
 
@@ -102,7 +109,7 @@ impl Launcher {
             let objection = (options.platform)
                 .objection_to_provider(Runtime::of(&program), inspection.has_bundle());
             if let Some(why) = objection {
-                return Ok(Decision::Tunnel(why));
+                return Ok(Decision::tunnel(why));
             }
         }
         let settings = [&call.configured, &call.prior]

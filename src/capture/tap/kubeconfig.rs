@@ -139,7 +139,7 @@ impl Clusters {
                 roots.extend(tls::parse_certificates(&cluster.roots, &cluster.name)?);
                 identities.extend(cluster.identities.iter().cloned());
             }
-            instances.add_server(instance, server.clone(), Trust::only(roots), identities)?;
+            instances.add_server(instance, server.clone(), Trust::only(roots), identities);
         }
         Ok(())
     }

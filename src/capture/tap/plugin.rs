@@ -20,6 +20,7 @@ use super::connection::Witness;
 use super::host::Places;
 use super::options::Options;
 use super::preflight::Reach;
+use crate::capture::interception::Decision;
 use crate::capture::process::variables::Environment;
 use crate::capture::proxy;
 use crate::capture::tap::provider_log;
@@ -59,6 +60,8 @@ pub struct Plugin {
     /// The process that serves, which a launcher may have started. Known once it is connected to.
     pub server: Option<u32>,
     pub started_with: Option<StartedWith>,
+    /// What the proxy was last told of it.
+    pub decided: Mutex<Option<Decision>>,
 }
 
 pub struct StartedWith {
@@ -87,6 +90,7 @@ impl Launcher {
                 process: None,
                 server: None,
                 started_with: None,
+                decided: Mutex::default(),
             }),
         }
     }
@@ -167,6 +171,7 @@ impl Launcher {
             socket: socket.into(),
             process: Some(process),
             server: None,
+            decided: Mutex::default(),
             started_with: Some(StartedWith {
                 program: executable.to_owned(),
                 environment,

@@ -43,6 +43,13 @@ impl Authority {
         })
     }
 
+    /// One whose key never leaves memory, with its certificate as PEM.
+    pub fn temporary() -> anyhow::Result<(Self, String)> {
+        let key = super::new_key()?;
+        let certificate = self_signed(&key)?;
+        Ok((Self::new(certificate.clone(), key)?, certificate))
+    }
+
     /// Serves `host`, a name or an IP address, with these ALPN protocols.
     pub fn server_config(&self, host: &str, alpn: &[&[u8]]) -> anyhow::Result<Arc<ServerConfig>> {
         self.config(host, alpn, Arc::new(NoClientAuth))

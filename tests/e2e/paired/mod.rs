@@ -3,6 +3,7 @@
 
 mod backends;
 mod launchers;
+mod own_tls;
 mod resources;
 mod surroundings;
 mod trust;

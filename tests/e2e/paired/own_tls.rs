@@ -1,0 +1,71 @@
+//! Providers with TLS settings of their own. No server here has a CA that the system trusts.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::*;
+
+/// Applies the two members first, since a provider that cannot connect may fail the whole plan.
+fn start_after_members(stack: &Stack, blocks: &str) -> Child {
+    let script = "PROGRAM apply -auto-approve -target=acme_member.b && PROGRAM apply -auto-approve";
+    start(stack, &(around("true") + blocks), &["sh", "-c", script])
+}
+
+#[test]
+fn vault_skips_verification() {
+    let vault = Vault::start();
+    let play = |stack: &mut Stack| {
+        let blocks = vault_typo(stack, &vault, "vault.lab.test", "skip_tls_verify = true");
+        start(stack, &(around("true") + &blocks), &APPLY)
+    };
+    row_on("terraform", 0, &play, &has_found_the_typo);
+}
+
+#[test]
+fn an_alias_that_verifies_still_refuses_the_server() {
+    let vault = Vault::start();
+    let play = |stack: &mut Stack| {
+        let lenient = vault_typo(stack, &vault, "vault.lab.test", "skip_tls_verify = true");
+        let strict = format!(
+            r##"provider "vault" {{
+                 alias       = "strict"
+                 address     = "https://vault.lab.test:{}"
+                 token       = {VAULT_TOKEN:?}
+                 max_retries = 0
+               }}
+               resource "vault_policy" "strict" {{
+                 provider   = vault.strict
+                 name       = "strict"
+                 policy     = "# none"
+                 depends_on = [vault_transit_secret_backend_key.orders, acme_member.b]
+               }}
+            "##,
+            vault.port
+        );
+        start(stack, &(around("true") + &lenient + &strict), &APPLY)
+    };
+    row_on("tofu", 1, &play, &|stack| {
+        assert!(is_recorded(stack, "/keys/orders") && !is_recorded(stack, "/acl/strict"));
+        assert!(stack.output().contains("x509"));
+    });
+}
+
+/// The provider has no such setting, though the variable's name looks like one.
+#[test]
+fn a_provider_that_only_seems_to_skip_verification_still_refuses_the_server() {
+    let play = |stack: &mut Stack| {
+        let (port, own) = (stack.backend.secure.address.port(), stack.provider(5));
+        let block = own[own.find("provider \"acme\"").unwrap()..]
+            .replace(
+                &format!("api.acme.test:{}", stack.acme.port),
+                &format!("api.test:{port}"),
+            )
+            .replace("client_id ", "alias = \"other\"\n client_id ");
+        let other = member("c", "").replace(" role", " provider = acme.other\n role");
+        stack.variables.push(("ACME_INSECURE", "true".into()));
+        start_after_members(stack, &(block + &other))
+    };
+    row_on("terraform", 1, &play, &|stack| {
+        assert_eq!(stack.backend.secure.requests.load(SeqCst), 0);
+        assert!(stack.output().contains("x509") && !stack.output().contains("tfwire ca trust"));
+    });
+}
