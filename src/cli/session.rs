@@ -102,6 +102,8 @@ pub struct Session {
     pub password: Option<String>,
     environment: Variables,
     platform: Platform,
+    /// As PEM.
+    private_ca: String,
     objection_to_untapped: Option<String>,
     /// Where the proxies are that ours chains through. `None` in a replay.
     parents: Option<String>,
@@ -179,9 +181,11 @@ impl Session {
             }
             None => api,
         };
+        let (private_authority, private_ca) = tls::Authority::temporary()?;
         let proxy_settings = proxy::Settings {
             connections,
             authority,
+            private_authority,
             password: password.clone(),
             network,
             is_for_command: clients == Clients::Command,
@@ -203,6 +207,7 @@ impl Session {
             password,
             environment,
             platform,
+            private_ca,
             objection_to_untapped,
             parents,
         })
@@ -399,6 +404,7 @@ impl Session {
                     .ok()
                     .filter(|own| own.to_str().is_some()),
                 platform: self.platform,
+                private_ca: self.private_ca.clone(),
                 is_forced: self.args.force_tap,
                 keeps_values: self.args.keep_values || self.args.no_redact,
                 takes_all_traffic: self.args.all_traffic || self.parents.is_none(),

@@ -26,6 +26,7 @@ pub fn serve(args: &ProxyArgs, standby: &Standby) -> anyhow::Result<ExitCode> {
     let settings = proxy::Settings {
         connections: surroundings::connection_limit(false)?,
         authority: Authority::open(&takeover.ca_folder)?,
+        private_authority: Authority::temporary()?.0,
         password: Some(takeover.password.clone()),
         network: network.or_else(|_| without_files.network(&settings, address))?,
         objection_to_untapped: takeover.objection_to_untapped.clone(),

@@ -4,6 +4,8 @@ use crate::lab::{APPLY, Server, Workspace, config, lab, loud, route_to};
 use crate::pki::{Issued, Pki};
 use crate::support::{Ran, Sandbox, free_port, wait_until};
 
+pub const ADMIN_TOKEN: &str = "fake-admin-token";
+
 pub struct Cluster {
     _servers: [Server; 2],
     files: Sandbox,
@@ -22,6 +24,10 @@ impl Cluster {
         files.write("server.pem", server.certificate);
         files.write("server.key", server.key);
         files.write("admin.pem", format!("{}{}", admin.key, admin.certificate));
+        files.write(
+            "tokens.csv",
+            format!("{ADMIN_TOKEN},admin,1,system:masters\n"),
+        );
         let [store, peers, port] = [free_port(), free_port(), free_port()];
         let url = |port| format!("http://127.0.0.1:{port}");
         let mut etcd = files.command(lab("kubernetes/bin/etcd"));
@@ -37,7 +43,7 @@ impl Cluster {
         let flags = format!(
             "--etcd-servers={} --secure-port={port} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
              --endpoint-reconciler-type=none --tls-cert-file=server.pem --tls-private-key-file=server.key \
-             --client-ca-file=ca.pem --service-account-key-file=server.pem --service-account-signing-key-file=server.key \
+             --client-ca-file=ca.pem --token-auth-file=tokens.csv --service-account-key-file=server.pem --service-account-signing-key-file=server.key \
              --service-account-issuer=https://k8s.lab.test --service-cluster-ip-range=10.96.0.0/24 --authorization-mode=RBAC \
              --disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
             url(store)
@@ -106,20 +112,14 @@ fn get(files: &Sandbox, port: u16, path: &str) -> Ran {
 }
 
 #[test]
-fn a_cluster_that_needs_a_client_certificate_is_tunnelled() {
+fn a_client_certificate_in_the_environment_needs_no_option() {
     let workspace = Workspace::new(&config("kubernetes"));
-    let ran = Cluster::start().apply(&workspace, &[]);
-    assert!(
-        ran.stderr.contains("--client-cert k8s.lab.test=FILE"),
-        "{}",
-        ran.stderr
-    );
-    assert!(
-        !ran.stderr.contains("none of the traffic"),
-        "{}",
-        ran.stderr
-    );
-    assert!(workspace.records("r.jsonl", "request").is_empty());
+    let cluster = Cluster::start();
+    let ran = cluster.apply(&workspace, &[]);
+    assert!(!ran.stderr.contains("not recorded"), "{}", ran.stderr);
+    let recording = workspace.read("r.jsonl");
+    assert!(recording.contains("/secrets"));
+    assert!(!recording.contains(cluster.admin.key.lines().nth(1).unwrap()));
 }
 
 #[test]

@@ -18,12 +18,14 @@ pub struct Inspection<'a> {
     pub program: &'a Path,
     pub directory: &'a Path,
     pub variables: &'a [(OsString, OsString)],
-    pub ca: &'a CertificateDer<'a>,
+    /// Our CAs: the one in every bundle, and the one that only a provider's own roots get.
+    pub ours: &'a [CertificateDer<'a>],
 }
 
 /// A text or a flag in a block, under the nearest name.
 pub struct Setting<'a> {
     pub name: &'a str,
+    pub pointer: String,
     pub text: Cow<'a, str>,
 }
 
@@ -46,7 +48,12 @@ pub fn settings(block: &Value) -> Vec<Setting<'_>> {
             }
             _ => return,
         };
-        found.push(Setting { name, text });
+        let pointer = at.clone();
+        found.push(Setting {
+            name,
+            pointer,
+            text,
+        });
     }
     let mut found = Vec::new();
     add("", block, &mut String::new(), &mut found);
@@ -54,7 +61,7 @@ pub fn settings(block: &Value) -> Vec<Setting<'_>> {
 }
 
 impl Inspection<'_> {
-    pub(super) fn variable(&self, name: &str) -> Option<String> {
+    pub fn variable(&self, name: &str) -> Option<String> {
         let (_, value) = self.variables.iter().find(|(own, _)| own == name)?;
         Some(value.to_string_lossy().into_owned()).filter(|value| !value.is_empty())
     }

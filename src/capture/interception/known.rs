@@ -22,6 +22,8 @@ pub struct KnownProvider {
     pub overriding_variable: Option<&'static str>,
     /// It merges the kubeconfigs in `KUBE_CONFIG_PATHS`, so that one of ours can add to them.
     pub takes_kubeconfig_overlay: bool,
+    /// The default of `config_path`: the first of these that is set.
+    pub default_kubeconfig: &'static [&'static str],
 }
 
 const UNKNOWN: KnownProvider = KnownProvider {
@@ -32,6 +34,7 @@ const UNKNOWN: KnownProvider = KnownProvider {
     settings_files: &[],
     overriding_variable: None,
     takes_kubeconfig_overlay: false,
+    default_kubeconfig: &[],
 };
 
 const POD_CA: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
@@ -39,6 +42,19 @@ const KUBERNETES: KnownProvider = KnownProvider {
     settings_files: &["$KUBE_CONFIG_PATH", "$KUBE_CONFIG_PATHS", POD_CA],
     overriding_variable: Some("KUBE_CLUSTER_CA_CERT_DATA"),
     ..UNKNOWN
+};
+
+const ANY_KUBECONFIG: KnownProvider = KnownProvider {
+    settings_files: &[
+        "$KUBE_CONFIG_PATH",
+        "$KUBE_CONFIG_PATHS",
+        "$KUBE_CONFIG",
+        "$KUBECONFIG",
+        "$KUBECONFIG_PATH",
+        "~/.kube/config",
+        POD_CA,
+    ],
+    ..KUBERNETES
 };
 
 const KNOWN: &[KnownProvider] = &[
@@ -67,21 +83,23 @@ const KNOWN: &[KnownProvider] = &[
     },
     KnownProvider {
         names: &["helm"],
+        takes_kubeconfig_overlay: true,
         has_roots_in_resources: true,
         ..KUBERNETES
     },
     KnownProvider {
-        names: &["argocd", "flux", "k8s", "kubectl", "kustomization"],
-        settings_files: &[
-            "$KUBE_CONFIG_PATH",
-            "$KUBE_CONFIG_PATHS",
+        names: &["kubectl"],
+        default_kubeconfig: &[
             "$KUBE_CONFIG",
             "$KUBECONFIG",
-            "$KUBECONFIG_PATH",
+            "$KUBE_CONFIG_PATH",
             "~/.kube/config",
-            POD_CA,
         ],
-        ..KUBERNETES
+        ..ANY_KUBECONFIG
+    },
+    KnownProvider {
+        names: &["argocd", "flux", "k8s", "kustomization"],
+        ..ANY_KUBECONFIG
     },
     KnownProvider {
         names: &["openstack", "opentelekomcloud"],

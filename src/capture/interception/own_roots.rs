@@ -1,111 +1,168 @@
 //! Finds the certificates that a provider is given, in its block, its environment and the files that
-//! those name. A provider with roots of its own trusts no others, so it would refuse ours.
-//!
-//! A setting counts by its value as well as its name, so a provider need not be known.
+//! those name. A provider with roots of its own trusts no others, so it refuses ours unless they are added.
 
+use std::collections::BTreeSet;
 use std::env;
-use std::path::Path;
-use std::sync::LazyLock;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::Regex;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
 
-use super::inspection::settings;
+use super::content::{self, Content, Form, ROOT_WORDS};
+use super::inspection::{Setting, settings};
 use super::{Decision, Inspection, KnownProvider, Terms};
-use crate::capture::tls::expand_home;
-use crate::wire::pattern::pattern;
+use crate::capture::tls::{self, Identity};
 use crate::wire::value::name::{Words, words};
 
-/// In the singular. A thumbprint pins the server's own certificate.
-const ROOT_WORDS: Words =
-    Words("authority ca cabundle cacert cacrt cafile capath rootca thumbprint truststore");
-/// Other variables are not looked into.
-const VARIABLE_WORDS: Words = Words("cert certificate crt key pem root ssl tls trust");
+/// Other variables, and a resource's other arguments, are not looked into.
+const TLS_WORDS: Words = Words("cert certificate crt key pem root ssl tls trust");
 /// Go reads this one beside `SSL_CERT_FILE`, and not in its place.
 const ADDED_ROOTS: &str = "SSL_CERT_DIR";
-const LARGEST_FILE: u64 = 4 << 20;
 
-/// `key: value` or `key = value`, in YAML, JSON, TOML or an INI file.
-static SETTING: LazyLock<Regex> =
-    pattern!(r#"([A-Za-z][\w-]*)"?[ \t]*[:=][ \t]*["']?([^\s"',{}\[]+)"#);
-
-/// What one setting gives the provider.
-#[derive(Clone, Copy, Default)]
-struct Content {
-    has_certificate: bool,
-    has_private_key: bool,
-    /// By its name, or by a key in the file that it names.
-    has_roots: bool,
-    has_our_ca: bool,
-    has_client_certificate: bool,
-}
+/// Each with the name that the user knows it by.
+type Contents = Vec<(String, Content)>;
 
 impl Inspection<'_> {
-    /// `block` is the provider's block, or the arguments of a resource that may have roots of its own.
+    /// `block` is the provider's block, as the provider gets it.
     pub fn decide(&self, block: &Value) -> Decision {
-        let mut settings = Vec::from_iter(settings(block).iter().map(|setting| {
-            let content = self.content(setting.name, &setting.text, self.directory, true);
-            (setting.name.to_owned(), content)
-        }));
-        let in_block = settings.len();
-        settings.extend(self.in_environment());
+        let mut elsewhere = self.in_variables();
+        elsewhere.extend(self.in_known_files());
+        self.weigh(block, self.in_block(block, true), elsewhere)
+    }
 
-        let has_key = settings.iter().any(|(_, content)| content.has_private_key);
-        let mut has_client_certificate = false;
-        for (_, content) in &mut settings {
-            // A certificate that nothing names as a root is the client's own, if there is a key for it.
-            let is_unnamed = content.has_certificate && !content.has_roots;
-            content.has_client_certificate |= is_unnamed && has_key;
-            content.has_roots |= is_unnamed && !content.has_client_certificate;
-            has_client_certificate |= content.has_client_certificate;
-        }
-        // Roots in the block go before those from elsewhere.
-        if settings[..in_block].iter().any(|(_, own)| own.has_roots) {
-            settings.truncate(in_block);
-        }
-        let foreign = (settings.iter()).find(|(_, own)| own.has_roots && !own.has_our_ca);
-        Decision {
-            objection: foreign.map(|(name, _)| format!(
-                "it has roots of its own, from `{name}`. To see inside, append tfwire's CA (`tfwire ca path`) to them, and pass the server's CA with --upstream-ca FILE."
-            )),
-            terms: Terms {
-                skips_verification: self.skips_verification(block),
-                lacks_client_key: has_client_certificate,
-            },
-        }
+    /// A resource's arguments are stored, so they stay as they are, and its key is not used. Those
+    /// with other names are data for the API, as a chart's values are.
+    pub fn decide_for_resource(&self, arguments: &Value) -> Decision {
+        let mut contents = self.in_block(arguments, false);
+        contents.retain(|(name, _)| is_about_tls(name));
+        let mut decision = self.weigh(arguments, contents, Vec::new());
+        decision.terms.lacks_client_key |= !decision.terms.identities.is_empty();
+        decision
+    }
+
+    /// What the block and the variables add to a kubeconfig.
+    pub fn terms_of_block(&self, block: &Value) -> Terms {
+        let own = self.in_block(block, false);
+        let may_get_one = own.iter().any(|(_, own)| own.may_give_certificate);
+        let mut terms = self.weigh(block, own, self.in_variables()).terms;
+        terms.lacks_client_key |= may_get_one;
+        terms
+    }
+
+    /// The settings that our CAs can be added to, each with its pointer and its text. One that only
+    /// holds a certificate, and is not named as a root, may be meant for the API.
+    pub fn root_settings(&self, block: &Value) -> Vec<(String, Form, String)> {
+        let mut named = settings(block);
+        named.retain(|setting| content::names_roots(&words(setting.name)));
+        let found = named.into_iter().filter_map(|setting| {
+            let (form, text) = content::resolve(setting.name, &setting.text, self.directory);
+            let lacks_ours = content::certificates(&text).all(|own| !self.ours.contains(&own));
+            (lacks_ours && content::is_extendable(&text)).then_some((setting.pointer, form, text))
+        });
+        found.collect()
     }
 
     /// Whether the file in `SSL_CERT_FILE` has our CA.
     pub fn has_bundle(&self) -> bool {
         let file = self.variable("SSL_CERT_FILE").unwrap_or_default();
-        self.content("", &file, self.directory, false).has_our_ca
+        self.content("", &file, false).has_our_ca
     }
 
-    fn in_environment(&self) -> Vec<(String, Content)> {
-        let content = |name: &str, value: &str| self.content(name, value, self.directory, false);
-        let variables = self.variables_it_reads(|name, value| {
-            let is_about_tls = |word: &String| ROOT_WORDS.has(word) || VARIABLE_WORDS.has(word);
-            name != ADDED_ROOTS && words(name).iter().any(is_about_tls) && {
-                let own = content(name, value);
-                (own.has_roots || own.has_certificate || own.has_private_key) && !own.has_our_ca
+    fn weigh(&self, block: &Value, mut contents: Contents, elsewhere: Contents) -> Decision {
+        let in_block = contents.len();
+        contents.extend(elsewhere);
+        let keys = Vec::from_iter(contents.iter().flat_map(|(_, own)| own.keys.clone()));
+        let mut terms = Terms {
+            skips_verification: self.skips_verification(block),
+            ..Terms::default()
+        };
+        for (_, content) in &mut contents {
+            // A certificate that nothing names as a root is the client's own, if there is a key for it.
+            if !content.has_roots && content.client_certificates.is_empty() {
+                match keys.is_empty() {
+                    true => content.has_roots = content.certificates.is_some(),
+                    false => (content.client_certificates).extend(content.certificates.clone()),
+                }
             }
-        });
-        let variables = variables.iter();
-        let mut settings =
-            Vec::from_iter(variables.map(|(name, value)| (name.clone(), content(name, value))));
+            for certificate in &content.client_certificates {
+                let mut pairs = keys.iter().map(|key| format!("{key}\n{certificate}"));
+                let pair = pairs.find(|pair| Identity::is_pair(pair, keys.len() == 1));
+                terms.lacks_client_key |= pair.is_none();
+                terms.identities.extend(pair);
+            }
+        }
+        let may_get_one = contents.iter().any(|(_, own)| own.may_give_certificate);
+        // Roots in the block go before those from elsewhere.
+        if contents[..in_block].iter().any(|(_, own)| own.has_roots) {
+            contents.truncate(in_block);
+        }
+        contents.retain(|(_, own)| own.has_roots);
+        let extended = BTreeSet::from_iter(contents.iter().map(|(_, own)| self.extended(own)));
+        let mut foreign = contents.iter().find(|(_, own)| !own.has_our_ca);
+        // Which of two sets of roots is meant for which server, only the provider knows.
+        if extended.len() > 1 {
+            foreign = foreign.or(contents.first());
+        }
+        terms.roots = extended.into_iter().next().flatten();
+        terms.lacks_client_key |= may_get_one && !terms.are_usual();
+        Decision {
+            objection: foreign.map(|(name, _)| format!(
+                "it has roots of its own, from `{name}`, that tfwire cannot add to. To see inside, append tfwire's CA (`tfwire ca path`) to them, and pass the server's CA with --upstream-ca FILE."
+            )),
+            terms,
+            servers: Vec::new(),
+        }
+    }
 
-        let known = KnownProvider::of(self.source);
-        let is_overridden = known
-            .overriding_variable
-            .and_then(|name| self.variable(name));
-        for &place in known
-            .settings_files
+    /// The provider's own roots, if it is we who have added to them.
+    fn extended(&self, content: &Content) -> Option<String> {
+        let all = content::certificates(content.certificates.as_ref()?);
+        let (ours, own): (Vec<_>, Vec<_>) = all.partition(|root| self.ours.contains(root));
+        self.ours
             .iter()
-            .filter(|_| is_overridden.is_none())
-        {
+            .all(|ca| ours.contains(ca))
+            .then(|| tls::to_pem(&own))
+    }
+
+    fn content(&self, name: &str, value: &str, reads_settings: bool) -> Content {
+        Content::of(name, value, self.directory, self.ours, reads_settings)
+    }
+
+    fn in_block(&self, block: &Value, reads_settings: bool) -> Contents {
+        let mut texts = settings(block);
+        texts.retain(|own| block.pointer(&own.pointer).is_some_and(Value::is_string));
+        let content = |own: &Setting| {
+            let content = self.content(own.name, &own.text, reads_settings);
+            (own.name.to_owned(), content)
+        };
+        texts.iter().map(content).collect()
+    }
+
+    fn in_variables(&self) -> Contents {
+        let content_of = |name: &str, value: &str| {
+            let content = (name != ADDED_ROOTS && is_about_tls(name))
+                .then(|| self.content(name, value, false));
+            content.filter(|own| !own.has_our_ca).unwrap_or_default()
+        };
+        let mut variables = self.variables_it_reads(|name, value| {
+            let content = content_of(name, value);
+            content.has_roots || content.certificates.is_some()
+        });
+        // Keys alone decide nothing, and are not worth reading a large program for.
+        if !variables.is_empty() {
+            variables.extend(self.variables_it_reads(|name, value| {
+                let content = content_of(name, value);
+                !content.keys.is_empty() && content.certificates.is_none()
+            }));
+        }
+        let variables = variables.iter();
+        (variables.map(|(name, value)| (name.clone(), content_of(name, value)))).collect()
+    }
+
+    fn in_known_files(&self) -> Contents {
+        let known = KnownProvider::of(self.source);
+        let is_overridden =
+            (known.overriding_variable).is_some_and(|own| self.variable(own).is_some());
+        let mut contents = Contents::new();
+        for &place in known.settings_files.iter().filter(|_| !is_overridden) {
             let files = match place.strip_prefix('$') {
                 Some(name) => {
                     Vec::from_iter(env::split_paths(&self.variable(name).unwrap_or_default()))
@@ -113,70 +170,24 @@ impl Inspection<'_> {
                 None => vec![place.into()],
             };
             for file in files {
-                let content = self.content("", &file.to_string_lossy(), self.directory, true);
-                settings.push((place.trim_start_matches('$').to_owned(), content));
+                let content = self.content("", &file.to_string_lossy(), true);
+                contents.push((place.trim_start_matches('$').to_owned(), content));
             }
         }
-        settings
-    }
-
-    /// `value` may be PEM, base64 of that, or a path to either or to a file of settings.
-    fn content(&self, name: &str, value: &str, folder: &Path, reads_settings: bool) -> Content {
-        let path = folder.join(expand_home(value.as_ref()));
-        let decoded = BASE64_STANDARD.decode(value.trim()).ok();
-        let (text, folder) = match read_small(&path) {
-            Some(text) => (text, path.parent().unwrap_or(folder)),
-            None => (
-                decoded
-                    .and_then(|bytes| String::from_utf8(bytes).ok())
-                    .unwrap_or(value.into()),
-                folder,
-            ),
-        };
-        let name = words(name);
-        let mut certificates = CertificateDer::pem_slice_iter(text.as_bytes()).flatten();
-        let mut content = Content {
-            has_certificate: text.contains("-----BEGIN CERTIFICATE-----"),
-            has_private_key: text.contains("PRIVATE KEY-----"),
-            has_our_ca: certificates.any(|certificate| certificate == *self.ca),
-            ..Content::default()
-        };
-        content.has_roots = content.has_our_ca || names_roots(&name);
-        content.has_client_certificate = content.has_certificate
-            && !content.has_roots
-            && name.iter().any(|word| word == "client");
-        if reads_settings && !content.has_certificate {
-            for setting in SETTING.captures_iter(&text) {
-                let inner = self.content(&setting[1], &setting[2], folder, false);
-                content.has_roots |= inner.has_roots;
-                content.has_our_ca |= inner.has_our_ca;
-                content.has_client_certificate |= inner.has_client_certificate;
-            }
-        }
-        content
+        contents
     }
 }
 
-/// Microsoft's "authority host" is where to log in.
-fn names_roots(name: &[String]) -> bool {
-    let has = |word: &str| name.iter().any(|own| own == word);
-    let is_root_word =
-        |word: &String| ROOT_WORDS.has(word) && (word != "authority" || has("certificate"));
-    name.iter().any(is_root_word) || has("root") && (has("cert") || has("certificate"))
-}
-
-/// Only a regular file, since what is read from a pipe would be lost to the provider.
-fn read_small(path: &Path) -> Option<String> {
-    let is_small = path
-        .metadata()
-        .is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE);
-    is_small.then(|| crate::capture::tls::read_pem(path).ok())?
+fn is_about_tls(name: &str) -> bool {
+    let is_telling = |word: &String| ROOT_WORDS.has(word) || TLS_WORDS.has(word);
+    words(name).iter().any(is_telling)
 }
 
 #[cfg(test)]
 mod tests {
     use std::fs;
 
+    use base64::prelude::{BASE64_STANDARD, Engine};
     use serde_json::json;
 
     use super::*;
@@ -219,12 +230,15 @@ mod tests {
             program: &folder.path().join("program"),
             directory: folder.path(),
             variables: &variables,
-            ca: &b"ours"[..].into(),
+            ours: &[b"ours"[..].into(), b"added"[..].into()],
         };
         let decision = inspection.decide(&block);
         match decision.objection {
             Some(why) => why.split('`').nth(1).unwrap().into(),
             None if decision.terms.lacks_client_key => "decrypted, with a certificate".into(),
+            None if decision.terms.roots == Some(tls::to_pem(&[b"theirs"[..].into()])) => {
+                "decrypted, by its roots".into()
+            }
             None => "decrypted".into(),
         }
     }
@@ -232,7 +246,20 @@ mod tests {
     #[test]
     fn roots_in_a_block_are_found_by_name_or_by_value() {
         let theirs = certificate(b"theirs");
+        let extended = |own: &str| [own, &certificate(b"ours"), &certificate(b"added")].concat();
+        let exec = |command| json!({"ca": extended(&theirs), "exec": [{"command": command}]});
         for (block, expected) in [
+            (exec("/usr/bin/aws"), "decrypted, by its roots"),
+            (exec("tsh"), "decrypted, with a certificate"),
+            (
+                json!({"ca": extended(&theirs), "proxy_ca": extended(&certificate(b"other"))}),
+                "ca",
+            ),
+            (json!({"client_certificate_path": "a.pfx"}), "decrypted"),
+            (
+                json!({"client_certificate_path": "a.pfx", "insecure": true}),
+                "decrypted, with a certificate",
+            ),
             (
                 json!({"token": "abcd", "ca_file": null, "ca_pem": "", "use_ca": true}),
                 "decrypted",

@@ -144,14 +144,7 @@ impl Bundles {
         roots.push(self.ca.clone());
         let mut seen = std::collections::HashSet::new();
         roots.retain(|root| seen.insert(root.clone()));
-        let blocks: Vec<_> = roots
-            .iter()
-            .map(|root| pem::Pem::new("CERTIFICATE", &root[..]))
-            .collect();
-        pem::encode_many_config(
-            &blocks,
-            pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF),
-        )
+        tls::to_pem(&roots)
     }
 
     fn write(&self, roots: Roots) -> anyhow::Result<OsString> {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use rustls::CertificateError;
+use rustls::pki_types::CertificateDer;
 use tokio::io::AsyncBufReadExt;
 
 use super::dial::Dialled;
@@ -38,13 +39,19 @@ impl From<io::Error> for Obstacle {
     }
 }
 
-/// Our handshake with the API, and the HTTP version that it chose.
+pub struct Secured {
+    pub dialled: Dialled,
+    /// The HTTP version that the API chose.
+    pub protocol: Option<&'static [u8]>,
+    pub chain: Vec<CertificateDer<'static>>,
+}
+
 pub async fn handshake(
     dialled: Dialled,
     host: &Host,
     name: &str,
     offered: Vec<Vec<u8>>,
-) -> Result<(Dialled, Option<&'static [u8]>), Obstacle> {
+) -> Result<Secured, Obstacle> {
     let lasting = |reason| Obstacle {
         reason,
         lasting: true,
@@ -89,5 +96,10 @@ pub async fn handshake(
             )));
         }
     };
-    Ok((secured.boxed(), agreed))
+    let chain = secured.stream.get_ref().1.peer_certificates();
+    Ok(Secured {
+        chain: chain.unwrap_or_default().to_vec(),
+        dialled: secured.boxed(),
+        protocol: agreed,
+    })
 }

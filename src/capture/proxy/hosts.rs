@@ -45,6 +45,8 @@ pub struct Approach {
 pub enum Reason {
     Asked,
     Unverified(String),
+    /// As `Unverified`, for an instance with roots of its own.
+    OutsideOwnRoots(String),
     Incompatible(String),
     ClientCertificate,
     ClientRefused,
@@ -103,6 +105,9 @@ impl Reason {
             Self::Unverified(cause) => format!(
                 "tfwire cannot verify its certificate ({cause}). To decrypt it, pass its CA with --upstream-ca FILE."
             ),
+            Self::OutsideOwnRoots(cause) => {
+                format!("the CA in the provider's settings does not vouch for it ({cause}).")
+            }
             Self::Incompatible(cause) => {
                 format!("tfwire's TLS handshake with it failed ({cause}).")
             }

@@ -8,7 +8,6 @@ use parking_lot::Mutex;
 use super::private::PrivateServer;
 use super::{Network, REATTACHED, Target, now};
 use crate::capture::interception::Decision;
-use crate::capture::tls::{Identity, Trust};
 use crate::model::exchange::Timestamp;
 use crate::model::resource::ProviderCall;
 
@@ -26,12 +25,10 @@ struct Instance {
     /// Of `REATTACHED` alone: when each of its calls in flight began.
     calls: HashSet<Timestamp>,
     servers: HashMap<Target, Arc<PrivateServer>>,
-    on_its_terms: HashMap<Target, Arc<PrivateServer>>,
-    decided: Option<Decided>,
+    decided: Option<Arc<Decided>>,
 }
 
 /// What the tap has made of an instance that it started.
-#[derive(Clone)]
 pub(super) struct Decided {
     pub source: String,
     pub process: Option<u32>,
@@ -63,15 +60,15 @@ impl Instances {
     pub fn decide(&self, instance: &str, source: String, process: Option<u32>, decision: Decision) {
         let mut instances = self.by_name.lock();
         let instance = instances.entry(instance.to_owned()).or_default();
-        instance.on_its_terms.clear();
-        instance.decided = Some(Decided {
+        instance.servers.clear();
+        instance.decided = Some(Arc::new(Decided {
             source,
             process,
             decision,
-        });
+        }));
     }
 
-    pub(super) fn decided(&self, instance: &str) -> Option<Decided> {
+    pub(super) fn decided(&self, instance: &str) -> Option<Arc<Decided>> {
         self.by_name.lock().get(instance)?.decided.clone()
     }
 
@@ -82,20 +79,6 @@ impl Instances {
     /// Tunnels count too.
     pub fn last_used(&self, instance: &str) -> Option<Timestamp> {
         self.by_name.lock().get(instance)?.last_used
-    }
-
-    /// Has the instance's connections to `target` decrypted, each with the identity that it shows.
-    pub fn add_server(
-        &self,
-        instance: &str,
-        target: Target,
-        trust: Trust,
-        identities: Vec<Identity>,
-    ) {
-        let server = PrivateServer::with(trust.into(), identities);
-        let mut instances = self.by_name.lock();
-        let instance = instances.entry(instance.to_owned()).or_default();
-        instance.servers.insert(target, Arc::new(server));
     }
 
     /// `None` where the instance treats the server as any client does, or is tunnelled to it.
@@ -110,13 +93,15 @@ impl Instances {
         if let Some(server) = instance.servers.get(target) {
             return Some(server.clone());
         }
-        let Decision { objection, terms } = &instance.decided.as_ref()?.decision;
-        if objection.is_some() || terms.are_usual() {
-            return None;
-        }
-        let server = instance.on_its_terms.entry(target.clone());
-        let create = || PrivateServer::new(terms, target, network).into();
-        Some(server.or_insert_with(create).clone())
+        let (decision, name) = (&instance.decided.as_ref()?.decision, target.to_string());
+        let terms = match decision.servers.iter().find(|(own, _)| *own == name) {
+            Some((_, terms)) => terms,
+            None if decision.objection.is_some() || decision.terms.are_usual() => return None,
+            None => &decision.terms,
+        };
+        let server = Arc::new(PrivateServer::new(terms, target, network));
+        instance.servers.insert(target.clone(), server.clone());
+        Some(server)
     }
 
     /// While a reattached provider has a call in flight, requests without an instance count as its own.

@@ -70,6 +70,9 @@ pub struct Settings {
     /// How many clients are served at once. More wait, where they would run out of sockets and fail.
     pub connections: usize,
     pub authority: Authority,
+    /// Signs for a server that only an instance's own roots vouch for. It is added to those roots
+    /// and to no bundle, so another client in that process refuses it, as it would the server.
+    pub private_authority: Authority,
     /// Clients must present it, under any user name.
     pub password: Option<String>,
     pub network: Network,

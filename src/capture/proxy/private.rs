@@ -13,10 +13,11 @@ use super::hosts::{Approach, Host, Reason};
 use super::target::lookup;
 use super::{Network, Target};
 use crate::capture::interception::Terms;
-use crate::capture::tls::{Identity, Trust};
+use crate::capture::tls::{Identity, Trust, parse_certificates};
 
 pub struct PrivateServer {
     trust: Arc<Trust>,
+    pub has_own_roots: bool,
     skips_verification: bool,
     identities: Vec<Identity>,
     /// As `Host::new` takes it, for a client that shows none of `identities`.
@@ -28,20 +29,19 @@ pub struct PrivateServer {
 
 impl PrivateServer {
     pub fn new(terms: &Terms, target: &Target, network: &Network) -> Self {
-        let lent = lookup(&network.identities, target).cloned();
+        let roots =
+            (terms.roots.as_ref()).map(|text| parse_certificates(text, "").unwrap_or_default());
+        let identities = terms.identities.iter();
+        let identities = Vec::from_iter(identities.flat_map(|own| Identity::from_pem(own, "")));
+        let is_lacking = terms.lacks_client_key;
+        let lent =
+            lookup(&network.identities, target).filter(|_| is_lacking || identities.is_empty());
         Self {
+            has_own_roots: roots.is_some(),
+            trust: roots.map_or(network.trust.clone(), |own| Trust::only(own).into()),
             skips_verification: terms.skips_verification,
-            otherwise: lent.or((!terms.lacks_client_key).then_some(None)),
-            ..Self::with(network.trust.clone(), Vec::new())
-        }
-    }
-
-    pub fn with(trust: Arc<Trust>, identities: Vec<Identity>) -> Self {
-        Self {
-            trust,
-            skips_verification: false,
+            otherwise: lent.cloned().or((!is_lacking).then_some(None)),
             identities,
-            otherwise: Some(None),
             first: Mutex::default(),
             hosts: Mutex::default(),
         }
@@ -57,6 +57,12 @@ impl PrivateServer {
         let mut approach = failed.approach;
         match reason {
             Reason::Unverified(_) if self.skips_verification => approach.is_lenient = true,
+            // Under TLS 1.2, a server that insists on a certificate ends the handshake.
+            Reason::Incompatible(_)
+                if failed.tls.certificate_request().is_some() && !self.identities.is_empty() =>
+            {
+                approach.identity = Some(0)
+            }
             _ => {}
         }
         (approach != failed.approach).then(|| {

@@ -16,7 +16,7 @@ use super::client::Client;
 use super::dial::{Dialled, dial};
 use super::failure::{Fault, Symptom, tls_error};
 use super::greeting::{HTTP1, HTTP2, TLS_HANDSHAKE, cleartext_http, read_hello, speaks_http};
-use super::handshake::{Obstacle, handshake};
+use super::handshake::{Obstacle, Secured, handshake};
 use super::hosts::{Host, Reason};
 use super::instances::{Decided, is_tapped};
 use super::private::PrivateServer;
@@ -25,6 +25,7 @@ use super::serve::{Route, serve};
 use super::upstream::Destination;
 use super::{Shared, Target, now};
 use crate::capture::interception::{self, Decision, KnownProvider, process};
+use crate::capture::tls::Authority;
 use crate::model::event::Event;
 use crate::model::exchange::{Failure, Request, Stage, Timestamp, Url};
 
@@ -36,7 +37,7 @@ pub struct Tunnel {
     target: Target,
     instance: Option<String>,
     private: Option<Arc<PrivateServer>>,
-    decided: Option<Decided>,
+    decided: Option<Arc<Decided>>,
     untapped: Option<KnownProvider>,
     started: Timestamp,
 }
@@ -134,7 +135,7 @@ impl Tunnel {
     /// Whether this client might not accept our certificate, or must see the server's. Says so if so.
     fn is_left_alone(&self, client: &Client) -> bool {
         let target = &self.target;
-        match &self.decided {
+        match self.decided.as_deref() {
             Some(Decided { source, process: Some(provider), .. })
                 if client.ends().is_some_and(|ends| process::is_from_helper(ends, *provider)) =>
             {
@@ -197,6 +198,7 @@ impl Tunnel {
             .into_iter()
             .find(|p| offered.iter().any(|o| o == p));
 
+        let mut authority = &self.shared.settings.authority;
         let mut upstream = match upstream {
             Some(Ok(dialled)) => {
                 let handshake = self.handshake(dialled, &mut host, &name, offered);
@@ -208,9 +210,10 @@ impl Tunnel {
                         };
                         return self.hand_over(client, &host, obstacle).await;
                     }
-                    Ok((secured, agreed)) => {
-                        protocol = agreed;
-                        Some(Ok(secured))
+                    Ok(secured) => {
+                        authority = self.authority_for(&host, &secured, &name)?;
+                        protocol = secured.protocol;
+                        Some(Ok(secured.dialled))
                     }
                     Err(obstacle) => return self.hand_over(client, &host, obstacle).await,
                 }
@@ -218,13 +221,9 @@ impl Tunnel {
             other => other,
         };
 
-        let authority = match host.approach.is_lenient {
-            true => self.shared.untrusted_authority()?,
-            false => &self.shared.settings.authority,
-        };
         let is_unsure = !host.has_identity || self.private.is_some();
         let config = if is_unsure && host.tls.certificate_request().is_some() {
-            authority.asking_config(&name, protocol.as_slice())
+            authority.asking_config(&name, protocol.as_slice(), host.tls.named_authorities())
         } else {
             authority.server_config(&name, protocol.as_slice())
         };
@@ -263,6 +262,19 @@ impl Tunnel {
         None
     }
 
+    /// One that the client trusts just if it would trust this server.
+    fn authority_for(&self, host: &Host, server: &Secured, name: &str) -> Option<&Authority> {
+        let settings = &self.shared.settings;
+        let has_own_roots = self.private.as_ref().is_some_and(|own| own.has_own_roots);
+        if host.approach.is_lenient {
+            self.shared.untrusted_authority()
+        } else if has_own_roots && !settings.network.trust.accepts(&server.chain, name) {
+            Some(&settings.private_authority)
+        } else {
+            Some(&settings.authority)
+        }
+    }
+
     /// Tries each approach that the instance allows, and leaves the last one in `host`.
     async fn handshake(
         &self,
@@ -270,7 +282,7 @@ impl Tunnel {
         host: &mut Arc<Host>,
         name: &str,
         offered: Vec<Vec<u8>>,
-    ) -> Result<(Dialled, Option<&'static [u8]>), Obstacle> {
+    ) -> Result<Secured, Obstacle> {
         loop {
             let obstacle = match handshake(dialled, host, name, offered.clone()).await {
                 Err(obstacle) => obstacle,
@@ -279,7 +291,14 @@ impl Tunnel {
             let next =
                 (self.private.as_ref()).and_then(|own| own.next_host(host, &obstacle.reason));
             let Some(next) = next else {
-                return Err(obstacle);
+                let has_own_roots = self.private.as_ref().is_some_and(|own| own.has_own_roots);
+                return Err(match obstacle.reason {
+                    Reason::Unverified(cause) if has_own_roots => Obstacle {
+                        reason: Reason::OutsideOwnRoots(cause),
+                        ..obstacle
+                    },
+                    _ => obstacle,
+                });
             };
             let passing = Obstacle {
                 lasting: false,

@@ -44,6 +44,18 @@ impl Conduit {
         Ok(())
     }
 
+    /// Sends `bytes` in place of `count` that `peek` has shown.
+    pub fn replace(
+        mut from: &UnixStream,
+        mut to: &UnixStream,
+        count: usize,
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        // A death between the two repeats a request, which fails. The other order would leave Terraform waiting.
+        to.write_all(bytes)?;
+        from.read_exact(&mut vec![0; count])
+    }
+
     /// Carries on for a process that has died, until `from` ends.
     pub fn resume(outlet: OwnedFd, from: &UnixStream, mut to: &UnixStream) -> io::Result<()> {
         let mut bytes = PipeReader::from(outlet).chain(from);

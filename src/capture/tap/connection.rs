@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 
@@ -21,9 +21,11 @@ use super::plugin::{Launcher, Plugin};
 use super::preflight::Origin;
 use crate::model::exchange::Side;
 use crate::model::resource::{Diagnostic, Phase, ProviderCall, ResourceChange, Source};
-use crate::terraform::protocol::{self, Conversation, Progress, Schemas};
+use crate::terraform::protocol::{self, Arrival, Conversation, HeldBlock, Progress, Schemas};
 
 const SLOW_START: Duration = Duration::from_secs(5);
+/// Terraform sends a provider's block right after the call's headers.
+const SLOW_BLOCK: Duration = Duration::from_secs(5);
 
 /// Where all of a host's connections report, and learn addresses.
 pub struct Witness {
@@ -87,6 +89,8 @@ struct Reading {
 
 /// What a frame meant.
 enum Step {
+    /// The provider's block comes next, on this stream.
+    Configuring(u32),
     Began(Box<ResourceChange>),
     Ended(Box<ResourceChange>),
     /// Terraform takes this instance for a configured one that crashed.
@@ -243,8 +247,14 @@ impl Connection {
         plugin: &Plugin,
     ) -> io::Result<()> {
         let mut buffer = vec![0; 64 << 10];
+        let (launcher, mut configuring) = (&self.station.launcher, None);
         loop {
-            let mut unread = peek(from, &mut buffer)?;
+            let held =
+                (configuring.take()).and_then(|stream| await_block(from, &mut buffer, stream));
+            let changed = (held.as_ref())
+                .and_then(|held| launcher.configure(plugin, &held.value(), Some(held)));
+            let room = held.as_ref().map_or(buffer.len(), |held| held.length);
+            let mut unread = peek(from, &mut buffer[..room])?;
             let mut unsent = unread.len();
             if unsent == 0 {
                 return Ok(());
@@ -256,12 +266,21 @@ impl Connection {
                 };
                 match step {
                     Step::Mistaken => return Ok(()),
+                    Step::Configuring(_) if held.is_some() => {}
+                    Step::Configuring(stream) => {
+                        (configuring, unsent) = (Some(stream), unsent - unread.len());
+                        break;
+                    }
                     Step::Began(mut change) => {
                         let may_return_secret = self.mark(&mut change);
                         if let Some(call) = change.call_mut() {
                             call.may_return_secret = may_return_secret;
                         }
-                        self.station.launcher.decide(plugin, &change);
+                        if change.phase != Phase::Configure {
+                            launcher.reconsider(plugin, &change);
+                        } else if held.is_none() {
+                            launcher.configure(plugin, &change.configured.value, None);
+                        }
                         self.witness.link.send(&Message::Began(change));
                     }
                     Step::Ended(mut change) => {
@@ -276,7 +295,10 @@ impl Connection {
                     }
                 }
             }
-            conduit.pass(from, to, unsent)?;
+            match changed {
+                Some(frames) => Conduit::replace(from, to, unsent, &frames)?,
+                None => conduit.pass(from, to, unsent)?,
+            }
         }
     }
 
@@ -299,6 +321,9 @@ impl Connection {
             while !unread.is_empty() && reading.conversation.is_some() {
                 if let Some(step) = self.read_frame(&mut reading, side, unread, instance) {
                     return Some(step);
+                }
+                if let Some(stream) = reading.conversation.as_mut()?.take_configuring() {
+                    return Some(Step::Configuring(stream));
                 }
             }
             None
@@ -363,5 +388,18 @@ impl Connection {
                 Some(Step::Ended(change))
             }
         }
+    }
+}
+
+/// Leaves its bytes in the socket. `None` if it must go on as it comes.
+fn await_block(terraform: &UnixStream, buffer: &mut [u8], stream: u32) -> Option<HeldBlock> {
+    let started = Instant::now();
+    loop {
+        match HeldBlock::read(peek(terraform, buffer).ok()?, stream) {
+            Arrival::Whole(held) => return Some(held),
+            Arrival::Partial if started.elapsed() < SLOW_BLOCK => {}
+            _ => return None,
+        }
+        std::thread::sleep(Duration::from_millis(1));
     }
 }

@@ -235,7 +235,7 @@ impl Host {
         if let Origin::Locked(locked) = origin
             && KnownProvider::of(origin.source()).takes_kubeconfig_overlay
             && command != "test"
-            && preflight.sets_only(locked, kubeconfig::NEUTRAL_ARGUMENTS)
+            && !preflight.blocks_mention(locked, kubeconfig::ARGUMENT)
         {
             launcher.kubeconfigs = kubeconfig::named_files(&self.places.directory);
         }

@@ -13,7 +13,6 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::inbox::Inbox;
-use super::kubeconfig::Clusters;
 use super::link::{Invoked, Message, SOCKET};
 use super::options::{OPTIONS_FILE, Options};
 use super::stand_ins;
@@ -167,10 +166,6 @@ impl Observers {
                 process,
                 decision,
             } => self.instances.decide(&instance, source, process, decision),
-            // On a failure the clusters stay unknown, and are tunnelled.
-            Message::Kubeconfig { instance, files } => {
-                drop(Clusters::read(&files).and_then(|own| own.entrust(&instance, &self.instances)))
-            }
             Message::Provider(provider) => self.sink.emit(Event::Provider(provider)),
             Message::Began(change) => self.begin(change),
             Message::Sensitive(sensitive) => self.sink.learn_sensitive(sensitive),

@@ -1,63 +1,212 @@
-//! Makes the kubernetes provider trust our CA for the clusters of the kubeconfig that its
+//! Makes a provider trust our CAs for the clusters of the kubeconfig that its block or its
 //! environment names.
 //!
-//! One file in `KUBE_CONFIG_PATHS` wins for each cluster, so an overlay needs only the clusters, and
-//! no credentials. That is the last file in version 2 of the provider and the first in version 3, so
-//! the overlay goes in both places. One provider process gets it: `kubectl` would write to it.
+//! One file in a list of kubeconfigs wins for each cluster, so an overlay needs only the clusters, and
+//! no credentials. That is the last file in version 2 of the kubernetes provider and the first in
+//! version 3, so the overlay goes in both places. One provider process gets it: `kubectl` would write to it.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::Context;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::capture::proxy::{Instances, Target};
-use crate::capture::tls::{self, Identity, Trust, expand_home};
+use crate::capture::interception::{
+    Inspection, KnownProvider, Terms, gives_only_tokens, is_extendable, settings,
+};
+use crate::capture::proxy::Target;
+use crate::capture::tls::{self, Identity, expand_home};
+use crate::wire::body::pointer;
+use crate::wire::value::name::Words;
 
 pub const PATH: &str = "KUBE_CONFIG_PATH";
 pub const PATHS: &str = "KUBE_CONFIG_PATHS";
-/// Any other argument of the provider block may name another file, server, CA or certificate.
-pub const NEUTRAL_ARGUMENTS: &str =
-    "alias config_context experiments ignore_annotations ignore_labels token version";
-const OVERRIDING_VARIABLES: &str = "KUBE_CLIENT_CERT_DATA KUBE_CLUSTER_CA_CERT_DATA KUBE_CTX_AUTH_INFO KUBE_CTX_CLUSTER KUBE_HOST KUBE_INSECURE KUBE_PROXY_URL";
-/// Credential plugins that give a token. Another might give a certificate, whose key we lack.
-const TOKEN_PLUGINS: &str = "aws aws-iam-authenticator doctl gke-gcloud-auth-plugin kubelogin oci";
+/// A block names one file in this argument, or a list of them in its plural.
+pub const ARGUMENT: &str = "config_path";
+const LIST_ARGUMENT: &str = "config_paths";
+/// With these, a cluster has another CA or another user than the kubeconfig gives it.
+const OVERRIDING_ARGUMENTS: Words =
+    Words("cluster_ca_certificate config_context_auth_info config_context_cluster");
+const OVERRIDING_VARIABLES: Words = Words(
+    "KUBE_CLIENT_CERT_DATA KUBE_CLUSTER_CA_CERT_DATA KUBE_CTX_AUTH_INFO KUBE_CTX_CLUSTER KUBE_HOST KUBE_INSECURE KUBE_PROXY_URL",
+);
 
 /// The files that the provider would read, unless the environment overrides what they say.
 pub fn named_files(directory: &Path) -> Option<Vec<PathBuf>> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
-    if (OVERRIDING_VARIABLES.split(' ')).any(|name| variable(name).is_some()) {
+    if OVERRIDING_VARIABLES
+        .iter()
+        .any(|name| variable(name).is_some())
+    {
         return None;
     }
     let files = match variable(PATH) {
         Some(file) => vec![file.into()],
         None => env::split_paths(&variable(PATHS)?).collect(),
     };
+    absolute(&files, directory)
+}
+
+fn absolute(files: &[PathBuf], directory: &Path) -> Option<Vec<PathBuf>> {
     let absolute = |file: &PathBuf| std::path::absolute(directory.join(expand_home(file))).ok();
     files.iter().map(absolute).collect()
 }
 
+/// Whether the provider treats a cluster as its kubeconfig says.
+pub fn is_heeded(block: &Value, inspection: &Inspection) -> bool {
+    let is_overriding = |name, text: &str| {
+        OVERRIDING_ARGUMENTS.has(name) || name == "load_config_file" && text == "false"
+    };
+    let mut variables = OVERRIDING_VARIABLES.iter();
+    !settings(block)
+        .iter()
+        .any(|own| is_overriding(own.name, &own.text))
+        && variables.all(|name| inspection.variable(name).is_none())
+}
+
+/// The kubeconfigs of a block that can take a list of them.
+pub struct Named {
+    pub files: Vec<PathBuf>,
+    /// The pointer of the object that has the two arguments.
+    at: String,
+    /// Only an empty text then unsets `config_path`.
+    has_default: bool,
+}
+
+pub fn in_block(block: &Value, inspection: &Inspection) -> Option<Named> {
+    // Helm has them in a nested object, or before version 3 in a nested block.
+    let (at, arguments) = ["", "/kubernetes", "/kubernetes/0"]
+        .into_iter()
+        .find_map(|at| {
+            let own = block.pointer(at)?;
+            own.get(ARGUMENT)
+                .and(own.get(LIST_ARGUMENT))
+                .map(|_| (at, own))
+        })?;
+    let defaults = KnownProvider::of(inspection.source).default_kubeconfig;
+    let default = defaults
+        .iter()
+        .find_map(|place| match place.strip_prefix('$') {
+            Some(name) => inspection.variable(name),
+            None => Some(place.to_string()),
+        });
+    // A part of the kubernetes provider lets these two win over the block.
+    let has_rival = [PATH, PATHS]
+        .iter()
+        .any(|own| inspection.variable(own).is_some());
+    if default.is_none() && has_rival || !is_heeded(block, inspection) {
+        return None;
+    }
+    let single = arguments[ARGUMENT].as_str().or(default.as_deref());
+    let files: Option<Vec<_>> = match single.filter(|file| !file.is_empty()) {
+        Some(file) => Some(vec![file.into()]),
+        None => {
+            let listed = arguments[LIST_ARGUMENT].as_array()?.iter();
+            listed.map(|file| file.as_str().map(Into::into)).collect()
+        }
+    };
+    Some(Named {
+        files: absolute(&files?, inspection.directory)?,
+        at: at.into(),
+        has_default: default.is_some(),
+    })
+}
+
+impl Named {
+    /// The block's new values, by their pointers.
+    pub fn changes(&self, overlay: &Overlay) -> Vec<(String, Value)> {
+        let paths = overlay.paths().map(|path| json!(path.to_string_lossy()));
+        let unset = json!(self.has_default.then_some(""));
+        vec![
+            (pointer::child(&self.at, ARGUMENT), unset),
+            (pointer::child(&self.at, LIST_ARGUMENT), paths.collect()),
+        ]
+    }
+}
+
+#[derive(Clone)]
+pub struct Overlay {
+    pub files: Vec<PathBuf>,
+    /// Two of the same, since a provider that saves a token locks each file in the list.
+    places: [PathBuf; 2],
+    /// Our CAs, as PEM.
+    added: String,
+    proxy_url: String,
+}
+
+impl Overlay {
+    /// `None` if the files cannot be read, which the provider must find out for itself.
+    pub fn new(files: Vec<PathBuf>, stem: &Path, added: &str, proxy_url: &str) -> Option<Self> {
+        Clusters::read(&files).ok()?;
+        Some(Self {
+            files,
+            places: ["first", "last"].map(|ending| stem.with_added_extension(ending)),
+            added: added.to_owned(),
+            proxy_url: proxy_url.to_owned(),
+        })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let [first, last] = &self.places;
+        [first].into_iter().chain(&self.files).chain([last])
+    }
+
+    /// From the files as they are now. Returns the servers that it covers.
+    pub fn write(&self) -> anyhow::Result<Vec<(String, Terms)>> {
+        let Clusters(clusters) = Clusters::read(&self.files).unwrap_or_default();
+        let (mut entries, mut servers) = (Vec::new(), BTreeMap::<_, Terms>::new());
+        for (number, cluster) in clusters.into_iter().enumerate() {
+            let mut settings = cluster.settings;
+            if let Some(roots) = &cluster.terms.roots {
+                let roots = format!("{roots}\n{}", self.added);
+                // Version 2 merges the entries key by key, and refuses one with both kinds of CA.
+                let file = settings["certificate-authority"].as_str();
+                if file.is_some_and(|file| !file.is_empty()) {
+                    let file = self.places[0].with_extension(format!("{number}.pem"));
+                    tls::write_whole(&file, &roots, 0o600)?;
+                    settings["certificate-authority"] = file.to_string_lossy().into();
+                } else {
+                    settings["certificate-authority-data"] = BASE64_STANDARD.encode(roots).into();
+                }
+            }
+            // Go heeds no proxy variable for such a server, which is where kind and k3s are.
+            if cluster.server.is_loopback() {
+                settings["proxy-url"] = self.proxy_url.as_str().into();
+            }
+            entries.push(json!({"name": cluster.name, "cluster": settings}));
+            let terms = servers.entry(cluster.server.to_string()).or_default();
+            *terms = cluster.terms.or(terms.clone());
+        }
+        let overlay = json!({"apiVersion": "v1", "kind": "Config", "clusters": entries});
+        for place in &self.places {
+            tls::write_whole(place, &overlay.to_string(), 0o600)?;
+        }
+        Ok(servers.into_iter().collect())
+    }
+}
+
 /// The clusters that can be decrypted without any call failing.
-pub struct Clusters(Vec<Cluster>);
+#[derive(Default)]
+struct Clusters(Vec<Cluster>);
 
 struct Cluster {
     name: String,
     settings: Value,
     server: Target,
-    /// As PEM.
-    roots: String,
-    identities: Vec<Identity>,
+    terms: Terms,
 }
 
 /// An entry of a kubeconfig, with the folder that its paths are relative to.
 struct Entry<'a>(&'a Value, &'a Path);
 
 impl Clusters {
-    pub fn read(files: &[PathBuf]) -> anyhow::Result<Self> {
+    fn read(files: &[PathBuf]) -> anyhow::Result<Self> {
         let mut documents = Vec::new();
         for file in files {
+            // What is read from a pipe would be lost to the provider.
+            anyhow::ensure!(file.is_file(), "{} is not a file", file.display());
             let document: Value = serde_saphyr::from_str(&tls::read_pem(file)?)
                 .ok()
                 .with_context(|| format!("cannot parse {}", file.display()))?;
@@ -94,54 +243,17 @@ impl Clusters {
             Cluster::new(name, entry, users.flatten())
         });
         let mut clusters: Vec<_> = clusters.collect();
-        // A server under a second name that is not in the overlay would refuse our certificate.
+        // A server under a second name would refuse our certificate if that is not in the overlay,
+        // and with other roots there it might accept too much.
         let all = entries("cluster");
-        let servers = Vec::from_iter(clusters.iter().map(|own| own.server.clone()));
+        let trust = |own: &Cluster| (own.server.clone(), own.terms.roots.clone());
+        let covered = Vec::from_iter(clusters.iter().map(trust));
         clusters.retain(|own| {
             let named = all.values().flatten().filter_map(Entry::server);
-            let covered = servers.iter().filter(|server| **server == own.server);
-            named.filter(|server| *server == own.server).count() == covered.count()
+            let alike = covered.iter().filter(|other| **other == trust(own));
+            named.filter(|server| *server == own.server).count() == alike.count()
         });
         Ok(Self(clusters))
-    }
-
-    pub fn write_overlay(&self, path: &Path, ca: &str, proxy_url: &str) -> anyhow::Result<()> {
-        let mut clusters = Vec::new();
-        for (number, cluster) in self.0.iter().enumerate() {
-            let (mut settings, roots) =
-                (cluster.settings.clone(), format!("{}\n{ca}", cluster.roots));
-            // Version 2 merges the entries key by key, and refuses one with both kinds of CA.
-            if settings["certificate-authority"]
-                .as_str()
-                .is_some_and(|file| !file.is_empty())
-            {
-                let file = path.with_extension(format!("{number}.pem"));
-                fs::write(&file, roots)?;
-                settings["certificate-authority"] = file.to_string_lossy().into();
-            } else {
-                settings["certificate-authority-data"] = BASE64_STANDARD.encode(roots).into();
-            }
-            // Go heeds no proxy variable for such a server, which is where kind and k3s are.
-            if cluster.server.is_loopback() {
-                settings["proxy-url"] = proxy_url.into();
-            }
-            clusters.push(json!({"name": cluster.name, "cluster": settings}));
-        }
-        let overlay = json!({"apiVersion": "v1", "kind": "Config", "clusters": clusters});
-        Ok(fs::write(path, overlay.to_string())?)
-    }
-
-    /// Tells the proxy that `instance` has the overlay.
-    pub fn entrust(&self, instance: &str, instances: &Instances) -> anyhow::Result<()> {
-        for Cluster { server, .. } in &self.0 {
-            let (mut roots, mut identities) = (Vec::new(), Vec::new());
-            for cluster in self.0.iter().filter(|own| own.server == *server) {
-                roots.extend(tls::parse_certificates(&cluster.roots, &cluster.name)?);
-                identities.extend(cluster.identities.iter().cloned());
-            }
-            instances.add_server(instance, server.clone(), Trust::only(roots), identities);
-        }
-        Ok(())
     }
 }
 
@@ -151,27 +263,36 @@ impl Cluster {
         entry: &Entry,
         users: impl Iterator<Item = &'a Entry<'a>>,
     ) -> Option<Self> {
-        if !entry.0["proxy-url"].is_null() || entry.0["insecure-skip-tls-verify"] == true {
+        let mut terms = Terms {
+            roots: entry.pem("certificate-authority"),
+            skips_verification: entry.0["insecure-skip-tls-verify"] == true,
+            ..Terms::default()
+        };
+        let is_sound = match &terms.roots {
+            Some(roots) => is_extendable(roots) && !terms.skips_verification,
+            None => terms.skips_verification,
+        };
+        if !is_sound || !entry.0["proxy-url"].is_null() {
             return None;
         }
-        let roots = entry.pem("certificate-authority")?;
-        tls::parse_certificates(&roots, name).ok()?;
-        let mut identities = Vec::new();
         for user in users {
-            if let Some(plugin) = user.0["exec"]["command"].as_str() {
-                (TOKEN_PLUGINS.split(' ')).find(|known| Path::new(plugin).ends_with(known))?;
+            if !user.0["exec"]["command"]
+                .as_str()
+                .is_none_or(gives_only_tokens)
+            {
+                return None;
             }
             if let Some(certificate) = user.pem("client-certificate") {
                 let both = format!("{}\n{certificate}", user.pem("client-key")?);
-                identities.push(Identity::from_pem(&both, name).ok()?);
+                Identity::from_pem(&both, name).ok()?;
+                terms.identities.push(both);
             }
         }
         Some(Self {
             name: name.to_owned(),
             server: entry.server()?,
             settings: entry.0.clone(),
-            roots,
-            identities,
+            terms,
         })
     }
 }

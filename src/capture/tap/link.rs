@@ -34,11 +34,6 @@ pub enum Message {
     /// A host's first message, and its last. A link that closes between them has lost its host.
     HostBegan,
     HostFinished,
-    /// A provider process was given an overlay of these kubeconfigs.
-    Kubeconfig {
-        instance: String,
-        files: Vec<PathBuf>,
-    },
     /// Until this comes, the instance is tunnelled.
     Decided {
         instance: String,
@@ -78,7 +73,7 @@ impl Message {
     pub fn is_awaited(&self) -> bool {
         matches!(
             self,
-            Self::Invoked(_) | Self::Kubeconfig { .. } | Self::Sensitive(_) | Self::Untapped(..)
+            Self::Invoked(_) | Self::Sensitive(_) | Self::Untapped(..)
         )
     }
 }

@@ -12,10 +12,12 @@
 //! reattach to the host's sockets. `docs/architecture.md` has the reasons.
 
 mod addresses;
+mod amendments;
 mod backup;
 mod conduit;
 mod connection;
 mod core_log;
+mod decide;
 mod hand_over;
 mod host;
 mod hub;

@@ -11,6 +11,7 @@ use crate::capture::process::environment;
 use crate::capture::process::trust::Bundles;
 use crate::capture::process::variables::{Environment, Variables};
 use crate::capture::proxy::{Access, Parents};
+use crate::capture::tls;
 
 pub const OPTIONS_FILE: &str = "options.json";
 /// Marks a process that has none of the proxy's variables as the run's, so that the proxy outlives it.
@@ -20,6 +21,8 @@ const RUN: &str = "TFWIRE_RUN";
 pub struct Options {
     pub proxy: Access,
     pub ca_folder: PathBuf,
+    /// The certificate of the proxy's `private_authority`, as PEM.
+    pub private_ca: String,
     /// Where bundles of roots can be written.
     pub bundle_folder: PathBuf,
     /// The working folder of `tfwire run`, from which units are named. `None` if it is gone,
@@ -58,6 +61,12 @@ impl Options {
         );
         let bundles = Bundles::new(&self.ca_folder, &self.bundle_folder, directory)?;
         environment::variables(&self.proxy.url(user), &bundles, &|name| own.get(name))
+    }
+
+    /// What a provider's own roots get, as PEM.
+    pub fn added_roots(&self) -> anyhow::Result<String> {
+        let usual = tls::read_certificates(&self.ca_folder.join(tls::CERTIFICATE_FILE))?;
+        Ok(tls::to_pem(&usual[..1]) + &self.private_ca)
     }
 
     pub fn mark(&self, environment: &mut Environment) {

@@ -17,10 +17,11 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::backup::Update;
 use super::connection::Witness;
+use super::decide::Configured;
 use super::host::Places;
+use super::kubeconfig::Overlay;
 use super::options::Options;
 use super::preflight::Reach;
-use crate::capture::interception::Decision;
 use crate::capture::process::variables::Environment;
 use crate::capture::proxy;
 use crate::capture::tap::provider_log;
@@ -60,14 +61,15 @@ pub struct Plugin {
     /// The process that serves, which a launcher may have started. Known once it is connected to.
     pub server: Option<u32>,
     pub started_with: Option<StartedWith>,
-    /// What the proxy was last told of it.
-    pub decided: Mutex<Option<Decision>>,
+    pub configured: Mutex<Option<Configured>>,
 }
 
 pub struct StartedWith {
     pub program: PathBuf,
     pub environment: Environment,
     pub directory: PathBuf,
+    /// Of the kubeconfigs that its environment named.
+    pub overlay: Option<Overlay>,
 }
 
 /// Dropping it ends the process.
@@ -90,7 +92,7 @@ impl Launcher {
                 process: None,
                 server: None,
                 started_with: None,
-                decided: Mutex::default(),
+                configured: Mutex::default(),
             }),
         }
     }
@@ -107,11 +109,10 @@ impl Launcher {
             None => (Environment::inherited(), self.places.directory.clone()),
         };
         Options::unmark(&mut environment);
-        if let Err(why) =
-            self.intercept(&instance, &mut environment, &directory, on_behalf.is_none())
-        {
-            self.witness.link.say_unproxied(&self.source, &why);
-        }
+        let overlay = self
+            .intercept(&instance, &mut environment, &directory, on_behalf.is_none())
+            .inspect_err(|why| self.witness.link.say_unproxied(&self.source, why))
+            .unwrap_or_default();
         let mut command = Command::new(executable);
         environment.give_to(&mut command);
         command
@@ -171,11 +172,12 @@ impl Launcher {
             socket: socket.into(),
             process: Some(process),
             server: None,
-            decided: Mutex::default(),
+            configured: Mutex::default(),
             started_with: Some(StartedWith {
                 program: executable.to_owned(),
                 environment,
                 directory,
+                overlay,
             }),
         })
     }

@@ -10,9 +10,9 @@ use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
     Issuer, KeyPair, KeyUsagePurpose,
 };
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerifier};
+use rustls::client::danger::HandshakeSignatureValid;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::server::{NoClientAuth, NoServerSessionStorage};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
@@ -55,21 +55,22 @@ impl Authority {
         self.config(host, alpn, Arc::new(NoClientAuth))
     }
 
-    /// As `server_config`, and asks whether the client has a certificate of its own.
-    pub fn asking_config(&self, host: &str, alpn: &[&[u8]]) -> anyhow::Result<Arc<ServerConfig>> {
-        self.config(host, alpn, Arc::new(AnyClientCertificate))
+    /// As `server_config`, and asks whether the client has a certificate from one of `authorities`.
+    pub fn asking_config(
+        &self,
+        host: &str,
+        alpn: &[&[u8]],
+        authorities: Vec<rustls::DistinguishedName>,
+    ) -> anyhow::Result<Arc<ServerConfig>> {
+        self.config(host, alpn, Arc::new(AnyClientCertificate(authorities)))
     }
 
     /// Whether this system's own verifier accepts our certificates.
     pub fn is_installed(&self) -> bool {
         const HOST: &str = "tfwire.invalid";
-        let verify = || {
-            let (leaf, name) = (self.leaf(HOST)?, ServerName::try_from(HOST)?);
-            let trust = Trust::system_and(Vec::new());
-            let leaf = leaf.end_entity_cert()?;
-            anyhow::Ok(trust.verify_server_cert(leaf, &[], &name, &[], UnixTime::now())?)
-        };
-        verify().is_ok()
+        let is_trusted =
+            |leaf: Arc<CertifiedKey>| Trust::system_and(Vec::new()).accepts(&leaf.cert, HOST);
+        self.leaf(HOST).is_ok_and(is_trusted)
     }
 
     fn config(
@@ -147,7 +148,7 @@ fn pair(
 
 /// Only learns which certificate a client has. The proxy's password is what lets it use one.
 #[derive(Debug)]
-struct AnyClientCertificate;
+struct AnyClientCertificate(Vec<rustls::DistinguishedName>);
 
 impl ClientCertVerifier for AnyClientCertificate {
     fn client_auth_mandatory(&self) -> bool {
@@ -155,7 +156,7 @@ impl ClientCertVerifier for AnyClientCertificate {
     }
 
     fn root_hint_subjects(&self) -> &[rustls::DistinguishedName] {
-        &[]
+        &self.0
     }
 
     fn verify_client_cert(

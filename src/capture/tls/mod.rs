@@ -61,6 +61,13 @@ pub fn parse_certificates(text: &str, name: &str) -> anyhow::Result<Vec<Certific
     Ok(certificates)
 }
 
+pub fn to_pem(certificates: &[CertificateDer]) -> String {
+    let blocks = certificates.iter();
+    let blocks = Vec::from_iter(blocks.map(|own| pem::Pem::new("CERTIFICATE", &own[..])));
+    let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+    pem::encode_many_config(&blocks, config)
+}
+
 pub fn read_pem(path: &Path) -> anyhow::Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())

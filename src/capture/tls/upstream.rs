@@ -11,7 +11,8 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::CertifiedKey;
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, DistinguishedName, Error,
+    InconsistentKeys, RootCertStore, SignatureScheme,
 };
 use rustls_platform_verifier::Verifier;
 
@@ -38,7 +39,11 @@ impl Trust {
         }
     }
 
-    pub fn only(roots: Vec<CertificateDer<'static>>) -> Self {
+    pub fn only(mut roots: Vec<CertificateDer<'static>>) -> Self {
+        // Go refuses a root that has expired, and webpki does not look.
+        roots.retain(|root| {
+            x509_parser::parse_x509_certificate(root).is_ok_and(|(_, own)| own.validity.is_valid())
+        });
         Self {
             with_system: false,
             ..Self::system_and(roots)
@@ -51,6 +56,14 @@ impl Trust {
             extra_roots: None,
             verifier: OnceLock::new(),
         }
+    }
+
+    /// `chain` starts with the server's own certificate.
+    pub fn accepts(&self, chain: &[CertificateDer], name: &str) -> bool {
+        let verify =
+            |((leaf, rest), name)| self.verify_server_cert(leaf, rest, &name, &[], UnixTime::now());
+        let asked = chain.split_first().zip(ServerName::try_from(name).ok());
+        matches!(asked.map(verify), Some(Ok(_)))
     }
 
     fn verifier(&self) -> Result<Option<&Arc<dyn ServerCertVerifier>>, Error> {
@@ -154,6 +167,16 @@ impl Identity {
         Ok(Self(Arc::new(CertifiedKey::new(chain, key))))
     }
 
+    /// Whether the text has a key that can be used, and its certificate. That cannot be told of an
+    /// X.509 v1 certificate, which counts if there `is_no_other_key`.
+    pub fn is_pair(text: &str, is_no_other_key: bool) -> bool {
+        match Self::from_pem(text, "").map(|own| own.0.keys_match()) {
+            Ok(Ok(())) => true,
+            Err(_) | Ok(Err(Error::InconsistentKeys(InconsistentKeys::KeyMismatch))) => false,
+            Ok(Err(_)) => is_no_other_key,
+        }
+    }
+
     pub fn is(&self, certificate: &CertificateDer) -> bool {
         self.0.cert.first().map(|own| &own[..]) == Some(certificate)
     }
@@ -193,22 +216,28 @@ impl UpstreamTls {
 
     /// Whether the server has asked for a client certificate in any handshake so far.
     pub fn certificate_request(&self) -> Option<CertificateRequest> {
-        self.resolver.request.get().copied()
+        self.resolver.request.get().map(|named| match &named[..] {
+            [] => CertificateRequest::FromAnyone,
+            _ => CertificateRequest::FromNamedAuthorities,
+        })
+    }
+
+    /// The CAs that it named then. A Go client shows no certificate from another.
+    pub fn named_authorities(&self) -> Vec<DistinguishedName> {
+        self.resolver.request.get().cloned().unwrap_or_default()
     }
 }
 
 #[derive(Debug)]
 struct Resolver {
     identity: Option<Identity>,
-    request: OnceLock<CertificateRequest>,
+    request: OnceLock<Vec<DistinguishedName>>,
 }
 
 impl ResolvesClientCert for Resolver {
     fn resolve(&self, authorities: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
-        self.request.get_or_init(|| match authorities {
-            [] => CertificateRequest::FromAnyone,
-            _ => CertificateRequest::FromNamedAuthorities,
-        });
+        let names = authorities.iter().map(|name| name.to_vec().into());
+        self.request.get_or_init(|| names.collect());
         self.identity.as_ref().map(|identity| identity.0.clone())
     }
 

@@ -66,16 +66,14 @@ impl FrameReader {
         self.preface_left -= take(input, self.preface_left).len();
         let missing = HEAD_SIZE.saturating_sub(self.frame.len());
         self.frame.extend_from_slice(take(input, missing));
-        let [l0, l1, l2, kind, flags, stream @ ..] = *self.frame.first_chunk::<HEAD_SIZE>()?;
-        let size = HEAD_SIZE + u32::from_be_bytes([0, l0, l1, l2]) as usize;
-        let missing = size - self.frame.len();
+        let missing = size(&self.frame)? - self.frame.len();
         self.frame.extend_from_slice(take(input, missing));
-        if self.frame.len() < size {
-            return None;
-        }
         let mut frame = std::mem::take(&mut self.frame);
-        let stream = u32::from_be_bytes(stream) & (u32::MAX >> 1);
-        let decoded = self.decode(kind, flags, &frame[HEAD_SIZE..]);
+        let Some(raw) = split_off(&mut &frame[..]) else {
+            self.frame = frame;
+            return None;
+        };
+        let (stream, decoded) = (raw.stream, self.decode(raw.kind, raw.flags, raw.payload));
         frame.clear();
         (self.frame, self.lost) = (frame, decoded.is_err());
         Some((stream, decoded.ok()??))
@@ -120,6 +118,33 @@ impl FrameReader {
         });
         decoded.map(|()| fields).map_err(|_| Malformed)
     }
+}
+
+pub struct RawFrame<'a> {
+    pub kind: u8,
+    pub flags: u8,
+    pub stream: u32,
+    pub payload: &'a [u8],
+    pub whole: &'a [u8],
+}
+
+/// Of the frame that starts here, with its head.
+fn size(bytes: &[u8]) -> Option<usize> {
+    let [l0, l1, l2, ..] = *bytes.first_chunk::<HEAD_SIZE>()?;
+    Some(HEAD_SIZE + u32::from_be_bytes([0, l0, l1, l2]) as usize)
+}
+
+/// Takes the first frame, if all of it is there.
+pub fn split_off<'a>(bytes: &mut &'a [u8]) -> Option<RawFrame<'a>> {
+    let whole = bytes.split_off(..size(bytes)?)?;
+    let (&[_, _, _, kind, flags, stream @ ..], payload) = whole.split_first_chunk::<HEAD_SIZE>()?;
+    Some(RawFrame {
+        kind,
+        flags,
+        stream: u32::from_be_bytes(stream) & (u32::MAX >> 1),
+        payload,
+        whole,
+    })
 }
 
 struct Malformed;

@@ -1,6 +1,7 @@
 //! Decodes the plugin protocol from the bytes of one connection: HTTP/2, gRPC, protobuf and
 //! MessagePack in turn. It only listens, does no I/O, and passes over what it cannot read.
 
+mod block;
 mod frames;
 #[cfg(fuzzing)]
 pub mod fuzz;
@@ -16,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::model::exchange::Side;
 use crate::model::resource::{Diagnostic, ResourceChange};
+pub use block::{Arrival, HeldBlock};
 use frames::{Frame, FrameReader};
 use message::Message;
 use methods::{Call, Method};
@@ -38,6 +40,8 @@ pub struct Conversation {
     responses: FrameReader,
     streams: HashMap<u32, Stream>,
     has_spoken: bool,
+    /// The stream that has just been opened to bring the provider's block.
+    configuring: Option<u32>,
     /// Shared by a provider's connections, since Terraform asks only on the first.
     schemas: Arc<OnceLock<Schemas>>,
 }
@@ -68,6 +72,7 @@ impl Conversation {
             responses: FrameReader::default(),
             streams: HashMap::new(),
             has_spoken: false,
+            configuring: None,
             schemas,
         }
     }
@@ -89,6 +94,11 @@ impl Conversation {
             (_, Frame::Reset) => return self.close(id, Some(Diagnostic::CANCELED.into())),
         }
         None
+    }
+
+    /// The stream, if the last frame that was read began the call with the provider's block.
+    pub fn take_configuring(&mut self) -> Option<u32> {
+        self.configuring.take()
     }
 
     /// Whether a call has been seen, and none is in flight.
@@ -130,6 +140,7 @@ impl Conversation {
         if matches!(name, "Stop" | "StopProvider") {
             self.interrupt();
         }
+        self.configuring = matches!(name, "Configure" | "ConfigureProvider").then_some(id);
         let wants_schema = self.schemas.get().is_none();
         let state = match Method::named(name) {
             Some(method) => State::Asking(method),

@@ -9,11 +9,11 @@ use super::message::Message;
 use crate::model::resource::Values;
 use crate::wire::body::pointer;
 
-const MESSAGEPACK: u32 = 1;
+pub const MESSAGEPACK: u32 = 1;
 const JSON: u32 = 2;
 
 /// In rmpv's units, two to a level, which keeps a recorded value within what serde_json reads.
-const MAX_DEPTH: usize = 200;
+pub const MAX_DEPTH: usize = 200;
 
 /// Absent if it does not decode.
 pub fn decode(dynamic: Message) -> Values {

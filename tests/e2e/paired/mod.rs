@@ -2,6 +2,7 @@
 //! and must end with the same status, remote state, lock and files.
 
 mod backends;
+mod clusters;
 mod launchers;
 mod own_tls;
 mod resources;
@@ -86,13 +87,20 @@ fn by_path(stack: &Stack) -> String {
         .to_string()
 }
 
+/// For an object on a server that both runs of a row share.
+fn unique_name(stack: &Stack) -> String {
+    let folder = stack.workspace.path("").display().to_string();
+    folder
+        .to_lowercase()
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "")
+}
+
 /// The vault provider at `host`, and a resource that it misspells a field of.
 fn vault_typo(stack: &Stack, vault: &Vault, host: &str, settings: &str) -> String {
     require(stack, "vault", "5.9.0");
     let typo = config("vault-typo");
     let resources = &typo[typo.find("resource").unwrap()..];
-    // Both runs of a row share the server.
-    let mount = format!("path = \"transit-{}\"", stack.acme.port);
+    let mount = format!("path = \"transit-{}\"", unique_name(stack));
     format!(
         "provider \"vault\" {{\n address = \"https://{host}:{}\"\n token = {VAULT_TOKEN:?}\n {settings}\n}}\n{}",
         vault.port,

@@ -1,8 +1,9 @@
-//! Providers with TLS settings of their own. No server here has a CA that the system trusts.
+//! Providers with TLS settings of their own.
 
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::*;
+use crate::pki::Pki;
 
 /// Applies the two members first, since a provider that cannot connect may fail the whole plan.
 fn start_after_members(stack: &Stack, blocks: &str) -> Child {
@@ -67,5 +68,34 @@ fn a_provider_that_only_seems_to_skip_verification_still_refuses_the_server() {
     row_on("terraform", 1, &play, &|stack| {
         assert_eq!(stack.backend.secure.requests.load(SeqCst), 0);
         assert!(stack.output().contains("x509") && !stack.output().contains("tfwire ca trust"));
+    });
+}
+
+#[test]
+fn vault_has_the_servers_ca() {
+    let vault = Vault::start();
+    let play = |stack: &mut Stack| {
+        let settings = format!("ca_cert_file = {:?}", vault.ca());
+        let blocks = vault_typo(stack, &vault, "vault.lab.test", &settings);
+        start(stack, &(around("true") + &blocks), &APPLY)
+    };
+    row_on("tofu", 0, &play, &has_found_the_typo);
+}
+
+#[test]
+fn vault_has_another_ca_and_still_refuses_a_server_that_the_system_trusts() {
+    let vault = Vault::start();
+    let play = |stack: &mut Stack| {
+        stack.install_root(&std::fs::read_to_string(vault.ca()).unwrap());
+        stack.outside.write("roots/other.pem", Pki::new().pem());
+        let folder = stack.outside.path("roots");
+        let settings = format!("ca_cert_dir = {folder:?}\n max_retries = 0");
+        start_after_members(
+            stack,
+            &vault_typo(stack, &vault, "vault.lab.test", &settings),
+        )
+    };
+    row_on("terraform", 1, &play, &|stack| {
+        assert!(stack.output().contains("x509") && !is_recorded(stack, "/v1/auth"));
     });
 }

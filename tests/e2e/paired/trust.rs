@@ -1,11 +1,7 @@
 //! Clients that would not accept tfwire's certificate. The system trusts every server's CA, as in a
 //! company, so tfwire's own handshake with the server gives no warning of that.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::json;
-
 use super::*;
-use crate::kubernetes::Cluster;
 use crate::pki::Pki;
 use crate::stack::tfwire;
 use crate::support::Ran;
@@ -149,7 +145,19 @@ fn vault_has_its_own_roots() {
     let vault = Vault::start();
     let settings = format!("ca_cert_file = {:?}", vault.ca());
     let play = |stack: &mut Stack| with_vault(stack, &vault, &settings);
-    row(0, play, was_tunnelled_for("`ca_cert_file`"));
+    row(0, play, has_recorded("/sys/policies/acl/p"));
+}
+
+/// A copy of that file would put the key on disk.
+#[test]
+fn vaults_own_roots_are_in_one_file_with_a_key() {
+    let vault = Vault::start();
+    let play = |stack: &mut Stack| {
+        let text = std::fs::read_to_string(vault.ca()).unwrap() + &Pki::new().issue(&["me"]).key;
+        let file = stack.outside.write("roots.pem", text);
+        with_vault(stack, &vault, &format!("ca_cert_file = {file:?}"))
+    };
+    row_on("tofu", 0, &play, &was_tunnelled_for("`ca_cert_file`"));
 }
 
 #[test]
@@ -181,49 +189,7 @@ fn vault_has_a_client_certificate() {
         }
         with_vault(stack, &vault, "")
     };
-    row(0, play, |stack| {
-        assert!(stack.output().contains("--client-cert vault.lab.test=FILE"));
-    });
-}
-
-const CONFIG_MAP: &str =
-    "resource \"kubernetes_config_map_v1\" \"c\" {\n metadata {\n generate_name = \"c-\"\n }\n}\n";
-
-#[test]
-fn a_kubeconfig_names_the_clusters_ca() {
-    let cluster = Cluster::start();
-    let in_file = ("certificate-authority", "cluster-ca.pem".to_owned());
-    let inline = (
-        "certificate-authority-data",
-        BASE64_STANDARD.encode(cluster.ca()),
-    );
-    for (program, version, (key, ca)) in [
-        ("terraform", "2.38.0", &in_file),
-        ("tofu", "2.38.0", &inline),
-        ("terraform", "3.1.0", &inline),
-        ("tofu", "3.1.0", &in_file),
-    ] {
-        let play = |stack: &mut Stack| {
-            require(stack, "kubernetes", version);
-            stack.outside.write("cluster-ca.pem", cluster.ca());
-            let kubeconfig = json!({
-                "current-context": "lab",
-                "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "me"}}],
-                "users": [{"name": "me", "user": {
-                    "client-certificate-data": BASE64_STANDARD.encode(&cluster.admin.certificate),
-                    "client-key-data": BASE64_STANDARD.encode(&cluster.admin.key),
-                }}],
-                "clusters": [{"name": "lab", "cluster": {
-                    "server": format!("https://k8s.lab.test:{}", cluster.port),
-                    *key: ca,
-                }}],
-            });
-            let kubeconfig = stack.outside.write("kubeconfig", kubeconfig.to_string());
-            (stack.variables).push(("KUBE_CONFIG_PATH", kubeconfig.display().to_string()));
-            start(stack, &(around("true") + CONFIG_MAP), &APPLY)
-        };
-        row_on(program, 0, &play, &has_recorded("/configmaps"));
-    }
+    row(0, play, has_recorded("/sys/policies/acl/p"));
 }
 
 /// This server asks for no client certificate, like one behind a load balancer.
@@ -243,6 +209,6 @@ fn the_kubernetes_block_names_the_clusters_ca() {
             );
             start(stack, &(around("true") + &blocks), &APPLY)
         };
-        row(0, play, was_tunnelled_for("`cluster_ca_certificate`"));
+        row(0, play, has_recorded("/version"));
     }
 }

@@ -19,8 +19,8 @@ use crate::wire::pattern::pattern;
 #[derive(Default)]
 pub struct Constraints {
     requirements: Vec<Requirement>,
-    /// Each argument of a provider block, after the provider's local name.
-    arguments: Vec<(String, String)>,
+    /// The text of each provider block, after the provider's local name.
+    blocks: Vec<(String, String)>,
 }
 
 #[derive(Default)]
@@ -53,12 +53,11 @@ impl Constraints {
         Ok(constraints)
     }
 
-    /// The names of the arguments and nested blocks in the provider's blocks.
-    pub fn arguments(&self, provider: &Locked) -> impl Iterator<Item = &str> {
+    pub fn blocks(&self, provider: &Locked) -> impl Iterator<Item = &str> {
         let mut names = self.local_names(provider);
         names.insert(provider.type_name().to_owned());
-        let own = self.arguments.iter();
-        own.filter_map(move |(name, argument)| names.contains(name).then_some(&**argument))
+        let own = self.blocks.iter();
+        own.filter_map(move |(name, text)| names.contains(name).then_some(&**text))
     }
 
     fn local_names(&self, provider: &Locked) -> BTreeSet<String> {
@@ -106,9 +105,7 @@ impl Constraints {
         }
         for block in file.get_blocks("provider") {
             let name = block.labels.first().map_or("", |name| name.as_str());
-            let keys = block.body.attributes().map(|own| own.key.as_str());
-            let keys = keys.chain(block.body.blocks().map(|own| own.ident.as_str()));
-            (self.arguments).extend(keys.map(|key| (name.to_owned(), key.to_owned())));
+            self.blocks.push((name.to_owned(), block.body.to_string()));
             if let (Some(name), Some(version)) =
                 (block.labels.first(), block.body.get_attribute("version"))
             {

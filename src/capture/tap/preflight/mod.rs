@@ -137,10 +137,8 @@ impl Preflight {
         provisioners::programs(&self.modules, &self.directory, &is_on_path)
     }
 
-    /// Whether the provider's blocks set nothing but these arguments.
-    pub fn sets_only(&self, provider: &Locked, arguments: &str) -> bool {
-        let mut own = self.constraints.arguments(provider);
-        own.all(|argument| arguments.split(' ').any(|listed| listed == argument))
+    pub fn blocks_mention(&self, provider: &Locked, text: &str) -> bool {
+        (self.constraints.blocks(provider)).any(|block| block.contains(text))
     }
 
     /// What Terraform would have started or connected to, if it certainly would have.
