@@ -186,3 +186,38 @@ fn long_names_and_ip_addresses_get_valid_certificates() {
         "https://[::1]/things"
     );
 }
+
+/// As the tap asks for a provider that it steers.
+fn steered(proxy: &Listening, server: std::net::SocketAddr) -> (TcpStream, String) {
+    let mut socket = proxy.dial();
+    send(
+        &mut socket,
+        format!("CONNECT {server} HTTP/1.1\r\ntfwire-steered: yes\r\n\r\n"),
+    );
+    let head = read_head(&mut socket).unwrap();
+    (socket, head)
+}
+
+#[test]
+fn a_steered_connection_goes_where_it_was_meant_to_and_need_not_be_http() {
+    let (pki, sandbox) = (Pki::new(), Sandbox::new());
+    let config = std::sync::Arc::new(server_config(&pki, false));
+    let echo = serve_tcp("127.0.0.1:0", move |socket| {
+        let connection = rustls::ServerConnection::new(config.clone()).unwrap();
+        let mut stream = rustls::StreamOwned::new(connection, socket);
+        let line = read_through(&mut stream, "\n").unwrap();
+        send(&mut stream, line);
+    });
+    let proxy = Api::with(&pki, false, |_, _| {}).behind_proxy(&sandbox, &[]);
+    for line in ["PING\r\n", "CONNECT api.test:443 HTTP/1.1\r\n"] {
+        let config = client_config(&proxy.roots(), None).into();
+        let connection = rustls::ClientConnection::new(config, "api.test".try_into().unwrap());
+        let mut stream = rustls::StreamOwned::new(connection.unwrap(), steered(&proxy, echo).0);
+        send(&mut stream, line);
+        assert_eq!(read_through(&mut stream, "\n").unwrap(), line);
+    }
+    let closed = ([127, 0, 0, 1], crate::support::free_port()).into();
+    assert!(steered(&proxy, closed).1.starts_with("HTTP/1.1 502"));
+    assert!(proxy.stop().stderr.contains("it is not HTTP"));
+    assert!(sandbox.records("r.jsonl", "request").is_empty());
+}

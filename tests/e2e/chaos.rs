@@ -27,7 +27,11 @@ fn play(round: u64) {
         (round, what).hash(&mut hasher);
         hasher.finish() as usize % count
     };
-    let stack = Stack::new(["terraform", "tofu"][draw("program", 2)], true);
+    let mut stack = Stack::new(["terraform", "tofu"][draw("program", 2)], true);
+    // The provider is then steered, and cannot connect unless the host or its backup answers.
+    if round % 2 == 1 {
+        stack.acme_host = "127.0.0.1";
+    }
     let chain = (0..MEMBERS).map(|n| match n {
         0 => member("m0", ""),
         _ => member(&format!("m{n}"), &format!("acme_member.m{}", n - 1)),

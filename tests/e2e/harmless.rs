@@ -34,19 +34,13 @@ fn compare(
         let vault = Vault::start();
         let workspace = Workspace::new(&format!("provider \"vault\" {{}}\n{resources}"));
         prepare(&workspace);
-        // Go never proxies the first, and without a proxy would look the second up in DNS.
-        let host = if with_tfwire {
-            "localhost."
-        } else {
-            "127.0.0.1"
-        };
         let mut process = match with_tfwire {
             true => workspace.through(&["run", "--record", "r.jsonl"], &[], command),
             false => workspace.command(command[0]),
         };
         process.args(&command[if with_tfwire { command.len() } else { 1 }..]);
         process
-            .env("VAULT_ADDR", format!("https://{host}:{}", vault.port))
+            .env("VAULT_ADDR", format!("https://127.0.0.1:{}", vault.port))
             .env("VAULT_CACERT", vault.ca());
         let ran = drive(
             &workspace,

@@ -25,6 +25,10 @@ pub struct Stack {
     pub workspace: Workspace,
     pub backend: Backend,
     pub acme: Acme,
+    /// The name or the address that the provider block has for it.
+    pub acme_host: &'static str,
+    /// The words before every command.
+    pub runner: Vec<String>,
     /// `terraform` or `tofu`.
     pub program: &'static str,
     /// The options of `tfwire run`; `None` to run alone.
@@ -71,6 +75,8 @@ impl Stack {
             workspace,
             backend,
             acme,
+            acme_host: "api.acme.test",
+            runner: Vec::new(),
             program,
             outside,
         };
@@ -86,8 +92,8 @@ impl Stack {
 
     /// The blocks that choose and configure the test provider.
     pub fn provider(&self, protocol: u8) -> String {
-        let port = self.acme.port;
-        let endpoint = format!("endpoint = \"https://api.acme.test:{port}\"\n  client_id ");
+        let (host, port) = (self.acme_host, self.acme.port);
+        let endpoint = format!("endpoint = \"https://{host}:{port}\"\n  client_id ");
         provider_blocks(protocol).replace("client_id ", &endpoint)
     }
 
@@ -105,7 +111,8 @@ impl Stack {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = self.workspace.command("unshare");
         command.args(["--map-root-user", "--mount", "/bin/sh", "-ec", ENTER]);
-        command.arg(self.outside.path("etc")).arg(program);
+        command.arg(self.outside.path("etc"));
+        command.args(&self.runner).arg(program);
         let state = format!("http://state.test:{}/state", self.backend.plain.port());
         for name in ["ADDRESS", "LOCK_ADDRESS", "UNLOCK_ADDRESS"] {
             command.env(format!("TF_HTTP_{name}"), &state);

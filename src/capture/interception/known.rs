@@ -24,6 +24,12 @@ pub struct KnownProvider {
     pub takes_kubeconfig_overlay: bool,
     /// The default of `config_path`: the first of these that is set.
     pub default_kubeconfig: &'static [&'static str],
+    /// Its transport has no `Proxy`, or it has a dialer of its own.
+    pub ignores_proxy: bool,
+    /// Its server is on loopback if none of these arguments and variables is set.
+    pub loopback_unless: &'static [&'static str],
+    /// What it speaks in place of HTTP.
+    pub other_protocol: Option<&'static str>,
 }
 
 const UNKNOWN: KnownProvider = KnownProvider {
@@ -35,6 +41,9 @@ const UNKNOWN: KnownProvider = KnownProvider {
     overriding_variable: None,
     takes_kubeconfig_overlay: false,
     default_kubeconfig: &[],
+    ignores_proxy: false,
+    loopback_unless: &[],
+    other_protocol: None,
 };
 
 const POD_CA: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
@@ -98,8 +107,38 @@ const KNOWN: &[KnownProvider] = &[
         ..ANY_KUBECONFIG
     },
     KnownProvider {
-        names: &["argocd", "flux", "k8s", "kustomization"],
+        names: &["flux", "k8s", "kustomization"],
         ..ANY_KUBECONFIG
+    },
+    KnownProvider {
+        names: &["argocd"],
+        ignores_proxy: true,
+        ..ANY_KUBECONFIG
+    },
+    KnownProvider {
+        names: &["nutanix", "proxmox"],
+        ignores_proxy: true,
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["consul", "nomad"],
+        loopback_unless: &[
+            "address",
+            "CONSUL_ADDRESS",
+            "CONSUL_HTTP_ADDR",
+            "NOMAD_ADDR",
+        ],
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["mssql", "mysql", "postgresql", "redshift"],
+        other_protocol: Some("SQL"),
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["libvirt"],
+        other_protocol: Some("libvirt's own protocol"),
+        ..UNKNOWN
     },
     KnownProvider {
         names: &["openstack", "opentelekomcloud"],

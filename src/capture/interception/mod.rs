@@ -5,6 +5,7 @@
 //! says that it will accept our CA.
 
 mod content;
+mod endpoints;
 mod inspection;
 mod known;
 mod leniency;
@@ -15,6 +16,7 @@ pub mod process;
 use serde::{Deserialize, Serialize};
 
 pub use content::{Form, extendable_roots, gives_only_tokens, is_extendable};
+pub use endpoints::{Scope, has_own_proxy};
 pub use inspection::{Inspection, settings};
 pub use known::{KnownProvider, reads_certificates_below};
 pub use platform::{Platform, Runtime, build_information};

@@ -1,8 +1,9 @@
 //! Which process a connection to the proxy comes from, as Linux's `/proc` tells it. Elsewhere these
 //! find nothing.
 
+use std::collections::HashSet;
 use std::fs;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use super::KnownProvider;
@@ -84,16 +85,45 @@ fn holds(process: u32, socket: &PathBuf) -> bool {
 
 /// What the client's file descriptor links to.
 fn socket_name(ends: Ends) -> Option<PathBuf> {
-    let [client, proxy] = [ends.client, ends.proxy].map(|end| format!(":{:04X}", end.port()));
-    ["/proc/net/tcp", "/proc/net/tcp6"]
-        .iter()
-        .find_map(|table| {
-            fs::read_to_string(table).ok()?.lines().find_map(|line| {
-                let columns: Vec<_> = line.split_whitespace().collect();
-                let (local, remote, inode) = (columns.get(1)?, columns.get(2)?, columns.get(9)?);
-                let is_meant =
-                    local.ends_with(&client) && remote.ends_with(&proxy) && *inode != "0";
-                is_meant.then(|| format!("socket:[{inode}]").into())
-            })
-        })
+    let ports = [ends.client, ends.proxy].map(|end| end.port());
+    let mut sockets = tcp_sockets();
+    let found = sockets.find(|(own, _)| own.map(|end| end.port()) == ports);
+    found.map(|(_, name)| name)
+}
+
+/// The other ends of the connections that a process holds.
+pub fn servers_of(process: u32) -> impl Iterator<Item = SocketAddr> {
+    let files = entries(format!("/proc/{process}/fd"));
+    let held = HashSet::<_>::from_iter(files.flat_map(fs::read_link));
+    let own =
+        tcp_sockets().filter(move |([_, remote], name)| remote.port() != 0 && held.contains(name));
+    own.map(|([_, remote], _)| remote)
+}
+
+/// Each with its local and its remote end, and what a file descriptor for it links to.
+fn tcp_sockets() -> impl Iterator<Item = ([SocketAddr; 2], PathBuf)> {
+    let socket = |line: &str| {
+        let columns: Vec<_> = line.split_whitespace().collect();
+        let inode = columns.get(9).filter(|inode| **inode != "0")?;
+        let ends = [address(columns[1])?, address(columns[2])?];
+        Some((ends, format!("socket:[{inode}]").into()))
+    };
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].into_iter();
+    let tables = tables.flat_map(fs::read_to_string);
+    tables.flat_map(move |table| Vec::from_iter(table.lines().filter_map(socket)))
+}
+
+/// Such as `0100007F:1F90`, where each eight digits are a word in the machine's own byte order.
+fn address(text: &str) -> Option<SocketAddr> {
+    let (digits, port) = text.split_once(':')?;
+    let mut bytes = Vec::new();
+    for start in (0..digits.len()).step_by(8) {
+        let word = u32::from_str_radix(digits.get(start..start + 8)?, 16).ok()?;
+        bytes.extend(word.to_ne_bytes());
+    }
+    let ip = match <[u8; 4]>::try_from(&bytes[..]) {
+        Ok(short) => IpAddr::from(short),
+        Err(_) => IpAddr::from(<[u8; 16]>::try_from(&bytes[..]).ok()?),
+    };
+    Some((ip.to_canonical(), u16::from_str_radix(port, 16).ok()?).into())
 }

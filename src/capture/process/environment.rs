@@ -1,6 +1,7 @@
 //! The variables that send a child's traffic through the proxy.
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 
 use super::trust::{Bundles, Lookup};
 
@@ -16,6 +17,19 @@ const METADATA_HOSTS: &[&str] = &[
     "metadata.google.internal",
     "metadata.tencentyun.com",
 ];
+
+/// Whether this is a name server or a metadata service, and so no API.
+pub fn is_infrastructure(server: SocketAddr) -> bool {
+    const DNS: u16 = 53;
+    server.port() == DNS || METADATA_HOSTS.contains(&server.ip().to_string().as_str())
+}
+
+/// The entries in a child's `NO_PROXY` that are the user's, and that say more than Go's own rule does.
+pub fn own_exemptions(no_proxy: &str) -> impl Iterator<Item = &str> {
+    let is_implied = |entry: &&str| ["", "localhost", "127.0.0.1", "::1"].contains(entry);
+    let entries = no_proxy.split(',').map(str::trim);
+    entries.filter(move |entry| !is_implied(entry) && !METADATA_HOSTS.contains(entry))
+}
 
 /// What to add to the `inherited` environment. Clients differ in which letter case they prefer.
 pub fn variables(

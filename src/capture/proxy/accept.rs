@@ -12,11 +12,14 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use super::client::Client;
+use super::dial::Via;
 use super::serve::{self, Route};
 use super::tunnel::Tunnel;
 use super::{Shared, Target, USER};
 
 pub const CHALLENGE: &str = r#"Basic realm="tfwire""#;
+/// The header of a `CONNECT` that the tap has made for a provider.
+pub const STEERED: &str = "tfwire-steered";
 /// A connection that sends no request for this long is closed.
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -45,6 +48,7 @@ async fn greet(mut client: Client, shared: Arc<Shared>) {
     let Opening::Connect {
         target,
         authorization,
+        via,
     } = opening
     else {
         let (hangup, route) = (
@@ -60,7 +64,7 @@ async fn greet(mut client: Client, shared: Arc<Shared>) {
             refuse(&mut client, &status).await;
         }
         (Ok(_), None) => refuse(&mut client, "400 CONNECT needs a host and a port").await,
-        (Ok(instance), Some(target)) => Tunnel::open(client, shared, target, instance).await,
+        (Ok(instance), Some(target)) => Tunnel::open(client, shared, target, instance, via).await,
     }
 }
 
@@ -69,6 +73,7 @@ enum Opening {
     Connect {
         target: Option<Target>,
         authorization: Option<Vec<u8>>,
+        via: Via,
     },
 }
 
@@ -82,11 +87,12 @@ async fn read_opening(client: &mut Client) -> Option<Opening> {
         let mut headers = [httparse::EMPTY_HEADER; 64];
         let mut request = httparse::Request::new(&mut headers);
         if let httparse::Status::Complete(length) = request.parse(&client.ahead).ok()? {
-            let mut headers = request.headers.iter();
-            let header = headers.find(|h| h.name.eq_ignore_ascii_case("proxy-authorization"));
+            let header =
+                |name| (request.headers.iter()).find(|own| own.name.eq_ignore_ascii_case(name));
             let opening = Opening::Connect {
                 target: request.path.and_then(|path| path.parse().ok()),
-                authorization: header.map(|header| header.value.to_vec()),
+                authorization: header("proxy-authorization").map(|header| header.value.to_vec()),
+                via: header(STEERED).map_or(Via::Tunnel, |_| Via::Steering),
             };
             client.ahead.advance(length);
             return Some(opening);

@@ -25,6 +25,16 @@ use crate::model::exchange::{Stage, Timing};
 const HEAD_START: Duration = Duration::from_millis(300);
 const REPLY_LIMIT: usize = 64 << 10;
 
+/// How a client's connection came to us.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Via {
+    /// As a request with a whole `http` URL.
+    Request,
+    Tunnel,
+    /// It has looked the server up itself, and wanted no proxy. So ours goes straight there.
+    Steering,
+}
+
 pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
@@ -64,21 +74,21 @@ impl<S: Duplex + 'static> Dialled<S> {
 
 /// The parent that is sent plain HTTP requests for `target` whole, instead of a `CONNECT`.
 pub fn forwarding_parent<'a>(shared: &'a Shared, target: &Target) -> Option<&'a Parent> {
-    parent_for(shared, target, false).filter(|parent| parent.protocol != Protocol::Socks5)
+    parent_for(shared, target, Via::Request).filter(|parent| parent.protocol != Protocol::Socks5)
 }
 
-/// `tunnelled` says whether the client asked with `CONNECT`.
-pub async fn dial(shared: &Shared, target: &Target, tunnelled: bool) -> Result<Dialled, Fault> {
+pub async fn dial(shared: &Shared, target: &Target, via: Via) -> Result<Dialled, Fault> {
     let started = Instant::now();
-    let stream = match parent_for(shared, target, tunnelled) {
-        Some(parent) => through(shared, parent, target, tunnelled)
+    let stream = match parent_for(shared, target, via) {
+        Some(parent) => through(shared, parent, target, via == Via::Tunnel)
             .await
             .map_err(|fault| Fault {
                 message: format!("through the proxy {}: {}", parent.target, fault.message),
                 ..fault
             })?,
         None => {
-            let route = lookup(&shared.settings.network.connect_to, target);
+            let route = lookup(&shared.settings.network.connect_to, target)
+                .filter(|_| via != Via::Steering);
             Box::new(connect(shared, route.unwrap_or(target)).await?)
         }
     };
@@ -89,12 +99,11 @@ pub async fn dial(shared: &Shared, target: &Target, tunnelled: bool) -> Result<D
     Ok(Dialled { stream, timing })
 }
 
-fn parent_for<'a>(shared: &'a Shared, target: &Target, tunnelled: bool) -> Option<&'a Parent> {
+fn parent_for<'a>(shared: &'a Shared, target: &Target, via: Via) -> Option<&'a Parent> {
     let network = &shared.settings.network;
-    let parent = network.parents.choose(target, tunnelled)?;
-    lookup(&network.connect_to, target)
-        .is_none()
-        .then_some(parent)
+    let parent = network.parents.choose(target, via == Via::Tunnel)?;
+    let is_direct = via == Via::Steering || lookup(&network.connect_to, target).is_some();
+    (!is_direct).then_some(parent)
 }
 
 async fn connect(shared: &Shared, target: &Target) -> Result<TcpStream, Fault> {

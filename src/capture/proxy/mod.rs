@@ -34,6 +34,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::capture::interception::KnownProvider;
@@ -63,6 +64,15 @@ pub struct Access {
 impl Access {
     pub fn url(&self, user: &str) -> String {
         format!("http://{user}:{}@{}", self.password, self.address)
+    }
+
+    /// Asks for a tunnel on behalf of a client that believes it connects to `server` directly.
+    pub fn steered_request(&self, user: &str, server: SocketAddr) -> String {
+        let credentials = BASE64_STANDARD.encode(format!("{user}:{}", self.password));
+        format!(
+            "CONNECT {server} HTTP/1.1\r\nProxy-Authorization: Basic {credentials}\r\n{}: yes\r\n\r\n",
+            accept::STEERED
+        )
     }
 }
 

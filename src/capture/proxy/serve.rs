@@ -18,7 +18,7 @@ use super::accept::{CHALLENGE, identify};
 use super::body::{RequestTap, ResponseTap, Source};
 use super::capture::Capture;
 use super::client::{FLUSH_TIME, Hangup};
-use super::dial::{Dialled, Duplex, forwarding_parent};
+use super::dial::{Dialled, Duplex, Via, forwarding_parent};
 use super::failure::{Fault, Symptom, root_cause};
 use super::upstream::{Destination, HEADER_COUNT_LIMIT, HEADER_SIZE_LIMIT, Unanswered, Upstream};
 use super::{Shared, Target, hook};
@@ -113,7 +113,7 @@ impl Connection {
             },
         };
         let upgrade = request.extensions_mut().remove::<OnUpgrade>();
-        let (current, origin) = (&self.upstream.current, &destination.origin);
+        let (current, origin) = (&self.upstream.current, &destination.origin_of(&request));
         let target = current.true_target();
         let capture = Capture::begin(self.shared.clone(), &request, origin, target, instance);
         current.begin(&capture);
@@ -196,9 +196,10 @@ impl Connection {
         *request.headers_mut() = kept
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect();
+        let via = if secure { Via::Tunnel } else { Via::Request };
         let tls_name = secure.then(|| target.host.clone());
         Ok((
-            Arc::new(Destination::new(target, secure, tls_name, false)),
+            Arc::new(Destination::new(target, via, tls_name, false)),
             instance,
         ))
     }
@@ -209,7 +210,7 @@ impl Connection {
             return;
         }
         match forwarding_parent(&self.shared, &destination.target)
-            .filter(|_| !destination.tunnelled)
+            .filter(|_| destination.via == Via::Request)
         {
             Some(parent) => {
                 if let Some(Ok(value)) = parent.authorization().map(HeaderValue::try_from) {

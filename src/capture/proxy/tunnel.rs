@@ -8,21 +8,24 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio_rustls::server::StartHandshake;
 
 use super::accept::refuse;
 use super::client::Client;
-use super::dial::{Dialled, dial};
+use super::dial::{Dialled, Via, dial};
 use super::failure::{Fault, Symptom, tls_error};
-use super::greeting::{HTTP1, HTTP2, TLS_HANDSHAKE, cleartext_http, read_hello, speaks_http};
+use super::greeting::{
+    HTTP1, HTTP2, TLS_HANDSHAKE, asks_for_proxy, cleartext_http, read_hello, speaks_http,
+    turns_out_http,
+};
 use super::handshake::{Obstacle, Secured, handshake};
 use super::hosts::{Host, Reason};
 use super::instances::{Decided, is_tapped};
 use super::private::PrivateServer;
 use super::relay::{relay, relay_handshake};
 use super::serve::{Route, serve};
-use super::upstream::Destination;
+use super::upstream::{Destination, redial};
 use super::{Shared, Target, now};
 use crate::capture::interception::{self, Decision, KnownProvider, process};
 use crate::capture::tls::Authority;
@@ -31,11 +34,14 @@ use crate::model::exchange::{Failure, Request, Stage, Timestamp, Url};
 
 /// Go drops spare connections half made, so only a longer wait counts as a stall.
 const STALL: Duration = Duration::from_millis(500);
+/// A TLS record holds no more.
+const FIRST_LINE: usize = 16 << 10;
 
 pub struct Tunnel {
     shared: Arc<Shared>,
     target: Target,
     instance: Option<String>,
+    via: Via,
     private: Option<Arc<PrivateServer>>,
     decided: Option<Arc<Decided>>,
     untapped: Option<KnownProvider>,
@@ -51,6 +57,7 @@ impl Tunnel {
         shared: Arc<Shared>,
         target: Target,
         instance: Option<String>,
+        via: Via,
     ) {
         shared.instances.catch_up();
         let started = now();
@@ -69,6 +76,7 @@ impl Tunnel {
             shared,
             target,
             instance,
+            via,
             started,
         }
         .run(client)
@@ -87,8 +95,12 @@ impl Tunnel {
                     .await?,
             ),
         };
-        let passthrough = &self.shared.settings.network.passthrough;
-        if upstream.is_some() && passthrough.iter().any(|p| p.matches(&self.target)) {
+        if self.via == Via::Steering && matches!(upstream, Some(Err(_))) {
+            // The client then tries for itself, and may have another address to try.
+            refuse(&mut client, "502 Bad Gateway").await;
+            return None;
+        }
+        if upstream.is_some() && self.is_passed_through(&self.target.host) {
             host.tunnel_from_now_on(&self.shared, &self.target, Reason::Asked);
         }
         let untouched =
@@ -116,13 +128,15 @@ impl Tunnel {
             self.relay_unknown(client, upstream).await;
         } else if client.ahead.first() == Some(&TLS_HANDSHAKE) {
             self.intercept(client, upstream, host).await;
-        } else if let Some(http2) = cleartext_http(&client.ahead) {
+        } else if let Some(http2) = cleartext_http(&client.ahead)
+            && !(self.via == Via::Steering && asks_for_proxy(&client.ahead))
+        {
             let hangup = client.hangup.clone();
             serve(
                 client,
                 hangup,
                 self.shared.clone(),
-                self.route(None, http2, None),
+                self.route(self.destination(None, http2, None)),
                 upstream,
             )
             .await;
@@ -132,12 +146,21 @@ impl Tunnel {
         None
     }
 
+    fn is_passed_through(&self, host: &str) -> bool {
+        let (host, port) = (host.to_owned(), self.target.port);
+        let (target, mut patterns) = (
+            Target { host, port },
+            self.shared.settings.network.passthrough.iter(),
+        );
+        patterns.any(|pattern| pattern.matches(&target))
+    }
+
     /// Whether this client might not accept our certificate, or must see the server's. Says so if so.
     fn is_left_alone(&self, client: &Client) -> bool {
         let target = &self.target;
         match self.decided.as_deref() {
             Some(Decided { source, process: Some(provider), .. })
-                if client.ends().is_some_and(|ends| process::is_from_helper(ends, *provider)) =>
+                if self.via != Via::Steering && client.ends().is_some_and(|ends| process::is_from_helper(ends, *provider)) =>
             {
                 self.shared.notice(format!(
                     "a connection to {target} was tunnelled, not recorded: a program that {source} started made it."
@@ -172,7 +195,7 @@ impl Tunnel {
     async fn intercept(
         &self,
         mut client: Client,
-        upstream: Upstream,
+        mut upstream: Upstream,
         mut host: Arc<Host>,
     ) -> Option<()> {
         let Some((hello, length)) = read_hello(&mut client)
@@ -198,6 +221,14 @@ impl Tunnel {
             .into_iter()
             .find(|p| offered.iter().any(|o| o == p));
 
+        // A steered client's name for the server shows only now.
+        if let Some(Ok(dialled)) = upstream.take_if(|own| {
+            own.is_ok() && self.via == Via::Steering && self.is_passed_through(&name)
+        }) {
+            host.tunnel_from_now_on(&self.shared, &self.target, Reason::Asked);
+            relay(client, dialled.stream).await;
+            return None;
+        }
         let mut authority = &self.shared.settings.authority;
         let mut upstream = match upstream {
             Some(Ok(dialled)) => {
@@ -257,7 +288,25 @@ impl Tunnel {
             hangup.reset();
             return None;
         }
-        let route = self.route(Some(name), protocol == Some(HTTP2), own_host);
+        let destination = self.destination(Some(name), protocol == Some(HTTP2), own_host);
+        // Whoever asks for a proxy speaks HTTP, but any client may be steered.
+        let is_doubtful =
+            self.via == Via::Steering && protocol.is_none() && !self.shared.settings.is_offline();
+        // Any larger read passes a buffer of one byte by.
+        let mut stream = BufReader::with_capacity(if is_doubtful { FIRST_LINE } else { 1 }, stream);
+        if is_doubtful {
+            let mut server = match upstream {
+                Some(dialled) => dialled.ok()?,
+                None => redial(&self.shared, &destination).await.ok()?,
+            };
+            if !turns_out_http(&mut stream, &mut server.stream).await? {
+                self.say_not_http();
+                let _ = tokio::io::copy_bidirectional(&mut stream, &mut server.stream).await;
+                return None;
+            }
+            upstream = Some(Ok(server));
+        }
+        let route = self.route(destination);
         serve(stream, hangup, self.shared.clone(), route, upstream).await;
         None
     }
@@ -370,10 +419,7 @@ impl Tunnel {
     async fn relay_unknown(&self, client: Client, upstream: Upstream) {
         match upstream {
             Some(Ok(dialled)) => {
-                let target = &self.target;
-                self.shared.notice(format!(
-                    "a connection to {target} was tunnelled, not recorded: it is not HTTP."
-                ));
+                self.say_not_http();
                 relay(client, dialled.stream).await;
             }
             Some(Err(fault)) => self.fail(&client, &fault),
@@ -381,8 +427,21 @@ impl Tunnel {
         }
     }
 
+    fn say_not_http(&self) {
+        let target = &self.target;
+        match &self.decided {
+            Some(own) => self.shared.tunnelled(format!(
+                "the traffic of {} to {target} is not recorded: it is not HTTP.",
+                own.source
+            )),
+            None => self.shared.notice(format!(
+                "a connection to {target} was tunnelled, not recorded: it is not HTTP."
+            )),
+        }
+    }
+
     async fn dial(&self) -> Result<Dialled, Fault> {
-        dial(&self.shared, &self.target, true).await
+        dial(&self.shared, &self.target, self.via).await
     }
 
     /// Waits for `work` as long as the client does.
@@ -415,13 +474,22 @@ impl Tunnel {
         None
     }
 
-    fn route(&self, tls_name: Option<String>, http2: bool, host: Option<Arc<Host>>) -> Route {
+    fn destination(
+        &self,
+        tls_name: Option<String>,
+        http2: bool,
+        host: Option<Arc<Host>>,
+    ) -> Destination {
+        Destination {
+            host,
+            ..Destination::new(self.target.clone(), self.via, tls_name, http2)
+        }
+    }
+
+    fn route(&self, destination: Destination) -> Route {
         Route::Tunnel {
             instance: self.instance.clone(),
-            destination: Arc::new(Destination {
-                host,
-                ..Destination::new(self.target.clone(), true, tls_name, http2)
-            }),
+            destination: destination.into(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The HTTP connection to an API that belongs to one client connection.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use http::{Request, Response};
@@ -9,7 +10,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::sync::Mutex;
 
 use super::body::RequestTap;
-use super::dial::{Dialled, dial};
+use super::dial::{Dialled, Via, dial};
 use super::failure::Fault;
 use super::hosts::Host;
 use super::http1::Current;
@@ -23,8 +24,7 @@ pub const HEADER_SIZE_LIMIT: u32 = 2 << 20;
 
 pub struct Destination {
     pub target: Target,
-    /// Whether the client came by `CONNECT`.
-    pub tunnelled: bool,
+    pub via: Via,
     /// The server name, under TLS.
     pub tls_name: Option<String>,
     pub http2: bool,
@@ -35,16 +35,35 @@ pub struct Destination {
 }
 
 impl Destination {
-    pub fn new(target: Target, tunnelled: bool, tls_name: Option<String>, http2: bool) -> Self {
+    pub fn new(target: Target, via: Via, tls_name: Option<String>, http2: bool) -> Self {
         let origin = target.origin(tls_name.is_some());
         Self {
             target,
-            tunnelled,
+            via,
             tls_name,
             http2,
             origin,
             host: None,
         }
+    }
+
+    /// A steered client has given us an address alone, so the name is that in its request.
+    pub fn origin_of<B>(&self, request: &Request<B>) -> Cow<'_, str> {
+        let named = || {
+            let header = || {
+                request
+                    .headers()
+                    .get(http::header::HOST)?
+                    .as_bytes()
+                    .try_into()
+                    .ok()
+            };
+            let authority = request.uri().authority().cloned().or_else(header)?;
+            let target = Target::new(&authority, Some(self.target.port))?;
+            Some(target.origin(self.tls_name.is_some()).into())
+        };
+        let named = (self.via == Via::Steering).then(named).flatten();
+        named.unwrap_or(Cow::Borrowed(&self.origin))
     }
 
     /// Nothing else varies between the requests of one client connection.
@@ -192,8 +211,8 @@ async fn connect(
     Ok((sender, dialled.timing))
 }
 
-async fn redial(shared: &Shared, to: &Destination) -> Result<Dialled, Fault> {
-    let dialled = dial(shared, &to.target, to.tunnelled).await?;
+pub async fn redial(shared: &Shared, to: &Destination) -> Result<Dialled, Fault> {
+    let dialled = dial(shared, &to.target, to.via).await?;
     let Some(name) = &to.tls_name else {
         return Ok(dialled);
     };
@@ -201,8 +220,13 @@ async fn redial(shared: &Shared, to: &Destination) -> Result<Dialled, Fault> {
         Some(host) => host.clone(),
         None => shared.hosts.get(shared, &to.target)?,
     };
-    let protocol = if to.http2 { "h2" } else { "http/1.1" };
-    match dialled.secure(&host.tls, name, vec![protocol.into()]).await {
+    let offered = match (to.http2, to.via) {
+        (true, _) => vec![b"h2".into()],
+        // It may not speak HTTP at all.
+        (false, Via::Steering) => Vec::new(),
+        (false, _) => vec![b"http/1.1".into()],
+    };
+    match dialled.secure(&host.tls, name, offered).await {
         Ok(secured) => Ok(secured.boxed()),
         Err(error) => {
             let message = format!("the TLS handshake with {} failed: {error}", to.target);

@@ -1,5 +1,7 @@
 //! A second process that holds each of a host's sockets and pipes, and takes over if the host is
 //! killed. It records nothing. Terraform notices no more than a pause.
+//!
+//! It also outlasts any program that a steered provider has left running, which could not connect without it.
 
 use std::collections::HashMap;
 use std::fs;
@@ -22,6 +24,7 @@ use super::host::{Host, Places, TICK};
 use super::link::Link;
 use super::plugin::Orphan;
 use super::preflight::{Origin, Reach};
+use super::steering::{Course, Filter};
 use crate::capture::process::channel::Channel;
 
 /// The name that a backup is started under.
@@ -52,6 +55,8 @@ pub enum Update {
     Stopped {
         process: u32,
     },
+    /// The filter's listener.
+    Steered(Course),
     /// Terraform's socket.
     Accepted {
         connection: usize,
@@ -69,7 +74,10 @@ pub enum Update {
 
 /// The host's end. Without a process behind it, it does nothing.
 #[derive(Default)]
-pub struct Backup(Option<(Channel, Mutex<Child>)>);
+pub struct Backup {
+    process: Option<(Channel, Mutex<Child>)>,
+    filters: Mutex<Vec<Arc<Filter>>>,
+}
 
 impl Backup {
     /// Only Linux can hand a connection over without the risk of losing a byte.
@@ -80,18 +88,30 @@ impl Backup {
         let started = Channel::to_child(NAME, |command| {
             command.stdout(Stdio::null());
         });
-        Self(started.ok().map(|(channel, child)| (channel, child.into())))
+        Self {
+            process: started.ok().map(|(channel, child)| (channel, child.into())),
+            filters: Mutex::default(),
+        }
     }
 
     pub fn tell(&self, update: &Update, files: &[BorrowedFd]) {
-        if let Some((channel, _)) = &self.0 {
+        if let Some((channel, _)) = &self.process {
             channel.send(update, files);
         }
     }
 
+    pub fn guard(&self, filter: &Arc<Filter>, course: &Course) {
+        self.tell(&Update::Steered(course.clone()), &[filter.listener()]);
+        let mut filters = self.filters.lock();
+        filters.retain(|own| own.is_in_use());
+        filters.push(filter.clone());
+    }
+
+    /// It stays for as long as something that a steered provider started still runs.
     pub fn dismiss(&self) {
         self.tell(&Update::Finished, &[]);
-        if let Some((_, process)) = &self.0 {
+        let stays = self.filters.lock().iter().any(|own| own.is_in_use());
+        if let Some((_, process)) = self.process.as_ref().filter(|_| !stays) {
             let _ = process.lock().wait();
         }
     }
@@ -110,7 +130,7 @@ pub fn run() -> Option<()> {
     let (Update::Began { terraform, places }, mut log) = channel.receive()? else {
         return None;
     };
-    let mut held = Holdings::default();
+    let (mut held, mut filters, mut is_finished) = (Holdings::default(), Vec::new(), false);
     while let Some((update, mut files)) = channel.receive() {
         match update {
             Update::Listening { origin, reach } => {
@@ -127,21 +147,36 @@ pub fn run() -> Option<()> {
                 held.connections.insert(connection, (source, files));
             }
             Update::Joined { connection } => {
-                (held.connections.entry(connection)).and_modify(|(_, own)| own.extend(files));
+                // A second process may have taken the first one's place.
+                (held.connections.entry(connection))
+                    .and_modify(|(_, own)| drop(own.splice(1.min(own.len()).., files)));
             }
             Update::Closed { connection } => drop(held.connections.remove(&connection)),
-            Update::Began { .. } | Update::Finished => return None,
+            Update::Steered(course) => {
+                filters.extend(files.pop().map(|listener| (listener, course)))
+            }
+            Update::Began { .. } | Update::Finished => {
+                is_finished = true;
+                break;
+            }
         }
     }
-    let witness = Witness {
-        link: Link::silent(),
-        log: CoreLog::resume(log.pop()?.into()),
-        backup: Backup::default(),
-        marking: None,
-    };
-    let folder = places.sockets.clone();
-    take_over(&Host::new(terraform, places, witness), terraform, held);
-    fs::remove_dir_all(folder).ok()
+    let resume = |(listener, course)| Filter::resume(listener, course);
+    let steering = Vec::from_iter(filters.into_iter().map(resume));
+    if !is_finished {
+        let witness = Witness {
+            link: Link::silent(),
+            log: CoreLog::resume(log.pop()?.into()),
+            backup: Backup::default(),
+            marking: None,
+        };
+        let folder = places.sockets.clone();
+        take_over(&Host::new(terraform, places, witness), terraform, held);
+        let _ = fs::remove_dir_all(folder);
+    }
+    // Whoever reads Terraform's errors from a pipe must not wait for us.
+    let _ = fs::File::open("/dev/null").map(rustix::stdio::dup2_stderr);
+    steering.into_iter().try_for_each(|own| own.join().ok())
 }
 
 fn take_over(host: &Arc<Host>, terraform: u32, mut held: Holdings) {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::Shutdown;
+use std::ops::ControlFlow;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -21,7 +22,9 @@ use super::plugin::{Launcher, Plugin};
 use super::preflight::Origin;
 use crate::model::exchange::Side;
 use crate::model::resource::{Diagnostic, Phase, ProviderCall, ResourceChange, Source};
-use crate::terraform::protocol::{self, Arrival, Conversation, HeldBlock, Progress, Schemas};
+use crate::terraform::protocol::{
+    self, Arrival, Conversation, HeldBlock, Opening, Progress, Schemas,
+};
 
 const SLOW_START: Duration = Duration::from_secs(5);
 /// Terraform sends a provider's block right after the call's headers.
@@ -87,10 +90,17 @@ struct Reading {
     is_configured: bool,
 }
 
+/// A process that takes the place of the first, and the stream on which it gets its block.
+struct Successor {
+    plugin: Plugin,
+    provider: UnixStream,
+    stream: u32,
+}
+
 /// What a frame meant.
 enum Step {
     /// The provider's block comes next, on this stream.
-    Configuring(u32),
+    Configuring(u32, Option<Opening>),
     Began(Box<ResourceChange>),
     Ended(Box<ResourceChange>),
     /// Terraform takes this instance for a configured one that crashed.
@@ -168,7 +178,7 @@ impl Connection {
         let connected = self.keep_waiting(start).and_then(|mut plugin| {
             Ok((plugin.connect()?, Conduit::new()?, Conduit::new()?, plugin))
         });
-        let (provider, requests, responses, plugin) = match connected {
+        let (mut provider, requests, responses, mut plugin) = match connected {
             Ok(connected) => connected,
             Err(error) => {
                 self.station.has_crashed.store(true, SeqCst);
@@ -180,37 +190,17 @@ impl Connection {
                 return self.retire();
             }
         };
-        let connection = self.number;
-        let files = [provider.as_fd(), requests.outlet(), responses.outlet()];
-        (self.witness.backup).tell(&Update::Joined { connection }, &files);
-        let has_died = std::thread::scope(|scope| {
-            scope.spawn(|| {
-                let pumped = self.pump(
-                    Side::Request,
-                    &self.terraform,
-                    &requests,
-                    &provider,
-                    &plugin,
-                );
-                // A broken pipe is the provider's end, and not Terraform's.
-                if !pumped.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-                    self.is_retired.store(true, SeqCst);
+        let (conduits, mut configuring) = ([requests, responses], None);
+        self.tell_backup(&provider, &conduits);
+        let has_died = loop {
+            match self.converse(&plugin, &provider, &conduits, configuring) {
+                ControlFlow::Break(has_died) => break has_died,
+                ControlFlow::Continue(next) => {
+                    (plugin, provider, configuring) =
+                        (next.plugin, next.provider, Some(next.stream))
                 }
-                let _ = provider.shutdown(Shutdown::Both);
-            });
-            let pumped = self.pump(
-                Side::Response,
-                &provider,
-                &responses,
-                &self.terraform,
-                &plugin,
-            );
-            let has_died = !self.is_retired.load(SeqCst)
-                && !pumped.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
-            self.station.has_crashed.fetch_or(has_died, SeqCst);
-            self.retire();
-            has_died
-        });
+            }
+        };
         let (ended, trace) = (SystemTime::now().into(), plugin.stop());
         let failure = if has_died || !trace.is_empty() {
             Diagnostic::error(Diagnostic::CRASHED, trace)
@@ -228,6 +218,46 @@ impl Connection {
         }
     }
 
+    fn tell_backup(&self, provider: &UnixStream, [requests, responses]: &[Conduit; 2]) {
+        let connection = self.number;
+        let files = [provider.as_fd(), requests.outlet(), responses.outlet()];
+        (self.witness.backup).tell(&Update::Joined { connection }, &files);
+    }
+
+    /// Until one process ends, with whether it has died, or until another takes its place.
+    fn converse(
+        &self,
+        plugin: &Plugin,
+        provider: &UnixStream,
+        conduits: &[Conduit; 2],
+        configuring: Option<u32>,
+    ) -> ControlFlow<bool, Successor> {
+        let ([requests, responses], successor) = (conduits, Mutex::new(None));
+        let is_broken = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                match self.pump(Side::Request, requests, provider, plugin, configuring) {
+                    Ok(Some(next)) => {
+                        self.tell_backup(&next.provider, conduits);
+                        *successor.lock() = Some(next);
+                    }
+                    // A broken pipe is the provider's end, and not Terraform's.
+                    Err(error) if is_broken(&error) => {}
+                    _ => self.is_retired.store(true, SeqCst),
+                }
+                let _ = provider.shutdown(Shutdown::Both);
+            });
+            let pumped = self.pump(Side::Response, responses, provider, plugin, None);
+            if let Some(next) = successor.lock().take() {
+                return ControlFlow::Continue(next);
+            }
+            let has_died = !self.is_retired.load(SeqCst) && !pumped.as_ref().is_err_and(is_broken);
+            self.station.has_crashed.fetch_or(has_died, SeqCst);
+            self.retire();
+            ControlFlow::Break(has_died)
+        })
+    }
+
     /// Returns whether the call may return a secret.
     fn mark(&self, change: &mut ResourceChange) -> bool {
         let known = self
@@ -238,26 +268,43 @@ impl Connection {
         known.is_some_and(|(marking, schemas)| marking.mark(change, schemas, self.is_logged))
     }
 
+    /// `configuring` is the stream of a block that has yet to be read.
     fn pump(
         &self,
         side: Side,
-        from: &UnixStream,
         conduit: &Conduit,
-        to: &UnixStream,
+        provider: &UnixStream,
         plugin: &Plugin,
-    ) -> io::Result<()> {
-        let mut buffer = vec![0; 64 << 10];
-        let (launcher, mut configuring) = (&self.station.launcher, None);
+        mut configuring: Option<u32>,
+    ) -> io::Result<Option<Successor>> {
+        let (from, to) = match side {
+            Side::Request => (&self.terraform, provider),
+            Side::Response => (provider, &self.terraform),
+        };
+        let (launcher, mut buffer, mut opening) = (&self.station.launcher, vec![0; 64 << 10], None);
         loop {
-            let held =
-                (configuring.take()).and_then(|stream| await_block(from, &mut buffer, stream));
-            let changed = (held.as_ref())
-                .and_then(|held| launcher.configure(plugin, &held.value(), Some(held)));
+            let (mut held, mut changed) = (None, None);
+            if let Some(stream) = configuring.take()
+                && let Some(whole) = await_block(from, &mut buffer, stream)
+            {
+                let block = whole.value();
+                changed = launcher.configure(plugin, &block, Some(&whole));
+                if let Some((plugin, provider)) =
+                    launcher.restart_if_needed(plugin, &block, opening.take())
+                {
+                    return Ok(Some(Successor {
+                        plugin,
+                        provider,
+                        stream,
+                    }));
+                }
+                held = Some(whole);
+            }
             let room = held.as_ref().map_or(buffer.len(), |held| held.length);
             let mut unread = peek(from, &mut buffer[..room])?;
             let mut unsent = unread.len();
             if unsent == 0 {
-                return Ok(());
+                return Ok(None);
             }
             while let Some(step) = self.next_step(side, &mut unread, &plugin.instance) {
                 let mut forward = || {
@@ -265,10 +312,11 @@ impl Connection {
                     conduit.pass(from, to, count)
                 };
                 match step {
-                    Step::Mistaken => return Ok(()),
-                    Step::Configuring(_) if held.is_some() => {}
-                    Step::Configuring(stream) => {
-                        (configuring, unsent) = (Some(stream), unsent - unread.len());
+                    Step::Mistaken => return Ok(None),
+                    Step::Configuring(..) if held.is_some() => {}
+                    Step::Configuring(stream, before) => {
+                        (configuring, opening) = (Some(stream), before);
+                        unsent -= unread.len();
                         break;
                     }
                     Step::Began(mut change) => {
@@ -280,10 +328,12 @@ impl Connection {
                             launcher.reconsider(plugin, &change);
                         } else if held.is_none() {
                             launcher.configure(plugin, &change.configured.value, None);
+                            launcher.restart_if_needed(plugin, &change.configured.value, None);
                         }
                         self.witness.link.send(&Message::Began(change));
                     }
                     Step::Ended(mut change) => {
+                        launcher.look_for_direct_connection(plugin, &change);
                         // A call that Terraform cancelled has no answer to let through.
                         let is_logged = self.is_logged && side == Side::Response;
                         let named = match is_logged {
@@ -322,8 +372,8 @@ impl Connection {
                 if let Some(step) = self.read_frame(&mut reading, side, unread, instance) {
                     return Some(step);
                 }
-                if let Some(stream) = reading.conversation.as_mut()?.take_configuring() {
-                    return Some(Step::Configuring(stream));
+                if let Some((stream, opening)) = reading.conversation.as_mut()?.take_configuring() {
+                    return Some(Step::Configuring(stream, opening));
                 }
             }
             None

@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use anyhow::Context;
 use serde_json::Value;
 
 use super::amendments::Amendments;
@@ -38,7 +39,7 @@ impl Launcher {
         static BLOCKS: AtomicUsize = AtomicUsize::new(0);
         let started = plugin.started_with.as_ref()?;
         let (mut own, mut frames) = (Configured::default(), None);
-        own.decision = self.inspect(plugin, |inspection, options| {
+        own.decision = self.decide(plugin, |inspection, options| {
             anyhow::ensure!(block.is_object(), "its block could not be read");
             if let Some(held) = held {
                 let name = format!("roots-{}", BLOCKS.fetch_add(1, Relaxed));
@@ -80,8 +81,7 @@ impl Launcher {
         };
         let mut is_new = own.amendments.are_stale();
         if is_new {
-            let current =
-                self.inspect(plugin, |inspection, options| own.judge(inspection, options));
+            let current = self.decide(plugin, |inspection, options| own.judge(inspection, options));
             let earlier = std::mem::replace(&mut own.decision, current);
             own.decision.add(earlier);
         }
@@ -90,7 +90,7 @@ impl Launcher {
                 true => &call.prior,
                 false => &call.configured,
             };
-            is_new |= own.decision.add(self.inspect(plugin, |inspection, _| {
+            is_new |= own.decision.add(self.decide(plugin, |inspection, _| {
                 let alone = Inspection {
                     variables: &[],
                     ..*inspection
@@ -113,35 +113,48 @@ impl Launcher {
     }
 
     /// Any failure means a tunnel.
-    fn inspect(
+    fn decide(
         &self,
         plugin: &Plugin,
         decide: impl FnOnce(&Inspection, &Options) -> anyhow::Result<Decision>,
     ) -> Decision {
-        let is_never_decrypted = KnownProvider::of(&self.source).is_never_decrypted;
-        let Some(started) = plugin.started_with.as_ref().filter(|_| !is_never_decrypted) else {
+        if KnownProvider::of(&self.source).is_never_decrypted {
             return Decision::tunnel(NEVER_DECRYPTED.into());
-        };
+        }
+        let decided = self.inspect(plugin, decide);
+        decided.unwrap_or_else(|why| Decision::tunnel(format!("{why:#}.")))
+    }
+
+    pub fn inspect<T>(
+        &self,
+        plugin: &Plugin,
+        look: impl FnOnce(&Inspection, &Options) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let started = plugin.started_with.as_ref().context("it is not ours")?;
         let running = plugin.server.and_then(|id| {
             let environment = Environment::of_process(id).ok()?;
             Some((format!("/proc/{id}/exe").into(), environment))
         });
         let (program, environment): (PathBuf, _) =
             running.unwrap_or_else(|| (started.program.clone(), started.environment.clone()));
-        let decided = Options::read(&self.places.hub)
-            .map_err(Into::into)
-            .and_then(|options| {
-                let ours = tls::parse_certificates(&options.added_roots()?, "tfwire's CA")?;
-                let inspection = Inspection {
-                    source: &self.source,
-                    program: &program,
-                    directory: &started.directory,
-                    variables: &environment.variables(),
-                    ours: &ours,
-                };
-                decide(&inspection, &options)
-            });
-        decided.unwrap_or_else(|why| Decision::tunnel(format!("{why:#}.")))
+        let options = Options::read(&self.places.hub)?;
+        let inspection = Inspection {
+            source: &self.source,
+            program: &program,
+            directory: &started.directory,
+            variables: &environment.variables(),
+            ours: &tls::parse_certificates(&options.added_roots()?, "tfwire's CA")?,
+        };
+        look(&inspection, &options)
+    }
+}
+
+impl Plugin {
+    /// Why none of its traffic is decrypted, if so.
+    pub fn objection(&self) -> Option<String> {
+        let configured = self.configured.lock();
+        let decision = &configured.as_ref()?.decision;
+        (decision.objection.clone()).filter(|_| !decision.decrypts_anything())
     }
 }
 

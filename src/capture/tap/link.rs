@@ -73,7 +73,12 @@ impl Message {
     pub fn is_awaited(&self) -> bool {
         matches!(
             self,
-            Self::Invoked(_) | Self::Sensitive(_) | Self::Untapped(..)
+            Self::Notice(Notice {
+                gap: Some(Gap::Traffic),
+                ..
+            }) | Self::Invoked(_)
+                | Self::Sensitive(_)
+                | Self::Untapped(..)
         )
     }
 }

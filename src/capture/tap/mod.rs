@@ -33,8 +33,10 @@ mod options;
 mod plugin;
 mod preflight;
 mod provider_log;
+mod restart;
 mod shell;
 mod stand_ins;
+mod steering;
 mod succession;
 mod wrapper;
 

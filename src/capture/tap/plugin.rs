@@ -22,6 +22,7 @@ use super::host::Places;
 use super::kubeconfig::Overlay;
 use super::options::Options;
 use super::preflight::Reach;
+use super::steering::Filter;
 use crate::capture::process::variables::Environment;
 use crate::capture::proxy;
 use crate::capture::tap::provider_log;
@@ -38,7 +39,7 @@ const HANDSHAKE: [(&str, &str); 4] = [
     ("PLUGIN_MAX_PORT", "25000"),
 ];
 /// Both are Terraform's own limits.
-const START: Duration = Duration::from_secs(60);
+pub const START: Duration = Duration::from_secs(60);
 const STOP: Duration = Duration::from_secs(2);
 
 pub struct Launcher {
@@ -62,9 +63,14 @@ pub struct Plugin {
     pub server: Option<u32>,
     pub started_with: Option<StartedWith>,
     pub configured: Mutex<Option<Configured>>,
+    /// If it is steered.
+    pub filter: Option<Arc<Filter>>,
+    /// After how many more calls it is looked at for connections that go round the proxy.
+    pub looks_left: AtomicUsize,
 }
 
 pub struct StartedWith {
+    on_behalf: Option<u32>,
     pub program: PathBuf,
     pub environment: Environment,
     pub directory: PathBuf,
@@ -84,7 +90,7 @@ impl Launcher {
     /// With our own environment, which is Terraform's, or else with that of the process `on_behalf`.
     pub fn start(&self, on_behalf: Option<u32>) -> anyhow::Result<Plugin> {
         match &self.reach {
-            Reach::Program(executable) => self.spawn(executable, on_behalf),
+            Reach::Program(executable) => self.spawn(executable, on_behalf, false),
             Reach::Socket(socket) => Ok(Plugin {
                 instance: proxy::REATTACHED.into(),
                 protocol_version: None,
@@ -93,11 +99,24 @@ impl Launcher {
                 server: None,
                 started_with: None,
                 configured: Mutex::default(),
+                filter: None,
+                looks_left: AtomicUsize::new(0),
             }),
         }
     }
 
-    fn spawn(&self, executable: &Path, on_behalf: Option<u32>) -> anyhow::Result<Plugin> {
+    /// Another like `plugin`, which can be steered.
+    pub fn start_filtered(&self, plugin: &Plugin) -> anyhow::Result<Plugin> {
+        let started = plugin.started_with.as_ref().context("it is not ours")?;
+        self.spawn(&started.program, started.on_behalf, true)
+    }
+
+    fn spawn(
+        &self,
+        executable: &Path,
+        on_behalf: Option<u32>,
+        is_filtered: bool,
+    ) -> anyhow::Result<Plugin> {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         let instance =
             proxy::tapped_instance(std::process::id(), STARTED.fetch_add(1, Ordering::Relaxed));
@@ -121,10 +140,11 @@ impl Launcher {
             .envs(HANDSHAKE)
             .env("PLUGIN_UNIX_SOCKET_DIR", &self.places.sockets)
             .env_remove("PLUGIN_CLIENT_CERT");
-        let mut process = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (mut process, filter) = match is_filtered {
+            true => Filter::spawn(&mut command).map(|(child, filter)| (child, Some(filter)))?,
+            false => (command.spawn()?, None),
+        };
         let (stdout, stderr) = process
             .stdout
             .take()
@@ -173,7 +193,10 @@ impl Launcher {
             process: Some(process),
             server: None,
             configured: Mutex::default(),
+            filter,
+            looks_left: AtomicUsize::new(0),
             started_with: Some(StartedWith {
+                on_behalf,
                 program: executable.to_owned(),
                 environment,
                 directory,

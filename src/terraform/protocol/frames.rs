@@ -16,7 +16,7 @@ pub const END_HEADERS: u8 = 0x4;
 pub const PADDED: u8 = 0x8;
 pub const PRIORITY: u8 = 0x20;
 
-const HEAD_SIZE: usize = 9;
+pub const HEAD_SIZE: usize = 9;
 const PRIORITY_SIZE: usize = 5;
 const MAX_HEADER_BLOCK: usize = 16 << 20;
 
@@ -129,7 +129,7 @@ pub struct RawFrame<'a> {
 }
 
 /// Of the frame that starts here, with its head.
-fn size(bytes: &[u8]) -> Option<usize> {
+pub fn size(bytes: &[u8]) -> Option<usize> {
     let [l0, l1, l2, ..] = *bytes.first_chunk::<HEAD_SIZE>()?;
     Some(HEAD_SIZE + u32::from_be_bytes([0, l0, l1, l2]) as usize)
 }

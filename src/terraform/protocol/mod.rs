@@ -7,6 +7,7 @@ mod frames;
 pub mod fuzz;
 mod message;
 mod methods;
+mod opening;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ pub use block::{Arrival, HeldBlock};
 use frames::{Frame, FrameReader};
 use message::Message;
 use methods::{Call, Method};
+pub use opening::Opening;
 pub use schema::Schemas;
 
 /// A gRPC message starts with a compression flag and its size.
@@ -42,6 +44,7 @@ pub struct Conversation {
     has_spoken: bool,
     /// The stream that has just been opened to bring the provider's block.
     configuring: Option<u32>,
+    opening: Option<Opening>,
     /// Shared by a provider's connections, since Terraform asks only on the first.
     schemas: Arc<OnceLock<Schemas>>,
 }
@@ -73,6 +76,7 @@ impl Conversation {
             streams: HashMap::new(),
             has_spoken: false,
             configuring: None,
+            opening: Some(Opening::default()),
             schemas,
         }
     }
@@ -81,7 +85,12 @@ impl Conversation {
     /// on a call's start or end before the other side learns of it.
     pub fn read(&mut self, side: Side, input: &mut &[u8]) -> Option<Progress<'_>> {
         let (id, frame) = match side {
-            Side::Request => self.requests.read(input),
+            Side::Request => {
+                let (before, frame) = (*input, self.requests.read(input));
+                let taken = &before[..before.len() - input.len()];
+                self.opening.take_if(|opening| !opening.add(taken));
+                frame
+            }
             Side::Response => self.responses.read(input),
         }?;
         match (side, frame) {
@@ -89,6 +98,9 @@ impl Conversation {
             (_, Frame::Data(data)) => return self.receive(id, side, &data),
             (Side::Response, Frame::Headers { last: false, .. }) => {}
             (Side::Response, Frame::Headers { fields, last: true }) => {
+                if let Some(opening) = &mut self.opening {
+                    opening.answered.insert(id);
+                }
                 return self.close(id, fields.grpc_message);
             }
             (_, Frame::Reset) => return self.close(id, Some(Diagnostic::CANCELED.into())),
@@ -96,9 +108,14 @@ impl Conversation {
         None
     }
 
-    /// The stream, if the last frame that was read began the call with the provider's block.
-    pub fn take_configuring(&mut self) -> Option<u32> {
-        self.configuring.take()
+    /// The stream, if the last frame that was read began the call with the provider's block. With
+    /// all that came before, if that can be repeated to another process.
+    pub fn take_configuring(&mut self) -> Option<(u32, Option<Opening>)> {
+        let stream = self.configuring.take()?;
+        Some((
+            stream,
+            self.opening.take().filter(|_| self.streams.len() == 1),
+        ))
     }
 
     /// Whether a call has been seen, and none is in flight.

@@ -110,11 +110,11 @@ fn the_block_has_the_ca_and_a_token_or_a_client_certificate() {
             "k8s.lab.test",
             format!("token = {ADMIN_TOKEN:?}"),
         ),
-        ("tofu", "k8s.lab.test", certificate(&cluster.admin)),
+        ("tofu", "127.0.0.1", certificate(&cluster.admin)),
     ] {
         let settings = in_block(&cluster, host, &cluster.ca(), &credentials);
         let play = |stack: &mut Stack| start(stack, &config_maps(stack, &ALL, &settings), &APPLY);
-        row_on(program, 0, &play, &has_recorded_each(&ALL));
+        unprivileged_row(program, 0, &play, &has_recorded_each(&ALL));
     }
 }
 
@@ -140,7 +140,7 @@ fn the_block_or_the_environment_names_a_kubeconfig() {
             }
             start(stack, &config_maps(stack, &ALL, &settings), &APPLY)
         };
-        row_on(program, 0, &play, &has_recorded_each(&ALL));
+        unprivileged_row(program, 0, &play, &has_recorded_each(&ALL));
     }
 }
 
@@ -157,7 +157,7 @@ fn a_kubeconfig_is_written_anew_after_the_provider_has_its_block() {
         let renew = format!("sleep 1; cp {} {}; ! grep", new.display(), old.display());
         start(stack, &blocks.replace("! grep", &renew), &APPLY)
     };
-    row_on("terraform", 0, &play, &has_recorded_each(&["helm"]));
+    unprivileged_row("terraform", 0, &play, &has_recorded_each(&["helm"]));
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn the_wrong_ca_and_a_strangers_certificate_are_still_refused() {
                 &APPLY,
             )
         };
-        row_on(program, 1, &play, &|stack| {
+        unprivileged_row(program, 1, &play, &|stack| {
             assert!(stack.output().contains(error))
         });
     }
@@ -203,6 +203,6 @@ fn each_version_of_the_provider_merges_kubeconfigs_in_its_own_way() {
             (stack.variables).push(("KUBE_CONFIG_PATH", file.display().to_string()));
             start(stack, &blocks, &APPLY)
         };
-        row_on(program, 0, &play, &has_recorded("/configmaps"));
+        unprivileged_row(program, 0, &play, &has_recorded("/configmaps"));
     }
 }

@@ -6,6 +6,7 @@ mod clusters;
 mod launchers;
 mod own_tls;
 mod resources;
+mod steering;
 mod surroundings;
 mod trust;
 
@@ -45,6 +46,21 @@ fn row_on(
     inspect(&stack);
 }
 
+/// As a user who is not root, and has no capability.
+fn unprivileged_row(
+    program: &'static str,
+    status: i32,
+    play: &dyn Fn(&mut Stack) -> Child,
+    inspect: &dyn Fn(&Stack),
+) {
+    let as_user = |stack: &mut Stack| {
+        let words = ["unshare", "--map-user=1000", "--map-group=1000"];
+        stack.runner = words.map(String::from).into();
+        play(stack)
+    };
+    row_on(program, status, &as_user, inspect);
+}
+
 /// Two members, and a provisioner that runs `script` between them.
 fn around(script: &str) -> String {
     let provisioner = format!(
@@ -57,6 +73,12 @@ fn start(stack: &Stack, resources: &str, command: &[&str]) -> Child {
     stack.configure(resources);
     stack.init();
     stack.spawn(command)
+}
+
+/// Applies the two members first, since a provider that cannot connect may fail the whole plan.
+fn start_after_members(stack: &Stack, blocks: &str) -> Child {
+    let script = "PROGRAM apply -auto-approve -target=acme_member.b && PROGRAM apply -auto-approve";
+    start(stack, &(around("true") + blocks), &["sh", "-c", script])
 }
 
 fn add_option(stack: &mut Stack, option: String) {
@@ -138,9 +160,12 @@ fn start_with_launcher(stack: &Stack, resources: &str, first: &str) -> Child {
         format!("#!/bin/sh\necho >>{count}; start=$(wc -l <{count})\n{first}\nexec {real}\n");
     let (_, package) = real.split_once("/mirror/").unwrap();
     (stack.outside).write_program(&format!("mirror/{package}"), &script);
-    let mirror = stack.outside.path("mirror");
+    install_from(stack, &stack.outside.path("mirror"));
+    start(stack, resources, &APPLY)
+}
+
+fn install_from(stack: &Stack, mirror: &std::path::Path) {
     let settings =
         format!("provider_installation {{\n filesystem_mirror {{ path = {mirror:?} }}\n}}\n");
     stack.workspace.write("tfrc", settings);
-    start(stack, resources, &APPLY)
 }

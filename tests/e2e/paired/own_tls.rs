@@ -5,12 +5,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::*;
 use crate::pki::Pki;
 
-/// Applies the two members first, since a provider that cannot connect may fail the whole plan.
-fn start_after_members(stack: &Stack, blocks: &str) -> Child {
-    let script = "PROGRAM apply -auto-approve -target=acme_member.b && PROGRAM apply -auto-approve";
-    start(stack, &(around("true") + blocks), &["sh", "-c", script])
-}
-
 #[test]
 fn vault_skips_verification() {
     let vault = Vault::start();
@@ -18,7 +12,7 @@ fn vault_skips_verification() {
         let blocks = vault_typo(stack, &vault, "vault.lab.test", "skip_tls_verify = true");
         start(stack, &(around("true") + &blocks), &APPLY)
     };
-    row_on("terraform", 0, &play, &has_found_the_typo);
+    unprivileged_row("terraform", 0, &play, &has_found_the_typo);
 }
 
 #[test]
@@ -44,7 +38,7 @@ fn an_alias_that_verifies_still_refuses_the_server() {
         );
         start(stack, &(around("true") + &lenient + &strict), &APPLY)
     };
-    row_on("tofu", 1, &play, &|stack| {
+    unprivileged_row("tofu", 1, &play, &|stack| {
         assert!(is_recorded(stack, "/keys/orders") && !is_recorded(stack, "/acl/strict"));
         assert!(stack.output().contains("x509"));
     });
@@ -65,7 +59,7 @@ fn a_provider_that_only_seems_to_skip_verification_still_refuses_the_server() {
         stack.variables.push(("ACME_INSECURE", "true".into()));
         start_after_members(stack, &(block + &other))
     };
-    row_on("terraform", 1, &play, &|stack| {
+    unprivileged_row("terraform", 1, &play, &|stack| {
         assert_eq!(stack.backend.secure.requests.load(SeqCst), 0);
         assert!(stack.output().contains("x509") && !stack.output().contains("tfwire ca trust"));
     });
@@ -79,7 +73,7 @@ fn vault_has_the_servers_ca() {
         let blocks = vault_typo(stack, &vault, "vault.lab.test", &settings);
         start(stack, &(around("true") + &blocks), &APPLY)
     };
-    row_on("tofu", 0, &play, &has_found_the_typo);
+    unprivileged_row("tofu", 0, &play, &has_found_the_typo);
 }
 
 #[test]
@@ -95,7 +89,7 @@ fn vault_has_another_ca_and_still_refuses_a_server_that_the_system_trusts() {
             &vault_typo(stack, &vault, "vault.lab.test", &settings),
         )
     };
-    row_on("terraform", 1, &play, &|stack| {
+    unprivileged_row("terraform", 1, &play, &|stack| {
         assert!(stack.output().contains("x509") && !is_recorded(stack, "/v1/auth"));
     });
 }

@@ -24,6 +24,15 @@ const (
 	attempts        = 5
 )
 
+// A build that sets this with -X has a transport without Proxy, as some vendors' libraries do.
+var ignoresProxy string
+
+func init() {
+	if ignoresProxy != "" {
+		http.DefaultClient.Transport = &http.Transport{}
+	}
+}
+
 type Client struct {
 	endpoint, token string
 	// The account's default region.

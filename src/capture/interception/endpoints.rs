@@ -1,0 +1,116 @@
+//! Tells from a provider's block and variables whether its connections would go round the proxy.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::inspection::settings;
+use super::{Inspection, KnownProvider};
+
+/// Which of an instance's connections are steered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Scope {
+    /// Go uses no proxy for those.
+    Loopback,
+    Everywhere,
+}
+
+impl Inspection<'_> {
+    /// `None` if the instance needs no steering, as far as can be told before it connects.
+    pub fn steering_scope(&self, block: &Value) -> Option<Scope> {
+        let known = KnownProvider::of(self.source);
+        if known.ignores_proxy {
+            return Some(Scope::Everywhere);
+        }
+        let own = settings(block);
+        let is_set =
+            |name: &&str| own.iter().any(|own| own.name == *name) || self.variable(name).is_some();
+        let is_default =
+            !known.loopback_unless.is_empty() && !known.loopback_unless.iter().any(is_set);
+        // Any program holds a short name such as `DISPLAY`.
+        let is_telling =
+            |name: &str, value: &str| name.contains('_') && names_loopback(name, value);
+        let is_needed = is_default
+            || own.iter().any(|own| names_loopback(own.name, &own.text))
+            || !self.variables_it_reads(is_telling).is_empty();
+        is_needed.then_some(Scope::Loopback)
+    }
+}
+
+/// Whether the block sends the provider to another proxy than ours.
+pub fn has_own_proxy(block: &Value) -> bool {
+    let mut own = settings(block).into_iter();
+    own.any(|setting| is_about_proxy(setting.name))
+}
+
+fn is_about_proxy(name: &str) -> bool {
+    name.to_lowercase().contains("proxy")
+}
+
+/// By Go's rule, under which `localhost.` is not such a name. The value is a URL, or a host with or without a port.
+fn names_loopback(name: &str, value: &str) -> bool {
+    let rest = value.split_once("://").map_or(value, |(_, rest)| rest);
+    let authority = rest.split(['/', '?']).next().unwrap_or(rest);
+    let address = authority.rsplit('@').next().unwrap_or(authority);
+    let without_port = address.rsplit_once(':').map_or(address, |(host, _)| host);
+    let is_loopback = |host: &str| {
+        let ip = host.trim_matches(['[', ']']).parse::<IpAddr>();
+        host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback())
+    };
+    (is_loopback(address) || is_loopback(without_port)) && !is_about_proxy(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_an_instance_that_needs_it_is_steered() {
+        use Scope::{Everywhere, Loopback};
+        let program = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&program, "DISPLAY PET_URL NO_PROXY").unwrap();
+        let at = |value| json!({"endpoints": [{"s3": value}]});
+        for (provider, block, variable, expected) in [
+            (
+                "cat",
+                at("https://u:p@localhost:8200/v1"),
+                "",
+                Some(Loopback),
+            ),
+            ("cat", at("127.0.0.2:8500"), "", Some(Loopback)),
+            ("cat", at("http://[::1]"), "", Some(Loopback)),
+            ("cat", at("https://localhost.:8200"), "", None),
+            ("cat", at("https://api.test/localhost"), "", None),
+            (
+                "cat",
+                json!({"proxy_url": "http://localhost:3128"}),
+                "",
+                None,
+            ),
+            ("cat", json!({}), "CAT_ADDR", Some(Loopback)),
+            ("cat", json!({}), "PET_URL", Some(Loopback)),
+            ("cat", json!({}), "DOG_ADDR", None),
+            ("cat", json!({}), "DISPLAY", None),
+            ("cat", json!({}), "NO_PROXY", None),
+            ("consul", json!({"address": null}), "", Some(Loopback)),
+            ("consul", json!({"address": "consul.test"}), "", None),
+            ("nutanix", json!({}), "", Some(Everywhere)),
+        ] {
+            let inspection = Inspection {
+                source: &format!("example.com/test/{provider}"),
+                program: program.path(),
+                directory: ".".as_ref(),
+                variables: &[(variable.into(), "localhost:10".into())],
+                ours: &[],
+            };
+            assert_eq!(
+                inspection.steering_scope(&block),
+                expected,
+                "{block} {variable}"
+            );
+        }
+    }
+}
