@@ -7,6 +7,7 @@ use super::verdict::{self, VerdictArgs};
 use crate::diagnosis::finding::Severity;
 use crate::recording;
 use crate::show::document::CheckedRun;
+use crate::show::document::summary;
 use crate::show::overview::Overview;
 use crate::show::report;
 
@@ -62,6 +63,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let report = analysis.report(&recording);
     let (mut out, notes) = (super::output::stdout(), args.verdict.notes);
+    let omissions = summary::omissions(&report, &recording);
     match args.format {
         Format::Text => report::text::write(&mut out, &report, &recording, notes)?,
         Format::Markdown => {
@@ -73,9 +75,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             };
             report::markdown::write(&mut out, run, notes)?
         }
-        Format::Sarif => report::sarif::write(&mut out, &report, recording.name(), notes)?,
+        Format::Sarif => {
+            report::sarif::write(&mut out, &report, recording.name(), &omissions, notes)?
+        }
         Format::Junit => report::junit::write(&mut out, &report, &recording, threshold, notes)?,
-        Format::Json => report::json::write(&mut out, &report)?,
+        Format::Json => report::json::write(&mut out, &report, &omissions)?,
     }
     out.flush()?;
     Ok(u8::from(verdict::fails(&report, threshold)).into())

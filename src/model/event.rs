@@ -53,6 +53,19 @@ pub enum Gap {
 }
 
 impl Notice {
+    /// How the line of `of_unseen` starts.
+    pub const UNSEEN: &str = "none of the traffic of";
+
+    /// What to say of a provider that worked and sent nothing, unless one of `said` gives the reason.
+    pub fn of_unseen(provider: &str, resources: usize, said: &[Self]) -> Option<String> {
+        let is_reason =
+            |own: &Self| own.gap.is_some() && own.message.contains(&format!("{provider} "));
+        let ending = if resources == 1 { "" } else { "s" };
+        (!said.iter().any(is_reason)).then(|| format!(
+            "{} {provider} came through tfwire, though it worked on {resources} resource{ending}.", Self::UNSEEN
+        ))
+    }
+
     pub fn at(time: Timestamp, message: String) -> Self {
         let gap = None;
         Self { time, message, gap }

@@ -27,6 +27,7 @@ mod secrets;
 mod stack;
 mod tap;
 mod tui;
+mod unseen;
 mod vault;
 
 #[allow(dead_code, reason = "shared with the other suite")]

@@ -157,20 +157,3 @@ fn each_of_many_parallel_instances_gets_its_own_address_and_exchanges() {
         }
     }
 }
-
-#[test]
-fn traffic_that_goes_round_the_proxy_is_pointed_out_but_not_for_a_provider_without_any() {
-    let vault = Vault::start();
-    let main =
-        config("vault-typo").replace("vault.lab.test:18200", &format!("LOCALHOST:{}", vault.port));
-    let workspace = Workspace::new(&format!("{main}resource \"random_pet\" \"x\" {{}}"));
-    let mut command = workspace.through(&["run"], &[], &crate::lab::APPLY);
-    let ran = Ran::of(command.env("VAULT_SKIP_VERIFY", "1").env("NO_PROXY", "*")).expect(0);
-    assert!(
-        ran.stderr
-            .contains("none of the traffic of registry.terraform.io/hashicorp/vault"),
-        "{}",
-        ran.stderr
-    );
-    assert!(!ran.stderr.contains("random"), "{}", ran.stderr);
-}

@@ -23,18 +23,36 @@ impl Inspection<'_> {
         if known.ignores_proxy {
             return Some(Scope::Everywhere);
         }
-        let own = settings(block);
-        let is_set =
-            |name: &&str| own.iter().any(|own| own.name == *name) || self.variable(name).is_some();
-        let is_default =
-            !known.loopback_unless.is_empty() && !known.loopback_unless.iter().any(is_set);
         // Any program holds a short name such as `DISPLAY`.
         let is_telling =
             |name: &str, value: &str| name.contains('_') && names_loopback(name, value);
-        let is_needed = is_default
-            || own.iter().any(|own| names_loopback(own.name, &own.text))
+        let is_needed = (self.local_default(block)).is_some_and(|own| names_loopback("", own))
+            || (settings(block).iter()).any(|own| names_loopback(own.name, &own.text))
             || !self.variables_it_reads(is_telling).is_empty();
         is_needed.then_some(Scope::Loopback)
+    }
+
+    /// Why no proxy can record the instance's traffic, if that is so.
+    pub fn obstacle(&self, block: &Value) -> Option<String> {
+        if let Some(protocol) = KnownProvider::of(self.source).other_protocol {
+            return Some(format!("it speaks {protocol}, not HTTP."));
+        }
+        // Many programs hold the name `DOCKER_HOST`, and never connect to it.
+        let is_own = |name: &str, _: &str| name.starts_with(&self.variable_prefix());
+        let variables = self.variables_it_reads(is_own).into_iter();
+        let mut values = (settings(block).into_iter().map(|own| own.text.into_owned()))
+            .chain(variables.map(|(_, value)| value))
+            .chain(self.local_default(block).map(String::from));
+        let socket = values.find_map(|own| Some(own.strip_prefix("unix://")?.to_owned()))?;
+        Some(format!("it goes to the unix socket {socket}."))
+    }
+
+    fn local_default(&self, block: &Value) -> Option<&'static str> {
+        let (endpoint, unless) = KnownProvider::of(self.source).local_default?;
+        let own = settings(block);
+        let is_set =
+            |name: &&str| own.iter().any(|own| own.name == *name) || self.variable(name).is_some();
+        (!unless.iter().any(is_set)).then_some(endpoint)
     }
 }
 
@@ -111,6 +129,28 @@ mod tests {
                 expected,
                 "{block} {variable}"
             );
+        }
+    }
+
+    #[test]
+    fn a_unix_socket_is_named() {
+        for (provider, block, variable, expected) in [
+            ("cat", json!({"host": "unix:///a"}), "", Some("/a.")),
+            ("cat", json!({}), "DOCKER_HOST", None),
+            ("docker", json!({}), "DOCKER_HOST", Some("/b.")),
+            ("docker", json!({}), "", Some("/var/run/docker.sock.")),
+            ("docker", json!({"host": "tcp://docker.test"}), "", None),
+        ] {
+            let inspection = Inspection {
+                source: provider,
+                program: "".as_ref(),
+                directory: "".as_ref(),
+                variables: &[(variable.into(), "unix:///b".into())],
+                ours: &[],
+            };
+            let obstacle = inspection.obstacle(&block);
+            let socket = obstacle.as_ref().and_then(|own| own.rsplit(' ').next());
+            assert_eq!(socket, expected, "{provider} {block} {variable}");
         }
     }
 }

@@ -66,6 +66,12 @@ impl Inspection<'_> {
         Some(value.to_string_lossy().into_owned()).filter(|value| !value.is_empty())
     }
 
+    /// Such as `VAULT`.
+    pub(super) fn variable_prefix(&self) -> String {
+        let own_name = self.source.rsplit('/').next().unwrap_or_default();
+        own_name.to_uppercase().replace('-', "_")
+    }
+
     /// Of those that `matter` by name and value. All providers share one environment. A variable is
     /// this one's if its program holds the name, or could put it together from its own.
     pub(super) fn variables_it_reads(
@@ -76,8 +82,7 @@ impl Inspection<'_> {
         let all = self.variables.iter();
         let mut variables = Vec::from_iter(all.map(|(name, value)| (text(name), text(value))));
         variables.retain(|(name, value)| !value.is_empty() && matter(name, value));
-        let own_name = self.source.rsplit('/').next().unwrap_or_default();
-        let prefix = own_name.to_uppercase().replace('-', "_");
+        let prefix = self.variable_prefix();
         // A provider's program may be a gigabyte.
         if variables.iter().all(|(name, _)| name.starts_with(&prefix)) {
             return variables;

@@ -26,8 +26,8 @@ pub struct KnownProvider {
     pub default_kubeconfig: &'static [&'static str],
     /// Its transport has no `Proxy`, or it has a dialer of its own.
     pub ignores_proxy: bool,
-    /// Its server is on loopback if none of these arguments and variables is set.
-    pub loopback_unless: &'static [&'static str],
+    /// Where it connects to if none of these arguments and variables is set, if that is on this machine.
+    pub local_default: Option<(&'static str, &'static [&'static str])>,
     /// What it speaks in place of HTTP.
     pub other_protocol: Option<&'static str>,
 }
@@ -42,7 +42,7 @@ const UNKNOWN: KnownProvider = KnownProvider {
     takes_kubeconfig_overlay: false,
     default_kubeconfig: &[],
     ignores_proxy: false,
-    loopback_unless: &[],
+    local_default: None,
     other_protocol: None,
 };
 
@@ -122,12 +122,23 @@ const KNOWN: &[KnownProvider] = &[
     },
     KnownProvider {
         names: &["consul", "nomad"],
-        loopback_unless: &[
-            "address",
-            "CONSUL_ADDRESS",
-            "CONSUL_HTTP_ADDR",
-            "NOMAD_ADDR",
-        ],
+        local_default: Some((
+            "localhost",
+            &[
+                "address",
+                "CONSUL_ADDRESS",
+                "CONSUL_HTTP_ADDR",
+                "NOMAD_ADDR",
+            ],
+        )),
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["docker"],
+        local_default: Some((
+            "unix:///var/run/docker.sock",
+            &["host", "context", "DOCKER_HOST", "DOCKER_CONTEXT"],
+        )),
         ..UNKNOWN
     },
     KnownProvider {

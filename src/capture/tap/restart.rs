@@ -32,14 +32,22 @@ impl Launcher {
         block: &Value,
         opening: Option<Opening>,
     ) -> Option<(Plugin, UnixStream)> {
-        let known = KnownProvider::of(&self.source);
-        if plugin.filter.is_some() || known.is_never_decrypted || known.other_protocol.is_some() {
+        if plugin.filter.is_some() || KnownProvider::of(&self.source).is_never_decrypted {
+            return None;
+        }
+        let say =
+            |why: String| (self.witness.link).say_unproxied(&self.source, &anyhow::Error::msg(why));
+        let looked = self.inspect(plugin, |own, _| {
+            Ok((own.obstacle(block), own.steering_scope(block)))
+        });
+        let (obstacle, named) = looked.ok()?;
+        if let Some(why) = obstacle {
+            say(why);
             return None;
         }
         let seen = fs::read(self.mark()).ok();
         let seen = seen.and_then(|text| serde_json::from_slice::<Scope>(&text).ok());
-        let named = self.inspect(plugin, |inspection, _| Ok(inspection.steering_scope(block)));
-        let Some(scope) = named.ok()?.max(seen) else {
+        let Some(scope) = named.max(seen) else {
             let looks = if has_own_proxy(block) { 0 } else { LOOKS };
             plugin.looks_left.store(looks, Relaxed);
             return None;
@@ -62,9 +70,7 @@ impl Launcher {
                 ),
             },
         };
-        self.witness
-            .link
-            .say_unproxied(&self.source, &anyhow::Error::msg(why));
+        say(why);
         None
     }
 

@@ -21,7 +21,7 @@ use crate::model::traffic::Traffic;
 use crate::recording::formats::{curl, har};
 use crate::recording::{self, Recording};
 use crate::rerun::repro::{Excerpt, Reproduction};
-use crate::show::document::{CheckedRun, text};
+use crate::show::document::{CheckedRun, summary, text};
 use crate::show::overview::Overview;
 use crate::show::report::{bug_report, experiment, html};
 
@@ -111,7 +111,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         recorded => recorded.to_vec(),
     };
     let is_plain = matches!(args.format, Format::Har | Format::Curl | Format::Jsonl);
-    let report = if is_plain && args.selection.is_everything() {
+    let report = if is_plain && args.selection.is_everything() && !has_silent_provider(&all_changes)
+    {
         Report::default()
     } else {
         analysis.report(&recording)
@@ -131,11 +132,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         exchanges: ids.into_iter().collect(),
         text: None,
     };
+    let omissions = summary::omissions(&report, &recording);
     match args.format {
         Format::Har => args
             .output
-            .write(|mut out| har::write(&mut out, shared.exchanges()))?,
+            .write(|mut out| har::write(&mut out, shared.exchanges(), &omissions.join("\n")))?,
         Format::Curl => args.output.write(|out| {
+            (omissions.iter())
+                .try_for_each(|line| writeln!(out, "# {}\n", text::printable(line)))?;
             let mut requests = shared.exchanges().filter(|e| e.request.method != "CONNECT");
             requests
                 .try_for_each(|e| writeln!(out, "# {}\n{}\n", e.id().0, curl::command(&e.request)))
@@ -191,6 +195,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     shared.review(&args);
     Ok(ExitCode::SUCCESS)
+}
+
+/// Only the checks can tell whether such a provider had any traffic to miss.
+fn has_silent_provider(changes: &[ResourceChange]) -> bool {
+    let calls = || {
+        changes
+            .iter()
+            .filter_map(|own| Some((&own.provider, own.call()?)))
+    };
+    let heard = calls().filter(|(_, call)| call.used_proxy);
+    let heard: HashSet<_> = heard.map(|(provider, _)| provider).collect();
+    calls().any(|(provider, _)| !heard.contains(provider))
 }
 
 /// Beside only some of its exchanges, a resource would seem to have dropped its values.

@@ -13,6 +13,7 @@ use crate::diagnosis::evidence::run::Run;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Finding, Severity};
+use crate::model::event::Notice;
 use crate::wire::value::unmatched;
 
 /// Nobody wonders where the time of a shorter run went.
@@ -62,11 +63,7 @@ impl Remarks {
                 .map(|verdict| format!("experiment: {verdict}.")),
         );
         for (provider, count) in &run.unseen {
-            remarks.push(format!(
-                "none of the traffic of {provider} came through tfwire, though it worked on {count} resource{}. \
-Its endpoint may be localhost, which Go never proxies (write `localhost.`), or in NO_PROXY, or the provider may ignore HTTPS_PROXY or not use HTTP",
-                if *count == 1 { "" } else { "s" }
-            ));
+            remarks.extend(Notice::of_unseen(provider, *count, run.traffic.notices()));
         }
         let is_from_file = |call: &ResourceCall| {
             !call.change.source.is_tap() && !call.change.configured.is_absent()

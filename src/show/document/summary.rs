@@ -3,8 +3,11 @@
 use indexmap::IndexMap;
 
 use super::{CheckedRun, text};
+use crate::diagnosis::check::Report;
 use crate::diagnosis::finding::{Finding, Severity};
+use crate::model::event::Notice;
 use crate::model::resource::Provider;
+use crate::model::traffic::Traffic;
 use crate::show::overview::Overview;
 
 /// Such as `2 errors and 1 warning`.
@@ -36,6 +39,15 @@ pub fn extent(run: CheckedRun) -> String {
             format!("{resources} ({states}) and {exchanges} in {took}.")
         }
     }
+}
+
+/// What the recording lacks, in one line each.
+pub fn omissions<'a>(report: &'a Report, traffic: &'a dyn Traffic) -> Vec<&'a str> {
+    let gaps = traffic.notices().iter().filter(|own| own.gap.is_some());
+    let remarks = report.coverage.remarks.iter();
+    let unseen = remarks.filter(|own| own.starts_with(Notice::UNSEEN));
+    let lines = gaps.map(|own| &own.message).chain(unseen);
+    lines.map(String::as_str).collect()
 }
 
 /// Such as `6 failed, 1 created`.

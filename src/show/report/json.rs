@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::diagnosis::check::Report;
 use crate::diagnosis::finding::Severity;
 
-pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
+pub fn write(out: &mut impl Write, report: &Report, omissions: &[&str]) -> io::Result<()> {
     let unchecked = report.coverage.unchecked.iter();
     let unchecked: Vec<_> = unchecked
         .map(|(reason, count)| json!({"reason": reason, "exchanges": count}))
@@ -23,6 +23,7 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
         },
         "unchecked": unchecked,
         "remarks": report.coverage.remarks,
+        "omissions": omissions,
         "findings": report.findings,
     });
     writeln!(out, "{document:#}")

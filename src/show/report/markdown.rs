@@ -30,6 +30,14 @@ pub fn write(out: &mut impl Write, run: CheckedRun, notes: bool) -> io::Result<(
 pub fn opening(findings: &[&Finding], run: CheckedRun) -> String {
     let headline = summary::headline(findings.iter().copied());
     let mut opening = format!("# tfwire: {headline}\n\n{}\n\n", summary::extent(run));
+    let omissions = summary::omissions(run.report, run.traffic);
+    if !omissions.is_empty() {
+        let lines = Vec::from_iter(omissions.into_iter().map(document::text::printable));
+        opening += &format!(
+            "Not all of the run was seen:\n\n{}\n",
+            code(&lines.join("\n"))
+        );
+    }
     if findings.len() > 1 {
         opening += "| | Finding | Resource | Blame |\n|---|---|---|---|\n";
         for (number, finding) in (1..).zip(findings.iter().take(MAX_SUMMARY_ROWS)) {

@@ -20,6 +20,7 @@ pub fn write(
     out: &mut impl Write,
     report: &Report,
     recording: &str,
+    omissions: &[&str],
     notes: bool,
 ) -> io::Result<()> {
     let rules = rules::ALL.iter().map(|rule| {
@@ -34,11 +35,14 @@ pub fn write(
         .findings
         .iter()
         .filter(|f| notes || f.severity > Severity::Note);
+    let notifications =
+        (omissions.iter()).map(|line| json!({"level": "warning", "message": message(line)}));
     let document = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "tfwire", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}},
+            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": Vec::from_iter(notifications)}],
             "results": Vec::from_iter(listed.map(|finding| result(finding, recording))),
             "properties": {"exchanges": report.exchanges, "checked": report.coverage.checked},
         }],
@@ -74,18 +78,18 @@ fn result(finding: &Finding, recording: &str) -> Value {
         .chain(trail)
         .chain(finding.notes.clone())
         .collect();
-    // In a message, `[text](target)` is a link and `{0}` a placeholder.
-    let text = lines
-        .join("\n")
-        .replace("](", "] (")
-        .replace('{', "{{")
-        .replace('}', "}}");
     json!({
         "ruleId": finding.rule,
         "ruleIndex": rules::rank(finding.rule),
         "level": finding.severity,
-        "message": {"text": text},
+        "message": message(&lines.join("\n")),
         "locations": [location],
         "properties": {"blame": finding.blame, "exchanges": finding.exchanges, "pointer": finding.pointer, "attribute": finding.attribute},
     })
+}
+
+/// In a message, `[text](target)` is a link and `{0}` a placeholder.
+fn message(text: &str) -> Value {
+    let text = text.replace("](", "] (");
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }

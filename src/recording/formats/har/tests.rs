@@ -64,7 +64,7 @@ fn export_reads_back_the_same() {
     originals[3].response = None;
 
     let mut archive = Vec::new();
-    write(&mut archive, originals.iter().cloned()).unwrap();
+    write(&mut archive, originals.iter().cloned(), "").unwrap();
     assert_eq!(exchanges(str::from_utf8(&archive).unwrap()), originals);
 }
 

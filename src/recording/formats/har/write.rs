@@ -7,12 +7,17 @@ use super::{Extension, LATIN_1, MessageExtension, usual_reason};
 use crate::model::exchange::{Exchange, Headers, Request, Response, Timing};
 
 /// Writes an archive, one entry a line, holding one exchange in memory at a time.
-pub fn write(out: &mut impl Write, exchanges: impl Iterator<Item = Exchange>) -> io::Result<()> {
+pub fn write(
+    out: &mut impl Write,
+    exchanges: impl Iterator<Item = Exchange>,
+    comment: &str,
+) -> io::Result<()> {
     let creator = json!({"name": "tfwire", "version": env!("CARGO_PKG_VERSION")});
-    write!(
-        out,
-        r#"{{"log":{{"version":"1.2","creator":{creator},"entries":["#
-    )?;
+    write!(out, r#"{{"log":{{"version":"1.2","creator":{creator},"#)?;
+    if !comment.is_empty() {
+        write!(out, r#""comment":{},"#, json!(comment))?;
+    }
+    write!(out, r#""entries":["#)?;
     for (index, exchange) in exchanges.enumerate() {
         let separator = if index == 0 { "" } else { "," };
         write!(out, "{separator}\n{}", entry(&exchange))?;

@@ -99,6 +99,9 @@ impl Page<'_> {
         if self.exchanges.len() < all.len() {
             html += &format!(" This page has {} of the exchanges.", self.exchanges.len());
         }
+        for omission in summary::omissions(self.run.report, self.run.traffic) {
+            html += &format!("\n<p><strong>Not seen:</strong> {}", escape(omission));
+        }
         let started = all.first().map(|first| first.started.calendar());
         let started =
             started.map(|t| format!("{} {:02}:{:02} UTC", t.date(), t.hour(), t.minute()));
