@@ -9,12 +9,12 @@ use crate::model::exchange::{Exchange, Payload, Request};
 use crate::model::traffic::Traffic;
 use crate::recording;
 use crate::recording::filter::Filter;
-use crate::rerun::replay::{Options, Player, runs};
+use crate::rerun::replay::{Player, ReplayOptions, runs};
 use crate::show::document;
 use crate::show::overview::Overview;
 use crate::show::report;
 use crate::spec::load::catalog_from;
-use crate::terraform::plans::{self, Source};
+use crate::terraform::plans::{self, NamedFile};
 use crate::terraform::protocol;
 use crate::wire::body;
 use crate::wire::decoded::DecodedExchange;
@@ -56,7 +56,7 @@ pub fn body(input: &[u8]) {
 pub fn file(input: &[u8]) {
     let (traffic, plan) = halves(input);
     let facts = plans::read(
-        Some(Source {
+        Some(NamedFile {
             name: "plan",
             bytes: plan,
         }),
@@ -83,7 +83,7 @@ pub fn file(input: &[u8]) {
     report::bug_report::write(&Vec::from_iter(&found.findings), run, &facts.providers);
     let _ = runs::compare(&recording, &recording, [&|_| None, &|_| None], &[], true);
     let exchanges: Vec<_> = recording.exchanges().collect();
-    if let Ok(mut player) = Player::new(recording, &Options::default()) {
+    if let Ok(mut player) = Player::new(recording, &ReplayOptions::default()) {
         for exchange in exchanges {
             document::timing(&exchange);
             player.answer(&exchange.request);

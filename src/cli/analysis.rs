@@ -18,7 +18,7 @@ use crate::model::traffic::Traffic;
 use crate::recording::{self, Recording};
 use crate::spec::api::Catalog;
 use crate::spec::load;
-use crate::terraform::plans::{self, Facts, Source};
+use crate::terraform::plans::{self, Facts, NamedFile};
 use crate::wire::value::placeholder;
 
 #[derive(Clone, Default, clap::Args)]
@@ -209,7 +209,7 @@ fn read_facts(args: &AnalysisArgs) -> anyhow::Result<Facts> {
     let plan = args.plan.as_ref().map(read).transpose()?;
     let state = args.state.as_ref().map(read).transpose()?;
     let [plan, state] =
-        [&plan, &state].map(|file| file.as_ref().map(|(name, bytes)| Source { name, bytes }));
+        [&plan, &state].map(|file| file.as_ref().map(|(name, bytes)| NamedFile { name, bytes }));
     let mut facts = plans::read(plan, state)?;
     if let Some(folder) = &args.config {
         facts.changes = combine(

@@ -136,7 +136,7 @@ impl Services {
         &mut self,
         command: &mut [OsString],
         environment: &mut Vec<(OsString, OsString)>,
-        options: tap::Options,
+        options: tap::TapOptions,
     ) -> anyhow::Result<()> {
         let (sink, instances) = (self.outlet.clone(), self.proxy.instances());
         self.tap = Some(Tap::start(command, environment, &options, sink, instances)?);

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::analysis::{Analysis, AnalysisArgs};
-use super::output::{self, Format};
+use super::output::{self, ReportFormat};
 use super::progress;
 use crate::diagnosis;
 use crate::rerun::replay::runs::{self, Owners};
@@ -23,7 +23,7 @@ pub struct Args {
     /// Another one
     new: PathBuf,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: ReportFormat,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -47,8 +47,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let mut out = output::stdout();
     match args.format {
-        Format::Text => listing::page(&mut out, &runs.page(&differences))?,
-        Format::Json => writeln!(out, "{:#}", runs.json(&differences))?,
+        ReportFormat::Text => listing::page(&mut out, &runs.page(&differences))?,
+        ReportFormat::Json => writeln!(out, "{:#}", runs.json(&differences))?,
     }
     out.flush()?;
     Ok(u8::from(!differences.is_empty()).into())

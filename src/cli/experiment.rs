@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::say;
-use crate::capture::proxy::{Action, Decision, Hook};
+use crate::capture::proxy::{Hook, HookAction, HookDecision};
 use crate::files::user_file;
 use crate::model::event::{Event, EventSink, Notice};
 use crate::model::exchange::{Exchange, Request};
@@ -55,20 +55,20 @@ impl Hook for Experimenter {
         self.experiment.lock().needs_request_body(head)
     }
 
-    fn decide(&self, request: &mut Request) -> Decision {
+    fn decide(&self, request: &mut Request) -> HookDecision {
         let treatment = self.experiment.lock().treat_request(request);
         let mut delay = treatment.fault.delay;
         let action = match (treatment.fault.ending, &self.api) {
-            (Some(Ending::Answer(response)), _) => Action::Answer((*response).into()),
-            (Some(Ending::Reset), _) => Action::Reset,
+            (Some(Ending::Answer(response)), _) => HookAction::Answer((*response).into()),
+            (Some(Ending::Reset), _) => HookAction::Reset,
             (None, Some(api)) => {
                 let decision = api.decide(request);
                 delay += decision.delay;
                 decision.action
             }
-            (None, None) => treatment.body.map_or(Action::Forward, Action::Edit),
+            (None, None) => treatment.body.map_or(HookAction::Forward, Action::Edit),
         };
-        Decision {
+        HookDecision {
             delay,
             action,
             follows_response: treatment.may_edit_response,

@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow, ensure};
 use super::escape::Escaping;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum Format {
+pub enum ReportFormat {
     #[default]
     Text,
     Json,

@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use super::analysis::Analysis;
 use super::session::{Clients, Session, SessionArgs};
 use super::{progress, say};
-use crate::capture::proxy::{Action, Decision, Hook, Reply};
+use crate::capture::proxy::{Hook, HookAction, HookDecision, Reply};
 use crate::model::exchange::Request;
 use crate::model::traffic::Traffic;
 use crate::recording::Recording;
-use crate::rerun::replay::{self, Options, Player};
+use crate::rerun::replay::{self, Player, ReplayOptions};
 use crate::show::report::{self, listing};
 use crate::show::tui;
 
@@ -65,7 +65,7 @@ impl Hook for Replayer {
         true
     }
 
-    fn decide(&self, request: &mut Request) -> Decision {
+    fn decide(&self, request: &mut Request) -> HookDecision {
         let served = self.player.lock().answer(request);
         let reply = served.response.map(|response| Reply {
             cut_short: served.cut_short,
@@ -76,7 +76,7 @@ impl Hook for Replayer {
         } else {
             Duration::ZERO
         };
-        Decision::after(delay, reply.map_or(Action::Close, Action::Answer))
+        HookDecision::after(delay, reply.map_or(HookAction::Close, HookAction::Answer))
     }
 }
 
@@ -89,7 +89,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "--record names the file that is replayed. Choose another name"
     );
     let masked = analysis.open_masked(Some(&args.file))?;
-    let options = Options {
+    let options = ReplayOptions {
         skip_polls: args.skip_polls,
         lenient: args.lenient,
         generated: analysis.settings.generated.clone(),

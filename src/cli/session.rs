@@ -182,7 +182,7 @@ impl Session {
             None => api,
         };
         let (private_authority, private_ca) = tls::Authority::temporary()?;
-        let proxy_settings = proxy::Settings {
+        let proxy_settings = proxy::ProxySettings {
             connections,
             authority,
             private_authority,
@@ -310,7 +310,7 @@ impl Session {
         if tui {
             self.has_checked_live = true;
             let environment = self.environment.clone();
-            self.show(tui::Mode::Listen {
+            self.show(tui::Feed::Listen {
                 instructions,
                 environment,
             })?;
@@ -329,7 +329,7 @@ impl Session {
     }
 
     /// Runs the TUI on the growing recording, and returns the command's status if it ran one.
-    pub fn show(&mut self, mode: tui::Mode) -> anyhow::Result<Option<u8>> {
+    pub fn show(&mut self, mode: tui::Feed) -> anyhow::Result<Option<u8>> {
         let recording = recording::open(self.recorder.path(), None)?;
         let checker = self
             .checker
@@ -396,7 +396,7 @@ impl Session {
         #[cfg(unix)]
         let started = {
             let certificates = &self.services.certificates;
-            let options = crate::capture::tap::Options {
+            let options = crate::capture::tap::TapOptions {
                 proxy: self.access(),
                 ca_folder: certificates.folder.clone(),
                 bundle_folder: certificates.bundle_folder().to_owned(),

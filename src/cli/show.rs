@@ -8,7 +8,7 @@ use anyhow::Context;
 use serde_json::Value;
 
 use super::analysis::{Analysis, AnalysisArgs, final_report};
-use super::output::{self, Format};
+use super::output::{self, ReportFormat};
 use super::say;
 use super::selection::SelectionArgs;
 use crate::diagnosis::check::Report;
@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(value_parser = parse_id)]
     id: Option<ExchangeId>,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: ReportFormat,
     /// Print bodies as they were sent, instead of decoded
     #[arg(long)]
     raw: bool,
@@ -103,7 +103,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             .exchange(id)
             .zip(recording.summary(id))
             .with_context(missing)?;
-        if args.format == Format::Json {
+        if args.format == ReportFormat::Json {
             writeln!(
                 out,
                 "{:#}",
@@ -131,8 +131,8 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             .filter(|_| on_terminal)
             .map_or(PIPE_WIDTH, |(columns, _)| columns.into());
         match args.format {
-            Format::Json => writeln!(out, "{:#}", listing::resource_json(resource))?,
-            Format::Text => {
+            ReportFormat::Json => writeln!(out, "{:#}", listing::resource_json(resource))?,
+            ReportFormat::Text => {
                 let overview = Overview::new(&report, &recording, None);
                 let run = CheckedRun {
                     traffic: &recording,
@@ -150,7 +150,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             selected.sort_by_key(|summary| Reverse(summary.duration().unwrap_or(Duration::MAX)));
         }
         match args.format {
-            Format::Json => writeln!(
+            ReportFormat::Json => writeln!(
                 out,
                 "{:#}",
                 Value::from_iter(
@@ -159,11 +159,11 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
                         .map(|s| listing::summary_json(s, owner(s.id)))
                 )
             )?,
-            Format::Text if selected.is_empty() => say(format_args!(
+            ReportFormat::Text if selected.is_empty() => say(format_args!(
                 "none of the {} exchanges to show",
                 recording.summaries().len()
             )),
-            Format::Text => selected
+            ReportFormat::Text => selected
                 .iter()
                 .try_for_each(|summary| listing::line(&mut out, summary, owner(summary.id)))?,
         }

@@ -23,7 +23,7 @@ pub fn serve(args: &ProxyArgs, standby: &Standby) -> anyhow::Result<ExitCode> {
         ..args.clone()
     };
     let network = args.network(&settings, address);
-    let settings = proxy::Settings {
+    let settings = proxy::ProxySettings {
         connections: surroundings::connection_limit(false)?,
         authority: Authority::open(&takeover.ca_folder)?,
         private_authority: Authority::temporary()?.0,

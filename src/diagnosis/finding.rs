@@ -50,7 +50,7 @@ pub struct Finding {
     pub correction: Option<Correction>,
     /// That correction for each of its resources, where an experiment can make it.
     #[serde(skip)]
-    pub edits: Vec<Edit>,
+    pub edits: Vec<RequestCorrection>,
     /// The places to mark in the traffic, the main one first.
     #[serde(skip)]
     pub marks: Vec<Mark>,
@@ -197,7 +197,7 @@ pub enum Correction {
 
 /// A correction of one request.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Edit {
+pub struct RequestCorrection {
     pub exchange: ExchangeId,
     pub pointer: String,
     pub correction: Correction,

@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, ensure};
 use flate2::bufread::MultiGzDecoder;
 use serde_json::Value;
 
-use crate::files::shelf::Shelf;
+use crate::files::lazy::LazyFiles;
 
 /// Several times the largest description known, after decompression.
 const MAX_BYTES: usize = 64 << 20;
@@ -21,8 +21,8 @@ pub fn read(path: &Path) -> anyhow::Result<Value> {
     parse(path, &text(path)?)
 }
 
-pub fn shelf(paths: Vec<PathBuf>) -> Shelf {
-    Shelf {
+pub fn lazy(paths: Vec<PathBuf>) -> LazyFiles {
+    LazyFiles {
         paths,
         head: |path| head(path).unwrap_or_default(),
         read,

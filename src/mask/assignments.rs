@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::names;
-use super::secrets::Reach;
-use super::shapes::{self, Places, compile};
+use super::secrets::MaskScope;
+use super::shapes::{self, SecretRanges, compile};
 
 /// A name and its value: in quotes, in YAML, in a YAML list of variables, in XML, after an option,
 /// in a header on a command line, and in SQL.
@@ -26,7 +26,7 @@ const BLOCK_SCALAR: &str = r"(?m)^([ \t-]*)([\w.-]{3,64}): +[|>][-+\d]{0,2}[ \t\
 /// No credential is longer, and it keeps `a=a=a=...` from being read again for each name.
 const MAX_WORD: usize = 4096;
 
-pub fn assigned(text: &[u8]) -> Places {
+pub fn assigned(text: &[u8]) -> SecretRanges {
     static ALL: LazyLock<Vec<Regex>> = LazyLock::new(|| ASSIGNMENTS.map(compile).into());
     let has_separator = memchr::memchr3(b'=', b':', b'<', text).is_some() || text.contains(&b' ');
     if !has_separator || !shapes::may_have_name(text) {
@@ -45,22 +45,22 @@ fn place(
     name: &[u8],
     range: Range<usize>,
     in_query: bool,
-) -> Option<(Range<usize>, Reach)> {
+) -> Option<(Range<usize>, MaskScope)> {
     let name = str::from_utf8(name).ok()?;
     let value = str::from_utf8(&text[range.clone()]).ok()?;
     if value.is_empty() || shapes::is_reference(value.as_bytes()) {
         return None;
     }
     if names::holds_signature(name) {
-        return Some((range, Reach::Nowhere));
+        return Some((range, MaskScope::Nowhere));
     }
     let is_secret = name == "IDENTIFIED BY"
         || names::holds_secret(name, value)
         || (in_query && names::holds_secret_in_query(name, value));
-    is_secret.then_some((range, Reach::IfDistinct))
+    is_secret.then_some((range, MaskScope::IfDistinct))
 }
 
-fn after_equals(text: &[u8]) -> Places {
+fn after_equals(text: &[u8]) -> SecretRanges {
     static NAME: LazyLock<Regex> = LazyLock::new(|| compile(EQUALS));
     let found = NAME.captures_iter(text);
     let telling = found.filter(|found| shapes::may_have_name(&found[2]));
@@ -91,7 +91,7 @@ fn value_length(rest: &[u8], in_query: bool) -> usize {
 }
 
 /// Each line of a YAML block scalar, as under `token: |`.
-fn in_blocks(text: &[u8]) -> Places {
+fn in_blocks(text: &[u8]) -> SecretRanges {
     static HEADER: LazyLock<Regex> = LazyLock::new(|| compile(BLOCK_SCALAR));
     let (mut places, mut done) = (Vec::new(), 0);
     for header in HEADER.captures_iter(text) {
@@ -110,7 +110,7 @@ fn in_blocks(text: &[u8]) -> Places {
             }
             places.push((
                 start + indent..start + indent + content.len(),
-                Reach::IfDistinct,
+                MaskScope::IfDistinct,
             ));
             start += line.len();
         }

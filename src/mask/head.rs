@@ -1,10 +1,10 @@
 //! Masking of URLs and headers.
 
-use super::secrets::Reach;
+use super::secrets::MaskScope;
 use super::text::{from_base64, replace};
 use super::{Redactor, names, shapes};
 use crate::model::exchange::{Headers, Url};
-use crate::wire::body::edit::{Kind, Outcome};
+use crate::wire::body::edit::{EditOutcome, ScalarKind};
 use crate::wire::body::form;
 
 /// A digest of a body would let anyone try guesses at the secret that was masked in it.
@@ -58,9 +58,9 @@ impl Redactor {
         let outcome = form::edit(query, &mut |leaf| {
             let name = leaf.path.last().map_or("", |step| &step.name);
             if names::holds_signature(name) {
-                self.hide(leaf.value, Reach::Nowhere)
+                self.hide(leaf.value, MaskScope::Nowhere)
             } else if names::holds_secret_in_query(name, &String::from_utf8_lossy(leaf.value))
-                || self.is_secret(name, leaf.value, Kind::Text)
+                || self.is_secret(name, leaf.value, ScalarKind::Text)
             {
                 self.hide_under(name, leaf.value)
             } else {
@@ -68,7 +68,7 @@ impl Redactor {
             }
         });
         match outcome {
-            Outcome::Edited(query) => self.secrets.replace_in(&query, 0).or(Some(query)),
+            EditOutcome::Edited(query) => self.secrets.replace_in(&query, 0).or(Some(query)),
             _ => self.secrets.replace_in(query, 0),
         }
     }
@@ -85,10 +85,10 @@ impl Redactor {
             self.mask_authorization(value);
         } else if is("cookie") || is("set-cookie") {
             self.mask_cookies(value, if is("cookie") { usize::MAX } else { 1 });
-        } else if self.is_secret(name, value.as_bytes(), Kind::Text) {
+        } else if self.is_secret(name, value.as_bytes(), ScalarKind::Text) {
             replace(value, |value| self.hide_under(name, value));
         } else if name.len() > 8 && names::holds_signature(name) {
-            replace(value, |value| self.hide(value, Reach::Nowhere));
+            replace(value, |value| self.hide(value, MaskScope::Nowhere));
         } else if is("host") {
             self.mask_host(value);
         } else if is("content-type") {
@@ -102,7 +102,7 @@ impl Redactor {
         for (name, value) in &mut headers.0 {
             let name = name.to_ascii_lowercase();
             if DIGESTS.iter().any(|digest| name.contains(digest)) && !value.contains("PAYLOAD") {
-                replace(value, |value| self.hide(value, Reach::Nowhere));
+                replace(value, |value| self.hide(value, MaskScope::Nowhere));
             }
         }
     }
@@ -122,7 +122,7 @@ impl Redactor {
                 let (user, password) = (&pair[..colon], &pair[colon + 1..]);
                 self.hide(
                     if password.is_empty() { user } else { password },
-                    Reach::Everywhere,
+                    MaskScope::Everywhere,
                 );
             }
             let mut credentials = credentials.to_owned();
@@ -136,8 +136,11 @@ impl Redactor {
         let (name, value) = part.split_at(part.find('=').map_or(0, |equals| equals + 1));
         let (length, reach) = match name.trim() {
             "SignedHeaders=" => return part.to_owned(),
-            "Credential=" => (value.find('/').unwrap_or(value.len()), Reach::IfDistinct),
-            _ => (value.len(), Reach::Nowhere),
+            "Credential=" => (
+                value.find('/').unwrap_or(value.len()),
+                MaskScope::IfDistinct,
+            ),
+            _ => (value.len(), MaskScope::Nowhere),
         };
         let mut secret = value[..length].to_owned();
         replace(&mut secret, |secret| self.hide(secret, reach));
@@ -150,7 +153,7 @@ impl Redactor {
             let (name, value) = pair.split_at(pair.find('=').map_or(0, |equals| equals + 1));
             let mut value = value.to_owned();
             if index < count {
-                replace(&mut value, |value| self.hide(value, Reach::IfDistinct));
+                replace(&mut value, |value| self.hide(value, MaskScope::IfDistinct));
             }
             name.to_owned() + &value
         });

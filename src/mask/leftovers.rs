@@ -7,7 +7,7 @@ use super::text::from_base64;
 use super::{has_placeholder, looks, names};
 use crate::model::exchange::{Alteration, Headers, Payload, Request, Response};
 use crate::model::resource::ResourceChange;
-use crate::wire::body::edit::{self, Kind, Leaf, Outcome};
+use crate::wire::body::edit::{self, EditOutcome, Leaf, ScalarKind};
 use crate::wire::body::{self, json};
 
 /// So much of a value is shown, and starts the pattern that would mask it.
@@ -105,7 +105,7 @@ impl<'a> Leftovers<'a> {
         let content = &payload.content[..];
         let format = body::sniff(headers, content);
         let outcome = body::edit_as(format, headers, content, &mut |leaf| self.add_leaf(leaf, 0));
-        if outcome == Outcome::Unreadable && str::from_utf8(content).is_ok() {
+        if outcome == EditOutcome::Unreadable && str::from_utf8(content).is_ok() {
             self.add_words("body", content);
         }
     }
@@ -130,7 +130,7 @@ impl<'a> Leftovers<'a> {
             }
             if matches!(value, [b'{' | b'[', ..])
                 && json::edit(value, &mut |leaf| self.add_leaf(leaf, nesting + 1))
-                    != Outcome::Unreadable
+                    != EditOutcome::Unreadable
             {
                 return;
             }

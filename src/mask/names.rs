@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use heck::ToSnakeCase;
 
 use super::looks::{self, KEY_LENGTH};
-use super::secrets::Reach;
+use super::secrets::MaskScope;
 
 /// A name that ends in one of these, separators and letter case aside, holds a secret.
 const SECRET_ENDINGS: &str = "password passwd passphrase passcode secret token credential \
@@ -98,11 +98,11 @@ pub fn labels_secret(name: &str) -> bool {
 }
 
 /// A password may be a word. A token that is one is a stand-in, and means something else elsewhere.
-pub fn reach_under(name: &str, value: &[u8]) -> Reach {
+pub fn reach_under(name: &str, value: &[u8]) -> MaskScope {
     if looks::is_word(value) && !squeezed(name).contains("pass") {
-        Reach::Nowhere
+        MaskScope::Nowhere
     } else {
-        Reach::Everywhere
+        MaskScope::Everywhere
     }
 }
 

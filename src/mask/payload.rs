@@ -4,11 +4,11 @@ use foldhash::HashSet;
 
 use super::objects::SecretFields;
 use super::purpose::Purpose;
-use super::secrets::{Reach, Recall, UNMISTAKABLE};
+use super::secrets::{MaskScope, Recall, UNMISTAKABLE};
 use super::text::unpacked;
 use super::{Redactor, names, shapes};
 use crate::model::exchange::{Flaw, Headers, Payload};
-use crate::wire::body::edit::{Editor, Kind, Leaf, Outcome};
+use crate::wire::body::edit::{EditOutcome, Editor, Leaf, ScalarKind};
 use crate::wire::body::{self, Format, json};
 
 /// The objects of a body in which one field says something of the others.
@@ -59,11 +59,13 @@ impl Redactor {
         let masked = match self.mask_fields(purpose, |edit| {
             body::edit_as(format, headers, content, edit)
         }) {
-            Outcome::Unreadable if format == Format::Binary => self.secrets.replace_in(content, 0),
-            Outcome::Unreadable if purpose.issues("", content.trim_ascii()) => {
-                self.hide(content.trim_ascii(), Reach::Everywhere)
+            EditOutcome::Unreadable if format == Format::Binary => {
+                self.secrets.replace_in(content, 0)
             }
-            Outcome::Unreadable => {
+            EditOutcome::Unreadable if purpose.issues("", content.trim_ascii()) => {
+                self.hide(content.trim_ascii(), MaskScope::Everywhere)
+            }
+            EditOutcome::Unreadable => {
                 body.unvouched |= !content.is_empty();
                 self.scrub(content)
             }
@@ -102,7 +104,7 @@ impl Redactor {
     /// `None` if the text is not JSON after all.
     pub(super) fn mask_embedded(&mut self, text: &[u8]) -> Option<Option<Vec<u8>>> {
         match self.mask_fields(&Purpose::default(), |edit| json::edit(text, edit)) {
-            Outcome::Unreadable => None,
+            EditOutcome::Unreadable => None,
             outcome => Some(outcome.edited()),
         }
     }
@@ -119,7 +121,11 @@ impl Redactor {
     }
 
     /// `walk` offers each value of a body to an editor.
-    fn mask_fields(&mut self, purpose: &Purpose, walk: impl Fn(&mut Editor) -> Outcome) -> Outcome {
+    fn mask_fields(
+        &mut self,
+        purpose: &Purpose,
+        walk: impl Fn(&mut Editor) -> EditOutcome,
+    ) -> EditOutcome {
         let mut siblings = Siblings::default();
         let mut pass = |siblings: &mut Siblings| {
             let mut announced = None;
@@ -129,14 +135,14 @@ impl Redactor {
                 let is_announced = announced == Some(depth(leaf));
                 announced = announces(leaf, label.is_some());
                 if is_announced && !leaf.value.starts_with(b"-") && !leaf.value.starts_with(b"$") {
-                    return self.hide(leaf.value, Reach::IfDistinct);
+                    return self.hide(leaf.value, MaskScope::IfDistinct);
                 }
                 self.mask_leaf(leaf, purpose, siblings)
             })
         };
         let outcome = pass(&mut siblings);
         // A value may come before its label, and a secret before the field that gives it away.
-        if siblings.labelled.is_empty() && !matches!(outcome, Outcome::Edited(_)) {
+        if siblings.labelled.is_empty() && !matches!(outcome, EditOutcome::Edited(_)) {
             return outcome;
         }
         pass(&mut siblings)
@@ -165,9 +171,9 @@ impl Redactor {
         {
             // Whether a value that has been met is searched for was settled then.
             let reach = if self.secrets.has_met(leaf.value) {
-                Reach::Nowhere
+                MaskScope::Nowhere
             } else {
-                Reach::IfDistinct
+                MaskScope::IfDistinct
             };
             sources
                 .iter()
@@ -177,7 +183,7 @@ impl Redactor {
         match self.secrets.recall(&own.name, leaf.value) {
             Some(Recall::UnderItsName) => drop(siblings.copies.insert(own.owner)),
             Some(Recall::InItsDocument) if siblings.copies.contains(&own.owner) => {
-                return self.hide(leaf.value, Reach::Nowhere);
+                return self.hide(leaf.value, MaskScope::Nowhere);
             }
             _ => {}
         }

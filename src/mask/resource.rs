@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::secrets::{Reach, Recall, UNMISTAKABLE};
+use super::secrets::{MaskScope, Recall, UNMISTAKABLE};
 use super::text::replace;
 use super::{Redactor, looks, names, shapes};
 use crate::model::resource::{Mode, ResourceChange, Shared, Values};
 use crate::model::sensitive::Sensitive;
-use crate::wire::body::edit::Kind;
+use crate::wire::body::edit::ScalarKind;
 use crate::wire::body::pointer;
 use crate::wire::value;
 use crate::wire::walk;
@@ -47,7 +47,7 @@ impl Redactor {
     }
 
     fn learn_whole(&mut self, secret: &[u8]) {
-        if let Some(masked) = self.hide(secret, Reach::Everywhere) {
+        if let Some(masked) = self.hide(secret, MaskScope::Everywhere) {
             self.secrets.mark(secret, &masked);
         }
         self.secrets.declare(secret);
@@ -55,7 +55,7 @@ impl Redactor {
         if let Some(target) = shapes::url_target(secret).filter(|at| at + 1 >= secret.len())
             && let Some(host) = secret[..target].rsplit(|byte| b"/@".contains(byte)).next()
         {
-            self.hide(host, Reach::Everywhere);
+            self.hide(host, MaskScope::Everywhere);
             self.secrets.declare(host);
         }
     }
@@ -64,7 +64,7 @@ impl Redactor {
     fn learn_key(&mut self, key: &str) {
         let is_address = key.find('@').is_some_and(|at| at > 0);
         if is_address || looks::has_random_part(key.as_bytes()) {
-            self.hide(key.as_bytes(), Reach::Everywhere);
+            self.hide(key.as_bytes(), MaskScope::Everywhere);
         }
     }
 
@@ -73,8 +73,10 @@ impl Redactor {
         match value {
             Value::Object(fields) => fields.iter().for_each(|(key, v)| self.learn_parts(key, v)),
             Value::Array(items) => items.iter().for_each(|item| self.learn_parts(name, item)),
-            Value::String(text) => drop(self.hide_part(name, text.as_bytes(), Kind::Text)),
-            Value::Number(n) => drop(self.hide_part(name, n.to_string().as_bytes(), Kind::Number)),
+            Value::String(text) => drop(self.hide_part(name, text.as_bytes(), ScalarKind::Text)),
+            Value::Number(n) => {
+                drop(self.hide_part(name, n.to_string().as_bytes(), ScalarKind::Number))
+            }
             Value::Null | Value::Bool(_) => {}
         }
     }
@@ -166,14 +168,14 @@ impl Redactor {
             Value::Bool(_) if marks.values.is_sensitive(at) => {
                 return Some(self.secrets.opaque(at.as_bytes()).into());
             }
-            Value::String(text) => (Cow::from(text), Kind::Text),
-            Value::Number(number) => (number.to_string().into(), Kind::Number),
+            Value::String(text) => (Cow::from(text), ScalarKind::Text),
+            Value::Number(number) => (number.to_string().into(), ScalarKind::Number),
             _ => return None,
         };
         let secret = text.as_bytes();
         let is_result = (marks.opened_with).is_some_and(|given| given.pointer(at) != Some(value));
         if !marks.values.is_sensitive(at) {
-            return match is_result && kind == Kind::Text {
+            return match is_result && kind == ScalarKind::Text {
                 true => self.hide_part(name, secret, kind),
                 false => self.mask_field(name, secret, kind),
             };
@@ -194,11 +196,11 @@ impl Redactor {
         }
         // One entry of a sensitive map may be as plain as a port.
         let masked = match is_whole {
-            true => self.hide(secret, Reach::Everywhere)?,
+            true => self.hide(secret, MaskScope::Everywhere)?,
             false => self.hide_part(name, secret, kind)?,
         };
         self.secrets.remember(name, secret, Recall::UnderItsName);
-        if kind == Kind::Text
+        if kind == ScalarKind::Text
             && (is_whole || looks::is_distinct(secret) && !names::describes(name, secret))
         {
             self.secrets.mark(secret, &masked);

@@ -29,7 +29,7 @@ pub struct Needles {
     repetitive: BTreeMap<Box<[u8]>, u32>,
 }
 
-pub struct Found {
+pub struct FoundSecret {
     pub range: Range<usize>,
     pub number: u32,
 }
@@ -56,20 +56,24 @@ impl Needles {
     }
 
     /// The matches that `accept` takes, from left to right, and of two at one place the longer.
-    pub fn find(&self, text: &[u8], accept: impl Fn(&Found) -> bool) -> Vec<Found> {
+    pub fn find(&self, text: &[u8], accept: impl Fn(&FoundSecret) -> bool) -> Vec<FoundSecret> {
         let mut all = self.find_sorted(text, &accept);
         for (needle, &number) in &self.repetitive {
             if needle.len() <= text.len() {
                 let ranges = memmem::find_iter(text, needle).map(|at| at..at + needle.len());
-                all.extend(ranges.map(|range| Found { range, number }).filter(&accept));
+                all.extend(
+                    ranges
+                        .map(|range| FoundSecret { range, number })
+                        .filter(&accept),
+                );
             }
         }
         all.sort_by_key(|found| (found.range.start, Reverse(found.range.end)));
         all
     }
 
-    fn find_sorted(&self, text: &[u8], accept: &impl Fn(&Found) -> bool) -> Vec<Found> {
-        let mut all: Vec<Found> = Vec::new();
+    fn find_sorted(&self, text: &[u8], accept: &impl Fn(&FoundSecret) -> bool) -> Vec<FoundSecret> {
+        let mut all: Vec<FoundSecret> = Vec::new();
         // While needles are few, a vectorised search for each is quicker than a look at every byte.
         let is_absent = |start: &[u8; SHORTEST]| memmem::find(text, start).is_none();
         let is_worth_it = text.len() > 256 && self.starts.len() <= FEW;
@@ -92,14 +96,19 @@ impl Needles {
     }
 
     /// A needle that starts the text sorts at or before it, and no later than any other between.
-    fn longest_at(&self, text: &[u8], at: usize, accept: impl Fn(&Found) -> bool) -> Option<Found> {
+    fn longest_at(
+        &self,
+        text: &[u8],
+        at: usize,
+        accept: impl Fn(&FoundSecret) -> bool,
+    ) -> Option<FoundSecret> {
         let mut rest = &text[at..];
         while rest.len() >= SHORTEST {
             let up_to = (Bound::Unbounded, Bound::Included(rest));
             let (needle, &number) = self.sorted.range::<[u8], _>(up_to).next_back()?;
             let length = if rest.starts_with(needle) {
                 let range = at..at + needle.len();
-                let found = Found { range, number };
+                let found = FoundSecret { range, number };
                 if accept(&found) {
                     return Some(found);
                 }

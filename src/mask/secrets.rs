@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::{HashMap, HashSet};
 
-use super::search::{Found, Needles, SHORTEST};
+use super::search::{FoundSecret, Needles, SHORTEST};
 use super::{looks, names};
 use crate::wire::body::edit::Splicer;
 use crate::wire::value::placeholder::{self, Placeholder};
@@ -26,7 +26,7 @@ const COMMON: &str = "password secret default terraform example postgres kuberne
 
 /// Where else a secret is looked for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum MaskScope {
     /// A signature, or a part of a secret that is only masked to be safe.
     Nowhere,
     /// One value among those in a secret document, such as a port or a password.
@@ -96,8 +96,8 @@ impl Secrets {
         }
     }
 
-    pub fn placeholder(&mut self, secret: &[u8], reach: Reach) -> String {
-        if reach != Reach::Nowhere {
+    pub fn placeholder(&mut self, secret: &[u8], reach: MaskScope) -> String {
+        if reach != MaskScope::Nowhere {
             self.relate_by_letters(secret);
         }
         let number = self.number(secret, || is_incomparable(secret));
@@ -196,7 +196,7 @@ impl Secrets {
             // An API may drop the rest, as it does the `/32` of an address.
             if is_whole && term.len() * 3 >= secret.len() * 2 {
                 self.relate(term, secret);
-                self.placeholder(term, Reach::Everywhere);
+                self.placeholder(term, MaskScope::Everywhere);
             } else if self.spent < SEARCH_BUDGET {
                 self.spent += 16;
                 self.marked_terms.insert(self.hasher.hash_one(term));
@@ -208,7 +208,7 @@ impl Secrets {
             self.marked_letters.insert(letters);
             if is_whole {
                 for respelled in [secret.to_ascii_lowercase(), secret.to_ascii_uppercase()] {
-                    self.placeholder(&respelled, Reach::Everywhere);
+                    self.placeholder(&respelled, MaskScope::Everywhere);
                 }
             }
         }
@@ -222,7 +222,7 @@ impl Secrets {
         let masked = self.replace_in(error, 0);
         for term in looks::terms(masked.as_deref().unwrap_or(error)) {
             if self.marked_terms.contains(&self.hasher.hash_one(term)) {
-                self.placeholder(term, Reach::Everywhere);
+                self.placeholder(term, MaskScope::Everywhere);
             }
         }
     }
@@ -334,10 +334,10 @@ impl Secrets {
         self.replace(bytes, |found| self.declared.contains(&found.number))
     }
 
-    fn replace(&self, bytes: &[u8], is_wanted: impl Fn(&Found) -> bool) -> Option<Vec<u8>> {
+    fn replace(&self, bytes: &[u8], is_wanted: impl Fn(&FoundSecret) -> bool) -> Option<Vec<u8>> {
         let mut splicer = Splicer::new(bytes);
-        let accept = |found: &Found| is_wanted(found) && is_apart(bytes, found);
-        for Found { range, number } in self.needles.find(bytes, accept) {
+        let accept = |found: &FoundSecret| is_wanted(found) && is_apart(bytes, found);
+        for FoundSecret { range, number } in self.needles.find(bytes, accept) {
             if range.end > splicer.position() {
                 splicer.replace(range, self.text(number).as_bytes());
             }
@@ -347,7 +347,7 @@ impl Secrets {
 }
 
 /// Whether a match is the secret, and not by chance a part of some other word.
-fn is_apart(bytes: &[u8], Found { range, .. }: &Found) -> bool {
+fn is_apart(bytes: &[u8], FoundSecret { range, .. }: &FoundSecret) -> bool {
     let is_unmistakable = || {
         let secret = &bytes[range.clone()];
         secret.len() >= UNMISTAKABLE || (secret.len() >= 8 && !looks::is_words(secret))
@@ -382,11 +382,11 @@ fn is_incomparable(secret: &[u8]) -> bool {
     value::is_hash(&value) || value::is_hidden(&value)
 }
 
-fn is_searchable(secret: &[u8], reach: Reach) -> bool {
+fn is_searchable(secret: &[u8], reach: MaskScope) -> bool {
     match reach {
-        Reach::Nowhere => false,
-        Reach::IfDistinct => looks::is_distinct(secret),
-        Reach::Everywhere => {
+        MaskScope::Nowhere => false,
+        MaskScope::IfDistinct => looks::is_distinct(secret),
+        MaskScope::Everywhere => {
             secret.len() >= SHORTEST && !is_common(secret) && !looks::is_region_or_time(secret)
         }
     }

@@ -4,7 +4,7 @@
 use super::{Redactor, looks};
 use crate::model::event::Event;
 use crate::model::exchange::{Flaw, Headers, Payload, Url};
-use crate::wire::body::edit::{Kind, Leaf, Outcome};
+use crate::wire::body::edit::{EditOutcome, Leaf, ScalarKind};
 use crate::wire::body::{self, form};
 use crate::wire::value::name::Words;
 use crate::wire::value::placeholder::{Placeholder, is_placeholder};
@@ -101,7 +101,7 @@ fn shape_body(headers: &Headers, body: &mut Payload, flaw: Flaw) {
 
 /// `None` if it has no values to take out, or if a key may be a value of the user's.
 fn without_values(
-    walk: impl FnOnce(&mut dyn FnMut(&Leaf) -> Option<Vec<u8>>) -> Outcome,
+    walk: impl FnOnce(&mut dyn FnMut(&Leaf) -> Option<Vec<u8>>) -> EditOutcome,
 ) -> Option<Vec<u8>> {
     let mut has_odd_key = false;
     let outcome = walk(&mut |leaf| {

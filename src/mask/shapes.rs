@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::secrets::Reach;
+use super::secrets::MaskScope;
 use super::{looks, names};
 
 /// Where secrets are in a text.
-pub type Places = Vec<(Range<usize>, Reach)>;
+pub type SecretRanges = Vec<(Range<usize>, MaskScope)>;
 
 /// In each, the group is the secret. What is around it stays, so that a replayed value still parses.
 const SHAPES: [&str; 9] = [
@@ -82,7 +82,7 @@ fn may_have_shape(bytes: &[u8]) -> bool {
 }
 
 /// Where the secrets of a known shape are.
-pub fn shaped(text: &[u8]) -> Places {
+pub fn shaped(text: &[u8]) -> SecretRanges {
     static CERTAIN: LazyLock<Vec<Regex>> = LazyLock::new(|| SHAPES.map(compile).into());
     // A token with a prefix, and one in place of a URL's user.
     static IF_RANDOM: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -107,8 +107,8 @@ pub fn shaped(text: &[u8]) -> Places {
     let passwords = passwords.filter(|word| !is_reference(&text[word.clone()]));
     (certain
         .chain(tokens)
-        .map(|range| (range, Reach::Everywhere)))
-    .chain(passwords.map(|range| (range, Reach::IfDistinct)))
+        .map(|range| (range, MaskScope::Everywhere)))
+    .chain(passwords.map(|range| (range, MaskScope::IfDistinct)))
     .chain(in_webhooks(text))
     .collect()
 }
@@ -148,7 +148,7 @@ pub fn is_webhook(url: &[u8]) -> bool {
     URL.is_match(url)
 }
 
-fn in_webhooks(text: &[u8]) -> Places {
+fn in_webhooks(text: &[u8]) -> SecretRanges {
     static PATH: LazyLock<Regex> =
         LazyLock::new(|| compile(&format!(r#"{WEBHOOKS}(/[^\s"'<>\\]+)"#)));
     // Slack's path has a shape of its own, and is masked as a whole.
@@ -162,7 +162,7 @@ fn in_webhooks(text: &[u8]) -> Places {
 }
 
 /// The parts of a URL's path and query, which start at `from`, that are no plain words or numbers.
-pub fn private_parts(url: &[u8], from: usize) -> Places {
+pub fn private_parts(url: &[u8], from: usize) -> SecretRanges {
     let parts = looks::pieces(&url[from..], |byte| b"/?&=@#".contains(byte));
     let parts = parts.map(|part| from + part.start..from + part.end);
     let is_private = |part: &[u8]| {
@@ -172,7 +172,7 @@ pub fn private_parts(url: &[u8], from: usize) -> Places {
                 || (has_digit && part.len() >= 12 && looks::is_distinct(part)))
     };
     let parts = parts.filter(|part| is_private(&url[part.clone()]));
-    parts.map(|part| (part, Reach::IfDistinct)).collect()
+    parts.map(|part| (part, MaskScope::IfDistinct)).collect()
 }
 
 /// Where the path starts, if the whole text is an HTTP URL.

@@ -5,9 +5,9 @@ use std::io::Read;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::bufread::GzDecoder;
 
-use super::secrets::{Reach, Recall, UNMISTAKABLE};
+use super::secrets::{MaskScope, Recall, UNMISTAKABLE};
 use super::{Redactor, assignments, has_placeholder, is_placeholder, looks, names, shapes};
-use crate::wire::body::edit::{Kind, Outcome, Splicer};
+use crate::wire::body::edit::{EditOutcome, ScalarKind, Splicer};
 use crate::wire::body::json;
 use crate::wire::value::name;
 
@@ -19,9 +19,9 @@ const MAX_UNPACKED: u64 = 16 << 20;
 
 impl Redactor {
     /// Whether the name, built in or the user's, says that this value is a secret.
-    pub(super) fn is_secret(&self, name: &str, value: &[u8], kind: Kind) -> bool {
+    pub(super) fn is_secret(&self, name: &str, value: &[u8], kind: ScalarKind) -> bool {
         let by_name = || match kind {
-            Kind::Number => names::holds_secret_number(name),
+            ScalarKind::Number => names::holds_secret_number(name),
             _ => names::holds_secret(name, &String::from_utf8_lossy(value)),
         };
         (shapes::may_have_name(name.as_bytes()) && by_name())
@@ -34,7 +34,7 @@ impl Redactor {
     }
 
     /// The replacement for a value that is a secret as a whole.
-    pub(super) fn hide(&mut self, secret: &[u8], reach: Reach) -> Option<Vec<u8>> {
+    pub(super) fn hide(&mut self, secret: &[u8], reach: MaskScope) -> Option<Vec<u8>> {
         let text = String::from_utf8_lossy(secret);
         let says_nothing = matches!(text.trim(), "" | "true" | "false" | "null" | "{}" | "[]")
             || text.bytes().all(|byte| byte == b'*')
@@ -70,15 +70,15 @@ impl Redactor {
             let masked = self.hide_document(&plain).flatten();
             // Whether the plain text is searched for was settled when it was met.
             let is_new = self.is_marked_by_terraform && !self.secrets.has_met(&plain);
-            let reach = if is_new { reach } else { Reach::Nowhere };
+            let reach = if is_new { reach } else { MaskScope::Nowhere };
             let masked = masked.unwrap_or_else(|| self.secrets.placeholder(&plain, reach).into());
             return Some(BASE64_STANDARD.encode(masked).into());
         }
-        if self.is_marked_by_terraform && reach != Reach::Nowhere {
+        if self.is_marked_by_terraform && reach != MaskScope::Nowhere {
             self.secrets.note_words(secret);
         }
         let placeholder = self.secrets.placeholder(secret, reach);
-        if reach != Reach::Nowhere {
+        if reach != MaskScope::Nowhere {
             self.learn_pieces(secret, reach);
         }
         Some(placeholder.into())
@@ -95,23 +95,28 @@ impl Redactor {
     pub(super) fn hide_under(&mut self, name: &str, secret: &[u8]) -> Option<Vec<u8>> {
         let is_recalled = self.secrets.recall(name, secret).is_some();
         let reach = match is_recalled {
-            true if names::describes(name, secret) => Reach::Nowhere,
-            true => Reach::IfDistinct,
+            true if names::describes(name, secret) => MaskScope::Nowhere,
+            true => MaskScope::IfDistinct,
             false => names::reach_under(name, secret),
         };
         self.hide(secret, reach)
     }
 
     /// As `hide`, for one of the values in a secret document, map or store.
-    pub(super) fn hide_part(&mut self, name: &str, part: &[u8], kind: Kind) -> Option<Vec<u8>> {
+    pub(super) fn hide_part(
+        &mut self,
+        name: &str,
+        part: &[u8],
+        kind: ScalarKind,
+    ) -> Option<Vec<u8>> {
         let (masked, recall) = if self.is_secret(name, part, kind) {
             (self.hide_under(name, part), Recall::UnderItsName)
         } else if names::describes(name, part) || looks::is_region_or_time(part) {
             // A URL may have a password in it.
             self.scrub_flat(part);
-            (self.hide(part, Reach::Nowhere), Recall::InItsDocument)
+            (self.hide(part, MaskScope::Nowhere), Recall::InItsDocument)
         } else {
-            (self.hide(part, Reach::IfDistinct), Recall::UnderItsName)
+            (self.hide(part, MaskScope::IfDistinct), Recall::UnderItsName)
         };
         if masked.is_some() && self.is_marked_by_terraform {
             self.secrets.remember(name, part, recall);
@@ -136,7 +141,7 @@ impl Redactor {
         self.nesting -= 1;
         self.secrets.remember_document(document);
         match outcome {
-            Outcome::Unreadable => None,
+            EditOutcome::Unreadable => None,
             _ if has_secret_key => None,
             outcome => Some(outcome.edited()),
         }
@@ -144,7 +149,7 @@ impl Redactor {
 
     /// A secret may be sent without its final line break, with its lines indented, or as the
     /// target of a request.
-    fn learn_pieces(&mut self, secret: &[u8], reach: Reach) {
+    fn learn_pieces(&mut self, secret: &[u8], reach: MaskScope) {
         self.secrets.placeholder(secret.trim_ascii(), reach);
         if secret.trim_ascii().contains(&b'\n') {
             let lines = secret.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
@@ -170,14 +175,23 @@ impl Redactor {
     /// As a whole, since replay could not match bytes that were compressed or wrapped anew.
     pub(super) fn hide_packed(&mut self, packed: &[u8], plain: &[u8]) -> Option<Vec<u8>> {
         self.scrub(plain)?;
-        Some(self.secrets.placeholder(packed, Reach::IfDistinct).into())
+        Some(
+            self.secrets
+                .placeholder(packed, MaskScope::IfDistinct)
+                .into(),
+        )
     }
 
     /// The replacement for a value of which only its name is known.
-    pub(super) fn mask_field(&mut self, name: &str, value: &[u8], kind: Kind) -> Option<Vec<u8>> {
+    pub(super) fn mask_field(
+        &mut self,
+        name: &str,
+        value: &[u8],
+        kind: ScalarKind,
+    ) -> Option<Vec<u8>> {
         match kind {
             _ if self.is_secret(name, value, kind) => self.hide_under(name, value),
-            Kind::Number => self.scrub_number(value),
+            ScalarKind::Number => self.scrub_number(value),
             _ => self.scrub_field(name, value),
         }
     }
@@ -205,7 +219,7 @@ impl Redactor {
     /// Text with the secrets in it replaced; `None` if it has none.
     pub(super) fn scrub(&mut self, text: &[u8]) -> Option<Vec<u8>> {
         if self.secrets.marked(text).is_some() || self.secrets.is_marked_respelled(text) {
-            return self.hide(text, Reach::Everywhere);
+            return self.hide(text, MaskScope::Everywhere);
         }
         self.scrub_parts(text)
     }
@@ -226,7 +240,7 @@ impl Redactor {
     fn scrub_within(&mut self, text: &[u8]) -> Option<Option<Vec<u8>>> {
         if is_document(text) {
             if self.secrets.is_document(text) {
-                return Some(self.hide(text, Reach::IfDistinct));
+                return Some(self.hide(text, MaskScope::IfDistinct));
             }
             let masked = self.mask_embedded(text)?;
             let text = masked.as_deref().unwrap_or(text);
@@ -251,20 +265,20 @@ impl Redactor {
         let patterns = self.extra.patterns.iter();
         for matched in patterns.flat_map(|pattern| pattern.captures_iter(text)) {
             let secret = matched.get(1).or(matched.get(0));
-            found.extend(secret.map(|secret| (secret.range(), Reach::Everywhere)));
+            found.extend(secret.map(|secret| (secret.range(), MaskScope::Everywhere)));
         }
         if self.nesting < MAX_NESTING {
             for range in shapes::base64_runs(text) {
                 self.nesting += 1;
                 let holds_secret = self.scrub_within(&text[range.clone()]).flatten().is_some();
                 self.nesting -= 1;
-                found.extend(holds_secret.then_some((range, Reach::IfDistinct)));
+                found.extend(holds_secret.then_some((range, MaskScope::IfDistinct)));
             }
         }
         self.replace_ranges(text, found)
     }
 
-    fn replace_ranges(&mut self, text: &[u8], mut found: shapes::Places) -> Option<Vec<u8>> {
+    fn replace_ranges(&mut self, text: &[u8], mut found: shapes::SecretRanges) -> Option<Vec<u8>> {
         // Of two that overlap, the narrower knows better what the secret is, as in `Bearer <JWT>`.
         found.sort_by_key(|(range, _)| (range.end, std::cmp::Reverse(range.start)));
         let mut splicer = Splicer::new(text);

@@ -31,7 +31,7 @@ pub struct Context<'a> {
 }
 
 /// A resource or a finding, as a filter sees it.
-pub struct Group<'a> {
+pub struct FilterGroup<'a> {
     /// What free text is looked for in, beside `resources`.
     pub text: String,
     pub resources: Vec<&'a str>,
@@ -130,7 +130,7 @@ impl Filter {
     }
 
     /// A term about exchanges holds if it does for any of the group's.
-    pub fn matches_group(&self, group: &Group, traffic: &dyn Traffic) -> bool {
+    pub fn matches_group(&self, group: &FilterGroup, traffic: &dyn Traffic) -> bool {
         self.terms.iter().all(|term| {
             let is_named = |pattern| group.resources.iter().any(|name| found(pattern, name));
             let holds = match (&term.test, group.took) {

@@ -22,7 +22,7 @@ pub enum Withholding {
     Everything,
 }
 
-pub enum Wait {
+pub enum HeldUntil {
     /// For the calls that began at these times, on this instance.
     Calls(String, Vec<Timestamp>),
     EndOfRun,
@@ -47,7 +47,7 @@ pub struct Held {
 
 impl Held {
     /// What the event has to wait for, if anything.
-    pub fn admit(&mut self, event: &Event) -> Option<Wait> {
+    pub fn admit(&mut self, event: &Event) -> Option<HeldUntil> {
         match event {
             Event::Request(request) => {
                 let least = match request.instance {
@@ -57,7 +57,7 @@ impl Held {
                 if self.withholding >= least {
                     self.withheld.insert(request.id);
                     self.has_withheld = true;
-                    return Some(Wait::EndOfRun);
+                    return Some(HeldUntil::EndOfRun);
                 }
                 self.senders
                     .extend(request.instance.clone().map(|own| (request.id, own)));
@@ -72,7 +72,7 @@ impl Held {
                     self.senders.remove(&id);
                 }
                 if is_withheld || self.withholding == Withholding::Everything {
-                    return Some(Wait::EndOfRun);
+                    return Some(HeldUntil::EndOfRun);
                 }
                 // A refusal hands out no secret, and is what the user watches for.
                 let sender = sender
@@ -82,21 +82,21 @@ impl Held {
                     .get(&sender)
                     .filter(|calls| !calls.is_empty())?
                     .clone();
-                Some(Wait::Calls(sender, calls))
+                Some(HeldUntil::Calls(sender, calls))
             }
             _ => None,
         }
     }
 
     /// False if there is no room for it. `line` is where its shape is written.
-    pub fn keep(&mut self, event: Event, wait: Wait, line: u64) -> bool {
+    pub fn keep(&mut self, event: Event, wait: HeldUntil, line: u64) -> bool {
         if self.size + size(&event) > LIMIT {
             return false;
         }
         self.size += size(&event);
         match wait {
-            Wait::Calls(instance, calls) => self.answers.push((instance, calls, event)),
-            Wait::EndOfRun => drop(self.until_the_end.insert(line, event)),
+            HeldUntil::Calls(instance, calls) => self.answers.push((instance, calls, event)),
+            HeldUntil::EndOfRun => drop(self.until_the_end.insert(line, event)),
         }
         true
     }

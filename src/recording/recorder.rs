@@ -11,7 +11,7 @@ use anyhow::Context;
 use parking_lot::Mutex;
 
 use super::folder;
-use super::held::{Held, Wait, Withholding};
+use super::held::{Held, HeldUntil, Withholding};
 use super::import::{self, write_all};
 use super::index::Recording;
 use super::late;
@@ -280,7 +280,7 @@ impl State {
     /// Keeps an event whose secrets are not known yet, and returns the flaw that its shape gets.
     fn hold(&mut self, event: &Event) -> Option<Flaw> {
         let wait = self.is_masked.then(|| self.held.admit(event))??;
-        let is_replaced = matches!(wait, Wait::Calls(..));
+        let is_replaced = matches!(wait, HeldUntil::Calls(..));
         let is_kept = self.held.keep(event.clone(), wait, self.writer.length);
         self.superseded
             .extend((is_kept && is_replaced).then_some(self.writer.length));

@@ -15,7 +15,7 @@ use crate::recording;
 use crate::show::report;
 use crate::spec::api::Catalog;
 use crate::spec::load;
-use crate::terraform::plans::{self, Source};
+use crate::terraform::plans::{self, NamedFile};
 
 fn folders(parent: &str) -> impl Iterator<Item = (String, PathBuf)> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(parent)).unwrap();
@@ -111,8 +111,11 @@ fn each_run_has_its_report() {
         let recording =
             recording::open(&find(&["traffic.har", "recording.jsonl.gz"]).unwrap(), None).unwrap();
         let (plan, state) = (read(&["plan.json"]), read(&["state.json"]));
-        let [plan, state] = [&plan, &state]
-            .map(|bytes| bytes.as_deref().map(|bytes| Source { name: &name, bytes }));
+        let [plan, state] = [&plan, &state].map(|bytes| {
+            bytes
+                .as_deref()
+                .map(|bytes| NamedFile { name: &name, bytes })
+        });
         let changes = [
             recording.resources(),
             &plans::read(plan, state).unwrap().changes,

@@ -35,7 +35,7 @@ pub enum Form {
 }
 
 #[derive(Default)]
-pub struct Content {
+pub struct SettingContent {
     /// Its own text, if that has a certificate.
     pub certificates: Option<String>,
     /// By its name, or by a key in the file that it names.
@@ -48,7 +48,7 @@ pub struct Content {
     pub may_give_certificate: bool,
 }
 
-impl Content {
+impl SettingContent {
     /// `value` may be PEM, base64 of that, or a path to either or to a file of settings.
     pub fn of(
         name: &str,

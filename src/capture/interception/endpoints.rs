@@ -6,22 +6,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::inspection::settings;
-use super::{Inspection, KnownProvider};
+use super::{KnownProvider, ProviderInspection};
 
 /// Which of an instance's connections are steered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Scope {
+pub enum SteeringScope {
     /// Go uses no proxy for those.
     Loopback,
     Everywhere,
 }
 
-impl Inspection<'_> {
+impl ProviderInspection<'_> {
     /// `None` if the instance needs no steering, as far as can be told before it connects.
-    pub fn steering_scope(&self, block: &Value) -> Option<Scope> {
+    pub fn steering_scope(&self, block: &Value) -> Option<SteeringScope> {
         let known = KnownProvider::of(self.source);
         if known.ignores_proxy {
-            return Some(Scope::Everywhere);
+            return Some(SteeringScope::Everywhere);
         }
         // Any program holds a short name such as `DISPLAY`.
         let is_telling =
@@ -29,7 +29,7 @@ impl Inspection<'_> {
         let is_needed = (self.local_default(block)).is_some_and(|own| names_loopback("", own))
             || (settings(block).iter()).any(|own| names_loopback(own.name, &own.text))
             || !self.variables_it_reads(is_telling).is_empty();
-        is_needed.then_some(Scope::Loopback)
+        is_needed.then_some(SteeringScope::Loopback)
     }
 
     /// Why no proxy can record the instance's traffic, if that is so.
@@ -87,7 +87,7 @@ mod tests {
 
     #[test]
     fn only_an_instance_that_needs_it_is_steered() {
-        use Scope::{Everywhere, Loopback};
+        use SteeringScope::{Everywhere, Loopback};
         let program = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&program, "DISPLAY PET_URL NO_PROXY").unwrap();
         let at = |value| json!({"endpoints": [{"s3": value}]});
@@ -117,7 +117,7 @@ mod tests {
             ("consul", json!({"address": "consul.test"}), "", None),
             ("nutanix", json!({}), "", Some(Everywhere)),
         ] {
-            let inspection = Inspection {
+            let inspection = ProviderInspection {
                 source: &format!("example.com/test/{provider}"),
                 program: program.path(),
                 directory: ".".as_ref(),
@@ -141,7 +141,7 @@ mod tests {
             ("docker", json!({}), "", Some("/var/run/docker.sock.")),
             ("docker", json!({"host": "tcp://docker.test"}), "", None),
         ] {
-            let inspection = Inspection {
+            let inspection = ProviderInspection {
                 source: provider,
                 program: "".as_ref(),
                 directory: "".as_ref(),

@@ -13,7 +13,7 @@ use super::platform::constants;
 use crate::wire::body::pointer;
 
 #[derive(Clone, Copy)]
-pub struct Inspection<'a> {
+pub struct ProviderInspection<'a> {
     pub source: &'a str,
     pub program: &'a Path,
     pub directory: &'a Path,
@@ -60,7 +60,7 @@ pub fn settings(block: &Value) -> Vec<Setting<'_>> {
     found
 }
 
-impl Inspection<'_> {
+impl ProviderInspection<'_> {
     pub fn variable(&self, name: &str) -> Option<String> {
         let (_, value) = self.variables.iter().find(|(own, _)| own == name)?;
         Some(value.to_string_lossy().into_owned()).filter(|value| !value.is_empty())

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::Inspection;
+use super::ProviderInspection;
 use super::inspection::settings;
 use crate::wire::value::name::{Words, words};
 
@@ -14,7 +14,7 @@ const NEGATIONS: Words = Words("disable ignore no skip");
 const CHECKS: Words = Words("check validate validation verification verify");
 const SUBJECTS: Words = Words("cert certificate ssl tls");
 
-impl Inspection<'_> {
+impl ProviderInspection<'_> {
     pub fn skips_verification(&self, block: &Value) -> bool {
         let mut own = settings(block).into_iter();
         own.any(|setting| is_lenient(setting.name, &setting.text))

@@ -16,8 +16,8 @@ pub mod process;
 use serde::{Deserialize, Serialize};
 
 pub use content::{Form, extendable_roots, gives_only_tokens, is_extendable};
-pub use endpoints::{Scope, has_own_proxy};
-pub use inspection::{Inspection, settings};
+pub use endpoints::{SteeringScope, has_own_proxy};
+pub use inspection::{ProviderInspection, settings};
 pub use known::{KnownProvider, reads_certificates_below};
 pub use platform::{Platform, Runtime, build_information};
 

@@ -6,9 +6,9 @@ use std::env;
 
 use serde_json::Value;
 
-use super::content::{self, Content, Form, ROOT_WORDS};
+use super::content::{self, Form, ROOT_WORDS, SettingContent};
 use super::inspection::{Setting, settings};
-use super::{Decision, Inspection, KnownProvider, Terms};
+use super::{Decision, KnownProvider, ProviderInspection, Terms};
 use crate::capture::tls::{self, Identity};
 use crate::wire::value::name::{Words, words};
 
@@ -18,9 +18,9 @@ const TLS_WORDS: Words = Words("cert certificate crt key pem root ssl tls trust"
 const ADDED_ROOTS: &str = "SSL_CERT_DIR";
 
 /// Each with the name that the user knows it by.
-type Contents = Vec<(String, Content)>;
+type Contents = Vec<(String, SettingContent)>;
 
-impl Inspection<'_> {
+impl ProviderInspection<'_> {
     /// `block` is the provider's block, as the provider gets it.
     pub fn decide(&self, block: &Value) -> Decision {
         let mut elsewhere = self.in_variables();
@@ -113,7 +113,7 @@ impl Inspection<'_> {
     }
 
     /// The provider's own roots, if it is we who have added to them.
-    fn extended(&self, content: &Content) -> Option<String> {
+    fn extended(&self, content: &SettingContent) -> Option<String> {
         let all = content::certificates(content.certificates.as_ref()?);
         let (ours, own): (Vec<_>, Vec<_>) = all.partition(|root| self.ours.contains(root));
         self.ours
@@ -122,8 +122,8 @@ impl Inspection<'_> {
             .then(|| tls::to_pem(&own))
     }
 
-    fn content(&self, name: &str, value: &str, reads_settings: bool) -> Content {
-        Content::of(name, value, self.directory, self.ours, reads_settings)
+    fn content(&self, name: &str, value: &str, reads_settings: bool) -> SettingContent {
+        SettingContent::of(name, value, self.directory, self.ours, reads_settings)
     }
 
     fn in_block(&self, block: &Value, reads_settings: bool) -> Contents {
@@ -225,7 +225,7 @@ mod tests {
             fs::write(folder.path().join(name), text).unwrap();
         }
         let variables = Vec::from_iter(variables.iter().map(|(n, v)| (n.into(), v.into())));
-        let inspection = Inspection {
+        let inspection = ProviderInspection {
             source: &format!("example.com/test/{name}"),
             program: &folder.path().join("program"),
             directory: folder.path(),

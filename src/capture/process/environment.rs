@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::net::SocketAddr;
 
-use super::trust::{Bundles, Lookup};
+use super::trust::{Bundles, TrustLookup};
 
 /// Cloud metadata services hand out credentials, and some refuse a proxy.
 const METADATA_HOSTS: &[&str] = &[
@@ -35,7 +35,7 @@ pub fn own_exemptions(no_proxy: &str) -> impl Iterator<Item = &str> {
 pub fn variables(
     proxy_url: &str,
     bundles: &Bundles,
-    inherited: Lookup,
+    inherited: TrustLookup,
 ) -> anyhow::Result<Vec<(OsString, OsString)>> {
     let text = |name| {
         inherited(name)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::variables::{Environment, Variables};
 use crate::model::resource::ResourceChange;
 use crate::model::sensitive::Sensitive;
-use crate::terraform::plans::{self, Facts, Source};
+use crate::terraform::plans::{self, Facts, NamedFile};
 use crate::terraform::sensitive::{self, Declared};
 use crate::terraform::workspace::{Arguments, Workspace};
 
@@ -135,7 +135,7 @@ impl TerraformCommand {
 
     fn plan(&self, file: &str) -> anyhow::Result<Facts> {
         let (name, bytes) = (file, &self.ask(&["show", "-json", file])?);
-        plans::read(Some(Source { name, bytes }), None)
+        plans::read(Some(NamedFile { name, bytes }), None)
     }
 
     /// With the marks of the providers' schemas. `option` may name its file, as `-state` does.
@@ -195,7 +195,7 @@ fn state(bytes: &[u8]) -> anyhow::Result<Facts> {
     let name = "the state";
     plans::read(
         None,
-        (!bytes.trim_ascii().is_empty()).then_some(Source { name, bytes }),
+        (!bytes.trim_ascii().is_empty()).then_some(NamedFile { name, bytes }),
     )
 }
 

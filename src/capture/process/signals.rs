@@ -64,14 +64,14 @@ pub fn run_forwarding(command: &mut Command) -> io::Result<ExitStatus> {
 
 pub struct Forwarder {
     signals: SignalsInfo<WithOrigin>,
-    witness: Witness,
+    probe: SignalProbe,
 }
 
 impl Forwarder {
     pub fn start() -> io::Result<Self> {
         Ok(Self {
             signals: SignalsInfo::new(sent_signals().chain([SIGCHLD]))?,
-            witness: Witness::start(),
+            probe: SignalProbe::start(),
         })
     }
 
@@ -87,10 +87,10 @@ impl Forwarder {
                 return Ok(result);
             }
             let mut received = Vec::from_iter(self.signals.wait().filter(|s| s.signal != SIGCHLD));
-            if self.witness.has_ended() || !received.is_empty() && self.witness.was_signalled() {
-                // Either the group was signalled, or the witness alone. The rest of that is ours.
+            if self.probe.has_ended() || !received.is_empty() && self.probe.was_signalled() {
+                // Either the group was signalled, or the probe alone. The rest of that is ours.
                 sleep(SAME_MOMENT);
-                self.witness = Witness::start();
+                self.probe = SignalProbe::start();
                 self.signals.pending().for_each(drop);
                 continue;
             }
@@ -106,10 +106,10 @@ impl Forwarder {
 }
 
 /// An idle process in our group. A signal does not say whether it went to the whole group, as
-/// from a terminal or a CI runner, but if it did, the witness dies of it.
-struct Witness(Option<Child>);
+/// from a terminal or a CI runner, but if it did, the probe dies of it.
+struct SignalProbe(Option<Child>);
 
-impl Witness {
+impl SignalProbe {
     fn start() -> Self {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", "read line"]).env_clear();
@@ -133,7 +133,7 @@ impl Witness {
     }
 }
 
-impl Drop for Witness {
+impl Drop for SignalProbe {
     fn drop(&mut self) {
         if let Some(process) = &mut self.0 {
             let _ = process.kill().and_then(|()| process.wait());

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use super::trust::Lookup;
+use super::trust::TrustLookup;
 use crate::capture::tls::expand_home;
 
 /// `http.sslCAInfo`, for every URL, as git reads it in the working directory.
@@ -21,7 +21,7 @@ pub fn git_files() -> Vec<PathBuf> {
 }
 
 /// `ca_bundle` of every AWS profile, since a provider block may choose any.
-pub fn aws_files(inherited: Lookup) -> Vec<PathBuf> {
+pub fn aws_files(inherited: TrustLookup) -> Vec<PathBuf> {
     let home = dirs::home_dir().unwrap_or_default();
     let settings = [
         ("AWS_CONFIG_FILE", ".aws/config"),

@@ -61,7 +61,7 @@ const SYSTEM_BUNDLES: &[&str] = &[
 ];
 
 type Roots = Vec<CertificateDer<'static>>;
-pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<OsString>;
+pub type TrustLookup<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 /// Writes bundles of some roots plus our CA. They are named after their content and stay in the
 /// CA's folder, so that exported variables outlive a restart of `listen`.
@@ -86,7 +86,7 @@ impl Bundles {
     }
 
     /// Every variable that a child needs, given what `inherited` holds.
-    pub fn variables(&self, inherited: Lookup) -> anyhow::Result<Vec<(OsString, OsString)>> {
+    pub fn variables(&self, inherited: TrustLookup) -> anyhow::Result<Vec<(OsString, OsString)>> {
         let roots_in = |name| roots_in(inherited, name, &self.directory);
         let mut system = rustls_native_certs::load_native_certs().certs;
         system.extend(hidden_system_roots(inherited));
@@ -118,7 +118,7 @@ impl Bundles {
 
     /// New values for the variables that would hide our CA from a provider. One that names an
     /// unreadable file is left alone, so that the provider reports it as it would have.
-    fn overrides(&self, inherited: Lookup) -> anyhow::Result<Vec<(OsString, OsString)>> {
+    fn overrides(&self, inherited: TrustLookup) -> anyhow::Result<Vec<(OsString, OsString)>> {
         let roots_in = |name| roots_in(inherited, name, &self.directory);
         let mut variables = Vec::new();
         for &name in FILE_VARIABLES.iter().chain(TEXT_VARIABLES) {
@@ -164,7 +164,7 @@ impl Bundles {
 
 /// The roots that the environment has a child trust beyond the system's. We verify APIs with them
 /// in its place.
-pub fn inherited_roots(inherited: Lookup) -> Roots {
+pub fn inherited_roots(inherited: TrustLookup) -> Roots {
     let folders = FOLDER_VARIABLES.iter().map(|(folder, _)| folder);
     let names = FILE_VARIABLES.iter().chain(TEXT_VARIABLES).chain(folders);
     let mut roots: Roots = names
@@ -178,7 +178,7 @@ pub fn inherited_roots(inherited: Lookup) -> Roots {
 
 /// With either variable set, rustls reads nothing else. Go still reads the system's bundle or its
 /// folder, and git and Python's requests heed neither variable.
-fn hidden_system_roots(inherited: Lookup) -> Roots {
+fn hidden_system_roots(inherited: TrustLookup) -> Roots {
     if inherited("SSL_CERT_FILE").is_none() && inherited("SSL_CERT_DIR").is_none() {
         return Roots::new();
     }
@@ -193,7 +193,7 @@ fn roots_in_files(files: &[PathBuf]) -> Roots {
     readable.flatten().collect()
 }
 
-fn roots_in(inherited: Lookup, name: &str, directory: &Path) -> Option<Roots> {
+fn roots_in(inherited: TrustLookup, name: &str, directory: &Path) -> Option<Roots> {
     let value = inherited(name).filter(|value| !value.is_empty())?;
     let path = &directory.join(&value);
     let roots = if holds_text(inherited, name) {
@@ -209,7 +209,7 @@ fn roots_in(inherited: Lookup, name: &str, directory: &Path) -> Option<Roots> {
 }
 
 /// By the value rather than the name, because `OS_CACERT` takes either.
-fn holds_text(inherited: Lookup, name: &str) -> bool {
+fn holds_text(inherited: TrustLookup, name: &str) -> bool {
     inherited(name).is_some_and(|value| value.to_string_lossy().contains("-----BEGIN"))
 }
 

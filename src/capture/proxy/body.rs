@@ -15,7 +15,7 @@ use tokio::time::{Sleep, sleep, timeout};
 
 use super::capture::{BodyCopy, Capture, copy_headers};
 use super::client::{FLUSH_TIME, Hangup};
-use super::failure::{Fault, Symptom};
+use super::failure::{ClientSymptom, ConnectionFault};
 use crate::model::exchange::{Response, Stage, Timing};
 
 /// How long a body waits for `100 Continue`, as in Go and curl.
@@ -169,16 +169,16 @@ impl Drop for RequestTap {
     }
 }
 
-pub enum Source {
+pub enum BodySource {
     Network(Incoming),
     Prepared(Frames),
     /// The start of a body that proved too large to hold, and its rest.
-    Resumed(Frames, Box<Source>),
+    Resumed(Frames, Box<BodySource>),
 }
 
-type Frames = VecDeque<Result<Frame<Bytes>, Fault>>;
+type Frames = VecDeque<Result<Frame<Bytes>, ConnectionFault>>;
 
-impl Source {
+impl BodySource {
     /// Holds the body, and returns a copy if it came whole and is not too large.
     pub async fn read_ahead(&mut self) -> Option<BodyCopy> {
         let mut copy = BodyCopy::new(self.size_hint().exact());
@@ -209,11 +209,11 @@ impl Source {
         }
     }
 
-    fn poll(&mut self, cx: &mut Context<'_>) -> Polled<Fault> {
+    fn poll(&mut self, cx: &mut Context<'_>) -> Polled<ConnectionFault> {
         match self {
-            Self::Network(body) => Pin::new(body)
-                .poll_frame(cx)
-                .map_err(|error| Fault::in_transfer(&error, "in the middle of its answer")),
+            Self::Network(body) => Pin::new(body).poll_frame(cx).map_err(|error| {
+                ConnectionFault::in_transfer(&error, "in the middle of its answer")
+            }),
             Self::Prepared(frames) => Poll::Ready(frames.pop_front()),
             Self::Resumed(frames, rest) if frames.is_empty() => rest.poll(cx),
             Self::Resumed(frames, _) => Poll::Ready(frames.pop_front()),
@@ -237,7 +237,7 @@ impl Source {
 }
 
 pub struct ResponseTap {
-    source: Source,
+    source: BodySource,
     capture: Capture,
     hangup: Arc<Hangup>,
     /// `None` once the body has ended.
@@ -248,7 +248,7 @@ pub struct ResponseTap {
     silent_since: Option<Instant>,
     preview: Preview,
     /// Held back until what came before it has reached the client.
-    failing: Option<(Fault, Pin<Box<Sleep>>)>,
+    failing: Option<(ConnectionFault, Pin<Box<Sleep>>)>,
 }
 
 enum Preview {
@@ -259,7 +259,7 @@ enum Preview {
 
 impl ResponseTap {
     pub fn wrap(
-        response: http::Response<Source>,
+        response: http::Response<BodySource>,
         timing: Timing,
         capture: Capture,
         hangup: Arc<Hangup>,
@@ -312,7 +312,7 @@ impl ResponseTap {
         ready!(flushed.as_mut().poll(cx));
         let error = self.hangup.mirror(fault);
         match fault.symptom {
-            Symptom::ResetStream(_) => Poll::Ready(Some(Err(error))),
+            ClientSymptom::ResetStream(_) => Poll::Ready(Some(Err(error))),
             // The whole connection is about to be dropped.
             _ => Poll::Pending,
         }
@@ -382,7 +382,7 @@ impl Drop for ResponseTap {
         {
             // The rest is small and on its way, and the recording should have it.
             let mut rest = Self {
-                source: std::mem::replace(&mut self.source, Source::Prepared(VecDeque::new())),
+                source: std::mem::replace(&mut self.source, BodySource::Prepared(VecDeque::new())),
                 capture: self.capture.clone(),
                 hangup: Arc::default(),
                 open: self.open.take(),

@@ -30,9 +30,9 @@ pub struct Capture(Arc<Inner>);
 
 /// A look at an exchange that does not keep it alive.
 #[derive(Default)]
-pub struct Progress(Weak<Inner>);
+pub struct CaptureProgress(Weak<Inner>);
 
-impl Progress {
+impl CaptureProgress {
     /// `None` once the exchange is over.
     pub fn has_whole_request(&self) -> Option<bool> {
         Some(self.0.upgrade()?.state.lock().request.is_none())
@@ -108,8 +108,8 @@ impl Capture {
         }))
     }
 
-    pub fn progress(&self) -> Progress {
-        Progress(Arc::downgrade(&self.0))
+    pub fn progress(&self) -> CaptureProgress {
+        CaptureProgress(Arc::downgrade(&self.0))
     }
 
     /// Emits the request ahead of its body, unless it is out already.

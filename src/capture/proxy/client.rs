@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::sync::{Notify, OwnedSemaphorePermit};
 
-use super::failure::{Fault, Symptom};
+use super::failure::{ClientSymptom, ConnectionFault};
 use crate::capture::interception::process::Ends;
 
 /// Long enough for what has already arrived to reach the client before its connection is cut.
@@ -84,12 +84,12 @@ pub struct Hangup {
 
 impl Hangup {
     /// Shows the client the fault. The result is the error to return to hyper.
-    pub fn mirror(&self, fault: &Fault) -> h2::Error {
-        if let Symptom::ResetStream(reason) = fault.symptom {
+    pub fn mirror(&self, fault: &ConnectionFault) -> h2::Error {
+        if let ClientSymptom::ResetStream(reason) = fault.symptom {
             return reason.into();
         }
         self.reset
-            .store(fault.symptom == Symptom::Reset, Ordering::Relaxed);
+            .store(fault.symptom == ClientSymptom::Reset, Ordering::Relaxed);
         self.requested.notify_one();
         h2::Reason::INTERNAL_ERROR.into()
     }

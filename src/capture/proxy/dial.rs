@@ -13,7 +13,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_socks::tcp::Socks5Stream;
 
-use super::failure::{Fault, Symptom};
+use super::failure::{ClientSymptom, ConnectionFault};
 use super::parent::{Parent, Protocol};
 use super::target::lookup;
 use super::{Shared, Target};
@@ -77,12 +77,12 @@ pub fn forwarding_parent<'a>(shared: &'a Shared, target: &Target) -> Option<&'a 
     parent_for(shared, target, Via::Request).filter(|parent| parent.protocol != Protocol::Socks5)
 }
 
-pub async fn dial(shared: &Shared, target: &Target, via: Via) -> Result<Dialled, Fault> {
+pub async fn dial(shared: &Shared, target: &Target, via: Via) -> Result<Dialled, ConnectionFault> {
     let started = Instant::now();
     let stream = match parent_for(shared, target, via) {
         Some(parent) => through(shared, parent, target, via == Via::Tunnel)
             .await
-            .map_err(|fault| Fault {
+            .map_err(|fault| ConnectionFault {
                 message: format!("through the proxy {}: {}", parent.target, fault.message),
                 ..fault
             })?,
@@ -106,9 +106,9 @@ fn parent_for<'a>(shared: &'a Shared, target: &Target, via: Via) -> Option<&'a P
     (!is_direct).then_some(parent)
 }
 
-async fn connect(shared: &Shared, target: &Target) -> Result<TcpStream, Fault> {
+async fn connect(shared: &Shared, target: &Target) -> Result<TcpStream, ConnectionFault> {
     let failed = |cause: &dyn std::fmt::Display| {
-        Fault::new(
+        ConnectionFault::new(
             Stage::Connect,
             format!("cannot connect to {target}: {cause}"),
         )
@@ -132,7 +132,7 @@ async fn connect(shared: &Shared, target: &Target) -> Result<TcpStream, Fault> {
     Ok(stream)
 }
 
-async fn resolve(shared: &Shared, target: &Target) -> Result<Vec<SocketAddr>, Fault> {
+async fn resolve(shared: &Shared, target: &Target) -> Result<Vec<SocketAddr>, ConnectionFault> {
     let port = target.port;
     if target.is_localhost() {
         return Ok(vec![
@@ -146,9 +146,9 @@ async fn resolve(shared: &Shared, target: &Target) -> Result<Vec<SocketAddr>, Fa
             let message = format!("dial tcp: lookup {}: {}", target.host, in_gos_words(&error));
             // Behind a proxy, an SDK cannot tell that trying again is of no use, and may go on for minutes.
             shared.sink.alert(Notice::now(message.clone()));
-            Err(Fault {
-                symptom: Symptom::Refusal(format!("502 {message}")),
-                ..Fault::new(Stage::Dns, message)
+            Err(ConnectionFault {
+                symptom: ClientSymptom::Refusal(format!("502 {message}")),
+                ..ConnectionFault::new(Stage::Dns, message)
             })
         }
     }
@@ -188,8 +188,9 @@ async fn through(
     parent: &Parent,
     target: &Target,
     tunnelled: bool,
-) -> Result<Box<dyn Duplex>, Fault> {
-    let failed = |cause: &dyn std::fmt::Display| Fault::new(Stage::Connect, cause.to_string());
+) -> Result<Box<dyn Duplex>, ConnectionFault> {
+    let failed =
+        |cause: &dyn std::fmt::Display| ConnectionFault::new(Stage::Connect, cause.to_string());
     let mut stream: Box<dyn Duplex> = Box::new(connect(shared, &parent.target).await?);
     match parent.protocol {
         Protocol::Http => {}
@@ -215,8 +216,8 @@ async fn through(
             .await
             .map_err(|e| failed(&e))?;
         if !status.starts_with('2') {
-            return Err(Fault {
-                symptom: Symptom::Refusal(status.clone()),
+            return Err(ConnectionFault {
+                symptom: ClientSymptom::Refusal(status.clone()),
                 ..failed(&format_args!("it refused to connect to {target}: {status}"))
             });
         }

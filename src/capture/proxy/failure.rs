@@ -7,15 +7,15 @@ use crate::model::exchange::Stage;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Fault {
+pub struct ConnectionFault {
     pub stage: Stage,
     pub message: String,
-    pub symptom: Symptom,
+    pub symptom: ClientSymptom,
 }
 
 /// What the client gets. Never an invented response: SDKs retry those by other rules.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Symptom {
+pub enum ClientSymptom {
     Reset,
     Close,
     /// Only this HTTP/2 stream fails.
@@ -24,13 +24,13 @@ pub enum Symptom {
     Refusal(String),
 }
 
-impl Fault {
+impl ConnectionFault {
     /// A failure before any request was sent.
     pub fn new(stage: Stage, message: String) -> Self {
         Self {
             stage,
             message,
-            symptom: Symptom::Reset,
+            symptom: ClientSymptom::Reset,
         }
     }
 
@@ -47,21 +47,23 @@ impl Fault {
         let (symptom, what) = match (http2.and_then(|e| Some((e.reason()?, e))), kind) {
             // The server's GOAWAY says that it did not process this stream.
             (Some((h2::Reason::NO_ERROR, error)), _) if error.is_go_away() => (
-                Symptom::ResetStream(h2::Reason::REFUSED_STREAM),
+                ClientSymptom::ResetStream(h2::Reason::REFUSED_STREAM),
                 "the API shut the connection down".to_owned(),
             ),
             (Some((reason, error)), _) if error.is_reset() => (
-                Symptom::ResetStream(reason),
+                ClientSymptom::ResetStream(reason),
                 format!("the API reset the stream ({reason:?})"),
             ),
-            (_, Some(io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe)) => {
-                (Symptom::Reset, "the API reset the connection".to_owned())
-            }
-            _ if incomplete || kind == Some(io::ErrorKind::UnexpectedEof) => {
-                (Symptom::Close, "the API closed the connection".to_owned())
-            }
+            (_, Some(io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe)) => (
+                ClientSymptom::Reset,
+                "the API reset the connection".to_owned(),
+            ),
+            _ if incomplete || kind == Some(io::ErrorKind::UnexpectedEof) => (
+                ClientSymptom::Close,
+                "the API closed the connection".to_owned(),
+            ),
             _ => (
-                Symptom::Close,
+                ClientSymptom::Close,
                 format!("the connection broke ({})", root_cause(error)),
             ),
         };

@@ -11,12 +11,12 @@ use tokio::io::AsyncBufReadExt;
 use super::dial::Dialled;
 use super::failure::tls_error;
 use super::greeting::{HTTP1, HTTP2};
-use super::hosts::{Host, Reason};
+use super::hosts::{Host, TunnelReason};
 use crate::capture::tls::CertificateRequest;
 
 /// Why we cannot stand in for the client.
 pub struct Obstacle {
-    pub reason: Reason,
+    pub reason: TunnelReason,
     /// Whether the next connection would meet it too.
     pub lasting: bool,
 }
@@ -28,9 +28,9 @@ impl From<io::Error> for Obstacle {
         let reason = match tls_error(&error) {
             Some(InvalidCertificate(
                 CertificateError::UnknownIssuer | CertificateError::Other(_),
-            )) => Reason::Unverified("no trusted CA signed it".into()),
-            Some(InvalidCertificate(cause)) => Reason::Unverified(cause.to_string()),
-            _ => Reason::Incompatible(error.to_string()),
+            )) => TunnelReason::Unverified("no trusted CA signed it".into()),
+            Some(InvalidCertificate(cause)) => TunnelReason::Unverified(cause.to_string()),
+            _ => TunnelReason::Incompatible(error.to_string()),
         };
         Self {
             reason,
@@ -72,7 +72,7 @@ pub async fn handshake(
             return Err(error.into());
         }
         (Err(_), Some(_)) | (_, Some(CertificateRequest::FromNamedAuthorities)) => {
-            return Err(lasting(Reason::ClientCertificate));
+            return Err(lasting(TunnelReason::ClientCertificate));
         }
         (Ok(secured), _) => secured,
     };
@@ -82,7 +82,7 @@ pub async fn handshake(
         let patience = handshake_time * 2 + Duration::from_millis(150);
         if let Ok(Err(_) | Ok([])) = tokio::time::timeout(patience, secured.stream.fill_buf()).await
         {
-            return Err(lasting(Reason::ClientCertificate));
+            return Err(lasting(TunnelReason::ClientCertificate));
         }
         host.certificate_optional.store(true, Relaxed);
     }
@@ -91,7 +91,7 @@ pub async fn handshake(
         Some(HTTP1) => Some(HTTP1),
         Some(HTTP2) => Some(HTTP2),
         Some(_) => {
-            return Err(lasting(Reason::Incompatible(
+            return Err(lasting(TunnelReason::Incompatible(
                 "it speaks no HTTP/1.1 or HTTP/2".into(),
             )));
         }

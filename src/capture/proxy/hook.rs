@@ -5,9 +5,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 
-use super::body::{RequestTap, Source};
+use super::body::{BodySource, RequestTap};
 use super::capture::Capture;
-use super::failure::{Fault, Symptom};
+use super::failure::{ClientSymptom, ConnectionFault};
 use super::reply::{self, Reply};
 use crate::model::exchange::{Exchange, Headers, Request, Timing};
 
@@ -23,7 +23,7 @@ pub trait Hook: Send + Sync {
     }
 
     /// The request is recorded as this leaves it.
-    fn decide(&self, request: &mut Request) -> Decision;
+    fn decide(&self, request: &mut Request) -> HookDecision;
 
     /// Whether `edit_response` is to see this response, of which only the head has come.
     fn needs_response(&self, _exchange: &Exchange) -> bool {
@@ -36,14 +36,14 @@ pub trait Hook: Send + Sync {
     }
 }
 
-pub struct Decision {
+pub struct HookDecision {
     pub delay: Duration,
-    pub action: Action,
+    pub action: HookAction,
     /// Whether to ask `needs_response`, which takes a copy of the request.
     pub follows_response: bool,
 }
 
-pub enum Action {
+pub enum HookAction {
     Forward,
     /// Forwards it with this body, and with the header values that `decide` left in it.
     Edit(Bytes),
@@ -53,8 +53,8 @@ pub enum Action {
     Reset,
 }
 
-impl Decision {
-    pub fn after(delay: Duration, action: Action) -> Self {
+impl HookDecision {
+    pub fn after(delay: Duration, action: HookAction) -> Self {
         Self {
             delay,
             action,
@@ -63,7 +63,7 @@ impl Decision {
     }
 }
 
-type Answered = Result<(http::Response<Source>, Timing), Fault>;
+type Answered = Result<(http::Response<BodySource>, Timing), ConnectionFault>;
 
 pub(super) async fn consult<F: Future<Output = Answered>>(
     hook: &dyn Hook,
@@ -88,9 +88,9 @@ pub(super) async fn consult<F: Future<Output = Answered>>(
         (decision, copy)
     });
     capture.release();
-    let (decision, copy) =
-        decided.ok_or_else(|| reply::dropped("in the middle of the request", Symptom::Close))?;
-    if !matches!(decision.action, Action::Forward | Action::Edit(_)) {
+    let (decision, copy) = decided
+        .ok_or_else(|| reply::dropped("in the middle of the request", ClientSymptom::Close))?;
+    if !matches!(decision.action, HookAction::Forward | Action::Edit(_)) {
         request.body_mut().drain().await;
     }
     if !decision.delay.is_zero() {
@@ -98,17 +98,17 @@ pub(super) async fn consult<F: Future<Output = Answered>>(
         tokio::time::sleep(decision.delay).await;
     }
     let (response, timing) = match decision.action {
-        Action::Forward => forward(request).await?,
+        HookAction::Forward => forward(request).await?,
         Action::Edit(body) => {
             request.body_mut().replace(body);
             forward(request).await?
         }
-        Action::Answer(reply) => {
+        HookAction::Answer(reply) => {
             let response = reply.into_response(request.method(), request.version());
             (response, Timing::default())
         }
-        Action::Close => return Err(reply::dropped("before an answer", Symptom::Close)),
-        Action::Reset => return Err(reply::dropped("before an answer", Symptom::Reset)),
+        HookAction::Close => return Err(reply::dropped("before an answer", ClientSymptom::Close)),
+        HookAction::Reset => return Err(reply::dropped("before an answer", ClientSymptom::Reset)),
     };
     match copy {
         Some(request) => Ok((offer(hook, request, response, capture).await, timing)),
@@ -119,9 +119,9 @@ pub(super) async fn consult<F: Future<Output = Answered>>(
 async fn offer(
     hook: &dyn Hook,
     request: Request,
-    response: http::Response<Source>,
+    response: http::Response<BodySource>,
     capture: &Capture,
-) -> http::Response<Source> {
+) -> http::Response<BodySource> {
     let seen = capture.pending_response(&response);
     let can_be_held =
         !capture.is_endless(&seen) && response.status() != StatusCode::SWITCHING_PROTOCOLS;

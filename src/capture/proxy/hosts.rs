@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::failure::Fault;
+use super::failure::ConnectionFault;
 use super::target::lookup;
 use super::{Shared, Target};
 use crate::capture::tls::{Identity, Trust, UpstreamTls};
@@ -23,7 +23,7 @@ pub struct Host {
     /// `--client-cert` names it, so its request for a certificate is no reason to tunnel.
     pub has_identity: bool,
     /// Why its connections are relayed without decrypting.
-    pub tunnelled: OnceLock<Reason>,
+    pub tunnelled: OnceLock<TunnelReason>,
     /// It asks for a client certificate, but was seen to do without.
     pub certificate_optional: AtomicBool,
     /// Some client has accepted our certificate for it.
@@ -42,7 +42,7 @@ pub struct Approach {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reason {
+pub enum TunnelReason {
     Asked,
     Unverified(String),
     /// As `Unverified`, for an instance with roots of its own.
@@ -53,7 +53,7 @@ pub enum Reason {
 }
 
 impl Hosts {
-    pub fn get(&self, shared: &Shared, target: &Target) -> Result<Arc<Host>, Fault> {
+    pub fn get(&self, shared: &Shared, target: &Target) -> Result<Arc<Host>, ConnectionFault> {
         let mut hosts = self.0.lock();
         if let Some(host) = hosts.get(target) {
             return Ok(host.clone());
@@ -61,7 +61,8 @@ impl Hosts {
         let network = &shared.settings.network;
         let identity = lookup(&network.identities, target).cloned();
         let host = Host::new(network.trust.clone(), identity);
-        let host = Arc::new(host.map_err(|error| Fault::new(Stage::Tls, error.to_string()))?);
+        let host =
+            Arc::new(host.map_err(|error| ConnectionFault::new(Stage::Tls, error.to_string()))?);
         if hosts.len() >= REMEMBERED_HOSTS {
             hosts.retain(|_, host| host.tunnelled.get().is_some());
         }
@@ -85,8 +86,8 @@ impl Host {
     }
 
     /// Stops decrypting this host, and says so once.
-    pub fn tunnel_from_now_on(&self, shared: &Shared, target: &Target, reason: Reason) {
-        let (why, is_asked) = (reason.explain(target), reason == Reason::Asked);
+    pub fn tunnel_from_now_on(&self, shared: &Shared, target: &Target, reason: TunnelReason) {
+        let (why, is_asked) = (reason.explain(target), reason == TunnelReason::Asked);
         if self.tunnelled.set(reason).is_ok() {
             let message = format!("{target} was tunnelled, not recorded: {why}");
             match is_asked {
@@ -97,7 +98,7 @@ impl Host {
     }
 }
 
-impl Reason {
+impl TunnelReason {
     pub fn explain(&self, target: &Target) -> String {
         let host = &target.host;
         match self {

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::time::{Sleep, sleep, timeout};
 
-use super::capture::{Capture, Progress};
+use super::capture::{Capture, CaptureProgress};
 use super::dial::Duplex;
 use super::upstream::HEADER_SIZE_LIMIT;
 
@@ -33,7 +33,7 @@ pub struct Current(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    progress: Progress,
+    progress: CaptureProgress,
     /// What `STAND_IN` stands for, until it is written.
     target: Option<Bytes>,
 }

@@ -42,7 +42,7 @@ use crate::capture::interception::process::{self, Ends};
 use crate::capture::tls::{Authority, Identity, Trust};
 use crate::model::event::{Event, EventSink, Gap, Notice};
 use crate::model::exchange::{ExchangeId, Timestamp};
-pub use hook::{Action, Decision, Hook};
+pub use hook::{Hook, HookAction, HookDecision};
 pub use instances::{Instances, tapped_instance};
 pub use parent::Parents;
 pub use reply::Reply;
@@ -76,7 +76,7 @@ impl Access {
     }
 }
 
-pub struct Settings {
+pub struct ProxySettings {
     /// How many clients are served at once. More wait, where they would run out of sockets and fail.
     pub connections: usize,
     pub authority: Authority,
@@ -94,7 +94,7 @@ pub struct Settings {
     pub hook: Option<Arc<dyn Hook>>,
 }
 
-impl Settings {
+impl ProxySettings {
     fn is_offline(&self) -> bool {
         self.hook.as_ref().is_some_and(|hook| hook.is_offline())
     }
@@ -122,7 +122,7 @@ pub struct Proxy {
 impl Proxy {
     pub fn start(
         listener: TcpListener,
-        settings: Settings,
+        settings: ProxySettings,
         sink: Arc<dyn EventSink>,
     ) -> std::io::Result<Self> {
         let (instances, clients) = (Instances::default(), Arc::new(()));
@@ -188,7 +188,7 @@ impl Drop for Proxy {
 /// What every connection uses.
 struct Shared {
     address: SocketAddr,
-    settings: Settings,
+    settings: ProxySettings,
     sink: Arc<dyn EventSink>,
     hosts: hosts::Hosts,
     instances: Instances,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustls::pki_types::CertificateDer;
 
-use super::hosts::{Approach, Host, Reason};
+use super::hosts::{Approach, Host, TunnelReason};
 use super::target::lookup;
 use super::{Network, Target};
 use crate::capture::interception::Terms;
@@ -53,12 +53,12 @@ impl PrivateServer {
     }
 
     /// Another way to make the handshake that has failed, if the instance allows one.
-    pub fn next_host(&self, failed: &Host, reason: &Reason) -> Option<Arc<Host>> {
+    pub fn next_host(&self, failed: &Host, reason: &TunnelReason) -> Option<Arc<Host>> {
         let mut approach = failed.approach;
         match reason {
-            Reason::Unverified(_) if self.skips_verification => approach.is_lenient = true,
+            TunnelReason::Unverified(_) if self.skips_verification => approach.is_lenient = true,
             // Under TLS 1.2, a server that insists on a certificate ends the handshake.
-            Reason::Incompatible(_)
+            TunnelReason::Incompatible(_)
                 if failed.tls.certificate_request().is_some() && !self.identities.is_empty() =>
             {
                 approach.identity = Some(0)

@@ -7,8 +7,8 @@ use http::{HeaderMap, Method, StatusCode, Version, header};
 use hyper::body::Frame;
 use hyper::ext::ReasonPhrase;
 
-use super::body::Source;
-use super::failure::{Fault, Symptom};
+use super::body::BodySource;
+use super::failure::{ClientSymptom, ConnectionFault};
 use crate::model::exchange::{Headers, Response, Stage};
 
 #[derive(Clone, Debug, Default)]
@@ -39,7 +39,11 @@ impl From<Response> for Reply {
 }
 
 impl Reply {
-    pub(super) fn into_response(self, method: &Method, version: Version) -> http::Response<Source> {
+    pub(super) fn into_response(
+        self,
+        method: &Method,
+        version: Version,
+    ) -> http::Response<BodySource> {
         let mut headers = header_map(&self.headers);
         headers.remove(header::TRANSFER_ENCODING);
         let bodiless = method == Method::HEAD || matches!(self.status, 204 | 304);
@@ -57,11 +61,11 @@ impl Reply {
             frames.extend((!trailers.is_empty()).then(|| Ok(Frame::trailers(trailers))));
             frames.extend(
                 self.cut_short
-                    .then(|| Err(dropped("in the middle of the answer", Symptom::Close))),
+                    .then(|| Err(dropped("in the middle of the answer", ClientSymptom::Close))),
             );
         }
 
-        let mut response = http::Response::new(Source::Prepared(frames));
+        let mut response = http::Response::new(BodySource::Prepared(frames));
         *response.status_mut() =
             StatusCode::from_u16(self.status).unwrap_or(StatusCode::BAD_REQUEST);
         *response.headers_mut() = headers;
@@ -72,8 +76,8 @@ impl Reply {
     }
 }
 
-pub(super) fn dropped(when: &str, symptom: Symptom) -> Fault {
-    Fault {
+pub(super) fn dropped(when: &str, symptom: ClientSymptom) -> ConnectionFault {
+    ConnectionFault {
         stage: Stage::Transfer,
         message: format!("the connection was dropped {when}"),
         symptom,

@@ -15,11 +15,11 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
 
 use super::accept::{CHALLENGE, identify};
-use super::body::{RequestTap, ResponseTap, Source};
+use super::body::{BodySource, RequestTap, ResponseTap};
 use super::capture::Capture;
 use super::client::{FLUSH_TIME, Hangup};
 use super::dial::{Dialled, Duplex, Via, forwarding_parent};
-use super::failure::{Fault, Symptom, root_cause};
+use super::failure::{ClientSymptom, ConnectionFault, root_cause};
 use super::upstream::{Destination, HEADER_COUNT_LIMIT, HEADER_SIZE_LIMIT, Unanswered, Upstream};
 use super::{Shared, Target, hook};
 use crate::capture::interception::process::Ends;
@@ -53,7 +53,7 @@ pub async fn serve(
     hangup: Arc<Hangup>,
     shared: Arc<Shared>,
     route: Route,
-    dialled: Option<Result<Dialled, Fault>>,
+    dialled: Option<Result<Dialled, ConnectionFault>>,
 ) {
     let is_http2 = matches!(&route, Route::Tunnel { destination, .. } if destination.http2);
     let upstream = Upstream::new(dialled);
@@ -131,7 +131,7 @@ impl Connection {
             Ok(answer) => answer,
             Err(fault) => {
                 capture.fail(fault.stage, fault.message.clone());
-                if destination.http2 && !matches!(fault.symptom, Symptom::ResetStream(_)) {
+                if destination.http2 && !matches!(fault.symptom, ClientSymptom::ResetStream(_)) {
                     // Other streams' answers may be on their way, and must not be cut off.
                     tokio::time::sleep(FLUSH_TIME).await;
                     self.hangup.mirror(&fault);
@@ -150,10 +150,10 @@ impl Connection {
         &self,
         mut request: Request<RequestTap>,
         destination: &Arc<Destination>,
-    ) -> Result<(Response<Source>, Timing), Fault> {
+    ) -> Result<(Response<BodySource>, Timing), ConnectionFault> {
         self.address(&mut request, destination);
         match self.upstream.send(&self.shared, destination, request).await {
-            Ok((response, timing)) => Ok((response.map(Source::Network), timing)),
+            Ok((response, timing)) => Ok((response.map(BodySource::Network), timing)),
             Err(Unanswered(fault, unsent)) => {
                 if let Some(mut body) = unsent.map(Request::into_body) {
                     let drain = async { while let Some(Ok(_)) = body.frame().await {} };

@@ -14,13 +14,13 @@ use tokio_rustls::server::StartHandshake;
 use super::accept::refuse;
 use super::client::Client;
 use super::dial::{Dialled, Via, dial};
-use super::failure::{Fault, Symptom, tls_error};
+use super::failure::{ClientSymptom, ConnectionFault, tls_error};
 use super::greeting::{
     HTTP1, HTTP2, TLS_HANDSHAKE, asks_for_proxy, cleartext_http, read_hello, speaks_http,
     turns_out_http,
 };
 use super::handshake::{Obstacle, Secured, handshake};
-use super::hosts::{Host, Reason};
+use super::hosts::{Host, TunnelReason};
 use super::instances::{Decided, is_tapped};
 use super::private::PrivateServer;
 use super::relay::{relay, relay_handshake};
@@ -49,7 +49,7 @@ pub struct Tunnel {
 }
 
 /// `None` when a hook stands in for the network.
-type Upstream = Option<Result<Dialled, Fault>>;
+type Upstream = Option<Result<Dialled, ConnectionFault>>;
 
 impl Tunnel {
     pub async fn open(
@@ -101,13 +101,13 @@ impl Tunnel {
             return None;
         }
         if upstream.is_some() && self.is_passed_through(&self.target.host) {
-            host.tunnel_from_now_on(&self.shared, &self.target, Reason::Asked);
+            host.tunnel_from_now_on(&self.shared, &self.target, TunnelReason::Asked);
         }
         let untouched =
             upstream.is_some() && (host.tunnelled.get().is_some() || self.is_left_alone(&client));
         if let Some(Err(fault)) = &upstream {
             // Otherwise the handshake goes ahead, so that the request that failed is recorded.
-            if let Symptom::Refusal(status) = &fault.symptom {
+            if let ClientSymptom::Refusal(status) = &fault.symptom {
                 self.record(fault.stage, fault.message.clone());
                 refuse(&mut client, status).await;
                 return None;
@@ -225,7 +225,7 @@ impl Tunnel {
         if let Some(Ok(dialled)) = upstream.take_if(|own| {
             own.is_ok() && self.via == Via::Steering && self.is_passed_through(&name)
         }) {
-            host.tunnel_from_now_on(&self.shared, &self.target, Reason::Asked);
+            host.tunnel_from_now_on(&self.shared, &self.target, TunnelReason::Asked);
             relay(client, dialled.stream).await;
             return None;
         }
@@ -236,7 +236,7 @@ impl Tunnel {
                 match self.unless_gone(&mut client, Stage::Tls, handshake).await? {
                     Ok(_) if self.lacks_identity(&host) => {
                         let obstacle = Obstacle {
-                            reason: Reason::ClientCertificate,
+                            reason: TunnelReason::ClientCertificate,
                             lasting: false,
                         };
                         return self.hand_over(client, &host, obstacle).await;
@@ -280,10 +280,10 @@ impl Tunnel {
         }
         if shown.is_some() && own_host.is_none() {
             // Without the client's identity the API would answer as to a stranger.
-            host.tunnel_from_now_on(&self.shared, &self.target, Reason::ClientCertificate);
+            host.tunnel_from_now_on(&self.shared, &self.target, TunnelReason::ClientCertificate);
             self.record(
                 Stage::ClientTls,
-                Reason::ClientCertificate.explain(&self.target),
+                TunnelReason::ClientCertificate.explain(&self.target),
             );
             hangup.reset();
             return None;
@@ -342,8 +342,8 @@ impl Tunnel {
             let Some(next) = next else {
                 let has_own_roots = self.private.as_ref().is_some_and(|own| own.has_own_roots);
                 return Err(match obstacle.reason {
-                    Reason::Unverified(cause) if has_own_roots => Obstacle {
-                        reason: Reason::OutsideOwnRoots(cause),
+                    TunnelReason::Unverified(cause) if has_own_roots => Obstacle {
+                        reason: TunnelReason::OutsideOwnRoots(cause),
                         ..obstacle
                     },
                     _ => obstacle,
@@ -407,7 +407,7 @@ impl Tunnel {
             );
         }
         if !self.shared.settings.is_offline() {
-            host.tunnel_from_now_on(&self.shared, &self.target, Reason::ClientRefused);
+            host.tunnel_from_now_on(&self.shared, &self.target, TunnelReason::ClientRefused);
         }
         let advice = "Make it trust the CA: see `tfwire ca trust`";
         self.record(
@@ -440,7 +440,7 @@ impl Tunnel {
         }
     }
 
-    async fn dial(&self) -> Result<Dialled, Fault> {
+    async fn dial(&self) -> Result<Dialled, ConnectionFault> {
         dial(&self.shared, &self.target, self.via).await
     }
 
@@ -493,7 +493,7 @@ impl Tunnel {
         }
     }
 
-    fn fail(&self, client: &Client, fault: &Fault) {
+    fn fail(&self, client: &Client, fault: &ConnectionFault) {
         self.record(fault.stage, fault.message.clone());
         client.hangup.reset();
     }

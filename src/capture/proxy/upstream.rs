@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 
 use super::body::RequestTap;
 use super::dial::{Dialled, Via, dial};
-use super::failure::Fault;
+use super::failure::ConnectionFault;
 use super::hosts::Host;
 use super::http1::Current;
 use super::pings::Pings;
@@ -81,7 +81,7 @@ pub struct Upstream {
 
 enum State {
     /// With the connection made while the tunnel opened, if there is one.
-    Fresh(Option<Result<Dialled, Fault>>),
+    Fresh(Option<Result<Dialled, ConnectionFault>>),
     Open(Arc<Destination>, Sender),
 }
 
@@ -91,10 +91,10 @@ enum Sender {
 }
 
 /// The request comes back if none of it was sent.
-pub struct Unanswered(pub Fault, pub Option<Request<RequestTap>>);
+pub struct Unanswered(pub ConnectionFault, pub Option<Request<RequestTap>>);
 
 impl Upstream {
-    pub fn new(dialled: Option<Result<Dialled, Fault>>) -> Self {
+    pub fn new(dialled: Option<Result<Dialled, ConnectionFault>>) -> Self {
         Self {
             state: Mutex::new(State::Fresh(dialled)),
             current: Current::default(),
@@ -147,7 +147,8 @@ impl Upstream {
             match error.take_message() {
                 Some(unsent) if !replaced => (request, replaced) = (unsent, true),
                 unsent => {
-                    let fault = Fault::in_transfer(&error.into_error(), "before answering");
+                    let fault =
+                        ConnectionFault::in_transfer(&error.into_error(), "before answering");
                     return Err(Unanswered(fault, unsent));
                 }
             }
@@ -181,12 +182,12 @@ async fn connect(
     shared: &Shared,
     to: &Destination,
     previous: State,
-) -> Result<(Sender, Timing), Fault> {
+) -> Result<(Sender, Timing), ConnectionFault> {
     let dialled = match previous {
         State::Fresh(Some(dialled)) => dialled?,
         _ => Box::pin(redial(shared, to)).await?,
     };
-    let failed = |error| Fault::in_transfer(&error, "before the request");
+    let failed = |error| ConnectionFault::in_transfer(&error, "before the request");
     let sender = if to.http2 {
         let io = TokioIo::new(upstream.pings.api(dialled.stream));
         let mut builder = http2::Builder::new(TokioExecutor::new());
@@ -211,7 +212,7 @@ async fn connect(
     Ok((sender, dialled.timing))
 }
 
-pub async fn redial(shared: &Shared, to: &Destination) -> Result<Dialled, Fault> {
+pub async fn redial(shared: &Shared, to: &Destination) -> Result<Dialled, ConnectionFault> {
     let dialled = dial(shared, &to.target, to.via).await?;
     let Some(name) = &to.tls_name else {
         return Ok(dialled);
@@ -230,7 +231,7 @@ pub async fn redial(shared: &Shared, to: &Destination) -> Result<Dialled, Fault>
         Ok(secured) => Ok(secured.boxed()),
         Err(error) => {
             let message = format!("the TLS handshake with {} failed: {error}", to.target);
-            Err(Fault::new(Stage::Tls, message))
+            Err(ConnectionFault::new(Stage::Tls, message))
         }
     }
 }

@@ -11,8 +11,8 @@ use std::time::SystemTime;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::kubeconfig::{self, Overlay};
-use crate::capture::interception::{Form, Inspection, Terms, extendable_roots};
+use super::kubeconfig::{self, KubeconfigOverlay};
+use crate::capture::interception::{Form, ProviderInspection, Terms, extendable_roots};
 use crate::capture::tls;
 
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Amendments {
     pub changes: Vec<(String, Value)>,
     /// Each file or folder of roots, with the file that has them and ours.
     copies: Vec<(PathBuf, PathBuf)>,
-    pub overlay: Option<Overlay>,
+    pub overlay: Option<KubeconfigOverlay>,
     /// Our CAs, as PEM.
     added: String,
     /// When each original was modified, as of the last `write`.
@@ -32,7 +32,7 @@ impl Amendments {
     /// The names of their files start with `stem`.
     pub fn of(
         block: &Value,
-        inspection: &Inspection,
+        inspection: &ProviderInspection,
         stem: &Path,
         added: &str,
         proxy_url: &str,
@@ -59,7 +59,8 @@ impl Amendments {
         }
         if own.changes.is_empty()
             && let Some(named) = kubeconfig::in_block(block, inspection)
-            && let Some(overlay) = Overlay::new(named.files.clone(), stem, added, proxy_url)
+            && let Some(overlay) =
+                KubeconfigOverlay::new(named.files.clone(), stem, added, proxy_url)
         {
             own.changes = named.changes(&overlay);
             own.overlay = Some(overlay);
@@ -98,6 +99,8 @@ impl Amendments {
                 None => fs::remove_file(copy).and_then(|()| symlink(original, copy))?,
             }
         }
-        self.overlay.as_ref().map_or(Ok(Vec::new()), Overlay::write)
+        self.overlay
+            .as_ref()
+            .map_or(Ok(Vec::new()), KubeconfigOverlay::write)
     }
 }

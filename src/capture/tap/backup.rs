@@ -18,13 +18,13 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::conduit::Conduit;
-use super::connection::{Station, Witness};
+use super::connection::{ProviderService, Reporter};
 use super::core_log::CoreLog;
-use super::host::{Host, Places, TICK};
-use super::link::Link;
-use super::plugin::Orphan;
-use super::preflight::{Origin, Reach};
-use super::steering::{Course, Filter};
+use super::host::{Host, HostPaths, TICK};
+use super::link::HubLink;
+use super::plugin::AdoptedProvider;
+use super::preflight::{ProviderAccess, ProviderOrigin};
+use super::steering::{ConnectFilter, Course};
 use crate::capture::process::channel::Channel;
 
 /// The name that a backup is started under.
@@ -36,12 +36,12 @@ pub enum Update {
     /// The trace log.
     Began {
         terraform: u32,
-        places: Places,
+        places: HostPaths,
     },
     /// The listener.
     Listening {
-        origin: Origin,
-        reach: Reach,
+        origin: ProviderOrigin,
+        reach: ProviderAccess,
     },
     /// The provider's standard output and error.
     Started {
@@ -76,7 +76,7 @@ pub enum Update {
 #[derive(Default)]
 pub struct Backup {
     process: Option<(Channel, Mutex<Child>)>,
-    filters: Mutex<Vec<Arc<Filter>>>,
+    filters: Mutex<Vec<Arc<ConnectFilter>>>,
 }
 
 impl Backup {
@@ -100,7 +100,7 @@ impl Backup {
         }
     }
 
-    pub fn guard(&self, filter: &Arc<Filter>, course: &Course) {
+    pub fn guard(&self, filter: &Arc<ConnectFilter>, course: &Course) {
         self.tell(&Update::Steered(course.clone()), &[filter.listener()]);
         let mut filters = self.filters.lock();
         filters.retain(|own| own.is_in_use());
@@ -119,7 +119,7 @@ impl Backup {
 
 #[derive(Default)]
 struct Holdings {
-    listeners: Vec<(Origin, Reach, OwnedFd)>,
+    listeners: Vec<(ProviderOrigin, ProviderAccess, OwnedFd)>,
     providers: HashMap<u32, (String, PathBuf, Vec<OwnedFd>)>,
     connections: HashMap<usize, (String, Vec<OwnedFd>)>,
 }
@@ -161,17 +161,17 @@ pub fn run() -> Option<()> {
             }
         }
     }
-    let resume = |(listener, course)| Filter::resume(listener, course);
+    let resume = |(listener, course)| ConnectFilter::resume(listener, course);
     let steering = Vec::from_iter(filters.into_iter().map(resume));
     if !is_finished {
-        let witness = Witness {
-            link: Link::silent(),
+        let reporter = Reporter {
+            link: HubLink::silent(),
             log: CoreLog::resume(log.pop()?.into()),
             backup: Backup::default(),
             marking: None,
         };
         let folder = places.sockets.clone();
-        take_over(&Host::new(terraform, places, witness), terraform, held);
+        take_over(&Host::new(terraform, places, reporter), terraform, held);
         let _ = fs::remove_dir_all(folder);
     }
     // Whoever reads Terraform's errors from a pipe must not wait for us.
@@ -181,20 +181,25 @@ pub fn run() -> Option<()> {
 
 fn take_over(host: &Arc<Host>, terraform: u32, mut held: Holdings) {
     let orphans: Vec<_> = (held.providers.into_iter())
-        .filter_map(|(process, (name, socket, files))| Orphan::adopt(process, name, socket, files))
+        .filter_map(|(process, (name, socket, files))| {
+            AdoptedProvider::adopt(process, name, socket, files)
+        })
         .collect();
     for (origin, reach, listener) in held.listeners {
-        let station = Arc::new(Station::new(origin.clone(), host.launcher(&origin, reach)));
-        let own = (held.connections).extract_if(|_, (source, _)| source == station.origin.source());
+        let service = Arc::new(ProviderService::new(
+            origin.clone(),
+            host.launcher(&origin, reach),
+        ));
+        let own = (held.connections).extract_if(|_, (source, _)| source == service.origin.source());
         for (_, (_, files)) in own {
             match <[OwnedFd; 4]>::try_from(files) {
-                Ok(files) => resume(files, station.clone()),
+                Ok(files) => resume(files, service.clone()),
                 // Nothing was read from it yet.
                 Err(files) => (files.into_iter().take(1))
-                    .for_each(|terraform| host.connect(terraform.into(), &station)),
+                    .for_each(|terraform| host.connect(terraform.into(), &service)),
             }
         }
-        host.serve(listener.into(), station);
+        host.serve(listener.into(), service);
     }
     while is_running(terraform) {
         thread::sleep(TICK);
@@ -204,13 +209,13 @@ fn take_over(host: &Arc<Host>, terraform: u32, mut held: Holdings) {
     drop(orphans);
 }
 
-fn resume([terraform, provider, requests, responses]: [OwnedFd; 4], station: Arc<Station>) {
+fn resume([terraform, provider, requests, responses]: [OwnedFd; 4], service: Arc<ProviderService>) {
     let (terraform, provider) = (UnixStream::from(terraform), UnixStream::from(provider));
     thread::spawn(move || {
         thread::scope(|scope| {
             scope.spawn(|| Conduit::resume(requests, &terraform, &provider));
             let _ = Conduit::resume(responses, &provider, &terraform);
-            station.has_crashed.store(true, SeqCst);
+            service.has_crashed.store(true, SeqCst);
             let _ = terraform.shutdown(Shutdown::Both);
         });
     });

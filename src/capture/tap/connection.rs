@@ -16,14 +16,14 @@ use parking_lot::Mutex;
 use super::backup::{Backup, Update};
 use super::conduit::{Conduit, peek};
 use super::core_log::CoreLog;
-use super::link::{Link, Message};
+use super::link::{HubLink, HubMessage};
 use super::marking::Marking;
 use super::plugin::{Launcher, Plugin};
-use super::preflight::Origin;
+use super::preflight::ProviderOrigin;
 use crate::model::exchange::Side;
 use crate::model::resource::{Diagnostic, Phase, ProviderCall, ResourceChange, Source};
 use crate::terraform::protocol::{
-    self, Arrival, Conversation, HeldBlock, Opening, Progress, Schemas,
+    self, Arrival, CallProgress, Conversation, HeldBlock, Opening, ProviderSchemas,
 };
 
 const SLOW_START: Duration = Duration::from_secs(5);
@@ -31,35 +31,35 @@ const SLOW_START: Duration = Duration::from_secs(5);
 const SLOW_BLOCK: Duration = Duration::from_secs(5);
 
 /// Where all of a host's connections report, and learn addresses.
-pub struct Witness {
-    pub link: Link,
+pub struct Reporter {
+    pub link: HubLink,
     pub log: CoreLog,
     pub backup: Backup,
     /// A backup has none, and reports nothing.
     pub marking: Option<Marking>,
 }
 
-impl Witness {
+impl Reporter {
     /// Reports the calls that waited for their address in walks before this one.
     pub fn report_held(&self, walk: usize) {
         for change in self.log.take_held(walk) {
-            self.link.send(&Message::Ended(change.into()));
+            self.link.send(&HubMessage::Ended(change.into()));
         }
     }
 }
 
 /// What the connections to one provider share.
-pub struct Station {
-    pub origin: Origin,
+pub struct ProviderService {
+    pub origin: ProviderOrigin,
     pub launcher: Launcher,
     pub has_crashed: AtomicBool,
-    schemas: Arc<OnceLock<Schemas>>,
+    schemas: Arc<OnceLock<ProviderSchemas>>,
 }
 
-impl Station {
-    pub fn new(origin: Origin, launcher: Launcher) -> Self {
+impl ProviderService {
+    pub fn new(origin: ProviderOrigin, launcher: Launcher) -> Self {
         let schemas = Arc::<OnceLock<_>>::default();
-        if let Some(marking) = &launcher.witness.marking {
+        if let Some(marking) = &launcher.reporter.marking {
             marking.add_provider(schemas.clone());
         }
         Self {
@@ -74,8 +74,8 @@ impl Station {
 pub struct Connection {
     number: usize,
     terraform: UnixStream,
-    station: Arc<Station>,
-    witness: Arc<Witness>,
+    service: Arc<ProviderService>,
+    reporter: Arc<Reporter>,
     /// Whether the core log is that of the Terraform at the other end.
     is_logged: bool,
     unit: Option<String>,
@@ -110,8 +110,8 @@ enum Step {
 impl Connection {
     pub fn new(
         terraform: UnixStream,
-        station: Arc<Station>,
-        witness: Arc<Witness>,
+        service: Arc<ProviderService>,
+        reporter: Arc<Reporter>,
         is_logged: bool,
         unit: Option<String>,
     ) -> Self {
@@ -119,18 +119,18 @@ impl Connection {
         let number = OPENED.fetch_add(1, SeqCst);
         let accepted = Update::Accepted {
             connection: number,
-            source: station.origin.source().to_owned(),
+            source: service.origin.source().to_owned(),
         };
-        witness.backup.tell(&accepted, &[terraform.as_fd()]);
+        reporter.backup.tell(&accepted, &[terraform.as_fd()]);
         let reading = Reading {
-            conversation: Some(Conversation::new(station.schemas.clone())),
+            conversation: Some(Conversation::new(service.schemas.clone())),
             ..Reading::default()
         };
         Self {
             number,
             terraform,
-            station,
-            witness,
+            service,
+            reporter,
             is_logged,
             unit,
             is_retired: AtomicBool::new(false),
@@ -155,7 +155,7 @@ impl Connection {
         self.is_retired.store(true, SeqCst);
         let connection = self.number;
         let _ = self.terraform.shutdown(Shutdown::Both);
-        (self.witness.backup).tell(&Update::Closed { connection }, &[]);
+        (self.reporter.backup).tell(&Update::Closed { connection }, &[]);
     }
 
     /// gRPC gives a server 20 s to send its settings, and Terraform gives a provider 60 s to start.
@@ -181,11 +181,11 @@ impl Connection {
         let (mut provider, requests, responses, mut plugin) = match connected {
             Ok(connected) => connected,
             Err(error) => {
-                self.station.has_crashed.store(true, SeqCst);
+                self.service.has_crashed.store(true, SeqCst);
                 let _ = writeln!(
                     io::stderr(),
                     "tfwire: cannot start {}: {error:#}. Try --no-tap",
-                    self.station.origin.source()
+                    self.service.origin.source()
                 );
                 return self.retire();
             }
@@ -214,14 +214,14 @@ impl Connection {
                 call.ended = ended;
             }
             self.mark(&mut change);
-            self.witness.link.send(&Message::Ended(change.into()));
+            self.reporter.link.send(&HubMessage::Ended(change.into()));
         }
     }
 
     fn tell_backup(&self, provider: &UnixStream, [requests, responses]: &[Conduit; 2]) {
         let connection = self.number;
         let files = [provider.as_fd(), requests.outlet(), responses.outlet()];
-        (self.witness.backup).tell(&Update::Joined { connection }, &files);
+        (self.reporter.backup).tell(&Update::Joined { connection }, &files);
     }
 
     /// Until one process ends, with whether it has died, or until another takes its place.
@@ -252,7 +252,7 @@ impl Connection {
                 return ControlFlow::Continue(next);
             }
             let has_died = !self.is_retired.load(SeqCst) && !pumped.as_ref().is_err_and(is_broken);
-            self.station.has_crashed.fetch_or(has_died, SeqCst);
+            self.service.has_crashed.fetch_or(has_died, SeqCst);
             self.retire();
             ControlFlow::Break(has_died)
         })
@@ -261,10 +261,10 @@ impl Connection {
     /// Returns whether the call may return a secret.
     fn mark(&self, change: &mut ResourceChange) -> bool {
         let known = self
-            .witness
+            .reporter
             .marking
             .as_ref()
-            .zip(self.station.schemas.get());
+            .zip(self.service.schemas.get());
         known.is_some_and(|(marking, schemas)| marking.mark(change, schemas, self.is_logged))
     }
 
@@ -281,7 +281,7 @@ impl Connection {
             Side::Request => (&self.terraform, provider),
             Side::Response => (provider, &self.terraform),
         };
-        let (launcher, mut buffer, mut opening) = (&self.station.launcher, vec![0; 64 << 10], None);
+        let (launcher, mut buffer, mut opening) = (&self.service.launcher, vec![0; 64 << 10], None);
         loop {
             let (mut held, mut changed) = (None, None);
             if let Some(stream) = configuring.take()
@@ -330,14 +330,14 @@ impl Connection {
                             launcher.configure(plugin, &change.configured.value, None);
                             launcher.restart_if_needed(plugin, &change.configured.value, None);
                         }
-                        self.witness.link.send(&Message::Began(change));
+                        self.reporter.link.send(&HubMessage::Began(change));
                     }
                     Step::Ended(mut change) => {
                         launcher.look_for_direct_connection(plugin, &change);
                         // A call that Terraform cancelled has no answer to let through.
                         let is_logged = self.is_logged && side == Side::Response;
                         let named = match is_logged {
-                            true => self.witness.log.name(&mut change, &mut forward),
+                            true => self.reporter.log.name(&mut change, &mut forward),
                             false => Ok(()),
                         };
                         self.report(change, is_logged);
@@ -358,9 +358,9 @@ impl Connection {
         }
         self.mark(&mut change);
         if is_logged && change.address.is_none() && !change.forces_replacement.is_empty() {
-            self.witness.log.hold(*change);
+            self.reporter.log.hold(*change);
         } else {
-            self.witness.link.send(&Message::Ended(change));
+            self.reporter.link.send(&HubMessage::Ended(change));
         }
     }
 
@@ -385,9 +385,9 @@ impl Connection {
                 .is_some_and(Conversation::is_lost)
         {
             reading.conversation = None;
-            let source = self.station.origin.source();
+            let source = self.service.origin.source();
             let what = format!("Terraform's calls to {source} could not be decoded");
-            self.witness.link.send(&Message::loss(&what));
+            self.reporter.link.send(&HubMessage::loss(&what));
         }
         step.ok().flatten()
     }
@@ -401,15 +401,15 @@ impl Connection {
     ) -> Option<Step> {
         let now = || SystemTime::now().into();
         match reading.conversation.as_mut()?.read(side, unread)? {
-            Progress::Started(change) => {
+            CallProgress::Started(change) => {
                 reading.is_configured |= change.phase == Phase::Configure;
                 if !matches!(change.phase, Phase::Validate | Phase::Function)
                     && !reading.is_configured
-                    && self.station.has_crashed.load(SeqCst)
+                    && self.service.has_crashed.load(SeqCst)
                 {
                     return Some(Step::Mistaken);
                 }
-                change.provider = self.station.origin.source().to_owned();
+                change.provider = self.service.origin.source().to_owned();
                 change.unit.clone_from(&self.unit);
                 change.source = Source::Tap(ProviderCall {
                     instance: instance.to_owned(),
@@ -421,7 +421,7 @@ impl Connection {
                     return None;
                 }
                 if self.is_logged {
-                    change.address = self.witness.log.claim(change);
+                    change.address = self.reporter.log.claim(change);
                 }
                 (!change.phase.matters_only_if_failed()).then(|| {
                     // The schema is large, and is needed only with the answer.
@@ -431,7 +431,7 @@ impl Connection {
                     began
                 })
             }
-            Progress::Ended(mut change) => {
+            CallProgress::Ended(mut change) => {
                 if let Some(call) = change.call_mut() {
                     call.ended = now();
                 }

@@ -10,10 +10,12 @@ use serde_json::Value;
 
 use super::amendments::Amendments;
 use super::kubeconfig;
-use super::link::Message;
-use super::options::Options;
+use super::link::HubMessage;
+use super::options::TapOptions;
 use super::plugin::{Launcher, Plugin};
-use crate::capture::interception::{Decision, Inspection, KnownProvider, NEVER_DECRYPTED, Runtime};
+use crate::capture::interception::{
+    Decision, KnownProvider, NEVER_DECRYPTED, ProviderInspection, Runtime,
+};
 use crate::capture::process::variables::Environment;
 use crate::capture::tls;
 use crate::model::resource::ResourceChange;
@@ -91,7 +93,7 @@ impl Launcher {
                 false => &call.configured,
             };
             is_new |= own.decision.add(self.decide(plugin, |inspection, _| {
-                let alone = Inspection {
+                let alone = ProviderInspection {
                     variables: &[],
                     ..*inspection
                 };
@@ -104,7 +106,7 @@ impl Launcher {
     }
 
     fn report(&self, plugin: &Plugin, decision: &Decision) {
-        self.witness.link.send(&Message::Decided {
+        self.reporter.link.send(&HubMessage::Decided {
             instance: plugin.instance.clone(),
             source: self.source.clone(),
             process: plugin.server,
@@ -116,7 +118,7 @@ impl Launcher {
     fn decide(
         &self,
         plugin: &Plugin,
-        decide: impl FnOnce(&Inspection, &Options) -> anyhow::Result<Decision>,
+        decide: impl FnOnce(&ProviderInspection, &TapOptions) -> anyhow::Result<Decision>,
     ) -> Decision {
         if KnownProvider::of(&self.source).is_never_decrypted {
             return Decision::tunnel(NEVER_DECRYPTED.into());
@@ -128,7 +130,7 @@ impl Launcher {
     pub fn inspect<T>(
         &self,
         plugin: &Plugin,
-        look: impl FnOnce(&Inspection, &Options) -> anyhow::Result<T>,
+        look: impl FnOnce(&ProviderInspection, &TapOptions) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         let started = plugin.started_with.as_ref().context("it is not ours")?;
         let running = plugin.server.and_then(|id| {
@@ -137,8 +139,8 @@ impl Launcher {
         });
         let (program, environment): (PathBuf, _) =
             running.unwrap_or_else(|| (started.program.clone(), started.environment.clone()));
-        let options = Options::read(&self.places.hub)?;
-        let inspection = Inspection {
+        let options = TapOptions::read(&self.places.hub)?;
+        let inspection = ProviderInspection {
             source: &self.source,
             program: &program,
             directory: &started.directory,
@@ -160,7 +162,11 @@ impl Plugin {
 
 impl Configured {
     /// Brings the amendments' files up to date first.
-    fn judge(&mut self, inspection: &Inspection, options: &Options) -> anyhow::Result<Decision> {
+    fn judge(
+        &mut self,
+        inspection: &ProviderInspection,
+        options: &TapOptions,
+    ) -> anyhow::Result<Decision> {
         let servers = self.amendments.write()?;
         let mut decision = inspection.decide(&self.block);
         if !servers.is_empty() && kubeconfig::is_heeded(&self.block, inspection) {

@@ -20,13 +20,13 @@ use tempfile::TempDir;
 
 use super::backup::{Backup, Update};
 use super::conduit::peek;
-use super::connection::{Connection, Station, Witness};
+use super::connection::{Connection, ProviderService, Reporter};
 use super::core_log::CoreLog;
-use super::link::{Link, Message};
+use super::link::{HubLink, HubMessage};
 use super::marking::Marking;
-use super::options::Options;
+use super::options::TapOptions;
 use super::plugin::{self, Launcher, Plugin};
-use super::preflight::{Origin, Preflight, Reach};
+use super::preflight::{Preflight, ProviderAccess, ProviderOrigin};
 use super::{kubeconfig, stand_ins, succession};
 use crate::capture::interception::KnownProvider;
 use crate::capture::process::descendants::Descendants;
@@ -54,7 +54,7 @@ pub struct Offer {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Places {
+pub struct HostPaths {
     pub hub: PathBuf,
     /// Terraform's working directory.
     pub directory: PathBuf,
@@ -76,8 +76,8 @@ enum Retirement {
 
 pub struct Host {
     terraform: u32,
-    places: Places,
-    witness: Arc<Witness>,
+    places: HostPaths,
+    reporter: Arc<Reporter>,
     /// Each with the number of the graph walk that it began in.
     connections: Mutex<Vec<(usize, Weak<Connection>)>>,
     spares: Mutex<Vec<(String, Plugin)>>,
@@ -114,11 +114,11 @@ pub fn run(arguments: &[OsString]) {
 }
 
 impl Host {
-    pub fn new(terraform: u32, places: Places, witness: Witness) -> Arc<Self> {
+    pub fn new(terraform: u32, places: HostPaths, reporter: Reporter) -> Arc<Self> {
         Arc::new(Self {
             terraform,
             places,
-            witness: Arc::new(witness),
+            reporter: Arc::new(reporter),
             connections: Mutex::default(),
             spares: Mutex::default(),
             retirement: Mutex::new(Retirement::Never),
@@ -132,7 +132,7 @@ impl Host {
         mut invoked: TerraformCommand,
     ) -> anyhow::Result<(Arc<Self>, Offer, TempDir)> {
         let (terraform, arguments, options) =
-            (parent_id(), invoked.arguments(), Options::read(hub)?);
+            (parent_id(), invoked.arguments(), TapOptions::read(hub)?);
         let (directory, command) = (&arguments.directory, arguments.command.as_str());
         let workspace = Workspace::at(directory);
         let preflight = Preflight::of(program, &workspace)?;
@@ -145,7 +145,7 @@ impl Host {
             }
         }
         let folder = scratch::private_folder()?;
-        let places = Places {
+        let places = HostPaths {
             hub: hub.to_owned(),
             directory: directory.to_owned(),
             run_folder: options.run_folder.clone(),
@@ -159,9 +159,9 @@ impl Host {
                 .then(|| stand_ins::for_provisioners(hub, &programs))
                 .transpose()?,
         };
-        let (link, log) = (Link::open(hub)?, CoreLog::create(&offer.core_log)?);
+        let (link, log) = (HubLink::open(hub)?, CoreLog::create(&offer.core_log)?);
         let (shared_log, backup) = (log.share()?, Backup::start());
-        link.send(&Message::HostBegan);
+        link.send(&HubMessage::HostBegan);
         let began = Update::Began {
             terraform,
             places: places.clone(),
@@ -184,7 +184,7 @@ impl Host {
         let host = Self::new(
             terraform,
             places,
-            Witness {
+            Reporter {
                 link,
                 log,
                 backup,
@@ -207,7 +207,7 @@ impl Host {
                     Ok(Ok(address)) => {
                         drop(offer.providers.insert(origin.source().to_owned(), address))
                     }
-                    Ok(Err(why)) => host.witness.link.say_untapped(origin.source(), &why),
+                    Ok(Err(why)) => host.reporter.link.say_untapped(origin.source(), &why),
                     Err(_) => {}
                 }
             }
@@ -226,13 +226,13 @@ impl Host {
     fn offer(
         self: &Arc<Self>,
         preflight: &Preflight,
-        origin: &Origin,
+        origin: &ProviderOrigin,
         number: usize,
         command: &str,
     ) -> anyhow::Result<Value> {
         let mut launcher = self.launcher(origin, preflight.reach(origin)?);
         // A test file may have provider blocks of its own.
-        if let Origin::Locked(locked) = origin
+        if let ProviderOrigin::Locked(locked) = origin
             && KnownProvider::of(origin.source()).takes_kubeconfig_overlay
             && command != "test"
             && !preflight.blocks_mention(locked, kubeconfig::ARGUMENT)
@@ -241,7 +241,7 @@ impl Host {
         }
         let socket = self.places.sockets.join(number.to_string());
         let listener = UnixListener::bind(&socket).context("cannot create a socket")?;
-        let mut entry = if let Origin::Reattached { source, entry } = origin {
+        let mut entry = if let ProviderOrigin::Reattached { source, entry } = origin {
             self.warn_if_unproxied(source, entry);
             entry.clone()
         } else {
@@ -258,41 +258,44 @@ impl Host {
             origin: origin.clone(),
             reach: launcher.reach.clone(),
         };
-        self.witness.backup.tell(&listening, &[listener.as_fd()]);
-        self.serve(listener, Arc::new(Station::new(origin.clone(), launcher)));
+        self.reporter.backup.tell(&listening, &[listener.as_fd()]);
+        self.serve(
+            listener,
+            Arc::new(ProviderService::new(origin.clone(), launcher)),
+        );
         Ok(entry)
     }
 
     fn warn_if_unproxied(&self, source: &str, entry: &Value) {
         let process = entry["Pid"].as_u64().and_then(|id| u32::try_from(id).ok());
-        if let (Some(process), Ok(options)) = (process, Options::read(&self.places.hub))
+        if let (Some(process), Ok(options)) = (process, TapOptions::read(&self.places.hub))
             && !Descendants::with_password(&options.proxy.password).include(process)
         {
-            self.witness.link.say(format!(
+            self.reporter.link.say(format!(
                 "the traffic of {source} is not recorded: it is the provider's own process ({process}) that needs the proxy's \
                  variables, and it was started without them. Open `tfwire run -- $SHELL`, and start both it and Terraform there"
             ));
         }
     }
 
-    pub fn launcher(&self, origin: &Origin, reach: Reach) -> Launcher {
+    pub fn launcher(&self, origin: &ProviderOrigin, reach: ProviderAccess) -> Launcher {
         Launcher {
             source: origin.source().to_owned(),
             reach,
             places: self.places.clone(),
-            witness: self.witness.clone(),
+            reporter: self.reporter.clone(),
             kubeconfigs: None,
         }
     }
 
-    pub fn serve(self: &Arc<Self>, listener: UnixListener, station: Arc<Station>) {
+    pub fn serve(self: &Arc<Self>, listener: UnixListener, service: Arc<ProviderService>) {
         let host = self.clone();
-        thread::spawn(move || host.accept(&listener, &station));
+        thread::spawn(move || host.accept(&listener, &service));
     }
 
     /// Terraform probes the socket with an empty connection before each instance that it wants.
     /// A connection without a probe is gRPC dialling again for an instance that has gone.
-    fn accept(&self, listener: &UnixListener, station: &Arc<Station>) {
+    fn accept(&self, listener: &UnixListener, service: &Arc<ProviderService>) {
         let mut unspent_probes = 0;
         for stream in listener.incoming().flatten() {
             let _ = stream.set_read_timeout(Some(FIRST_BYTE));
@@ -301,27 +304,27 @@ impl Host {
                 unspent_probes += 1;
                 continue;
             }
-            if unspent_probes == 0 && station.has_crashed.load(SeqCst) {
+            if unspent_probes == 0 && service.has_crashed.load(SeqCst) {
                 continue;
             }
             unspent_probes = usize::saturating_sub(unspent_probes, 1);
-            self.connect(stream, station);
-            self.witness.link.send(&Message::Provider(Provider {
-                source: station.origin.source().to_owned(),
-                version: station.origin.version().map(str::to_owned),
-                terraform_version: self.witness.log.terraform_version(),
+            self.connect(stream, service);
+            self.reporter.link.send(&HubMessage::Provider(Provider {
+                source: service.origin.source().to_owned(),
+                version: service.origin.version().map(str::to_owned),
+                terraform_version: self.reporter.log.terraform_version(),
                 folder: (self.places.directory.canonicalize().ok())
                     .map(|folder| folder.display().to_string()),
             }));
         }
     }
 
-    pub fn connect(&self, stream: UnixStream, station: &Arc<Station>) {
+    pub fn connect(&self, stream: UnixStream, service: &Arc<ProviderService>) {
         // Under `--force-tap`, a provisioner's own Terraform inherits our sockets. Its providers
         // need its environment.
         let stranger = plugin::peer(&stream).filter(|peer| *peer != self.terraform);
         let walk = match stranger {
-            Some(stranger) if !self.may_serve(stranger, &station.origin) => return,
+            Some(stranger) if !self.may_serve(stranger, &service.origin) => return,
             Some(_) => usize::MAX,
             None => {
                 let walk = self.retire_unused();
@@ -330,27 +333,27 @@ impl Host {
             }
         };
         let is_spare = |(source, _): &mut (String, Plugin)| {
-            source == station.origin.source() && stranger.is_none()
+            source == service.origin.source() && stranger.is_none()
         };
         let spare = self.spares.lock().extract_if(.., is_spare).next();
         let mut ending = self.connections.lock().clone();
         ending.retain(|(_, earlier)| earlier.upgrade().is_some_and(|own| own.is_retired()));
         let connection = Arc::new(Connection::new(
             stream,
-            station.clone(),
-            self.witness.clone(),
+            service.clone(),
+            self.reporter.clone(),
             stranger.is_none(),
             self.unit(stranger),
         ));
         self.connections
             .lock()
             .push((walk, Arc::downgrade(&connection)));
-        let station = station.clone();
+        let service = service.clone();
         thread::spawn(move || {
             connection.run(|| {
                 // Terraform waits for an instance to end, which may hold a lock that the next one needs.
                 await_end(&ending);
-                spare.map_or_else(|| station.launcher.start(stranger), |(_, spare)| Ok(spare))
+                spare.map_or_else(|| service.launcher.start(stranger), |(_, spare)| Ok(spare))
             })
         });
     }
@@ -365,8 +368,8 @@ impl Host {
     }
 
     /// It is better for another Terraform to fail than to apply with the wrong version.
-    fn may_serve(&self, stranger: u32, origin: &Origin) -> bool {
-        let Origin::Locked(locked) = origin else {
+    fn may_serve(&self, stranger: u32, origin: &ProviderOrigin) -> bool {
+        let ProviderOrigin::Locked(locked) = origin else {
             return true;
         };
         let directory = working_folder(stranger).unwrap_or_default();
@@ -378,18 +381,18 @@ impl Host {
                 locked.version
             )
         });
-        let refusal = refusal.map(|text| self.witness.link.say(text));
+        let refusal = refusal.map(|text| self.reporter.link.say(text));
         refusal.is_none()
     }
 
     /// Ends the instances of earlier walks that Terraform is done with. Returns the current walk's number.
     pub fn retire_unused(&self) -> usize {
-        let current = self.witness.log.walks();
-        self.witness.report_held(current);
+        let current = self.reporter.log.walks();
+        self.reporter.report_held(current);
         let are_unused = match *self.retirement.lock() {
             Retirement::NextWalk => true,
             Retirement::AllClosed => {
-                self.witness.log.closed_instances() == self.opened.load(SeqCst)
+                self.reporter.log.closed_instances() == self.opened.load(SeqCst)
             }
             Retirement::Never => false,
         };
@@ -412,9 +415,9 @@ impl Host {
             .filter_map(|(_, connection)| connection.upgrade())
             .for_each(|connection| connection.retire());
         await_end(&connections);
-        self.witness.report_held(usize::MAX);
-        self.witness.link.send(&Message::HostFinished);
-        self.witness.backup.dismiss();
+        self.reporter.report_held(usize::MAX);
+        self.reporter.link.send(&HubMessage::HostFinished);
+        self.reporter.backup.dismiss();
     }
 }
 

@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::inbox::Inbox;
-use super::link::{Invoked, Message, SOCKET};
-use super::options::{OPTIONS_FILE, Options};
+use super::link::{HubMessage, Invoked, SOCKET};
+use super::options::{OPTIONS_FILE, TapOptions};
 use super::stand_ins;
 use crate::capture::process::marks::TerraformCommand;
 use crate::capture::process::scratch;
@@ -55,7 +55,7 @@ impl Tap {
     pub fn start(
         command: &mut [OsString],
         environment: &mut Vec<(OsString, OsString)>,
-        options: &Options,
+        options: &TapOptions,
         sink: Arc<dyn EventSink>,
         instances: Instances,
     ) -> anyhow::Result<Self> {
@@ -130,49 +130,49 @@ impl Tap {
 }
 
 impl Observers {
-    fn handle(&self, message: Message) {
-        if let Message::Began(change) | Message::Ended(change) = &message
+    fn handle(&self, message: HubMessage) {
+        if let HubMessage::Began(change) | HubMessage::Ended(change) = &message
             && let Some(call) = change.call()
         {
-            (self.instances).note_call(call, matches!(message, Message::Began(_)));
+            (self.instances).note_call(call, matches!(message, HubMessage::Began(_)));
         }
         match message {
-            Message::Notice(notice) => self.sink.alert(notice),
-            Message::Invoked(invoked) => {
+            HubMessage::Notice(notice) => self.sink.alert(notice),
+            HubMessage::Invoked(invoked) => {
                 let most = &mut self.invocations.lock().most;
                 *most = (*most).max(Some(invoked));
             }
-            Message::Untapped(process, command) => {
+            HubMessage::Untapped(process, command) => {
                 self.sink.withhold_values();
                 self.invocations
                     .lock()
                     .untapped
                     .push((Some(process), command));
             }
-            Message::Launcher(process, message) => {
+            HubMessage::Launcher(process, message) => {
                 self.invocations.lock().launchers.insert(process, message);
             }
-            Message::HandedOver(process) => {
+            HubMessage::HandedOver(process) => {
                 let mut invocations = self.invocations.lock();
                 if invocations.launchers.remove(&process).is_some() {
                     (invocations.untapped).retain(|(own, _)| *own != Some(process));
                 }
             }
-            Message::TooOld(folder) => self.invocations.lock().too_old = Some(folder),
-            Message::HostBegan | Message::HostFinished => {}
-            Message::Decided {
+            HubMessage::TooOld(folder) => self.invocations.lock().too_old = Some(folder),
+            HubMessage::HostBegan | HubMessage::HostFinished => {}
+            HubMessage::Decided {
                 instance,
                 source,
                 process,
                 decision,
             } => self.instances.decide(&instance, source, process, decision),
-            Message::Provider(provider) => self.sink.emit(Event::Provider(provider)),
-            Message::Began(change) => self.begin(change),
-            Message::Sensitive(sensitive) => self.sink.learn_sensitive(sensitive),
-            Message::Ended(change) if self.is_uneventful(&change) => {
+            HubMessage::Provider(provider) => self.sink.emit(Event::Provider(provider)),
+            HubMessage::Began(change) => self.begin(change),
+            HubMessage::Sensitive(sensitive) => self.sink.learn_sensitive(sensitive),
+            HubMessage::Ended(change) if self.is_uneventful(&change) => {
                 self.sink.learn_secrets(Event::Resource(change))
             }
-            Message::Ended(mut change) => {
+            HubMessage::Ended(mut change) => {
                 if let Some(call) = change.call_mut() {
                     call.used_proxy = self.instances.last_used(&call.instance).is_some();
                 }

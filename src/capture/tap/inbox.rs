@@ -16,13 +16,13 @@ use parking_lot::Mutex;
 
 use super::conduit::peek;
 use super::lines::Lines;
-use super::link::{AWAITED, Message};
+use super::link::{AWAITED, HubMessage};
 
 /// Short enough that a busy host does not fill its socket.
 const GATHERING: Duration = Duration::from_millis(10);
 
 pub struct Inbox {
-    handle: Arc<dyn Fn(Message) + Send + Sync>,
+    handle: Arc<dyn Fn(HubMessage) + Send + Sync>,
     links: Mutex<Vec<Arc<OpenLink>>>,
 }
 
@@ -34,7 +34,7 @@ struct OpenLink {
 }
 
 impl Inbox {
-    pub fn new(handle: impl Fn(Message) + Send + Sync + 'static) -> Arc<Self> {
+    pub fn new(handle: impl Fn(HubMessage) + Send + Sync + 'static) -> Arc<Self> {
         Arc::new(Self {
             handle: Arc::new(handle),
             links: Mutex::default(),
@@ -61,7 +61,7 @@ impl Inbox {
             // Another thread may still be handling the last messages.
             let _handled = link.lines.lock();
             if link.has_host.load(SeqCst) {
-                (inbox.handle)(Message::loss(
+                (inbox.handle)(HubMessage::loss(
                     "the plugin tap was killed, and Terraform's later calls were not seen",
                 ));
             }
@@ -88,7 +88,7 @@ impl Inbox {
             lines.feed(&bytes, |line| {
                 let delivered = catch_unwind(AssertUnwindSafe(|| self.deliver(line, link)));
                 if !matches!(delivered, Ok(Ok(()))) {
-                    (self.handle)(Message::loss(
+                    (self.handle)(HubMessage::loss(
                         "a report of the plugin tap could not be read",
                     ));
                     if line.first() == Some(&AWAITED) {
@@ -101,8 +101,8 @@ impl Inbox {
 
     fn deliver(&self, line: &[u8], link: &Arc<OpenLink>) -> serde_json::Result<()> {
         match serde_json::from_slice(line)? {
-            Message::HostBegan => link.has_host.store(true, SeqCst),
-            Message::HostFinished => link.has_host.store(false, SeqCst),
+            HubMessage::HostBegan => link.has_host.store(true, SeqCst),
+            HubMessage::HostFinished => link.has_host.store(false, SeqCst),
             // These wait for files, and so does only their sender.
             message if message.is_awaited() => {
                 let (handle, link) = (self.handle.clone(), link.clone());
@@ -123,19 +123,19 @@ mod tests {
     use std::sync::mpsc;
 
     use super::*;
-    use crate::capture::tap::link::{Link, SOCKET};
+    use crate::capture::tap::link::{HubLink, SOCKET};
     use crate::model::resource::ResourceChange;
 
-    fn linked(handle: impl Fn(Message) + Send + Sync + 'static) -> (Link, Arc<Inbox>) {
+    fn linked(handle: impl Fn(HubMessage) + Send + Sync + 'static) -> (HubLink, Arc<Inbox>) {
         let folder = tempfile::tempdir().unwrap();
         let listener = UnixListener::bind(folder.path().join(SOCKET)).unwrap();
-        let (link, inbox) = (Link::open(folder.path()).unwrap(), Inbox::new(handle));
+        let (link, inbox) = (HubLink::open(folder.path()).unwrap(), Inbox::new(handle));
         inbox.follow(listener.accept().unwrap().0);
         (link, inbox)
     }
 
-    fn began(type_name: &str) -> Message {
-        Message::Began(Box::new(ResourceChange {
+    fn began(type_name: &str) -> HubMessage {
+        HubMessage::Began(Box::new(ResourceChange {
             type_name: type_name.into(),
             ..ResourceChange::default()
         }))
@@ -145,9 +145,9 @@ mod tests {
     fn whatever_was_sent_is_handled_in_order_once_it_has_caught_up() {
         let (tell, handled) = mpsc::channel();
         let (link, inbox) = linked(move |message| match message {
-            Message::Began(change) if change.type_name == "faulty" => panic!("a fault"),
-            Message::Began(change) => tell.send(change.type_name).unwrap(),
-            Message::Notice(notice) => tell.send(format!("{:?}", notice.gap)).unwrap(),
+            HubMessage::Began(change) if change.type_name == "faulty" => panic!("a fault"),
+            HubMessage::Began(change) => tell.send(change.type_name).unwrap(),
+            HubMessage::Notice(notice) => tell.send(format!("{:?}", notice.gap)).unwrap(),
             _ => {}
         });
         for size in (0..200).chain([5 << 20]) {
@@ -171,7 +171,7 @@ mod tests {
             stall.send(()).unwrap();
             shared.lock().push("notice");
         });
-        let sender = thread::spawn(move || link.send(&Message::Sensitive(Default::default())));
+        let sender = thread::spawn(move || link.send(&HubMessage::Sensitive(Default::default())));
         stalled.recv().unwrap();
         inbox.catch_up();
         drop(paused);

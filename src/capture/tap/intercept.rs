@@ -3,8 +3,8 @@
 use std::env;
 use std::path::Path;
 
-use super::kubeconfig::{self, Overlay};
-use super::options::Options;
+use super::kubeconfig::{self, KubeconfigOverlay};
+use super::options::TapOptions;
 use super::plugin::Launcher;
 use crate::capture::interception::KnownProvider;
 use crate::capture::process::variables::Environment;
@@ -18,8 +18,8 @@ impl Launcher {
         environment: &mut Environment,
         directory: &Path,
         is_own: bool,
-    ) -> anyhow::Result<Option<Overlay>> {
-        let options = Options::read(&self.places.hub)?;
+    ) -> anyhow::Result<Option<KubeconfigOverlay>> {
+        let options = TapOptions::read(&self.places.hub)?;
         if KnownProvider::of(&self.source).is_never_decrypted && !options.takes_all_traffic {
             return Ok(None);
         }
@@ -30,7 +30,9 @@ impl Launcher {
         );
         let files = self.kubeconfigs.clone().filter(|_| is_own);
         let overlay = files
-            .and_then(|files| Overlay::new(files, &stem, &options.added_roots().ok()?, &url))
+            .and_then(|files| {
+                KubeconfigOverlay::new(files, &stem, &options.added_roots().ok()?, &url)
+            })
             .filter(|overlay| overlay.write().is_ok());
         if let Some(overlay) = &overlay {
             variables.push((kubeconfig::PATHS.into(), env::join_paths(overlay.paths())?));

@@ -10,8 +10,8 @@ use anyhow::{Context, anyhow, ensure};
 use serde_json::{Map, Value};
 
 use super::host::{self, Offer};
-use super::link::{Invoked, Link, Message, untapped_notice};
-use super::options::Options;
+use super::link::{HubLink, HubMessage, Invoked, untapped_notice};
+use super::options::TapOptions;
 use super::preflight::full_source;
 use super::{REATTACH, TERRAGRUNT, succession};
 use crate::capture::process::marks::{TerraformCommand, UNSTORED};
@@ -32,8 +32,8 @@ const LAUNCHER: &str = "TFWIRE_LAUNCHER";
 
 pub struct Invocation<'a> {
     pub hub: &'a Path,
-    pub link: Link,
-    pub options: Options,
+    pub link: HubLink,
+    pub options: TapOptions,
     /// Such as `tofu`.
     pub name: &'a str,
     pub program: &'a Path,
@@ -63,7 +63,7 @@ impl Invocation<'_> {
             needs_proxy |= self.names_terraform_by_path(environment);
             invoked = Invoked::Terragrunt;
         } else if parsed.uses_providers() {
-            Options::unmark(environment);
+            TapOptions::unmark(environment);
             coverage = self.cover(environment, parsed, &mut variables);
             needs_proxy |= coverage != Coverage::Whole;
             invoked = Invoked::Terraform;
@@ -81,7 +81,7 @@ impl Invocation<'_> {
             );
             invoked = Invoked::Terraform;
         }
-        self.link.send(&Message::Invoked(invoked));
+        self.link.send(&HubMessage::Invoked(invoked));
         if !variables.is_empty() {
             environment.replace(variables);
         }
@@ -106,20 +106,20 @@ impl Invocation<'_> {
             );
             let process = std::process::id();
             environment.set(LAUNCHER, process.to_string());
-            (self.link).send(&Message::Launcher(process, untapped_notice(&what, &why)));
+            (self.link).send(&HubMessage::Launcher(process, untapped_notice(&what, &why)));
             return Coverage::Untapped;
         }
         environment.remove(LAUNCHER);
         if let Some(launcher) = outer {
-            self.link.send(&Message::HandedOver(launcher));
+            self.link.send(&HubMessage::HandedOver(launcher));
         }
         if let Some(version) = version_before_one(self.program) {
             let message = format!(
                 "{what} is not tapped: that needs Terraform 1.0, and this is {version}. The literal values in its .tf files stand for the configuration, as with --config"
             );
-            (self.link).send(&Message::Notice(Notice::of_gap(Gap::Traffic, message)));
+            (self.link).send(&HubMessage::Notice(Notice::of_gap(Gap::Traffic, message)));
             let folder = std::path::absolute(&parsed.directory).unwrap_or_default();
-            self.link.send(&Message::TooOld(folder));
+            self.link.send(&HubMessage::TooOld(folder));
             return Coverage::TooOld;
         }
         match self.tap(environment, parsed, variables) {
@@ -132,7 +132,7 @@ impl Invocation<'_> {
 
     /// Of a command whose own traffic passes through the proxy.
     fn report_marks(&self, command: TerraformCommand, coverage: Coverage) {
-        let learn = |known| self.link.send(&Message::Sensitive(known));
+        let learn = |known| self.link.send(&HubMessage::Sensitive(known));
         let calls_apis = command.arguments().calls_apis();
         let outlook = if coverage == Coverage::InnerLauncher {
             return learn(command.declared(&command.workspace()).sensitive);
@@ -152,7 +152,7 @@ impl Invocation<'_> {
         };
         let outlook = outlook.map_err(|why| format!("{why:#}"));
         self.link
-            .send(&Message::Untapped(std::process::id(), outlook));
+            .send(&HubMessage::Untapped(std::process::id(), outlook));
     }
 
     /// Then terragrunt goes round the wrapper, and the tap cannot be used.

@@ -14,7 +14,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::capture::interception::{
-    Inspection, KnownProvider, Terms, gives_only_tokens, is_extendable, settings,
+    KnownProvider, ProviderInspection, Terms, gives_only_tokens, is_extendable, settings,
 };
 use crate::capture::proxy::Target;
 use crate::capture::tls::{self, Identity, expand_home};
@@ -55,7 +55,7 @@ fn absolute(files: &[PathBuf], directory: &Path) -> Option<Vec<PathBuf>> {
 }
 
 /// Whether the provider treats a cluster as its kubeconfig says.
-pub fn is_heeded(block: &Value, inspection: &Inspection) -> bool {
+pub fn is_heeded(block: &Value, inspection: &ProviderInspection) -> bool {
     let is_overriding = |name, text: &str| {
         OVERRIDING_ARGUMENTS.has(name) || name == "load_config_file" && text == "false"
     };
@@ -75,7 +75,7 @@ pub struct Named {
     has_default: bool,
 }
 
-pub fn in_block(block: &Value, inspection: &Inspection) -> Option<Named> {
+pub fn in_block(block: &Value, inspection: &ProviderInspection) -> Option<Named> {
     // Helm has them in a nested object, or before version 3 in a nested block.
     let (at, arguments) = ["", "/kubernetes", "/kubernetes/0"]
         .into_iter()
@@ -116,7 +116,7 @@ pub fn in_block(block: &Value, inspection: &Inspection) -> Option<Named> {
 
 impl Named {
     /// The block's new values, by their pointers.
-    pub fn changes(&self, overlay: &Overlay) -> Vec<(String, Value)> {
+    pub fn changes(&self, overlay: &KubeconfigOverlay) -> Vec<(String, Value)> {
         let paths = overlay.paths().map(|path| json!(path.to_string_lossy()));
         let unset = json!(self.has_default.then_some(""));
         vec![
@@ -127,7 +127,7 @@ impl Named {
 }
 
 #[derive(Clone)]
-pub struct Overlay {
+pub struct KubeconfigOverlay {
     pub files: Vec<PathBuf>,
     /// Two of the same, since a provider that saves a token locks each file in the list.
     places: [PathBuf; 2],
@@ -136,7 +136,7 @@ pub struct Overlay {
     proxy_url: String,
 }
 
-impl Overlay {
+impl KubeconfigOverlay {
     /// `None` if the files cannot be read, which the provider must find out for itself.
     pub fn new(files: Vec<PathBuf>, stem: &Path, added: &str, proxy_url: &str) -> Option<Self> {
         Clusters::read(&files).ok()?;

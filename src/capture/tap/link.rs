@@ -20,7 +20,7 @@ pub const AWAITED: u8 = b' ';
 const BUFFER_SIZE: usize = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
-pub enum Message {
+pub enum HubMessage {
     /// The user is told at once.
     Notice(Notice),
     /// A wrapper was called.
@@ -61,7 +61,7 @@ pub enum Invoked {
     Terraform,
 }
 
-impl Message {
+impl HubMessage {
     /// Says that some of Terraform's calls are missing from the recording.
     pub fn loss(what: &str) -> Self {
         let message =
@@ -85,9 +85,9 @@ impl Message {
 
 /// A sender waits for a hub that is behind, as the providers' requests do, so that no report is lost
 /// and none comes after the requests that hold its secrets. Only the hub's death ends a link.
-pub struct Link(Mutex<Option<UnixStream>>);
+pub struct HubLink(Mutex<Option<UnixStream>>);
 
-impl Link {
+impl HubLink {
     pub fn open(hub: &Path) -> io::Result<Self> {
         let stream = UnixStream::connect(hub.join(SOCKET))?;
         let _ = rustix::net::sockopt::set_socket_send_buffer_size(&stream, BUFFER_SIZE);
@@ -98,7 +98,7 @@ impl Link {
         Self(Mutex::new(None))
     }
 
-    pub fn send(&self, message: &Message) {
+    pub fn send(&self, message: &HubMessage) {
         let mut line = Vec::with_capacity(4 << 10);
         line.extend(message.is_awaited().then_some(AWAITED));
         let _ = serde_json::to_writer(&mut line, message);
@@ -114,7 +114,7 @@ impl Link {
     }
 
     pub fn say(&self, message: String) {
-        self.send(&Message::Notice(Notice::now(message)));
+        self.send(&HubMessage::Notice(Notice::now(message)));
     }
 
     pub fn say_untapped(&self, what: &str, why: &anyhow::Error) {
@@ -123,7 +123,7 @@ impl Link {
 
     pub fn say_unproxied(&self, what: &str, why: &anyhow::Error) {
         let message = format!("the traffic of {what} is not recorded: {why:#}");
-        self.send(&Message::Notice(Notice::of_gap(Gap::Traffic, message)));
+        self.send(&HubMessage::Notice(Notice::of_gap(Gap::Traffic, message)));
     }
 }
 

@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::link::{Link, Message};
+use super::link::{HubLink, HubMessage};
 use crate::capture::process::marks::{TerraformCommand, sensitive_in};
 use crate::model::resource::{Mode, Phase, ResourceChange};
 use crate::model::sensitive::Sensitive;
 use crate::terraform::marks::{MarkedBlock, MarkedBlocks, Traced};
-use crate::terraform::protocol::Schemas;
+use crate::terraform::protocol::ProviderSchemas;
 use crate::terraform::sensitive;
 use crate::terraform::workspace::{Arguments, Workspace};
 
@@ -22,7 +22,7 @@ pub struct Marking {
     planned: MarkedBlocks,
     /// The marks in the state, by type and id. `None` if it could not be read.
     stored: Option<HashMap<(String, String), Traced>>,
-    schemas: Mutex<Vec<Arc<OnceLock<Schemas>>>>,
+    schemas: Mutex<Vec<Arc<OnceLock<ProviderSchemas>>>>,
     /// With how many providers' schemas were known when they were worked out.
     configured: Mutex<Option<(usize, Arc<MarkedBlocks>)>>,
     /// `--keep-values`.
@@ -34,10 +34,12 @@ impl Marking {
     pub fn read(
         command: &TerraformCommand,
         workspace: Workspace,
-        link: &Link,
+        link: &HubLink,
         is_trusting: bool,
     ) -> Self {
-        link.send(&Message::Sensitive(command.declared(&workspace).sensitive));
+        link.send(&HubMessage::Sensitive(
+            command.declared(&workspace).sensitive,
+        ));
         let mut known = Sensitive::default();
         let (mut planned, mut stored) = (Vec::new(), Some(HashMap::<_, Traced>::new()));
         match command.marks_before(&workspace) {
@@ -72,7 +74,7 @@ impl Marking {
                 *marks = marks.or(&Traced::of_values(&resource.new));
             }
         }
-        link.send(&Message::Sensitive(known));
+        link.send(&HubMessage::Sensitive(known));
         Self {
             arguments: command.arguments(),
             planned: planned.into_iter().collect(),
@@ -85,13 +87,13 @@ impl Marking {
     }
 
     /// A reference may lead to any provider's attributes.
-    pub fn add_provider(&self, schemas: Arc<OnceLock<Schemas>>) {
+    pub fn add_provider(&self, schemas: Arc<OnceLock<ProviderSchemas>>) {
         self.schemas.lock().push(schemas);
     }
 
     /// Called at the call's start, and again at its end. Returns whether it may return a secret that
     /// is not known yet. `is_own` is false for a call from another Terraform, of which nothing is known.
-    pub fn mark(&self, call: &mut ResourceChange, schemas: &Schemas, is_own: bool) -> bool {
+    pub fn mark(&self, call: &mut ResourceChange, schemas: &ProviderSchemas, is_own: bool) -> bool {
         let (configured, unknown) = (self.configured(), Traced::secret_if(!self.is_trusting));
         let mut marks = Traced::Public;
         let given = [&call.configured, &call.prior, &call.new]

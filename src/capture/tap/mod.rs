@@ -41,7 +41,7 @@ mod succession;
 mod wrapper;
 
 pub use hub::Tap;
-pub use options::Options;
+pub use options::TapOptions;
 pub use wrapper::run_if_wrapper;
 
 /// Tells Terraform to connect to running providers instead of starting them.

@@ -18,7 +18,7 @@ pub const OPTIONS_FILE: &str = "options.json";
 const RUN: &str = "TFWIRE_RUN";
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Options {
+pub struct TapOptions {
     pub proxy: Access,
     pub ca_folder: PathBuf,
     /// The certificate of the proxy's `private_authority`, as PEM.
@@ -39,7 +39,7 @@ pub struct Options {
     pub parents: Option<String>,
 }
 
-impl Options {
+impl TapOptions {
     pub fn read(hub: &Path) -> io::Result<Self> {
         let text = std::fs::read(hub.join(OPTIONS_FILE))?;
         Ok(serde_json::from_slice(&text)?)

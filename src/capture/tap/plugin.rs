@@ -16,13 +16,13 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::backup::Update;
-use super::connection::Witness;
+use super::connection::Reporter;
 use super::decide::Configured;
-use super::host::Places;
-use super::kubeconfig::Overlay;
-use super::options::Options;
-use super::preflight::Reach;
-use super::steering::Filter;
+use super::host::HostPaths;
+use super::kubeconfig::KubeconfigOverlay;
+use super::options::TapOptions;
+use super::preflight::ProviderAccess;
+use super::steering::ConnectFilter;
 use crate::capture::process::variables::Environment;
 use crate::capture::proxy;
 use crate::capture::tap::provider_log;
@@ -44,9 +44,9 @@ const STOP: Duration = Duration::from_secs(2);
 
 pub struct Launcher {
     pub source: String,
-    pub reach: Reach,
-    pub places: Places,
-    pub witness: Arc<Witness>,
+    pub reach: ProviderAccess,
+    pub places: HostPaths,
+    pub reporter: Arc<Reporter>,
     /// Those that the provider gets an overlay of.
     pub kubeconfigs: Option<Vec<PathBuf>>,
 }
@@ -64,7 +64,7 @@ pub struct Plugin {
     pub started_with: Option<StartedWith>,
     pub configured: Mutex<Option<Configured>>,
     /// If it is steered.
-    pub filter: Option<Arc<Filter>>,
+    pub filter: Option<Arc<ConnectFilter>>,
     /// After how many more calls it is looked at for connections that go round the proxy.
     pub looks_left: AtomicUsize,
 }
@@ -75,7 +75,7 @@ pub struct StartedWith {
     pub environment: Environment,
     pub directory: PathBuf,
     /// Of the kubeconfigs that its environment named.
-    pub overlay: Option<Overlay>,
+    pub overlay: Option<KubeconfigOverlay>,
 }
 
 /// Dropping it ends the process.
@@ -83,15 +83,15 @@ struct Process {
     child: Child,
     socket: PathBuf,
     log_ended: Mutex<Receiver<String>>,
-    witness: Arc<Witness>,
+    reporter: Arc<Reporter>,
 }
 
 impl Launcher {
     /// With our own environment, which is Terraform's, or else with that of the process `on_behalf`.
     pub fn start(&self, on_behalf: Option<u32>) -> anyhow::Result<Plugin> {
         match &self.reach {
-            Reach::Program(executable) => self.spawn(executable, on_behalf, false),
-            Reach::Socket(socket) => Ok(Plugin {
+            ProviderAccess::Program(executable) => self.spawn(executable, on_behalf, false),
+            ProviderAccess::Socket(socket) => Ok(Plugin {
                 instance: proxy::REATTACHED.into(),
                 protocol_version: None,
                 socket: socket.clone(),
@@ -127,10 +127,10 @@ impl Launcher {
             ),
             None => (Environment::inherited(), self.places.directory.clone()),
         };
-        Options::unmark(&mut environment);
+        TapOptions::unmark(&mut environment);
         let overlay = self
             .intercept(&instance, &mut environment, &directory, on_behalf.is_none())
-            .inspect_err(|why| self.witness.link.say_unproxied(&self.source, why))
+            .inspect_err(|why| self.reporter.link.say_unproxied(&self.source, why))
             .unwrap_or_default();
         let mut command = Command::new(executable);
         environment.give_to(&mut command);
@@ -142,7 +142,9 @@ impl Launcher {
             .env_remove("PLUGIN_CLIENT_CERT");
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut process, filter) = match is_filtered {
-            true => Filter::spawn(&mut command).map(|(child, filter)| (child, Some(filter)))?,
+            true => {
+                ConnectFilter::spawn(&mut command).map(|(child, filter)| (child, Some(filter)))?
+            }
             false => (command.spawn()?, None),
         };
         let (stdout, stderr) = process
@@ -156,7 +158,7 @@ impl Launcher {
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned();
-        let backup = &self.witness.backup;
+        let backup = &self.reporter.backup;
         let started = Update::Started {
             process: process.id(),
             name: name.clone(),
@@ -172,7 +174,7 @@ impl Launcher {
             child: process,
             socket: PathBuf::new(),
             log_ended: log_ended.into(),
-            witness: self.witness.clone(),
+            reporter: self.reporter.clone(),
         };
         let greeting = greeting.recv_timeout(START).unwrap_or_default();
         let ["1", version @ ("5" | "6"), "unix", socket, "grpc", ..] =
@@ -221,13 +223,13 @@ fn ask_to_stop(socket: &Path) -> io::Result<UnixStream> {
 }
 
 /// A provider whose host was killed. Dropping it ends the process.
-pub struct Orphan {
+pub struct AdoptedProvider {
     process: Pid,
     socket: PathBuf,
     log_ended: Receiver<String>,
 }
 
-impl Orphan {
+impl AdoptedProvider {
     pub fn adopt(process: u32, name: String, socket: PathBuf, files: Vec<OwnedFd>) -> Option<Self> {
         let [mut stdout, stderr] = <[OwnedFd; 2]>::try_from(files).ok()?.map(fs::File::from);
         thread::spawn(move || io::copy(&mut stdout, &mut io::sink()));
@@ -239,7 +241,7 @@ impl Orphan {
     }
 }
 
-impl Drop for Orphan {
+impl Drop for AdoptedProvider {
     fn drop(&mut self) {
         let _asked = ask_to_stop(&self.socket);
         if self.log_ended.recv_timeout(STOP) == Err(RecvTimeoutError::Timeout) {
@@ -283,7 +285,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.end();
         let process = self.child.id();
-        self.witness.backup.tell(&Update::Stopped { process }, &[]);
+        self.reporter.backup.tell(&Update::Stopped { process }, &[]);
     }
 }
 

@@ -11,10 +11,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::Context;
 use serde_json::Value;
 
-use super::options::Options;
+use super::options::TapOptions;
 use super::plugin::{Launcher, Plugin, START};
 use super::steering::Course;
-use crate::capture::interception::{KnownProvider, Scope, has_own_proxy, process};
+use crate::capture::interception::{KnownProvider, SteeringScope, has_own_proxy, process};
 use crate::capture::process::environment::{is_infrastructure, own_exemptions};
 use crate::model::resource::{Phase, ResourceChange};
 use crate::terraform::protocol::Opening;
@@ -35,8 +35,9 @@ impl Launcher {
         if plugin.filter.is_some() || KnownProvider::of(&self.source).is_never_decrypted {
             return None;
         }
-        let say =
-            |why: String| (self.witness.link).say_unproxied(&self.source, &anyhow::Error::msg(why));
+        let say = |why: String| {
+            (self.reporter.link).say_unproxied(&self.source, &anyhow::Error::msg(why))
+        };
         let looked = self.inspect(plugin, |own, _| {
             Ok((own.obstacle(block), own.steering_scope(block)))
         });
@@ -46,21 +47,21 @@ impl Launcher {
             return None;
         }
         let seen = fs::read(self.mark()).ok();
-        let seen = seen.and_then(|text| serde_json::from_slice::<Scope>(&text).ok());
+        let seen = seen.and_then(|text| serde_json::from_slice::<SteeringScope>(&text).ok());
         let Some(scope) = named.max(seen) else {
             let looks = if has_own_proxy(block) { 0 } else { LOOKS };
             plugin.looks_left.store(looks, Relaxed);
             return None;
         };
         let (cause, advice) = match scope {
-            Scope::Loopback => (
+            SteeringScope::Loopback => (
                 "Go uses no proxy for a loopback address",
                 " Write the host as `localhost.`, with the final dot.",
             ),
-            Scope::Everywhere => ("it ignores HTTPS_PROXY", ""),
+            SteeringScope::Everywhere => ("it ignores HTTPS_PROXY", ""),
         };
         // A replay must get even the connections that it cannot decrypt.
-        let is_replay = Options::read(&self.places.hub).is_ok_and(|own| own.parents.is_none());
+        let is_replay = TapOptions::read(&self.places.hub).is_ok_and(|own| own.parents.is_none());
         let why = match plugin.objection().filter(|_| !is_replay) {
             Some(objection) => objection,
             None => match self.restart(plugin, scope, opening) {
@@ -77,11 +78,11 @@ impl Launcher {
     fn restart(
         &self,
         plugin: &Plugin,
-        scope: Scope,
+        scope: SteeringScope,
         opening: Option<Opening>,
     ) -> anyhow::Result<(Plugin, UnixStream)> {
         let opening = opening.context("its block is too large, or came too late")?;
-        let options = Options::read(&self.places.hub)?;
+        let options = TapOptions::read(&self.places.hub)?;
         let mut successor = self.start_filtered(plugin)?;
         let stream = successor.connect()?;
         let (process, filter) =
@@ -93,7 +94,7 @@ impl Launcher {
             proxy: options.proxy,
             is_offline: options.parents.is_none(),
         };
-        self.witness.backup.guard(&filter, &course);
+        self.reporter.backup.guard(&filter, &course);
         filter.set_course(course)?;
         stream.set_read_timeout(Some(START))?;
         opening
@@ -115,7 +116,7 @@ impl Launcher {
         looks
             .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
             .ok()?;
-        let proxy = Options::read(&self.places.hub).ok()?.proxy.address;
+        let proxy = TapOptions::read(&self.places.hub).ok()?.proxy.address;
         let environment = &plugin.started_with.as_ref()?.environment;
         // Then a direct connection may be what the user wants.
         let has_exemptions = own_exemptions(&environment.text("NO_PROXY")?)
@@ -127,15 +128,15 @@ impl Launcher {
         })?;
         looks.store(0, Relaxed);
         let scope = match server.ip().is_loopback() {
-            true => Scope::Loopback,
-            false => Scope::Everywhere,
+            true => SteeringScope::Loopback,
+            false => SteeringScope::Everywhere,
         };
         fs::write(self.mark(), serde_json::to_vec(&scope).ok()?).ok()?;
         let why = anyhow::anyhow!(
             "it connected to {server} without the proxy. tfwire steers it from its next start in this run, as for the apply after a plan"
         );
         let what = format!("one instance of {}", self.source);
-        self.witness.link.say_unproxied(&what, &why);
+        self.reporter.link.say_unproxied(&what, &why);
         Some(())
     }
 

@@ -11,8 +11,8 @@ use std::{env, fs};
 use anyhow::Context;
 
 use super::invocation::{self, Invocation};
-use super::link::Link;
-use super::options::Options;
+use super::link::HubLink;
+use super::options::TapOptions;
 use super::stand_ins::{self, hub_of};
 use super::{PROGRAMS, TERRAGRUNT, backup, hand_over, host, managers};
 use crate::capture::process::program::{is_launcher, usual_name};
@@ -135,10 +135,10 @@ fn wrap(own: &Path, real: Option<PathBuf>, arguments: &[OsString]) -> anyhow::Re
         environment.set("PATH", launchers_path);
     }
     if let Some(hub) = hub
-        && let Ok(options) = Options::read(hub)
+        && let Ok(options) = TapOptions::read(hub)
     {
         let invocation = Invocation {
-            link: Link::open(hub).unwrap_or_else(|_| Link::silent()),
+            link: HubLink::open(hub).unwrap_or_else(|_| HubLink::silent()),
             hub,
             options,
             name,

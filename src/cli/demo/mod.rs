@@ -81,7 +81,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         });
         if shows_tui {
             let configuration = scenario.configuration.clone();
-            session.show(tui::Mode::Demo {
+            session.show(tui::Feed::Demo {
                 about: about.clone(),
                 configuration,
                 finished: finished.clone(),

@@ -12,8 +12,8 @@ use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use serde_json::Value;
 
-use crate::capture::proxy::{self, Access, Action, Decision, Hook, Reply};
-use crate::cli::demo::scenario::{Call, Scenario};
+use crate::capture::proxy::{self, Access, Hook, HookAction, HookDecision, Reply};
+use crate::cli::demo::scenario::{Scenario, ScenarioCall};
 use crate::model::event::{Event, EventSink};
 use crate::model::exchange::Request;
 
@@ -21,7 +21,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Gives the scenario's answers in order.
 pub struct Script {
-    calls: Mutex<std::vec::IntoIter<Call>>,
+    calls: Mutex<std::vec::IntoIter<ScenarioCall>>,
     delay: Duration,
 }
 
@@ -39,14 +39,17 @@ impl Hook for Script {
         true
     }
 
-    fn decide(&self, _: &mut Request) -> Decision {
+    fn decide(&self, _: &mut Request) -> HookDecision {
         let reply = self.calls.lock().next().map(|call| Reply {
             status: call.status.unwrap_or(200),
             headers: label(&call.response).into_iter().collect(),
             body: text(&call.response).into(),
             ..Reply::default()
         });
-        Decision::after(self.delay, reply.map_or(Action::Close, Action::Answer))
+        HookDecision::after(
+            self.delay,
+            reply.map_or(HookAction::Close, HookAction::Answer),
+        )
     }
 }
 
@@ -74,7 +77,7 @@ pub fn perform(
     Ok(())
 }
 
-fn send(call: &Call, proxy: &Access, config: Arc<ClientConfig>) -> anyhow::Result<()> {
+fn send(call: &ScenarioCall, proxy: &Access, config: Arc<ClientConfig>) -> anyhow::Result<()> {
     let (method, url) = call.target().context("it has no URL")?;
     let mut tunnel = TcpStream::connect(proxy.address)?;
     tunnel.set_read_timeout(Some(TIMEOUT))?;

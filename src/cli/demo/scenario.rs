@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::diagnosis::finding::{Blame, Finding, Severity};
 use crate::files::user_file;
 use crate::model::resource::{
-    Action, Attribute, Diagnostic, Phase, ProviderCall, ResourceChange, Source, Values,
+    Action, AttributeSchema, Diagnostic, Phase, ProviderCall, ResourceChange, Source, Values,
 };
 use crate::spec::api::Catalog;
 use crate::spec::load;
@@ -30,7 +30,7 @@ pub struct Scenario {
     #[serde(default)]
     resources: Vec<Resource>,
     #[serde(default)]
-    pub calls: Vec<Call>,
+    pub calls: Vec<ScenarioCall>,
     /// Every error and warning.
     #[serde(default)]
     findings: Vec<Expected>,
@@ -43,7 +43,7 @@ pub struct Scenario {
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Call {
+pub struct ScenarioCall {
     /// Such as `GET https://api.test/things`.
     pub request: String,
     #[serde(default)]
@@ -68,7 +68,7 @@ struct Resource {
     unknown: Vec<String>,
     prior: Value,
     state: Value,
-    schema: Vec<Attribute>,
+    schema: Vec<AttributeSchema>,
     errors: Vec<Diagnostic>,
 }
 
@@ -165,7 +165,7 @@ impl Scenario {
     }
 }
 
-impl Call {
+impl ScenarioCall {
     /// The method and the URL.
     pub fn target(&self) -> Option<(&str, crate::model::exchange::Url)> {
         let (method, url) = self.request.trim().split_once(' ')?;

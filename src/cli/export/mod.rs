@@ -20,7 +20,7 @@ use crate::model::resource::{Provider, ResourceChange};
 use crate::model::traffic::Traffic;
 use crate::recording::formats::{curl, har};
 use crate::recording::{self, Recording};
-use crate::rerun::repro::{Excerpt, Reproduction};
+use crate::rerun::repro::{RecordingExcerpt, Reproduction};
 use crate::show::document::{CheckedRun, summary, text};
 use crate::show::overview::Overview;
 use crate::show::report::{bug_report, experiment, html};
@@ -150,7 +150,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             shared.text = Some(written.context("no finding implies an edit that tfwire can make. docs/experiments.md shows how to write one")?);
         }
         Format::Html => {
-            let page = html::Page {
+            let page = html::HtmlPage {
                 run,
                 providers: &providers,
                 findings: &findings,
@@ -161,7 +161,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         Format::Jsonl => {
             if args.selection.resource.is_some() && args.selection.filter.is_none() {
-                let excerpt = Excerpt::new(&shared.changes, &all_changes, &recording, &report);
+                let excerpt =
+                    RecordingExcerpt::new(&shared.changes, &all_changes, &recording, &report);
                 shared.exchanges.extend(excerpt.exchanges);
                 shared.changes = excerpt.calls;
             }
@@ -169,7 +170,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 .write(|out| shared.write_recording(out, &providers))?;
         }
         Format::Repro => {
-            let source = repro::Source {
+            let source = repro::ReproSource {
                 recording: &recording,
                 run,
                 changes: &all_changes,

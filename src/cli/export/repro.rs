@@ -15,13 +15,13 @@ use crate::rerun::repro::{Material, Reproduction};
 use crate::show::document::CheckedRun;
 use crate::show::report::bug_report;
 
-pub struct Folder {
+pub struct ReproFolder {
     pub reproduction: Reproduction,
     /// By name.
     pub files: [(&'static str, Vec<u8>); 4],
 }
 
-pub struct Source<'a> {
+pub struct ReproSource<'a> {
     pub recording: &'a Recording,
     pub run: CheckedRun<'a>,
     pub changes: &'a [ResourceChange],
@@ -32,10 +32,10 @@ pub struct Source<'a> {
 
 /// For the named resource, or else for those of the findings.
 pub fn folder(
-    source: &Source,
+    source: &ReproSource,
     resource: Option<&str>,
     findings: &[&Finding],
-) -> anyhow::Result<Folder> {
+) -> anyhow::Result<ReproFolder> {
     ensure!(
         !source.changes.is_empty(),
         "this recording does not know its resources. Record with `tfwire run`, or pass --plan"
@@ -109,7 +109,7 @@ pub fn folder(
         ("recording.jsonl", recorded),
         ("README.md", readme.into()),
     ];
-    Ok(Folder {
+    Ok(ReproFolder {
         reproduction,
         files,
     })

@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use percent_encoding::percent_decode_str;
 
 use crate::diagnosis::calls::paging::{self, Page};
-use crate::diagnosis::calls::problem::{Problem, Source};
+use crate::diagnosis::calls::problem::{Problem, ProblemSource};
 use crate::diagnosis::vocabulary::{CALL_FIELDS, LOCATIONS, PER_ATTEMPT, REMOVALS};
 use crate::model::exchange::{
     Change, Exchange, ExchangeId, Flaw, Request, Response, Side, Timestamp,

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::diagnosis::calls::digest::Digest;
-use crate::diagnosis::calls::problem::{Kind, Problem, Source};
+use crate::diagnosis::calls::problem::{Problem, ProblemKind, ProblemSource};
 use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::vocabulary::EXISTS;
 use crate::model::exchange::{ExchangeId, Stage};
@@ -20,13 +20,13 @@ const LOOK_BACK: usize = 1000;
 pub struct Incident<'a> {
     pub digest: &'a Digest,
     pub problem: &'a Problem,
-    pub verdict: Verdict,
+    pub verdict: Consequence,
     /// The create that had just made what was not found.
     pub created_by: Option<&'a Digest>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Verdict {
+pub enum Consequence {
     /// A probe, or a poll until something is gone.
     Expected,
     /// The same call went through later, or the provider found another way.
@@ -40,7 +40,7 @@ pub enum Verdict {
 
 impl Incident<'_> {
     pub fn matters(&self) -> bool {
-        self.verdict >= Verdict::Swallowed
+        self.verdict >= Consequence::Swallowed
     }
 }
 
@@ -144,7 +144,7 @@ pub fn incidents<'a>(
             later_write: last_write.filter(|write| write.id > digest.id),
         };
         // A new state is not there yet, though its lock is.
-        if is_backend && problem.kind == Kind::NotFound {
+        if is_backend && problem.kind == ProblemKind::NotFound {
             return None;
         }
         let created_by = setting.created_by();
@@ -157,7 +157,7 @@ pub fn incidents<'a>(
             digest,
             problem,
             verdict: if digest.is_guessed && !is_quoted() {
-                verdict.min(Verdict::Doubtful)
+                verdict.min(Consequence::Doubtful)
             } else {
                 verdict
             },
@@ -202,7 +202,7 @@ struct Setting<'a, 's> {
 }
 
 impl<'a> Setting<'a, '_> {
-    fn verdict(&self, is_missing_new_object: bool) -> Verdict {
+    fn verdict(&self, is_missing_new_object: bool) -> Consequence {
         let Self {
             digest,
             problem,
@@ -211,9 +211,10 @@ impl<'a> Setting<'a, '_> {
         } = *self;
         let is_later = |last: Option<&ExchangeId>| last > Some(&digest.id);
         // A challenge for credentials is often asked with an empty request.
-        let is_unlike_its_retry = problem.source == Source::Status(401) || digest.is_cut;
+        let is_unlike_its_retry = problem.source == ProblemSource::Status(401) || digest.is_cut;
         let was_tried_again = is_unlike_its_retry && is_later(successes.routes.get(&digest.route));
-        let is_probe = problem.kind == Kind::NotFound && digest.is_read() && !is_missing_new_object;
+        let is_probe =
+            problem.kind == ProblemKind::NotFound && digest.is_read() && !is_missing_new_object;
         let error = self.call.and_then(ResourceCall::error);
         let is_last = !self.later_read && self.later_write.is_none();
         let has_ended_call = error
@@ -223,34 +224,41 @@ impl<'a> Setting<'a, '_> {
             && (is_later(successes.calls.get(&(digest.route, digest.subject))) || was_tried_again)
         {
             return if is_probe {
-                Verdict::Expected
+                Consequence::Expected
             } else {
-                Verdict::Recovered
+                Consequence::Recovered
             };
         }
         let verdict = match problem.source {
-            _ if has_ended_call => return Verdict::Fatal,
+            _ if has_ended_call => return Consequence::Fatal,
             _ if digest.is_tolerated => {
                 return if is_probe {
-                    Verdict::Expected
+                    Consequence::Expected
                 } else {
-                    Verdict::Recovered
+                    Consequence::Recovered
                 };
             }
-            Source::Connection(Stage::Client) if digest.is_read() => Verdict::Expected,
-            Source::Connection(Stage::Client | Stage::ClientTls) => return Verdict::Doubtful,
-            Source::Connection(_) => Verdict::Fatal,
-            _ if is_missing_new_object || problem.kind == Kind::Throttled => Verdict::Fatal,
-            Source::Body | Source::Outcome if self.is_lived_with() => Verdict::Expected,
-            _ if digest.is_read() && problem.kind == Kind::Denied && self.is_lived_with() => {
-                Verdict::Expected
+            ProblemSource::Connection(Stage::Client) if digest.is_read() => Consequence::Expected,
+            ProblemSource::Connection(Stage::Client | Stage::ClientTls) => {
+                return Consequence::Doubtful;
+            }
+            ProblemSource::Connection(_) => Consequence::Fatal,
+            _ if is_missing_new_object || problem.kind == ProblemKind::Throttled => {
+                Consequence::Fatal
+            }
+            ProblemSource::Body | Source::Outcome if self.is_lived_with() => Consequence::Expected,
+            _ if digest.is_read()
+                && problem.kind == ProblemKind::Denied
+                && self.is_lived_with() =>
+            {
+                Consequence::Expected
             }
             Source::Outcome => self.of_outcome(),
             _ if digest.is_read() => self.of_read(is_later(successes.hosts.get(&digest.host))),
             _ => self.of_write(),
         };
         if self.call.is_some_and(|call| !call.is_finished) {
-            return verdict.min(Verdict::Doubtful);
+            return verdict.min(Consequence::Doubtful);
         }
         // The provider's own word settles it.
         let Some(call) = self
@@ -259,19 +267,21 @@ impl<'a> Setting<'a, '_> {
         else {
             return verdict;
         };
-        let is_hidden = matches!(problem.source, Source::Body | Source::Outcome);
+        let is_hidden = matches!(problem.source, ProblemSource::Body | Source::Outcome);
         let is_lost_write = !digest.is_read()
-            && !matches!(problem.kind, Kind::NotFound | Kind::Conflict)
+            && !matches!(problem.kind, ProblemKind::NotFound | ProblemKind::Conflict)
             && !self.is_unsupported();
         match error {
-            None if verdict == Verdict::Fatal && (is_hidden || is_lost_write) => Verdict::Swallowed,
-            None => verdict.min(Verdict::Recovered),
+            None if verdict == Consequence::Fatal && (is_hidden || is_lost_write) => {
+                Consequence::Swallowed
+            }
+            None => verdict.min(Consequence::Recovered),
             Some(_)
                 if is_last
                     && (!is_probe || self.write.is_none() || call.creates())
                     && !self.is_awaited() =>
             {
-                Verdict::Fatal
+                Consequence::Fatal
             }
             Some(_) => verdict,
         }
@@ -293,7 +303,7 @@ impl<'a> Setting<'a, '_> {
 
     /// The API lacks the call, as an older server or another partition may.
     fn is_unsupported(&self) -> bool {
-        matches!(self.problem.source, Source::Status(405 | 501))
+        matches!(self.problem.source, ProblemSource::Status(405 | 501))
             || self
                 .problem
                 .says(Words("unsupportedoperation notimplemented invalidaction"))
@@ -304,7 +314,7 @@ impl<'a> Setting<'a, '_> {
         let is_before_create = self.write.is_none()
             && self.call.is_some_and(ResourceCall::creates)
             && self.after.iter().any(|later| !later.is_read());
-        self.problem.kind == Kind::NotFound
+        self.problem.kind == ProblemKind::NotFound
             && self.digest.is_read()
             && (is_before_create || (self.write.is_some() && self.is_being_deleted()))
     }
@@ -318,7 +328,7 @@ impl<'a> Setting<'a, '_> {
 
     fn created_by(&self) -> Option<&'a Digest> {
         let digest = self.digest;
-        if self.problem.kind != Kind::NotFound || digest.removes || self.is_being_deleted() {
+        if self.problem.kind != ProblemKind::NotFound || digest.removes || self.is_being_deleted() {
             return None;
         }
         let is_new = self.call.is_some_and(ResourceCall::creates);
@@ -365,18 +375,18 @@ impl<'a> Setting<'a, '_> {
         })
     }
 
-    fn of_outcome(&self) -> Verdict {
+    fn of_outcome(&self) -> Consequence {
         let was_cancelled = self.problem.says(Words("cancel")) && self.is_being_deleted();
         // A provider that reads on has not stopped at it: an object's state may be "error" for good reason.
         let reads_on =
             self.call.is_none() && self.after.iter().filter(|later| later.answered).count() >= 2;
         match self.write {
-            Some(_) if !was_cancelled && !reads_on => Verdict::Fatal,
-            _ => Verdict::Expected,
+            Some(_) if !was_cancelled && !reads_on => Consequence::Fatal,
+            _ => Consequence::Expected,
         }
     }
 
-    fn of_read(&self, host_answered_later: bool) -> Verdict {
+    fn of_read(&self, host_answered_later: bool) -> Consequence {
         let went_on = self.later_read || self.later_write.is_some();
         let follows_removal = self.call.is_none()
             && self
@@ -385,24 +395,26 @@ impl<'a> Setting<'a, '_> {
                 .rfind(|earlier| earlier.succeeded())
                 .is_some_and(|seen| self.successes.removed_between(seen, self.digest));
         let is_gone = ((self.write.is_some() && self.is_being_deleted()) || follows_removal)
-            && self.problem.kind != Kind::Server;
+            && self.problem.kind != ProblemKind::Server;
         let awaits_write = self.write.is_none() && self.call.is_some_and(ResourceCall::is_applied);
         match (self.problem.kind, self.problem.source) {
-            (Kind::NotFound, _) if awaits_write && !host_answered_later => Verdict::Doubtful,
-            (Kind::NotFound, _) => Verdict::Expected,
-            _ if is_gone => Verdict::Expected,
+            (ProblemKind::NotFound, _) if awaits_write && !host_answered_later => {
+                Consequence::Doubtful
+            }
+            (ProblemKind::NotFound, _) => Consequence::Expected,
+            _ if is_gone => Consequence::Expected,
             // A job that ended in an error.
-            (_, Source::Body) if self.write.is_some() => Verdict::Fatal,
-            _ if went_on => Verdict::Expected,
-            _ if !host_answered_later => Verdict::Fatal,
-            _ if self.is_unsupported() => Verdict::Expected,
-            (Kind::Denied | Kind::Server, _) => Verdict::Doubtful,
-            _ if self.write.is_some() => Verdict::Doubtful,
-            _ => Verdict::Expected,
+            (_, ProblemSource::Body) if self.write.is_some() => Consequence::Fatal,
+            _ if went_on => Consequence::Expected,
+            _ if !host_answered_later => Consequence::Fatal,
+            _ if self.is_unsupported() => Consequence::Expected,
+            (ProblemKind::Denied | ProblemKind::Server, _) => Consequence::Doubtful,
+            _ if self.write.is_some() => Consequence::Doubtful,
+            _ => Consequence::Expected,
         }
     }
 
-    fn of_write(&self) -> Verdict {
+    fn of_write(&self) -> Consequence {
         let digest = self.digest;
         let undoes =
             |write: &Digest| write.effect == Effect::Delete && digest.effect != Effect::Delete;
@@ -427,25 +439,33 @@ impl<'a> Setting<'a, '_> {
                             && later
                                 .problem
                                 .as_ref()
-                                .is_some_and(|p| p.kind == Kind::NotFound)
+                                .is_some_and(|p| p.kind == ProblemKind::NotFound)
                 }) =>
             {
-                Verdict::Expected
+                Consequence::Expected
             }
-            Kind::NotFound if digest.removes || self.is_being_deleted() => Verdict::Expected,
+            ProblemKind::NotFound if digest.removes || self.is_being_deleted() => {
+                Consequence::Expected
+            }
             // Some APIs deny access to what is gone.
-            Kind::Denied
+            ProblemKind::Denied
                 if digest.removes
                     && self.write.is_some_and(|write| {
                         write.route == digest.route && write.subject == digest.subject
                     }) =>
             {
-                Verdict::Expected
+                Consequence::Expected
             }
-            Kind::NotFound | Kind::Conflict if other_write.is_some() => Verdict::Recovered,
-            Kind::Conflict if self.problem.says(EXISTS) && self.later_read => Verdict::Recovered,
-            _ if self.problem.source != Source::Body && is_tried_otherwise => Verdict::Recovered,
-            _ => Verdict::Fatal,
+            ProblemKind::NotFound | ProblemKind::Conflict if other_write.is_some() => {
+                Consequence::Recovered
+            }
+            ProblemKind::Conflict if self.problem.says(EXISTS) && self.later_read => {
+                Consequence::Recovered
+            }
+            _ if self.problem.source != ProblemSource::Body && is_tried_otherwise => {
+                Consequence::Recovered
+            }
+            _ => Consequence::Fatal,
         }
     }
 }

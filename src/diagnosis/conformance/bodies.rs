@@ -9,7 +9,7 @@ use crate::model::exchange::{Flaw, Side};
 use crate::spec::api::Content;
 use crate::spec::api::Contract;
 use crate::spec::api::Dialect;
-use crate::spec::schema::{Problem, Types, Violation};
+use crate::spec::schema::{Types, Violation, ViolationKind};
 use crate::wire::body::{Decoded, Format, pointer};
 use crate::wire::decoded::DecodedExchange;
 
@@ -43,9 +43,9 @@ impl Inspection<'_> {
         let mut violations =
             self.validator
                 .check(&contract.schemas, content.schema, &empty, reading);
-        violations.retain(|violation| violation.problem == Problem::Missing);
+        violations.retain(|violation| violation.problem == ViolationKind::Missing);
         if violations.is_empty() && !is_bare && contract.dialect != Dialect::Aws {
-            violations.push(Violation::new("", Problem::Missing));
+            violations.push(Violation::new("", ViolationKind::Missing));
         }
         for violation in &violations {
             let place = Place::Body(Side::Request, violation.pointer.clone());
@@ -116,7 +116,7 @@ impl Inspection<'_> {
             // A logger's stand-ins say nothing of the values that they replace.
             let is_about_value = matches!(
                 violation.problem,
-                Problem::WrongType(_) | Problem::Invalid(..)
+                ViolationKind::WrongType(_) | ViolationKind::Invalid(..)
             );
             let found = value.pointer(&violation.pointer);
             let may_be_altered =
@@ -197,7 +197,7 @@ fn name(body: &Value, violation: &Violation, is_patch: bool) -> String {
             .get("path")?
             .as_str()?;
         let rest = rest.strip_prefix("value").or(rest.strip_prefix("path"))?;
-        (is_patch && violation.problem != Problem::Missing).then(|| format!("{path}{rest}"))
+        (is_patch && violation.problem != ViolationKind::Missing).then(|| format!("{path}{rest}"))
     };
     Breach::dotted(in_patched_object().as_deref().unwrap_or(&violation.pointer))
 }

@@ -21,7 +21,7 @@ pub struct Cause {
     pub what: String,
 }
 
-pub struct Sighting {
+pub struct CausedFinding {
     pub cause: Cause,
     pub finding: Finding,
     pub guess: Option<Guess>,
@@ -43,12 +43,12 @@ struct Seen {
 
 impl Causes {
     /// Returns the finding if it is news: a new cause, or worse than before.
-    pub fn add(&mut self, sighting: Sighting) -> Option<Finding> {
-        let Sighting {
+    pub fn add(&mut self, found: CausedFinding) -> Option<Finding> {
+        let CausedFinding {
             cause,
             finding,
             guess,
-        } = sighting;
+        } = found;
         let key = (cause, guess.is_some());
         if let Some(seen) = self.seen.get_mut(&key) {
             return seen.repeat(finding);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::causes::{Cause, Sighting};
+use super::causes::{Cause, CausedFinding};
 use super::policy::without_indexes;
 use crate::diagnosis::finding::{Finding, Place};
 use crate::diagnosis::rules::breach::Breach;
@@ -14,7 +14,7 @@ use crate::model::exchange::Side;
 use crate::spec::api::Contract;
 use crate::spec::api::Dialect;
 use crate::spec::api::Guess;
-use crate::spec::schema::{Problem, Reading, Validator, Violation};
+use crate::spec::schema::{Reading, Validator, Violation, ViolationKind};
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::value::quote;
 
@@ -23,7 +23,7 @@ pub struct Inspection<'a> {
     pub validator: &'a mut Validator,
     /// What the contract being applied rests on.
     pub guess: Option<Guess>,
-    pub found: Vec<Sighting>,
+    pub found: Vec<CausedFinding>,
     /// The sides that had a schema, and a body that could not be held against it.
     pub unreadable: [bool; 2],
     /// Whether any body was held against a schema.
@@ -64,14 +64,14 @@ impl<'a> Inspection<'a> {
             optional_null: violation.optional_null,
         };
         let mut finding = match &violation.problem {
-            Problem::Missing => missing_field::judge(&breach),
-            Problem::WrongType(expected) => wrong_type::judge(&breach, *expected),
-            Problem::Invalid(keyword, limit) => invalid_value::judge(&breach, keyword, limit),
-            Problem::Unknown { forbidden } => unknown_field::judge(&breach, *forbidden),
-            Problem::Misspelled { known, required } => {
+            ViolationKind::Missing => missing_field::judge(&breach),
+            ViolationKind::WrongType(expected) => wrong_type::judge(&breach, *expected),
+            ViolationKind::Invalid(keyword, limit) => invalid_value::judge(&breach, keyword, limit),
+            ViolationKind::Unknown { forbidden } => unknown_field::judge(&breach, *forbidden),
+            ViolationKind::Misspelled { known, required } => {
                 misspelled_field::judge(&breach, known, *required)
             }
-            Problem::ReadOnly => read_only_field::judge(&breach, self.call),
+            ViolationKind::ReadOnly => read_only_field::judge(&breach, self.call),
         };
         if violation.ambiguous {
             let note = "The schema has several alternatives here; this is for one of the closest.";
@@ -80,7 +80,7 @@ impl<'a> Inspection<'a> {
         let side = breach.side();
         let mut what = without_indexes(&breach.name);
         // Two resources with two bad values have two faults, perhaps in two configurations.
-        if let (Problem::Invalid(..), Side::Request, Some(value)) =
+        if let (ViolationKind::Invalid(..), Side::Request, Some(value)) =
             (&violation.problem, side, value)
         {
             what += &quote(value);
@@ -127,7 +127,7 @@ impl<'a> Inspection<'a> {
             origin,
             what,
         };
-        self.found.push(Sighting {
+        self.found.push(CausedFinding {
             cause,
             finding,
             guess: self.guess.clone(),

@@ -18,7 +18,7 @@ use crate::diagnosis::rules::malformed_body;
 use crate::model::exchange::{ExchangeId, Side};
 use crate::spec::api::BareSchema;
 use crate::spec::api::Catalog;
-use crate::spec::api::Miss;
+use crate::spec::api::CatalogMiss;
 use crate::spec::schema::Validator;
 use crate::wire::decoded::DecodedExchange;
 use causes::Causes;
@@ -134,15 +134,15 @@ impl Conformance {
     }
 }
 
-fn reason(miss: &Miss, catalog: &Catalog, call: &DecodedExchange) -> String {
+fn reason(miss: &CatalogMiss, catalog: &Catalog, call: &DecodedExchange) -> String {
     let request = &call.exchange.request;
     let host = request.url.host();
     match miss {
-        Miss::Host if catalog.schemas().iter().any(|s| s.is_for_everything()) => {
+        CatalogMiss::Host if catalog.schemas().iter().any(|s| s.is_for_everything()) => {
             "the request has no body".to_owned()
         }
-        Miss::Host if catalog.schemas().is_empty() => coverage::undescribed(host),
-        Miss::Host => format!("no schema's scope covers the request to {host}"),
+        CatalogMiss::Host if catalog.schemas().is_empty() => coverage::undescribed(host),
+        CatalogMiss::Host => format!("no schema's scope covers the request to {host}"),
         Miss::Operation => match call.operation().name {
             Some(name) => format!("the schema for {host} lacks {name}"),
             None => format!(
@@ -151,6 +151,6 @@ fn reason(miss: &Miss, catalog: &Catalog, call: &DecodedExchange) -> String {
                 request.url.path()
             ),
         },
-        Miss::Version(version) => format!("no schema for {host} has api-version {version}"),
+        CatalogMiss::Version(version) => format!("no schema for {host} has api-version {version}"),
     }
 }

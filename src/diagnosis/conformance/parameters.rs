@@ -11,11 +11,11 @@ use crate::diagnosis::rules::breach::Breach;
 use crate::model::exchange::Side;
 use crate::spec::api::Contract;
 use crate::spec::api::Dialect;
-use crate::spec::api::Items;
-use crate::spec::api::Location;
+use crate::spec::api::ListStyle;
 use crate::spec::api::Parameter;
+use crate::spec::api::ParameterLocation;
 use crate::spec::route::Captures;
-use crate::spec::schema::{Problem, Violation};
+use crate::spec::schema::{Violation, ViolationKind};
 use crate::wire::value::spelling;
 
 /// Parameters of a query past these are not looked at.
@@ -34,22 +34,22 @@ impl Inspection<'_> {
         for parameter in &contract.parameters {
             let name = parameter.name.as_str();
             let present = match parameter.location {
-                Location::Path(index) => {
+                ParameterLocation::Path(index) => {
                     let text = captures.get(index).map(|text| percent_decode_str(text));
                     let text = text.map(|text| text.decode_utf8_lossy());
                     self.check_values(contract, parameter, text.as_deref().into_iter());
                     true
                 }
-                Location::Query => {
+                ParameterLocation::Query => {
                     let own = query.iter().filter(|(sent, _)| is_named(sent, name));
                     self.check_values(contract, parameter, own.map(|(_, value)| &**value))
                 }
-                Location::Header => {
+                ParameterLocation::Header => {
                     self.check_values(contract, parameter, request.headers.get(name).into_iter())
                 }
             };
             if parameter.required && !present && !misspelled.contains(&name) {
-                self.judge_name(contract, name, Problem::Missing);
+                self.judge_name(contract, name, ViolationKind::Missing);
             }
         }
     }
@@ -68,9 +68,9 @@ impl Inspection<'_> {
             return present;
         };
         let values = match parameter.items {
-            Items::One => texts.map(Value::from).collect(),
-            Items::Repeated => vec![texts.filter(|item| !item.is_empty()).collect()],
-            Items::Separated(separator) => {
+            ListStyle::One => texts.map(Value::from).collect(),
+            ListStyle::Repeated => vec![texts.filter(|item| !item.is_empty()).collect()],
+            ListStyle::Separated(separator) => {
                 let items = texts.flat_map(|text| text.split(separator)).map(str::trim);
                 vec![items.filter(|item| !item.is_empty()).collect()]
             }
@@ -106,7 +106,7 @@ impl Inspection<'_> {
             contract
                 .parameters
                 .iter()
-                .filter(|p| p.location == Location::Query)
+                .filter(|p| p.location == ParameterLocation::Query)
         };
         for (name, _) in query {
             if listed().any(|parameter| is_named(name, &parameter.name)) {
@@ -117,19 +117,19 @@ impl Inspection<'_> {
             let problem = match near.find(is_absent) {
                 Some(meant) => {
                     misspelled.push(meant.name.as_str());
-                    Problem::Misspelled {
+                    ViolationKind::Misspelled {
                         known: meant.name.clone(),
                         required: meant.required,
                     }
                 }
-                None => Problem::Unknown { forbidden: false },
+                None => ViolationKind::Unknown { forbidden: false },
             };
             self.judge_name(contract, name, problem);
         }
         misspelled
     }
 
-    fn judge_name(&mut self, contract: &Contract, name: &str, problem: Problem) {
+    fn judge_name(&mut self, contract: &Contract, name: &str, problem: ViolationKind) {
         let place = Place::Parameter(name.to_owned());
         self.judge(
             contract,

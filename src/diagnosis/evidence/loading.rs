@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::run::Run;
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::timeline::{ResourceCall, Role};
-use crate::diagnosis::calls::triage::{Incident, Verdict};
+use crate::diagnosis::calls::triage::{Consequence, Incident};
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::model::exchange::ExchangeId;
@@ -93,7 +93,7 @@ impl<'r, 'a> Loader<'r, 'a> {
     ) -> Self {
         let mut attempts = HashSet::default();
         let lasting = incidents.iter().rev().filter(|incident| {
-            incident.verdict >= Verdict::Swallowed
+            incident.verdict >= Consequence::Swallowed
                 && attempts.insert((incident.digest.route, incident.digest.subject))
         });
         let advised = incidents.iter().filter(|incident| incident.digest.answered);

@@ -7,9 +7,9 @@ mod subject;
 mod value;
 
 use crate::diagnosis::calls::digest::Digest;
-use crate::diagnosis::calls::problem::{Kind, Problem, Source};
+use crate::diagnosis::calls::problem::{Problem, ProblemKind, ProblemSource};
 use crate::diagnosis::calls::timeline::{ResourceCall, Role};
-use crate::diagnosis::calls::triage::{Incident, Verdict};
+use crate::diagnosis::calls::triage::{Consequence, Incident};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Finding, Severity};
@@ -70,10 +70,11 @@ impl<'a> Evidence<'a> {
         let (_, problem) = self.refusal().filter(|_| !self.has_swallowed())?;
         let is_about_content = matches!(
             problem.kind,
-            Kind::Invalid | Kind::Server | Kind::Other | Kind::Conflict
+            ProblemKind::Invalid | ProblemKind::Server | ProblemKind::Other | ProblemKind::Conflict
         );
         // The words of a failed connection are tfwire's own.
-        (is_about_content && !matches!(problem.source, Source::Connection(_))).then_some(problem)
+        (is_about_content && !matches!(problem.source, ProblemSource::Connection(_)))
+            .then_some(problem)
     }
 
     /// The value that the incident is about.
@@ -190,6 +191,6 @@ impl<'a> Evidence<'a> {
 
     pub fn has_swallowed(&self) -> bool {
         self.failure
-            .is_some_and(|failure| failure.verdict == Verdict::Swallowed)
+            .is_some_and(|failure| failure.verdict == Consequence::Swallowed)
     }
 }

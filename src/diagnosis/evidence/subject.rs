@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::diagnosis::calls::digest::Digest;
-use crate::diagnosis::calls::problem::{Kind, Problem, Source};
+use crate::diagnosis::calls::problem::{Problem, ProblemKind, ProblemSource};
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::links::Trace;
@@ -24,7 +24,7 @@ pub fn of<'a>(
     problem: &Problem,
 ) -> Option<&'a Trace<'a>> {
     // The words of a failed connection are tfwire's own, and say nothing of the request.
-    if matches!(problem.source, Source::Connection(_)) {
+    if matches!(problem.source, ProblemSource::Connection(_)) {
         return None;
     }
     let was_in_it = |trace: &&Trace| match trace.sent {
@@ -78,7 +78,7 @@ fn score(evidence: &Evidence, trace: &Trace, problem: &Problem) -> Option<(usize
             && sent.is_some_and(|field| {
                 field.parents().count() < 2 && OWN_KEYS.has(&field.name().text)
             }));
-    let is_taken = problem.kind == Kind::Conflict && problem.says(EXISTS);
+    let is_taken = problem.kind == ProblemKind::Conflict && problem.says(EXISTS);
     let mut score = named.map_or(0, |_| NAMED);
     match (is_own_name, is_taken) {
         (true, true) if trace.is_configured() || is_quoted => score += QUOTED,

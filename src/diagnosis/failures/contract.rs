@@ -1,6 +1,6 @@
 //! The failures that Terraform's contract with providers lays on the provider, whatever the API.
 
-use crate::diagnosis::calls::problem::{Kind, Problem};
+use crate::diagnosis::calls::problem::{Problem, ProblemKind};
 use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::calls::triage::Incident;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
@@ -10,7 +10,7 @@ use crate::wire::value::name::Words;
 use crate::wire::value::text_fingerprint;
 
 #[derive(Clone, Copy)]
-pub enum Violation<'a> {
+pub enum ContractViolation<'a> {
     RefreshOfGone,
     DeleteOfGone,
     /// With the changed value that calls for a replacement, if that is known.
@@ -25,29 +25,30 @@ pub enum Violation<'a> {
     InternalError,
 }
 
-pub fn violation<'a>(evidence: &'a Evidence<'a>) -> Option<Violation<'a>> {
+pub fn violation<'a>(evidence: &'a Evidence<'a>) -> Option<ContractViolation<'a>> {
     let (call, error) = (evidence.call?, evidence.error()?);
     let problem = evidence.failure.map(|failure| failure.problem);
     let is_gone = problem.map_or_else(
         || has_looked_in_vain(evidence, &error),
-        |own| own.kind == Kind::NotFound,
+        |own| own.kind == ProblemKind::NotFound,
     );
     if call.is_upgrade() {
-        Some(Violation::FailedUpgrade)
+        Some(ContractViolation::FailedUpgrade)
     } else if problem.is_none() && is_internal(call, &error) {
-        Some(Violation::InternalError)
+        Some(ContractViolation::InternalError)
     } else if let Some(value) = unescaped(evidence) {
-        Some(Violation::Unescaped(value))
+        Some(ContractViolation::Unescaped(value))
     } else if is_gone && call.refreshes() {
-        Some(Violation::RefreshOfGone)
+        Some(ContractViolation::RefreshOfGone)
     } else if is_gone && call.change.action == Action::Delete {
-        Some(Violation::DeleteOfGone)
+        Some(ContractViolation::DeleteOfGone)
     } else if call.updates() {
         impossible_update(evidence, &error, problem)
     } else if call.change.mode == Mode::Data {
-        (problem.is_none() && has_missed_match(evidence, &error)).then_some(Violation::MissedMatch)
+        (problem.is_none() && has_missed_match(evidence, &error))
+            .then_some(ContractViolation::MissedMatch)
     } else {
-        is_import_id_unused(evidence, call, problem)?.then_some(Violation::UnusedImportId)
+        is_import_id_unused(evidence, call, problem)?.then_some(ContractViolation::UnusedImportId)
     }
 }
 
@@ -56,7 +57,7 @@ fn unescaped<'a>(evidence: &'a Evidence<'a>) -> Option<ValueEvidence<'a>> {
     let failure = evidence.failure.filter(|own| {
         matches!(
             own.problem.kind,
-            Kind::NotFound | Kind::Invalid | Kind::Other
+            ProblemKind::NotFound | ProblemKind::Invalid | ProblemKind::Other
         )
     })?;
     let url = &evidence.run.traffic.summary(failure.digest.id)?.url;
@@ -107,7 +108,7 @@ fn impossible_update<'a>(
     evidence: &'a Evidence<'a>,
     error: &str,
     problem: Option<&Problem>,
-) -> Option<Violation<'a>> {
+) -> Option<ContractViolation<'a>> {
     let changed = || {
         evidence.values().filter(|value| {
             value
@@ -117,10 +118,10 @@ fn impossible_update<'a>(
     };
     if let Some(failure) = evidence
         .failure
-        .filter(|failure| failure.problem.kind == Kind::NotFound)
+        .filter(|failure| failure.problem.kind == ProblemKind::NotFound)
     {
         let in_url = changed().find(|value| value.is_new_address_in(failure.digest))?;
-        return Some(Violation::ImpossibleUpdate(Some(in_url)));
+        return Some(ContractViolation::ImpossibleUpdate(Some(in_url)));
     }
     let named = evidence
         .failure
@@ -130,7 +131,7 @@ fn impossible_update<'a>(
         || UNCHANGEABLE.occur_in(error),
         |own| own.says(UNCHANGEABLE) && named.or(only).is_some(),
     );
-    is_unchangeable.then_some(Violation::ImpossibleUpdate(named.or(only)))
+    is_unchangeable.then_some(ContractViolation::ImpossibleUpdate(named.or(only)))
 }
 
 fn has_missed_match(evidence: &Evidence, error: &str) -> bool {
@@ -174,7 +175,13 @@ fn is_import_id_unused(
         .chain(evidence.digests)
         .filter_map(|digest| digest.clues.as_ref());
     let is_used = clues.any(|clues| parts.iter().any(|part| clues.values.contains(part)));
-    Some(!is_used && matches!(problem?.kind, Kind::NotFound | Kind::Invalid | Kind::Other))
+    Some(
+        !is_used
+            && matches!(
+                problem?.kind,
+                ProblemKind::NotFound | ProblemKind::Invalid | ProblemKind::Other
+            ),
+    )
 }
 
 /// The read of the object itself that got "not found", if the refresh kept the resource all the same.
@@ -191,7 +198,7 @@ pub fn ignored_absence<'a>(evidence: &Evidence<'a>) -> Option<&'a Incident<'a>> 
     let mut absences = evidence
         .incidents
         .iter()
-        .filter(|incident| incident.problem.kind == Kind::NotFound && !is_seen);
+        .filter(|incident| incident.problem.kind == ProblemKind::NotFound && !is_seen);
     absences.find(|incident| {
         incident.digest.is_read() && incident.digest.asked.first().is_some_and(is_own)
     })

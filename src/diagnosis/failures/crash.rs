@@ -10,11 +10,11 @@ use crate::wire::value::{fingerprint, name};
 pub struct Panic<'a> {
     pub message: Option<&'a str>,
     /// Those of the goroutine that panicked, outside Go itself and the plugin libraries.
-    frames: Vec<Frame<'a>>,
+    frames: Vec<StackFrame<'a>>,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Frame<'a> {
+pub struct StackFrame<'a> {
     pub function: &'a str,
     /// The file and the line.
     pub place: &'a str,
@@ -49,7 +49,7 @@ impl<'a> Panic<'a> {
                 && !PLUGIN_LIBRARIES
                     .iter()
                     .any(|library| function.contains(library)))
-            .then_some(Frame { function, place })
+            .then_some(StackFrame { function, place })
         });
         Self {
             message,
@@ -58,8 +58,8 @@ impl<'a> Panic<'a> {
     }
 
     /// The first frame of the provider's own code, which may have called a vendor's client.
-    pub fn own_frame(&self) -> Option<&Frame<'a>> {
-        let is_providers = |frame: &&Frame| {
+    pub fn own_frame(&self) -> Option<&StackFrame<'a>> {
+        let is_providers = |frame: &&StackFrame| {
             frame.function.contains("terraform-provider") || frame.function.starts_with("main.")
         };
         self.frames
@@ -124,7 +124,7 @@ mod tests {
         let function = "example.test/terraform-provider-shop/internal.readPool";
         assert_eq!(
             panic.own_frame(),
-            Some(&Frame {
+            Some(&StackFrame {
                 function,
                 place: "internal/pool.go:88"
             })

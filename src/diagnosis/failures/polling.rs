@@ -5,7 +5,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use crate::diagnosis::calls::digest::Digest;
-use crate::diagnosis::calls::problem::Source;
+use crate::diagnosis::calls::problem::ProblemSource;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::vocabulary::GAVE_UP;
@@ -29,7 +29,7 @@ pub fn unfinished<'a>(evidence: &Evidence<'a>) -> Option<Wait<'a>> {
     let was_interrupted =
         call.has(Diagnostic::INTERRUPTED) || (call.has_died() && !call.has_crashed());
     let error = call.error()?;
-    let broke_off = |source| matches!(source, Source::Connection(_));
+    let broke_off = |source| matches!(source, ProblemSource::Connection(_));
     if evidence
         .failure
         .is_some_and(|failure| !broke_off(failure.problem.source))

@@ -1,10 +1,10 @@
 use super::definition::Definition;
 use super::refusals;
 use super::rejected_success::orphan_note;
-use crate::diagnosis::calls::problem::{Kind, Source};
-use crate::diagnosis::calls::triage::{Incident, Verdict};
+use crate::diagnosis::calls::problem::{ProblemKind, ProblemSource};
+use crate::diagnosis::calls::triage::{Consequence, Incident};
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
-use crate::diagnosis::failures::contract::{self, Violation};
+use crate::diagnosis::failures::contract::{self, ContractViolation};
 use crate::diagnosis::finding::{Blame, Correction, Finding, Severity};
 use crate::diagnosis::vocabulary::MESSAGE_KEYS;
 use crate::wire::value::{fingerprint, name};
@@ -39,14 +39,14 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     }
     let message = match problem.source {
         Source::Outcome => format!("{call} reports a failure: {problem}"),
-        Source::Body => format!("{call} failed inside a successful response: {problem}"),
-        _ if problem.kind == Kind::Server => format!("{call} failed: {problem}"),
+        ProblemSource::Body => format!("{call} failed inside a successful response: {problem}"),
+        _ if problem.kind == ProblemKind::Server => format!("{call} failed: {problem}"),
         _ => format!("{call} was refused: {problem}"),
     };
     let subject = match contract::violation(evidence) {
         _ if refusals::is_about_caller(problem) => None,
-        Some(Violation::ImpossibleUpdate(value)) => value,
-        Some(Violation::Unescaped(value)) => Some(value),
+        Some(ContractViolation::ImpossibleUpdate(value)) => value,
+        Some(ContractViolation::Unescaped(value)) => Some(value),
         Some(_) => None,
         None => evidence.subject_of(incident),
     };
@@ -67,7 +67,7 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     {
         finding.marks.clear();
     }
-    if problem.source == Source::Status(401) {
+    if problem.source == ProblemSource::Status(401) {
         finding.cause = Some(fingerprint(incident.digest.host));
     }
     Some(finding.with_note(orphan_note(evidence)))
@@ -76,14 +76,16 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
 /// A server error that a retry got past.
 fn flaky(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     let (digest, problem) = (incident.digest, incident.problem);
-    (incident.verdict == Verdict::Recovered && problem.kind == Kind::Server).then(|| Finding {
-        cause: Some(fingerprint((digest.host, problem.source))),
-        ..RULE.about_incident(
-            evidence,
-            incident,
-            Blame::Api,
-            format!("{} got {problem}", evidence.run.label(digest.id)),
-        )
+    (incident.verdict == Consequence::Recovered && problem.kind == ProblemKind::Server).then(|| {
+        Finding {
+            cause: Some(fingerprint((digest.host, problem.source))),
+            ..RULE.about_incident(
+                evidence,
+                incident,
+                Blame::Api,
+                format!("{} got {problem}", evidence.run.label(digest.id)),
+            )
+        }
     })
 }
 
@@ -95,7 +97,7 @@ fn with_subject(refusal: Finding, subject: &ValueEvidence, incident: &Incident) 
         refusal.message.clone(),
     );
     let is_added = refusal.blame == Blame::Provider
-        && incident.verdict != Verdict::Swallowed
+        && incident.verdict != Consequence::Swallowed
         && !subject.trace.is_configured();
     // The message has the API's answer already.
     finding

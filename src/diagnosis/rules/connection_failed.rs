@@ -1,5 +1,5 @@
-use crate::diagnosis::calls::problem::Source;
-use crate::diagnosis::calls::triage::{Incident, Verdict};
+use crate::diagnosis::calls::problem::ProblemSource;
+use crate::diagnosis::calls::triage::{Consequence, Incident};
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::finding::{Blame, Finding};
 use crate::diagnosis::rules::definition::Definition;
@@ -22,7 +22,9 @@ look before you apply again.",
 
 fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     let problem = incident.problem;
-    if !matches!(problem.source, Source::Connection(_)) || incident.verdict == Verdict::Expected {
+    if !matches!(problem.source, ProblemSource::Connection(_))
+        || incident.verdict == Consequence::Expected
+    {
         return None;
     }
     let summary = evidence.run.traffic.summary(incident.digest.id)?;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::Origin;
-use crate::diagnosis::finding::{Correction, Edit, Finding, Place, Severity};
+use crate::diagnosis::finding::{Correction, Finding, Place, RequestCorrection, Severity};
 use crate::diagnosis::links::Trace;
 use crate::model::exchange::Side;
 use crate::wire::body::patch::{Patch, patch};
@@ -48,7 +48,11 @@ fn in_type_of(wanted: &Value, model: &Value) -> Value {
 }
 
 /// The finding's correction as an edit of its request, if an experiment could make that.
-pub fn edit(finding: &Finding, trace: Option<&Trace>, evidence: &Evidence) -> Option<Edit> {
+pub fn edit(
+    finding: &Finding,
+    trace: Option<&Trace>,
+    evidence: &Evidence,
+) -> Option<RequestCorrection> {
     let correction = finding
         .correction
         .as_ref()
@@ -85,16 +89,16 @@ pub fn edit(finding: &Finding, trace: Option<&Trace>, evidence: &Evidence) -> Op
     };
     let request = evidence.run.traffic.exchange(exchange)?.request;
     patch(&request.headers, &request.body, at, step).ok()?;
-    let sightings = evidence
+    let linked = evidence
         .traces
         .iter()
         .filter_map(|trace| trace.attribute.zip(trace.sent));
-    let mut names = sightings.filter(|(attribute, sent)| {
+    let mut names = linked.filter(|(attribute, sent)| {
         sent.message.digest.id == exchange
             && sent.field.is_in_body()
             && evidence.is_own_name(attribute.field)
     });
-    (!signature::covers_body(&request)).then(|| Edit {
+    (!signature::covers_body(&request)).then(|| RequestCorrection {
         exchange,
         pointer: at.clone(),
         correction: correction.clone(),

@@ -1,6 +1,6 @@
 use super::violations;
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::failures::contract::{self, Violation};
+use crate::diagnosis::failures::contract::{self, ContractViolation};
 use crate::diagnosis::failures::named;
 use crate::diagnosis::finding::{Blame, Finding};
 use crate::diagnosis::rules::definition::Definition;
@@ -52,7 +52,9 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
         message,
     );
     let attribute = match violation {
-        Some(Violation::ImpossibleUpdate(Some(value))) => value.attribute().map(|own| own.path()),
+        Some(ContractViolation::ImpossibleUpdate(Some(value))) => {
+            value.attribute().map(|own| own.path())
+        }
         _ => named::attribute(evidence),
     };
     Some(Finding {

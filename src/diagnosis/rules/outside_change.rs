@@ -1,4 +1,4 @@
-use crate::diagnosis::calls::problem::Kind;
+use crate::diagnosis::calls::problem::ProblemKind;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::failures::contract;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
@@ -78,7 +78,7 @@ fn dropped(evidence: &Evidence) -> Finding {
     let not_found = evidence
         .incidents
         .iter()
-        .rfind(|incident| incident.problem.kind == Kind::NotFound);
+        .rfind(|incident| incident.problem.kind == ProblemKind::NotFound);
     let refusal = not_found.or(evidence
         .incidents
         .last()
@@ -93,7 +93,7 @@ fn dropped(evidence: &Evidence) -> Finding {
     };
     let finding = match refusal.map(|incident| incident.problem.kind) {
         // None of these shows that an object is gone.
-        Some(Kind::Denied | Kind::Server | Kind::Throttled) => RULE
+        Some(ProblemKind::Denied | ProblemKind::Server | ProblemKind::Throttled) => RULE
             .finding(Severity::Warning, Blame::Provider, "the provider took a failed read for a deleted object, so the plan creates it again")
             .with_help("Do not apply: the object may still be there. Report it to the provider."),
         _ => RULE

@@ -1,8 +1,8 @@
 //! Whose fault a refusal is, and what to do about it. Without evidence, that is unknown.
 
 use super::violations;
-use crate::diagnosis::calls::problem::{Kind, Problem, Source};
-use crate::diagnosis::calls::triage::{Incident, Verdict};
+use crate::diagnosis::calls::problem::{Problem, ProblemKind, ProblemSource};
+use crate::diagnosis::calls::triage::{Consequence, Incident};
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::failures::contract;
 use crate::diagnosis::fields::{Field, Origin};
@@ -17,13 +17,13 @@ use crate::wire::value::name::Words;
 pub type Blamed = (Blame, Option<String>);
 
 pub fn is_about_caller(problem: &Problem) -> bool {
-    problem.kind == Kind::Denied || problem.permission.is_some() || problem.says(CREDENTIALS)
+    problem.kind == ProblemKind::Denied || problem.permission.is_some() || problem.says(CREDENTIALS)
 }
 
 /// `subject` is the value that the refusal is about.
 pub fn blame(evidence: &Evidence, incident: &Incident, subject: Option<ValueEvidence>) -> Blamed {
     let problem = incident.problem;
-    if incident.verdict == Verdict::Swallowed {
+    if incident.verdict == Consequence::Swallowed {
         (
             Provider,
             Some("The provider told Terraform that all went well. Report that.".into()),
@@ -39,11 +39,11 @@ pub fn blame(evidence: &Evidence, incident: &Incident, subject: Option<ValueEvid
 
 fn of_caller(problem: &Problem) -> Blamed {
     let (blame, help) = match &problem.permission {
-        _ if problem.is_page && problem.source != Source::Status(401) => (Unknown, "The answer is a web page, so a gateway or a firewall may have refused the call before the API saw it.".into()),
+        _ if problem.is_page && problem.source != ProblemSource::Status(401) => (Unknown, "The answer is a web page, so a gateway or a firewall may have refused the call before the API saw it.".into()),
         _ if problem.says(EXPIRED) => (Config, "The credentials have expired: renew them.".into()),
         _ if problem.says(Words("explicitdeny explicitlyden denypolicy denyassignment")) => (Config, "A policy denies this explicitly, so no added permission will help.".into()),
         Some(permission) => (Config, format!("The credentials lack `{permission}`.")),
-        None if problem.source == Source::Status(403) && !problem.says(CREDENTIALS) => (Config, "The credentials may not do this: check their permissions.".into()),
+        None if problem.source == ProblemSource::Status(403) && !problem.says(CREDENTIALS) => (Config, "The credentials may not do this: check their permissions.".into()),
         None => (Config, "Check the provider's credentials.".into()),
     };
     (blame, Some(help))
@@ -53,21 +53,29 @@ fn of_request(evidence: &Evidence, problem: &Problem, subject: Option<ValueEvide
     let call = evidence.call;
     let is_configuration_known = call.is_some_and(|call| !call.change.configured.is_absent());
     let (blame, help) = match (problem.kind, subject) {
-        (Kind::Server, None) => (Api, "Try again, and tell the API's owner if it lasts."),
-        (Kind::Server, Some(_)) => (
+        (ProblemKind::Server, None) => (Api, "Try again, and tell the API's owner if it lasts."),
+        (ProblemKind::Server, Some(_)) => (
             Api,
             "The API failed over this value, and did not refuse it properly. Try another, and tell its owner.",
         ),
-        (Kind::NotFound | Kind::Invalid, _) if call.is_some_and(|call| call.is_import()) => (
-            Config,
-            "Check the id to import: the provider's documentation gives its form.",
-        ),
-        (Kind::Conflict, _) if problem.says(EXISTS) && call.is_some_and(|call| call.creates()) => (
-            Config,
-            "It exists already: choose another name, or import it.",
-        ),
+        (ProblemKind::NotFound | ProblemKind::Invalid, _)
+            if call.is_some_and(|call| call.is_import()) =>
+        {
+            (
+                Config,
+                "Check the id to import: the provider's documentation gives its form.",
+            )
+        }
+        (ProblemKind::Conflict, _)
+            if problem.says(EXISTS) && call.is_some_and(|call| call.creates()) =>
+        {
+            (
+                Config,
+                "It exists already: choose another name, or import it.",
+            )
+        }
         (_, Some(subject)) if is_configuration_known => return of_value(&subject, problem),
-        (Kind::NotFound, _) if call.is_some_and(|call| call.change.mode == Mode::Data) => {
+        (ProblemKind::NotFound, _) if call.is_some_and(|call| call.change.mode == Mode::Data) => {
             (Config, "Check what the data source asks for.")
         }
         _ if problem.source == Source::Outcome => (
@@ -90,7 +98,7 @@ fn of_value(value: &ValueEvidence, problem: &Problem) -> Blamed {
             Provider,
             format!("The provider did not send `{name}` as configured. Report it."),
         ),
-        (true, _) if problem.kind == Kind::NotFound => {
+        (true, _) if problem.kind == ProblemKind::NotFound => {
             (Config, format!("Check what `{name}` refers to."))
         }
         (true, Some(_))

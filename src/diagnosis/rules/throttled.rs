@@ -1,4 +1,4 @@
-use crate::diagnosis::calls::problem::Kind;
+use crate::diagnosis::calls::problem::ProblemKind;
 use crate::diagnosis::calls::triage::Incident;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::finding::{Blame, Finding};
@@ -19,7 +19,7 @@ every call was retried with success.",
 };
 
 fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
-    if incident.problem.kind != Kind::Throttled {
+    if incident.problem.kind != ProblemKind::Throttled {
         return None;
     }
     let blame = if incident.matters() {

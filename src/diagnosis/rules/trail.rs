@@ -3,8 +3,8 @@
 use super::definition::Definition;
 use std::rc::Rc;
 
-use crate::diagnosis::calls::problem::Source;
-use crate::diagnosis::calls::triage::{Incident, Verdict};
+use crate::diagnosis::calls::problem::ProblemSource;
+use crate::diagnosis::calls::triage::{Consequence, Incident};
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
@@ -78,10 +78,10 @@ impl Definition {
     ) -> Finding {
         let (digest, problem) = (incident.digest, incident.problem);
         let severity = match incident.verdict {
-            Verdict::Swallowed if !has_lost_something(evidence, incident) => Severity::Note,
-            Verdict::Fatal | Verdict::Swallowed => evidence.severity_of_failure(),
-            Verdict::Doubtful => Severity::Warning,
-            Verdict::Recovered | Verdict::Expected => Severity::Note,
+            Consequence::Swallowed if !has_lost_something(evidence, incident) => Severity::Note,
+            Consequence::Fatal | Consequence::Swallowed => evidence.severity_of_failure(),
+            Consequence::Doubtful => Severity::Warning,
+            Consequence::Recovered | Consequence::Expected => Severity::Note,
         };
         let origin = evidence
             .call
@@ -181,7 +181,7 @@ fn has_lost_something(evidence: &Evidence, incident: &Incident) -> bool {
                 .attribute()
                 .is_some_and(|attribute| attribute.configured && attribute.changes())
     };
-    !matches!(incident.problem.source, Source::Status(_))
+    !matches!(incident.problem.source, ProblemSource::Status(_))
         || incident.digest.removes
         || evidence.values().any(is_lost)
 }

@@ -1,16 +1,16 @@
 //! The next step after each violation of Terraform's contract with providers.
 
-use crate::diagnosis::failures::contract::Violation;
+use crate::diagnosis::failures::contract::ContractViolation;
 
-pub fn help(violation: Violation) -> String {
+pub fn help(violation: ContractViolation) -> String {
     let help = match violation {
-        Violation::RefreshOfGone => {
+        ContractViolation::RefreshOfGone => {
             "The object is gone, and the provider should drop it from the state. Until it does, use `terraform state rm`."
         }
-        Violation::DeleteOfGone => {
+        ContractViolation::DeleteOfGone => {
             "The object is gone already, which the provider should take for success. Until it does, use `terraform state rm`."
         }
-        Violation::ImpossibleUpdate(value) => {
+        ContractViolation::ImpossibleUpdate(value) => {
             let what = value.map_or_else(
                 || "this change".to_owned(),
                 |value| format!("a change of `{}`", value.name()),
@@ -19,22 +19,22 @@ pub fn help(violation: Violation) -> String {
                 "The provider plans {what} as an update that it cannot make. Apply with `-replace`, and report it."
             );
         }
-        Violation::Unescaped(value) => {
+        ContractViolation::Unescaped(value) => {
             return format!(
                 "The provider puts `{}` into the URL without escaping it. Report it.",
                 value.name()
             );
         }
-        Violation::FailedUpgrade => {
+        ContractViolation::FailedUpgrade => {
             "The provider cannot read a state that an earlier version wrote. Go back to that version, and report it."
         }
-        Violation::UnusedImportId => {
+        ContractViolation::UnusedImportId => {
             "The id to import is in none of the provider's requests. Report it."
         }
-        Violation::MissedMatch => {
+        ContractViolation::MissedMatch => {
             "The answer has exactly one object that fits. Report it to the provider."
         }
-        Violation::InternalError => {
+        ContractViolation::InternalError => {
             "This error comes from the provider's own code, and not from the API. Report it."
         }
     };

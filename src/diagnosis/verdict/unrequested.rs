@@ -1,7 +1,7 @@
 //! Zeros that a provider sends for what nobody set, as Go does with a field that lacks `omitempty`.
 
 use super::{Break, Fault, Harm, Proof};
-use crate::diagnosis::calls::problem::Kind;
+use crate::diagnosis::calls::problem::ProblemKind;
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::Severity;
@@ -129,7 +129,7 @@ fn is_only_suspect(value: &ValueEvidence) -> bool {
     let mut sent = evidence.traces.iter().filter_map(|trace| trace.sent);
     evidence
         .objection()
-        .is_some_and(|problem| problem.kind == Kind::Invalid && problem.gives_no_reason())
+        .is_some_and(|problem| problem.kind == ProblemKind::Invalid && problem.gives_no_reason())
         && evidence
             .breaches
             .iter()

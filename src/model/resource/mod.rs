@@ -54,7 +54,7 @@ pub struct ResourceChange {
     pub new: Shared<Values>,
     /// The provider's schema for the attributes that matter here; empty from a plan file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub schema: Shared<Vec<Attribute>>,
+    pub schema: Shared<Vec<AttributeSchema>>,
     /// The version of that schema, which a state has to name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema_version: Option<u64>,
@@ -292,7 +292,7 @@ impl Action {
 /// What a provider's schema says of an attribute or a block.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Attribute {
+pub struct AttributeSchema {
     /// Names from the resource's root joined by dots, without indexes or keys.
     pub path: String,
     /// As Terraform writes it: `"number"`, `["set", "string"]`. Of a block, or of an attribute with
@@ -311,7 +311,7 @@ pub struct Attribute {
     pub write_only: bool,
 }
 
-impl Attribute {
+impl AttributeSchema {
     /// Terraform demands one of these three flags of every attribute, and a block has none.
     pub fn is_block(&self) -> bool {
         self.value_type.is_some() && !(self.required || self.optional || self.computed)

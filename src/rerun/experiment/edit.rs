@@ -52,7 +52,7 @@ impl Edit {
     }
 }
 
-pub struct Message<'a> {
+pub struct EditedMessage<'a> {
     headers: &'a mut Headers,
     body: &'a mut Payload,
     alteration: &'a mut Option<Box<Alteration>>,
@@ -60,7 +60,7 @@ pub struct Message<'a> {
     is_the_object: bool,
 }
 
-impl<'a> Message<'a> {
+impl<'a> EditedMessage<'a> {
     pub fn of_request(request: &'a mut Request) -> Self {
         Self {
             headers: &mut request.headers,
@@ -82,7 +82,11 @@ impl<'a> Message<'a> {
 }
 
 /// Returns the new body for the wire, if any edit applied. With an `obstacle`, none does.
-pub fn apply(edits: Vec<&mut Edit>, message: Message, obstacle: Option<&str>) -> Option<Bytes> {
+pub fn apply(
+    edits: Vec<&mut Edit>,
+    message: EditedMessage,
+    obstacle: Option<&str>,
+) -> Option<Bytes> {
     if edits.is_empty() {
         return None;
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use toml::Spanned;
 
 use super::edit::Edit;
-use super::{Action, Ending, Experiment, Fault, Table};
+use super::{Action, Ending, Experiment, InjectedFault, Table};
 use crate::files::toml_error;
 use crate::model::exchange::{Change, Headers, Payload, Response, Side};
 use crate::recording::filter::Filter;
@@ -200,7 +200,7 @@ fn checked(place: &str) -> anyhow::Result<String> {
 }
 
 impl WrittenFault {
-    fn fault(&self) -> anyhow::Result<Fault> {
+    fn fault(&self) -> anyhow::Result<InjectedFault> {
         let delay = self.delay.as_deref().map(parse_delay).transpose()?;
         ensure!(
             self.status.is_some() || (self.body.is_none() && self.headers.is_empty()),
@@ -216,7 +216,7 @@ impl WrittenFault {
             }
         };
         let delay = delay.unwrap_or_default();
-        Ok(Fault { delay, ending })
+        Ok(InjectedFault { delay, ending })
     }
 
     fn answer(&self, status: u16) -> anyhow::Result<Response> {

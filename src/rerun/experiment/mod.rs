@@ -34,11 +34,11 @@ struct Table {
 
 enum Action {
     Edit(Side, Vec<Edit>),
-    Fault(Fault),
+    Fault(InjectedFault),
 }
 
 #[derive(Clone, Default)]
-pub struct Fault {
+pub struct InjectedFault {
     pub delay: Duration,
     /// `None` passes the request on.
     pub ending: Option<Ending>,
@@ -53,7 +53,7 @@ pub enum Ending {
 /// What an experiment makes of one request.
 #[derive(Default)]
 pub struct Treatment {
-    pub fault: Fault,
+    pub fault: InjectedFault,
     /// The edited body, as it goes on the wire.
     pub body: Option<Bytes>,
     pub may_edit_response: bool,
@@ -89,7 +89,7 @@ impl Experiment {
         if treatment.fault.ending.is_none() {
             let obstacle = signature::covers_body(request).then_some(edit::SIGNED);
             let edits = self.edits(&arrived, Side::Request);
-            treatment.body = edit::apply(edits, edit::Message::of_request(request), obstacle);
+            treatment.body = edit::apply(edits, edit::EditedMessage::of_request(request), obstacle);
             let sent = unanswered(request);
             treatment.may_edit_response = self.may_edit_response(&sent);
         }
@@ -109,7 +109,7 @@ impl Experiment {
     /// Edits the response, and notes in it what was done. Returns the new body for the wire.
     pub fn treat_response(&mut self, exchange: &mut Exchange) -> Option<Bytes> {
         let edits = self.edits(exchange, Side::Response);
-        edit::apply(edits, edit::Message::of_response(exchange)?, None)
+        edit::apply(edits, edit::EditedMessage::of_response(exchange)?, None)
     }
 
     fn edits(&mut self, exchange: &Exchange, side: Side) -> Vec<&mut Edit> {
@@ -198,7 +198,7 @@ impl Table {
     }
 }
 
-impl Fault {
+impl InjectedFault {
     fn changes(&self) -> Vec<Change> {
         let milliseconds = self.delay.as_millis() as u64;
         let delay = (milliseconds > 0).then_some(Change::Delay { milliseconds });

@@ -8,12 +8,12 @@ use serde_json::Value;
 use super::call::{self, Call, locate};
 use super::clock;
 use super::secrets::Counterparts;
-use super::variables::{Kind, Lexicon};
+use super::variables::{Lexicon, VariableKind};
 use crate::mask;
 use crate::model::exchange::{Exchange, Flaw};
 use crate::wire::body::edit::Splicer;
 use crate::wire::operation::Effect;
-use crate::wire::tree_diff::{self, Change};
+use crate::wire::tree_diff::{self, TreeChange};
 use crate::wire::walk;
 
 /// Recorded text, each with the live text that it stands for.
@@ -43,7 +43,7 @@ pub struct Fit {
     /// The bindings that it takes to make them equal.
     pairs: HashMap<String, String>,
     /// What differs even so.
-    pub differences: Vec<Change>,
+    pub differences: Vec<TreeChange>,
 }
 
 impl Fit {
@@ -84,7 +84,7 @@ impl Bindings {
 
         let mut used = HashSet::new();
         for variable in self.variables_in(&call.meaning()) {
-            let is_id = self.lexicon.kind(&variable) == Kind::Uuid
+            let is_id = self.lexicon.kind(&variable) == VariableKind::Uuid
                 && (existed || parents.contains(&variable));
             if *self.free.entry(variable.clone()).or_insert(!is_id) {
                 used.insert(variable);
@@ -97,7 +97,7 @@ impl Bindings {
             let headers = response.headers.iter().map(|(_, value)| value.as_bytes());
             for text in headers.chain([&*response.body.content]) {
                 for (_, issued) in self.lexicon.find_in_bytes(text) {
-                    let is_id = self.lexicon.kind(issued) == Kind::Uuid;
+                    let is_id = self.lexicon.kind(issued) == VariableKind::Uuid;
                     self.free.entry(issued.to_owned()).or_insert(!is_id);
                 }
             }
@@ -129,7 +129,7 @@ impl Bindings {
         let mut changed = Vec::new();
         for (recorded, live) in pairs {
             if self.live(&recorded) != Some(&live) {
-                if self.lexicon.kind(&recorded) != Kind::Opaque {
+                if self.lexicon.kind(&recorded) != VariableKind::Opaque {
                     self.taken.insert(live.clone());
                 }
                 let first = self.bound.insert(recorded.clone(), live).is_none();
@@ -297,7 +297,7 @@ impl Bindings {
 
     fn excuses(
         &self,
-        change: &Change,
+        change: &TreeChange,
         recorded: &Call,
         live: &Call,
         pairs: &mut HashMap<String, String>,
@@ -371,8 +371,8 @@ impl Bindings {
             let next = variables.peek().map(regex::Match::start);
             let after = &template[variable.end()..next.unwrap_or(template.len())];
             let length = match (self.lexicon.kind(variable.as_str()), next) {
-                (Kind::Opaque, None) => rest.strip_suffix(after)?.len(),
-                (Kind::Opaque, Some(_)) => rest.find(after)?,
+                (VariableKind::Opaque, None) => rest.strip_suffix(after)?.len(),
+                (VariableKind::Opaque, Some(_)) => rest.find(after)?,
                 (kind, _) => self.counterpart(variable.as_str(), kind, rest)?.len(),
             };
             let (live, tail) = rest.split_at(length);
@@ -383,7 +383,12 @@ impl Bindings {
     }
 
     /// The generated value at the start of `text`, unless it already means something else.
-    fn counterpart<'a>(&self, variable: &str, kind: Kind, text: &'a str) -> Option<&'a str> {
+    fn counterpart<'a>(
+        &self,
+        variable: &str,
+        kind: VariableKind,
+        text: &'a str,
+    ) -> Option<&'a str> {
         let found = self.lexicon.find(text).next();
         let live = found.filter(|found| found.start() == 0)?.as_str();
         let new = !self.free.contains_key(live) && !self.taken.contains(live);

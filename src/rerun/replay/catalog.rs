@@ -16,7 +16,7 @@ use crate::wire::tree_diff;
 use crate::wire::walk;
 
 #[derive(Default)]
-pub struct Catalog {
+pub struct RequestCatalog {
     classes: Vec<Class>,
     /// Classes by their fingerprint, as recorded and as it is once their variables are bound.
     exact: HashMap<u64, Vec<usize>>,
@@ -52,7 +52,7 @@ impl Class {
     }
 }
 
-impl Catalog {
+impl RequestCatalog {
     pub fn new(traffic: &impl Traffic, bindings: &mut Bindings) -> Self {
         let mut catalog = Self::default();
         for (position, exchange) in super::in_order(traffic).enumerate() {

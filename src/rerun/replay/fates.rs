@@ -1,6 +1,6 @@
 //! What became of a recording's findings in its replay.
 
-use super::Outcome;
+use super::ReplayOutcome;
 use crate::diagnosis::check::Report;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::model::exchange::ExchangeId;
@@ -19,7 +19,7 @@ pub enum Fate {
 pub fn fates<'a>(
     recorded: &'a Report,
     live: &'a Report,
-    outcome: &Outcome,
+    outcome: &ReplayOutcome,
 ) -> Vec<(Fate, &'a Finding)> {
     let loud = |report: &'a Report| {
         report

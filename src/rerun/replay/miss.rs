@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::bindings::Bindings;
 use super::call::{Call, locate};
-use super::catalog::{self, Catalog};
+use super::catalog::{self, RequestCatalog};
 use crate::model::exchange::{ExchangeId, Request};
 use crate::model::traffic::Traffic;
-use crate::wire::tree_diff::{self, Change, Kind};
+use crate::wire::tree_diff::{self, ChangeKind, TreeChange};
 
 /// How many of the requests that share the most values are compared field by field.
 const SHORTLIST: usize = 16;
@@ -21,22 +21,22 @@ pub struct Miss {
     /// It got the nearest request's answer.
     pub is_answered: bool,
     /// The recorded request that is most like it, and why that gave no answer.
-    pub nearest: Option<(ExchangeId, Cause)>,
+    pub nearest: Option<(ExchangeId, MissCause)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Cause {
+pub enum MissCause {
     /// Pointers only: the values are not masked yet.
-    Differs(Vec<(Kind, String)>),
+    Differs(Vec<(ChangeKind, String)>),
     /// The recording ended before the response came.
     Unanswered,
     /// The response's body is not in the recording, or only its start.
     BodyNotKept,
 }
 
-impl Cause {
+impl MissCause {
     /// Each field that differs, with its values as they are in two masked requests.
-    pub fn fields(&self, recorded: &Request, live: &Request) -> Vec<(Kind, Change)> {
+    pub fn fields(&self, recorded: &Request, live: &Request) -> Vec<(ChangeKind, TreeChange)> {
         let Self::Differs(fields) = self else {
             return Vec::new();
         };
@@ -44,7 +44,7 @@ impl Cause {
         let changes = tree_diff::compare(&recorded, &live).into_iter();
         let mut changes: HashMap<_, _> = changes.map(|c| (c.pointer.clone(), c)).collect();
         let with_values = fields.iter().map(|(kind, pointer)| {
-            let bare = || Change {
+            let bare = || TreeChange {
                 pointer: pointer.clone(),
                 old: None,
                 new: None,
@@ -58,10 +58,10 @@ impl Cause {
 /// The class of the closest recorded request to the same host, or with the same path or operation.
 pub fn nearest(
     live: &Call,
-    catalog: &Catalog,
+    catalog: &RequestCatalog,
     traffic: &impl Traffic,
     bindings: &Bindings,
-) -> Option<(usize, Cause)> {
+) -> Option<(usize, MissCause)> {
     let marks = catalog::marks(live, bindings.lexicon(), &HashSet::new());
     let mut classes: Vec<_> = catalog.classes().iter().enumerate().collect();
     classes.sort_by_cached_key(|(_, class)| {
@@ -82,10 +82,10 @@ pub fn nearest(
     let related = compared.filter(|(_, _, differences)| is_related(differences, live));
     let (_, class, differences) = related.min_by_key(|(distance, ..)| *distance)?;
     let fields = differences.into_iter().map(|c| (c.kind(), c.pointer));
-    Some((class, Cause::Differs(fields.collect())))
+    Some((class, MissCause::Differs(fields.collect())))
 }
 
-fn weight(change: &Change) -> usize {
+fn weight(change: &TreeChange) -> usize {
     match (locate(&change.pointer).0, change.texts()) {
         ("method" | "operation", _) => 1000,
         ("host", _) => 20,
@@ -98,7 +98,7 @@ fn weight(change: &Change) -> usize {
 }
 
 /// Another operation, or another method on another path, explains nothing.
-fn is_related(differences: &[Change], live: &Call) -> bool {
+fn is_related(differences: &[TreeChange], live: &Call) -> bool {
     let differs = |part| differences.iter().any(|c| locate(&c.pointer).0 == part);
     let elsewhere = differs("path") && (differs("method") || differs("host"));
     !differs("operation") && (!elsewhere || !live.part("operation").is_empty())
@@ -108,9 +108,11 @@ fn is_related(differences: &[Change], live: &Call) -> bool {
 pub fn message(miss: Option<&Miss>) -> String {
     let detail = match miss.and_then(|miss| miss.nearest.as_ref()) {
         None => String::new(),
-        Some((id, Cause::Unanswered)) => format!("; the recording ends before {id} was answered"),
-        Some((id, Cause::BodyNotKept)) => format!("; the response body of {id} was not kept"),
-        Some((id, Cause::Differs(fields))) => {
+        Some((id, MissCause::Unanswered)) => {
+            format!("; the recording ends before {id} was answered")
+        }
+        Some((id, MissCause::BodyNotKept)) => format!("; the response body of {id} was not kept"),
+        Some((id, MissCause::Differs(fields))) => {
             let names = fields.iter().take(5).map(|(_, pointer)| {
                 let (part, within) = locate(pointer);
                 format!("{part} {within}").trim_end().to_owned()

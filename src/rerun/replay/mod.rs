@@ -27,9 +27,9 @@ use crate::model::traffic::{Summary, Traffic};
 use bindings::{Bindings, Pairs};
 use call::Call;
 pub use call::locate;
-use catalog::Catalog;
+use catalog::RequestCatalog;
 pub use fates::{Fate, fates};
-pub use miss::{Cause, Miss};
+pub use miss::{Miss, MissCause};
 use secrets::MaskedSteps;
 use variables::Lexicon;
 
@@ -38,7 +38,7 @@ use variables::Lexicon;
 const MISSES_EXPLAINED: usize = 100;
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct ReplayOptions {
     /// Answer a repeated read with the last answer before the next write.
     pub skip_polls: bool,
     /// Give a request that has no equal the answer of the nearest one.
@@ -60,7 +60,7 @@ pub struct Served {
 
 /// How a replay went.
 #[derive(Clone, Debug, Default)]
-pub struct Outcome {
+pub struct ReplayOutcome {
     pub answered: usize,
     pub missed: usize,
     /// How many of those that were answered got the answer to another request.
@@ -80,22 +80,22 @@ pub struct Player<T> {
     skip_polls: bool,
     lenient: bool,
     /// The class that stands in for the call with each fingerprint.
-    stand_ins: HashMap<u64, (usize, Cause)>,
+    stand_ins: HashMap<u64, (usize, MissCause)>,
     bindings: Bindings,
-    catalog: Catalog,
+    catalog: RequestCatalog,
     masked_steps: MaskedSteps,
     /// The attributes that came out masked; `None` until the tap has shown a provider call.
     masked_attributes: Option<BTreeSet<String>>,
-    outcome: Outcome,
+    outcome: ReplayOutcome,
     /// Where in `outcome.misses` the call with each fingerprint is.
     explained: HashMap<u64, usize>,
 }
 
 impl<T: Traffic> Player<T> {
-    pub fn new(traffic: T, options: &Options) -> Result<Self, regex::Error> {
+    pub fn new(traffic: T, options: &ReplayOptions) -> Result<Self, regex::Error> {
         let mut bindings = Bindings::new(Lexicon::new(&options.generated, traffic.resources())?);
         Ok(Self {
-            catalog: Catalog::new(&traffic, &mut bindings),
+            catalog: RequestCatalog::new(&traffic, &mut bindings),
             masked_steps: MaskedSteps::new(traffic.resources(), bindings.lexicon()),
             masked_attributes: None,
             traffic,
@@ -103,7 +103,7 @@ impl<T: Traffic> Player<T> {
             lenient: options.lenient,
             stand_ins: HashMap::new(),
             bindings,
-            outcome: Outcome::default(),
+            outcome: ReplayOutcome::default(),
             explained: HashMap::new(),
         })
     }
@@ -155,8 +155,8 @@ impl<T: Traffic> Player<T> {
         masked.extend(secrets::masked_attributes(live));
     }
 
-    pub fn outcome(&self) -> Outcome {
-        Outcome {
+    pub fn outcome(&self) -> ReplayOutcome {
+        ReplayOutcome {
             unplayed: self.catalog.unplayed_writes(),
             masked: (self.masked_attributes.as_ref())
                 .unwrap_or(&self.outcome.masked)
@@ -166,7 +166,7 @@ impl<T: Traffic> Player<T> {
     }
 
     /// In a lenient replay, the nearest class with the same method, and how the call differs from it.
-    fn stand_in(&mut self, live: &Call) -> Option<(usize, Pairs, Option<Cause>)> {
+    fn stand_in(&mut self, live: &Call) -> Option<(usize, Pairs, Option<MissCause>)> {
         let fingerprint = live.fingerprint();
         if self.lenient && !self.stand_ins.contains_key(&fingerprint) {
             let nearest = miss::nearest(live, &self.catalog, &self.traffic, &self.bindings)?;
@@ -202,7 +202,7 @@ impl<T: Traffic> Player<T> {
         &mut self,
         request: &Request,
         live: &Call,
-        unanswered: Option<(ExchangeId, Cause)>,
+        unanswered: Option<(ExchangeId, MissCause)>,
     ) -> Served {
         self.outcome.missed += 1;
         let miss = self.list(request, live, unanswered, false);
@@ -214,7 +214,7 @@ impl<T: Traffic> Player<T> {
         &mut self,
         request: &Request,
         live: &Call,
-        nearest: Option<(ExchangeId, Cause)>,
+        nearest: Option<(ExchangeId, MissCause)>,
         is_answered: bool,
     ) -> Option<&Miss> {
         let misses = &mut self.outcome.misses;

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::bindings::Bindings;
 use super::call::{Call, listed};
-use super::{Cause, Served};
+use super::{MissCause, Served};
 use crate::model::exchange::{Exchange, Flaw, Headers, Payload, Request, Response};
 use crate::wire::body::{self, Format, checksum};
 
@@ -14,18 +14,22 @@ const MISS_STATUS: u16 = 422;
 const MISS_CODE: &str = "TfwireReplayMiss";
 
 /// A recorded exchange's ending, with this run's values in it.
-pub fn replayed(recorded: &Exchange, live: &Request, bindings: &Bindings) -> Result<Served, Cause> {
+pub fn replayed(
+    recorded: &Exchange,
+    live: &Request,
+    bindings: &Bindings,
+) -> Result<Served, MissCause> {
     let failed = recorded.failure.as_ref().map(|failure| failure.time);
     let response = recorded.response.as_ref();
     let ended = failed
         .or(response.map(|r| r.time))
-        .ok_or(Cause::Unanswered)?;
+        .ok_or(MissCause::Unanswered)?;
     let lacks_body = |response: &Response| {
         let lost = [Flaw::Pending, Flaw::Truncated, Flaw::Omitted];
         response.status / 100 == 2 && response.body.flaw.is_some_and(|f| lost.contains(&f))
     };
     if failed.is_none() && response.is_some_and(lacks_body) {
-        return Err(Cause::BodyNotKept);
+        return Err(MissCause::BodyNotKept);
     }
     Ok(Served {
         response: response.map(|response| renewed(response, live, bindings, failed.is_some())),

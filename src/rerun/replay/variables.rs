@@ -20,7 +20,7 @@ pub const TEST_SUFFIX: &str = r"[-_][0-9]{15,19}(?-u:\b)";
 const DRAWN: [&str; 6] = ["b64_std", "b64_url", "dec", "hex", "id", "result"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum VariableKind {
     /// Any text may stand for it: a masked secret, or what the random provider drew.
     Opaque,
     /// Made up by the client, as its shape shows.
@@ -79,13 +79,13 @@ impl Lexicon {
         mask::has_placeholder(text) || self.find(text).any(|v| self.drawn.contains(v.as_str()))
     }
 
-    pub fn kind(&self, variable: &str) -> Kind {
+    pub fn kind(&self, variable: &str) -> VariableKind {
         if mask::has_placeholder(variable) || self.drawn.contains(variable) {
-            Kind::Opaque
+            VariableKind::Opaque
         } else if self.uuid.is_match(variable) {
-            Kind::Uuid
+            VariableKind::Uuid
         } else {
-            Kind::Generated
+            VariableKind::Generated
         }
     }
 }

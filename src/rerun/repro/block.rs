@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::model::resource::{Attribute, META_ARGUMENTS, Values};
+use crate::model::resource::{AttributeSchema, META_ARGUMENTS, Values};
 use crate::wire::body::pointer;
 
 /// Stands for a value that was not known yet, as this is until its resource is applied.
@@ -20,7 +20,7 @@ pub struct Block {
 
 impl Block {
     /// `schema` tells attributes from nested blocks. Without one, a list of objects is taken for blocks.
-    pub fn of_values(values: &Values, schema: &[Attribute]) -> Self {
+    pub fn of_values(values: &Values, schema: &[AttributeSchema]) -> Self {
         Self::of_object(&values.value, "", "", values, schema)
     }
 
@@ -29,7 +29,7 @@ impl Block {
         at: &str,
         path: &str,
         marks: &Values,
-        schema: &[Attribute],
+        schema: &[AttributeSchema],
     ) -> Self {
         let mut block = Self::default();
         for (name, value) in object.as_object().into_iter().flatten() {
@@ -158,7 +158,7 @@ mod tests {
     #[test]
     fn a_listed_block_is_written_as_a_block_and_a_nested_attribute_as_an_argument() {
         let values = json!({"value": {"rule": [{"port": 1}], "disks": [{"size": 2}]}});
-        let schema: Vec<Attribute> = from_value(json!([
+        let schema: Vec<AttributeSchema> = from_value(json!([
             {"path": "disks", "type": ["list"], "optional": true},
             {"path": "rule", "type": ["list"]},
         ]))

@@ -13,13 +13,13 @@ use crate::wire::operation::{self, Effect};
 /// A shorter name would turn up by chance.
 const SHORTEST_NAME: usize = 3;
 
-pub struct Excerpt<'a> {
+pub struct RecordingExcerpt<'a> {
     /// The chosen calls, after those that configured their providers.
     pub calls: Vec<&'a ResourceChange>,
     pub exchanges: BTreeSet<ExchangeId>,
 }
 
-impl<'a> Excerpt<'a> {
+impl<'a> RecordingExcerpt<'a> {
     /// A provider logs in and looks things up once, during whichever resource's call comes first.
     /// So beside the exchanges of the `chosen` calls, this keeps all that their provider asked
     /// earlier and that is not about another resource.

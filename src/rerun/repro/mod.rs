@@ -16,9 +16,9 @@ use crate::model::exchange::Timestamp;
 use crate::model::resource::{Action, Mode, Phase, Provider, ResourceChange, Values};
 use crate::model::traffic::Traffic;
 use block::{Block, UNKNOWN, is_identifier, quoted};
-pub use excerpt::Excerpt;
+pub use excerpt::RecordingExcerpt;
+pub use provider::ProviderSettings;
 use provider::Requests;
-pub use provider::Settings;
 
 /// What a reproduction is made from. All of it is masked.
 pub struct Material<'a> {
@@ -27,7 +27,7 @@ pub struct Material<'a> {
     pub changes: &'a [ResourceChange],
     pub providers: &'a [Provider],
     /// The user's blocks for the provider with this source address.
-    pub settings: &'a dyn Fn(&str) -> Vec<Settings>,
+    pub settings: &'a dyn Fn(&str) -> Vec<ProviderSettings>,
 }
 
 pub struct Reproduction {
@@ -63,7 +63,8 @@ impl Reproduction {
             subjects.push(subject);
         }
         let chosen = Vec::from_iter(subjects.iter().flat_map(|subject| &subject.calls).copied());
-        let excerpt = Excerpt::new(&chosen, material.changes, material.traffic, material.report);
+        let excerpt =
+            RecordingExcerpt::new(&chosen, material.changes, material.traffic, material.report);
         let mut calls = Vec::from_iter(excerpt.calls.iter().map(|&call| {
             let is_own =
                 |subject: &&Subject| subject.calls.iter().any(|own| std::ptr::eq(*own, call));
@@ -272,7 +273,7 @@ fn flat_name(change: &ResourceChange) -> String {
 struct ProviderBlocks {
     provider: Provider,
     name: String,
-    written: Vec<Settings>,
+    written: Vec<ProviderSettings>,
     blocks: Vec<Block>,
 }
 
@@ -295,7 +296,12 @@ impl ProviderBlocks {
     }
 
     /// Adds the block that the resource needs, and returns the reference to it unless that is implied.
-    fn add(&mut self, subject: &Subject, excerpt: &Excerpt, material: &Material) -> Option<String> {
+    fn add(
+        &mut self,
+        subject: &Subject,
+        excerpt: &RecordingExcerpt,
+        material: &Material,
+    ) -> Option<String> {
         let instances = Vec::from_iter(
             subject
                 .calls

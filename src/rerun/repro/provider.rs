@@ -27,9 +27,9 @@ const LOCAL: &str = "ca cert certificate credentials exec file files path paths 
 /// A provider block as the user wrote it. A value that is sensitive, or that only Terraform could
 /// work out, is null.
 #[derive(Clone, Debug, Default)]
-pub struct Settings {
+pub struct ProviderSettings {
     pub arguments: Vec<(String, Value)>,
-    pub blocks: Vec<(String, Settings)>,
+    pub blocks: Vec<(String, ProviderSettings)>,
 }
 
 /// The masked requests that were made under one provider block.
@@ -73,7 +73,7 @@ impl Requests {
     }
 
     /// The recording does not say which alias a call went to, but its requests show that one's settings.
-    pub fn likeliest<'a>(&self, blocks: &'a [Settings]) -> Option<&'a Settings> {
+    pub fn likeliest<'a>(&self, blocks: &'a [ProviderSettings]) -> Option<&'a ProviderSettings> {
         blocks.iter().rev().max_by_key(|block| {
             let texts = block
                 .arguments
@@ -93,7 +93,7 @@ fn signed_region(authorization: &str) -> Option<String> {
     scope.rsplit('/').nth(1).map(str::to_owned)
 }
 
-impl Settings {
+impl ProviderSettings {
     fn has(&self, name: &str) -> bool {
         self.arguments.iter().any(|(own, _)| own == name)
     }

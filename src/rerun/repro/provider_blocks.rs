@@ -4,12 +4,12 @@ use std::path::Path;
 
 use hcl_edit::structure::Body;
 
-use crate::rerun::repro::Settings;
+use crate::rerun::repro::ProviderSettings;
 use crate::terraform::sensitive;
 use crate::terraform::workspace::{Module, Workspace};
 
 /// Those of the provider with this source address. A file that cannot be read has none.
-pub fn read(root: &Path, source: &str) -> Vec<Settings> {
+pub fn read(root: &Path, source: &str) -> Vec<ProviderSettings> {
     let module = Workspace::at(root).root_module();
     let name = local_name(&module, source).unwrap_or(source.rsplit('/').next().unwrap_or_default());
     let blocks = module.blocks("provider").map(|(_, block)| block);
@@ -32,12 +32,12 @@ fn local_name<'a>(module: &'a Module, source: &str) -> Option<&'a str> {
     Some(entry?.key.as_str())
 }
 
-fn settings(root: &Path, body: &Body) -> Settings {
+fn settings(root: &Path, body: &Body) -> ProviderSettings {
     let expressions = Vec::from_iter(body.attributes().map(|own| own.value.clone()));
     let values = sensitive::public_values(root, &expressions);
     let names = body.attributes().map(|own| own.key.as_str().to_owned());
     let nested = body.blocks().filter(|block| block.labels.is_empty());
-    Settings {
+    ProviderSettings {
         arguments: names.zip(values).collect(),
         blocks: nested
             .map(|block| (block.ident.as_str().to_owned(), settings(root, &block.body)))

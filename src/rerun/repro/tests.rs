@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::block::literal;
 use super::*;
-use crate::model::resource::Attribute;
+use crate::model::resource::AttributeSchema;
 use crate::model::traffic::Transcript;
 
 #[test]
@@ -23,9 +23,9 @@ fn the_schema_tells_blocks_from_attributes_and_no_name_becomes_code() {
         unknown: ["/size".to_owned()].into(),
         ..Values::default()
     };
-    let schema = ["size", "rules", "disk.gb", "timeouts.create"].map(|path| Attribute {
+    let schema = ["size", "rules", "disk.gb", "timeouts.create"].map(|path| AttributeSchema {
         path: path.into(),
-        ..Attribute::default()
+        ..AttributeSchema::default()
     });
     let expected = r#"r {
   size  = terraform_data.unknown.output
@@ -50,9 +50,9 @@ fn a_provider_block_keeps_only_what_the_requests_show_and_gains_what_the_environ
     let traffic =
         Transcript::default().call("GET https://api.test:8200/v1/eu-west/disks", "", 200, "{}");
     let requests = Requests::new(traffic.exchanges());
-    let settings = |written: Value| Settings {
+    let settings = |written: Value| ProviderSettings {
         arguments: written.as_object().cloned().unwrap().into_iter().collect(),
-        ..Settings::default()
+        ..ProviderSettings::default()
     };
     let blocks = [
         settings(json!({"zone": "us-east"})),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Document, Tone};
 use crate::model::exchange::{Exchange, Side};
 use crate::wire::body;
-use crate::wire::tree_diff::{self, Change, Kind};
+use crate::wire::tree_diff::{self, ChangeKind, TreeChange};
 use crate::wire::value::quote;
 
 pub fn comparison(old: &Exchange, new: &Exchange) -> Document {
@@ -38,11 +38,11 @@ pub fn comparison(old: &Exchange, new: &Exchange) -> Document {
 }
 
 /// Writes one difference on the document's current line.
-pub fn change(document: &mut Document, kind: Kind, place: &str, change: &Change) {
+pub fn change(document: &mut Document, kind: ChangeKind, place: &str, change: &TreeChange) {
     let tone = match kind {
-        Kind::Added => Tone::Good,
-        Kind::Gone => Tone::Bad,
-        Kind::Changed | Kind::Retyped => Tone::Caution,
+        ChangeKind::Added => Tone::Good,
+        ChangeKind::Gone => Tone::Bad,
+        ChangeKind::Changed | ChangeKind::Retyped => Tone::Caution,
     };
     let values: Vec<_> = match change.texts() {
         Some((old, new)) => from_difference(old, new)

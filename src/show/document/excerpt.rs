@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::text::printable;
 use crate::diagnosis::finding::Place;
 use crate::model::exchange::Exchange;
-use crate::wire::body::outline::{self, Line, Token};
+use crate::wire::body::outline::{self, OutlineLine, Token};
 use crate::wire::body::{self, pointer};
 
 const CONTEXT_LINES: usize = 2;
@@ -60,7 +60,7 @@ fn around(value: &Value, target: &str) -> Excerpt {
         .position(|line| line.pointer == present)
         .unwrap_or(0);
     let missing = pointer::segments(&target[present.len()..]).next();
-    let shown = |index: usize, line: &Line| {
+    let shown = |index: usize, line: &OutlineLine| {
         let is_parent = present
             .strip_prefix(&line.pointer)
             .is_some_and(|rest| rest.starts_with('/'));
@@ -95,7 +95,7 @@ fn around(value: &Value, target: &str) -> Excerpt {
     excerpt
 }
 
-fn render(line: &Line) -> String {
+fn render(line: &OutlineLine) -> String {
     let key = line
         .key
         .map(|key| format!("{}: ", Value::from(key)))

@@ -22,12 +22,12 @@ pub struct Document {
     /// The line on which each place is marked.
     pub anchors: Vec<(Place, usize)>,
     /// The lines that lead to an exchange, in ascending order.
-    pub links: Vec<(usize, Link)>,
+    pub links: Vec<(usize, ExchangeLink)>,
 }
 
 /// An exchange, and the place in it to look at.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Link {
+pub struct ExchangeLink {
     pub exchange: ExchangeId,
     pub place: Option<Place>,
 }
@@ -92,7 +92,7 @@ impl Document {
     pub fn link(&mut self, exchange: ExchangeId, place: Option<&Place>) -> &mut Self {
         let place = place.cloned();
         self.links
-            .push((self.last_line(), Link { exchange, place }));
+            .push((self.last_line(), ExchangeLink { exchange, place }));
         self
     }
 
@@ -129,7 +129,7 @@ impl Document {
         }
     }
 
-    pub fn link_on(&self, line: usize) -> Option<&Link> {
+    pub fn link_on(&self, line: usize) -> Option<&ExchangeLink> {
         let at = self.links.binary_search_by_key(&line, |(own, _)| *own);
         Some(&self.links[at.ok()?].1)
     }

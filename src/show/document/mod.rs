@@ -17,7 +17,7 @@ mod tree;
 
 pub use comparison::{change, comparison};
 pub use finding::{coverage, finding, findings};
-pub use lines::{Document, Link};
+pub use lines::{Document, ExchangeLink};
 pub use message::{Annotation, annotations, message};
 pub use resource::{resource, resource_exchanges, resource_time, time_split, unexplained_error};
 pub use timing::timing;

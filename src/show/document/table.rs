@@ -12,7 +12,7 @@ const FIRST_TITLE: &str = "attribute";
 const GAP: &str = "  ";
 pub const CHANGE_LEGEND: &str = "≠ marks the step at which a value changed";
 
-pub struct Row<'a> {
+pub struct AttributeLine<'a> {
     pub attribute: &'a str,
     /// One for each of `Step::ALL`.
     pub cells: Vec<(Tone, String)>,
@@ -20,7 +20,7 @@ pub struct Row<'a> {
 }
 
 /// Those whose value changed come first, then what was configured, sent, returned or only stored.
-pub fn rows<'a>(activity: &Activity, report: &'a Report) -> Vec<Row<'a>> {
+pub fn rows<'a>(activity: &Activity, report: &'a Report) -> Vec<AttributeLine<'a>> {
     let resource = activity.resource.and_then(|at| report.resources.get(at));
     let attributes = resource.into_iter().flat_map(|found| &found.attributes);
     let mut attributes: Vec<_> = attributes.collect();
@@ -30,7 +30,7 @@ pub fn rows<'a>(activity: &Activity, report: &'a Report) -> Vec<Row<'a>> {
     rows
 }
 
-fn row(row: &AttributeRow) -> Row<'_> {
+fn row(row: &AttributeRow) -> AttributeLine<'_> {
     let cell = |(step, value): (&Step, &Option<String>)| match value.as_deref() {
         value if row.broken == Some(*step) => (
             Tone::Finding(Severity::Error),
@@ -39,7 +39,7 @@ fn row(row: &AttributeRow) -> Row<'_> {
         Some(value) => (Tone::Plain, value.to_owned()),
         None => (Tone::Faint, "-".to_owned()),
     };
-    Row {
+    AttributeLine {
         attribute: &row.attribute,
         cells: Step::ALL.iter().zip(&row.values).map(cell).collect(),
         has_change: row.broken.is_some(),
@@ -50,14 +50,14 @@ pub fn titles() -> impl Iterator<Item = &'static str> {
     std::iter::once(FIRST_TITLE).chain(Step::ALL.iter().map(|step| step.name()))
 }
 
-pub fn document(rows: &[Row], width: usize) -> Document {
+pub fn document(rows: &[AttributeLine], width: usize) -> Document {
     let mut document = Document::default();
     add(&mut document, rows, width);
     document
 }
 
 /// What had to be cut stands whole in folded lines under its row.
-pub(super) fn add(document: &mut Document, rows: &[Row], width: usize) {
+pub(super) fn add(document: &mut Document, rows: &[AttributeLine], width: usize) {
     let mut wanted: Vec<_> = titles().map(str::len).collect();
     for row in rows {
         let texts = std::iter::once(row.attribute).chain(row.cells.iter().map(|cell| &*cell.1));

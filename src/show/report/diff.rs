@@ -7,7 +7,7 @@ use crate::model::traffic::{Summary, Traffic};
 use crate::rerun::replay::locate;
 use crate::rerun::replay::runs::{Difference, Owners};
 use crate::show::document::{self, Document, Tone, text};
-use crate::wire::tree_diff::Change;
+use crate::wire::tree_diff::TreeChange;
 
 pub struct Runs<'a> {
     pub old: &'a dyn Traffic,
@@ -80,7 +80,7 @@ impl Runs<'_> {
                 "new_exchange": difference.new,
                 "side": null, "part": null, "pointer": null, "old": null, "new": null,
             });
-            let of_field = |(side, change): &(Side, Change)| {
+            let of_field = |(side, change): &(Side, TreeChange)| {
                 let ((part, pointer), mut entry) = (locate(&change.pointer), call.clone());
                 let own = [
                     ("kind", json!(change.kind())),
@@ -135,7 +135,7 @@ fn side_name(side: Side) -> &'static str {
 }
 
 /// Such as `body /spec/size`.
-pub fn place(change: &Change) -> String {
+pub fn place(change: &TreeChange) -> String {
     let (part, within) = locate(&change.pointer);
     format!("{part} {within}").trim_end().to_owned()
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use indexmap::IndexSet;
 
-use crate::diagnosis::finding::{Correction, Edit, Finding};
+use crate::diagnosis::finding::{Correction, Finding, RequestCorrection};
 use crate::model::traffic::{Summary, Traffic};
 use crate::recording::filter::{Context, Filter};
 use crate::show::document::text::printable;
@@ -56,7 +56,7 @@ fn string(text: &str) -> toml::Value {
     text.into()
 }
 
-fn action(edit: &Edit) -> String {
+fn action(edit: &RequestCorrection) -> String {
     let at = string(&edit.pointer);
     match &edit.correction {
         Correction::Rename(name) => format!("rename = {{ {at} = {} }}", string(name)),
@@ -69,7 +69,11 @@ fn action(edit: &Edit) -> String {
 }
 
 /// With whether it also matches a recorded request that the finding is not about.
-fn filter(edit: &Edit, finding: &Finding, traffic: &dyn Traffic) -> Option<(String, bool)> {
+fn filter(
+    edit: &RequestCorrection,
+    finding: &Finding,
+    traffic: &dyn Traffic,
+) -> Option<(String, bool)> {
     let own = traffic.summary(edit.exchange)?;
     let path = own.operation.as_deref().unwrap_or(own.url.path());
     let segments = path

@@ -4,14 +4,14 @@ use super::diff::place;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::rules::breach::Breach;
 use crate::model::traffic::Traffic;
-use crate::rerun::replay::{Cause, Fate, Miss, Outcome, locate};
+use crate::rerun::replay::{Fate, Miss, MissCause, ReplayOutcome, locate};
 use crate::show::document::{self, Document, Tone, text};
 use crate::wire::value::quote;
 
 const MAX_LISTED: usize = 20;
 
 /// Values are taken from `live`, the new recording, where they are masked.
-pub fn page(outcome: &Outcome, recorded: &dyn Traffic, live: &dyn Traffic) -> Document {
+pub fn page(outcome: &ReplayOutcome, recorded: &dyn Traffic, live: &dyn Traffic) -> Document {
     let mut document = Document::default();
     outcome
         .misses
@@ -163,11 +163,11 @@ fn add_miss(document: &mut Document, miss: &Miss, recorded: &dyn Traffic, live: 
     document.add(
         Tone::Plain,
         match cause {
-            Cause::Differs(_) => {
+            MissCause::Differs(_) => {
                 format!("The nearest recorded request, {id}, whose answer --lenient would give, differs (recorded → now):")
             }
-            Cause::Unanswered => format!("The recording ends before {id} was answered."),
-            Cause::BodyNotKept => format!("The response body of {id} was not kept."),
+            MissCause::Unanswered => format!("The recording ends before {id} was answered."),
+            MissCause::BodyNotKept => format!("The response body of {id} was not kept."),
         },
     );
     if let Some((then, now)) = recorded.exchange(*id).zip(live.exchange(miss.request)) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use ratatui::layout::Rect;
 
 use super::console::Console;
-use super::detail::{Detail, Subject, Tab};
+use super::detail::{Detail, DetailSubject, Tab};
 use super::findings::Findings;
 use super::list::List;
 use super::pager::Pager;
@@ -32,7 +32,7 @@ pub struct App {
     pub revision: u64,
     readable: bool,
     notices_seen: usize,
-    pub source: Source,
+    pub source: TrafficSource,
     pub findings: Findings,
     /// Whether a report has arrived.
     pub checked: bool,
@@ -66,10 +66,10 @@ pub struct App {
     /// Shown until the next key.
     pub flash: Option<(Tone, String)>,
     /// What the last picture put where, for the mouse. Later entries lie on top.
-    pub targets: Vec<(Rect, Target)>,
+    pub targets: Vec<(Rect, ClickTarget)>,
 }
 
-pub enum Source {
+pub enum TrafficSource {
     File,
     Proxy {
         instructions: Vec<String>,
@@ -106,7 +106,7 @@ pub enum Overlay {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Target {
+pub enum ClickTarget {
     /// A pane with its border.
     Frame(Pane),
     /// A pane's rows.
@@ -118,16 +118,16 @@ pub enum Target {
 
 /// What only the event loop can do.
 #[derive(Debug, PartialEq)]
-pub enum Effect {
+pub enum LoopEffect {
     Copy(String),
     Repaint,
     Quit,
 }
 
 impl App {
-    pub fn new(recording: Recording, source: Source) -> Self {
+    pub fn new(recording: Recording, source: TrafficSource) -> Self {
         let starts_from_resources =
-            matches!(source, Source::File) && !recording.resources().is_empty();
+            matches!(source, TrafficSource::File) && !recording.resources().is_empty();
         let mut app = Self {
             revision: 0,
             readable: true,
@@ -143,7 +143,7 @@ impl App {
             origin: None,
             steered: false,
             focus: match source {
-                Source::Command(_) => Pane::Source,
+                TrafficSource::Command(_) => Pane::Source,
                 _ => Pane::List,
             },
             zoomed: false,
@@ -213,9 +213,9 @@ impl App {
     /// Whether the checks may take the traffic so far for all there is.
     pub fn has_ended(&self, now: Timestamp) -> bool {
         match &self.source {
-            Source::Command(console) => !console.is_running(),
-            Source::Demo { finished, .. } => finished.load(Ordering::Acquire),
-            Source::File | Source::Proxy { .. } => {
+            TrafficSource::Command(console) => !console.is_running(),
+            TrafficSource::Demo { finished, .. } => finished.load(Ordering::Acquire),
+            TrafficSource::File | TrafficSource::Proxy { .. } => {
                 let latest = self.recording.summaries().iter().rev().take(1000);
                 let requests = latest.filter(|s| s.ended.is_none()).map(|s| s.started);
                 let calls = self.recording.calls_in_flight().iter();
@@ -244,15 +244,15 @@ impl App {
         self.renew_overview(labels);
 
         let just_ended = match self.source {
-            Source::File => !self.checked && self.findings.ended,
-            Source::Proxy { .. } => false,
+            TrafficSource::File => !self.checked && self.findings.ended,
+            TrafficSource::Proxy { .. } => false,
             _ => self.findings.ended && !earlier.ended,
         };
         self.checked = true;
         if !self.steered && self.overlay.is_none() {
             // The demo is there to show a field on the wire.
             let has_resources =
-                self.resources.total > 0 && !matches!(self.source, Source::Demo { .. });
+                self.resources.total > 0 && !matches!(self.source, TrafficSource::Demo { .. });
             if has_resources {
                 self.view = View::Resources;
             } else if self.evidence.is_none() {
@@ -341,19 +341,21 @@ impl App {
     }
 
     /// What the detail pane is about.
-    pub fn subject(&self) -> Subject {
+    pub fn subject(&self) -> DetailSubject {
         let selected = self.list(self.view).and_then(List::selected);
         match (self.view, selected) {
             (View::Exchanges, _) => match (self.comparing, self.rows.selected()) {
-                (Some(pair), _) => Subject::Comparison(pair),
-                (None, Some(id)) => Subject::Exchange(id, self.shown_tab(), self.raw),
-                (None, None) => Subject::Nothing,
+                (Some(pair), _) => DetailSubject::Comparison(pair),
+                (None, Some(id)) => DetailSubject::Exchange(id, self.shown_tab(), self.raw),
+                (None, None) => DetailSubject::Nothing,
             },
-            (_, None) => Subject::Nothing,
-            (View::Findings, Some(at)) if at < self.findings.all().len() => Subject::Finding(at),
-            (View::Findings, _) => Subject::Coverage,
-            (View::Resources, Some(at)) => Subject::Resource(at),
-            (View::Timeline, Some(at)) => Subject::Time(at),
+            (_, None) => DetailSubject::Nothing,
+            (View::Findings, Some(at)) if at < self.findings.all().len() => {
+                DetailSubject::Finding(at)
+            }
+            (View::Findings, _) => DetailSubject::Coverage,
+            (View::Resources, Some(at)) => DetailSubject::Resource(at),
+            (View::Timeline, Some(at)) => DetailSubject::Time(at),
         }
     }
 
@@ -374,13 +376,16 @@ impl App {
 
     pub fn running_console(&mut self) -> Option<&mut Console> {
         match &mut self.source {
-            Source::Command(console) if console.is_running() => Some(console),
+            TrafficSource::Command(console) if console.is_running() => Some(console),
             _ => None,
         }
     }
 
     pub fn has_source_pane(&self) -> bool {
-        matches!(self.source, Source::Command(_) | Source::Demo { .. })
+        matches!(
+            self.source,
+            TrafficSource::Command(_) | TrafficSource::Demo { .. }
+        )
     }
 
     /// Whether there is anything to show beside the list.

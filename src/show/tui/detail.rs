@@ -53,7 +53,7 @@ impl Tab {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Subject {
+pub enum DetailSubject {
     #[default]
     Nothing,
     /// With whether its bodies are raw.
@@ -69,7 +69,7 @@ pub enum Subject {
 /// All that a page depends on.
 #[derive(Clone, Default, PartialEq)]
 struct Edition {
-    subject: Subject,
+    subject: DetailSubject,
     summaries: Vec<Summary>,
     annotations: Vec<Annotation>,
     /// Left at zero for pages that are costly to write and do not depend on them.
@@ -103,7 +103,7 @@ impl Detail {
 
     pub fn show(
         &mut self,
-        subject: Subject,
+        subject: DetailSubject,
         traffic: &dyn Traffic,
         found: &Findings,
     ) -> &mut Pager {
@@ -125,20 +125,27 @@ impl Detail {
         &mut self.pager
     }
 
-    fn edition_of(&self, subject: Subject, traffic: &dyn Traffic, found: &Findings) -> Edition {
+    fn edition_of(
+        &self,
+        subject: DetailSubject,
+        traffic: &dyn Traffic,
+        found: &Findings,
+    ) -> Edition {
         let mut edition = Edition {
             subject,
             ..Edition::default()
         };
         let summary = |id: &ExchangeId| traffic.summary(*id).cloned();
         match subject {
-            Subject::Exchange(id, tab, _) if tab != Tab::Findings => {
+            DetailSubject::Exchange(id, tab, _) if tab != Tab::Findings => {
                 edition.summaries.extend(summary(&id));
                 edition.annotations = document::annotations(found.citing(id), id);
                 let annotations = &mut edition.annotations;
                 annotations.retain(|annotation| Tab::showing(&annotation.place) == tab);
             }
-            Subject::Comparison(pair) => edition.summaries.extend(pair.iter().filter_map(summary)),
+            DetailSubject::Comparison(pair) => {
+                edition.summaries.extend(pair.iter().filter_map(summary))
+            }
             _ => (edition.reports, edition.width) = (self.reports, self.size.0),
         }
         edition
@@ -146,21 +153,21 @@ impl Detail {
 
     fn write(&mut self, edition: Edition, traffic: &dyn Traffic, found: &Findings) {
         let document = match edition.subject {
-            Subject::Nothing => Document::default(),
-            Subject::Exchange(id, Tab::Findings, _) => {
+            DetailSubject::Nothing => Document::default(),
+            DetailSubject::Exchange(id, Tab::Findings, _) => {
                 document::findings(found.citing(id), traffic)
             }
-            Subject::Finding(index) => document::findings(found.all().get(index), traffic),
-            Subject::Coverage => document::coverage(&found.report, traffic.notices()),
-            Subject::Resource(index) => document::resource(
+            DetailSubject::Finding(index) => document::findings(found.all().get(index), traffic),
+            DetailSubject::Coverage => document::coverage(&found.report, traffic.notices()),
+            DetailSubject::Resource(index) => document::resource(
                 &found.overview.activities[index],
                 found.of(traffic),
                 edition.width,
             ),
-            Subject::Time(index) => {
+            DetailSubject::Time(index) => {
                 document::resource_time(&found.overview.activities[index], found.of(traffic))
             }
-            Subject::Exchange(..) | Subject::Comparison(_) => {
+            DetailSubject::Exchange(..) | DetailSubject::Comparison(_) => {
                 return self.write_traffic(edition, traffic);
             }
         };
@@ -183,7 +190,7 @@ impl Detail {
             (edition.subject, edition.annotations.clone(), self.size);
         let write = move || {
             let document = match (subject, &exchanges[..]) {
-                (Subject::Exchange(_, tab, raw), [exchange]) => match tab.side() {
+                (DetailSubject::Exchange(_, tab, raw), [exchange]) => match tab.side() {
                     Some(side) => document::message(exchange, side, &annotations, raw),
                     None => document::timing(exchange),
                 },
@@ -200,7 +207,7 @@ impl Detail {
             .get_or_insert_with(|| (edition, thread::spawn(write)));
     }
 
-    fn await_draft(&mut self, subject: Subject) {
+    fn await_draft(&mut self, subject: DetailSubject) {
         if self.edition.subject != subject {
             let waiting = document::remark(Tone::Faint, "Decoding…");
             self.install(Edition::default(), Pager::new(waiting));

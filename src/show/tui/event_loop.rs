@@ -8,10 +8,10 @@ use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::Event;
 use crossterm::execute;
 
-use super::app::{App, Effect, Source};
+use super::app::{App, LoopEffect, TrafficSource};
 use super::console::Console;
 use super::screen::{RawMode, Screen};
-use super::workers::{Checks, Message};
+use super::workers::{Checks, LoopMessage};
 use super::{theme, view};
 
 /// How often the recording is looked at.
@@ -23,7 +23,7 @@ const FRAME: Duration = Duration::from_millis(16);
 pub fn interact(
     app: &mut App,
     checks: &mut Checks,
-    messages: &Receiver<Message>,
+    messages: &Receiver<LoopMessage>,
 ) -> io::Result<()> {
     let mut screen = Screen::enter()?;
     let colourless = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
@@ -46,11 +46,11 @@ pub fn interact(
         while let Ok(message) = messages.recv_timeout(wait) {
             changed = true;
             match receive(app, checks, message) {
-                Some(Effect::Quit) => return Ok(()),
-                Some(Effect::Copy(text)) => {
+                Some(LoopEffect::Quit) => return Ok(()),
+                Some(LoopEffect::Copy(text)) => {
                     execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?;
                 }
-                Some(Effect::Repaint) => {
+                Some(LoopEffect::Repaint) => {
                     let area = screen.terminal.size()?.into();
                     screen.terminal.resize(area)?;
                 }
@@ -64,11 +64,11 @@ pub fn interact(
     }
 }
 
-fn receive(app: &mut App, checks: &mut Checks, message: Message) -> Option<Effect> {
+fn receive(app: &mut App, checks: &mut Checks, message: LoopMessage) -> Option<LoopEffect> {
     match message {
-        Message::Terminal(event) => return app.handle(event),
-        Message::Output => {}
-        Message::Checked(findings) => {
+        LoopMessage::Terminal(event) => return app.handle(event),
+        LoopMessage::Output => {}
+        LoopMessage::Checked(findings) => {
             checks.answered();
             match findings {
                 Some(findings) => app.adopt(*findings),
@@ -76,17 +76,17 @@ fn receive(app: &mut App, checks: &mut Checks, message: Message) -> Option<Effec
             }
         }
         signal => {
-            if let Source::Command(console) = &mut app.source {
+            if let TrafficSource::Command(console) = &mut app.source {
                 pass_on(console, signal);
             }
-            return Some(Effect::Quit);
+            return Some(LoopEffect::Quit);
         }
     }
     None
 }
 
 /// Prints the command's output on the normal screen, and stays its terminal until it ends.
-pub fn finish_plainly(console: &mut Console, messages: &Receiver<Message>) -> u8 {
+pub fn finish_plainly(console: &mut Console, messages: &Receiver<LoopMessage>) -> u8 {
     let _raw = RawMode::enter();
     let (mut out, mut printed) = (io::stdout(), 0);
     let mut at_line_start = true;
@@ -110,13 +110,13 @@ pub fn finish_plainly(console: &mut Console, messages: &Receiver<Message>) -> u8
     }
 }
 
-fn pass_on(console: &mut Console, message: Message) {
+fn pass_on(console: &mut Console, message: LoopMessage) {
     match message {
-        Message::Terminal(Event::Key(key)) => console.press(key),
-        Message::Terminal(Event::Resize(columns, rows)) => console.pty.resize(rows, columns),
-        Message::Interrupt => console.pty.interrupt(),
+        LoopMessage::Terminal(Event::Key(key)) => console.press(key),
+        LoopMessage::Terminal(Event::Resize(columns, rows)) => console.pty.resize(rows, columns),
+        LoopMessage::Interrupt => console.pty.interrupt(),
         #[cfg(unix)]
-        Message::Terminate => console.pty.terminate(),
+        LoopMessage::Terminate => console.pty.terminate(),
         _ => {}
     }
 }

@@ -3,15 +3,15 @@
 use crossterm::event::{Event, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::app::{App, Effect, Overlay, Pane, Target, View};
-use super::keymap::{self, Action};
-use super::prompt::{Prompt, Purpose};
+use super::app::{App, ClickTarget, LoopEffect, Overlay, Pane, View};
+use super::keymap::{self, KeyAction};
+use super::prompt::{Prompt, PromptPurpose};
 use crate::recording::filter::Filter;
 
 const WHEEL_ROWS: isize = 3;
 
 impl App {
-    pub fn handle(&mut self, event: Event) -> Option<Effect> {
+    pub fn handle(&mut self, event: Event) -> Option<LoopEffect> {
         match event {
             Event::Key(key) => return self.press(key),
             Event::Mouse(mouse) => self.point(mouse),
@@ -21,7 +21,7 @@ impl App {
         None
     }
 
-    fn press(&mut self, key: KeyEvent) -> Option<Effect> {
+    fn press(&mut self, key: KeyEvent) -> Option<LoopEffect> {
         self.flash = None;
         let (name, action) = (keymap::name(key), keymap::action(key));
         match self.overlay.take() {
@@ -44,7 +44,7 @@ impl App {
         None
     }
 
-    fn confirm_quit(&mut self, key: Option<&str>) -> Option<Effect> {
+    fn confirm_quit(&mut self, key: Option<&str>) -> Option<LoopEffect> {
         match key? {
             "i" => self
                 .running_console()
@@ -53,7 +53,7 @@ impl App {
             "l" => {}
             _ => return None,
         }
-        Some(Effect::Quit)
+        Some(LoopEffect::Quit)
     }
 
     fn type_into(&mut self, mut prompt: Prompt, key: KeyEvent) {
@@ -62,7 +62,7 @@ impl App {
             (Some("Esc" | "^c"), Purpose::Filter(earlier)) => self.filter_by(earlier),
             (Some("Esc" | "^c"), _) => Ok(()),
             (Some("Enter"), Purpose::Filter(_)) => self.filter_by(&text),
-            (Some("Enter"), Purpose::Save(content)) => self.save(&text, content),
+            (Some("Enter"), PromptPurpose::Save(content)) => self.save(&text, content),
             (Some("Enter"), Purpose::Search) if text.is_empty() || self.page().find(&text) => {
                 self.page().search.take_if(|_| text.is_empty());
                 Ok(())
@@ -154,16 +154,18 @@ impl App {
         };
         self.steered |= !matches!(
             target,
-            Target::Frame(Pane::Source) | Target::Rows(Pane::Source)
+            Target::Frame(Pane::Source) | ClickTarget::Rows(Pane::Source)
         );
         match (target, wheel) {
-            (Target::Frame(pane) | Target::Rows(pane), Some(rows)) => self.scroll(pane, rows),
+            (Target::Frame(pane) | ClickTarget::Rows(pane), Some(rows)) => self.scroll(pane, rows),
             (_, Some(_)) => {}
             (Target::Frame(pane), None) => self.focus_on(pane),
-            (Target::Rows(pane), None) => self.click_row(pane, usize::from(mouse.row - area.y)),
-            (Target::View(view), None) => self.switch_to(view),
-            (Target::Tab(tab), None) => self.tab = Some(tab),
-            (Target::Banner, None) => self.step_finding(true),
+            (ClickTarget::Rows(pane), None) => {
+                self.click_row(pane, usize::from(mouse.row - area.y))
+            }
+            (ClickTarget::View(view), None) => self.switch_to(view),
+            (ClickTarget::Tab(tab), None) => self.tab = Some(tab),
+            (ClickTarget::Banner, None) => self.step_finding(true),
         }
     }
 
@@ -175,7 +177,7 @@ impl App {
         };
         let by = (cursor.top + row) as isize - cursor.index as isize;
         if by == 0 && self.focus == pane {
-            self.apply(Action::Open);
+            self.apply(KeyAction::Open);
         } else {
             self.focus_on(pane);
             self.step(pane, by);

@@ -3,7 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Action {
+pub enum KeyAction {
     Up,
     Down,
     PageUp,
@@ -40,7 +40,7 @@ pub enum Action {
     Quit,
 }
 
-impl Action {
+impl KeyAction {
     /// How many rows down it moves, if it is a move.
     pub fn distance(self, page: isize) -> Option<isize> {
         Some(match self {
@@ -56,55 +56,55 @@ impl Action {
 }
 
 /// The keys, separated by spaces, their action, and what the help says of it.
-pub type Binding = (&'static str, Action, &'static str);
+pub type Binding = (&'static str, KeyAction, &'static str);
 
 #[rustfmt::skip]
 pub const SECTIONS: &[(&str, &[Binding])] = &[
     ("Find the fault", &[
-        ("n", Action::Next, "next finding, or next match of a search"),
-        ("N", Action::Previous, "previous finding or match"),
-        ("e", Action::Evidence, "the same finding's next piece of evidence"),
-        ("1", Action::Exchanges, "exchanges"),
-        ("2", Action::Findings, "findings, and what was checked"),
-        ("3", Action::Resources, "resources: their state, findings and values"),
-        ("4", Action::Timeline, "the timeline: each resource's requests and waits"),
-        ("o", Action::Order, "order the list by duration, or as before"),
+        ("n", KeyAction::Next, "next finding, or next match of a search"),
+        ("N", KeyAction::Previous, "previous finding or match"),
+        ("e", KeyAction::Evidence, "the same finding's next piece of evidence"),
+        ("1", KeyAction::Exchanges, "exchanges"),
+        ("2", KeyAction::Findings, "findings, and what was checked"),
+        ("3", KeyAction::Resources, "resources: their state, findings and values"),
+        ("4", KeyAction::Timeline, "the timeline: each resource's requests and waits"),
+        ("o", KeyAction::Order, "order the list by duration, or as before"),
         ("/", Action::Search, "filter the list, or search the detail"),
     ]),
     ("Move", &[
-        ("↑ k", Action::Up, "up"),
-        ("↓ j", Action::Down, "down"),
-        ("PgUp ^b ^u", Action::PageUp, "a page up"),
-        ("PgDn ^f ^d", Action::PageDown, "a page down"),
-        ("Home g", Action::First, "to the top"),
-        ("End G", Action::Last, "to the end, and follow new exchanges"),
-        ("→ l", Action::NextTab, "request, response, findings, timing"),
-        ("← h", Action::PreviousTab, "the same, backwards"),
-        ("Enter", Action::Open,  "open: a resource's exchanges, a finding's evidence"),
-        ("Esc", Action::Back, "back; clear the search or the filter"),
-        ("Tab", Action::NextPane, "next pane"),
-        ("Shift-Tab", Action::PreviousPane, "previous pane"),
-        ("t", Action::Terminal, "the command's pane"),
-        ("z", Action::Zoom, "give this pane the whole screen"),
+        ("↑ k", KeyAction::Up, "up"),
+        ("↓ j", KeyAction::Down, "down"),
+        ("PgUp ^b ^u", KeyAction::PageUp, "a page up"),
+        ("PgDn ^f ^d", KeyAction::PageDown, "a page down"),
+        ("Home g", KeyAction::First, "to the top"),
+        ("End G", KeyAction::Last, "to the end, and follow new exchanges"),
+        ("→ l", KeyAction::NextTab, "request, response, findings, timing"),
+        ("← h", KeyAction::PreviousTab, "the same, backwards"),
+        ("Enter", KeyAction::Open,  "open: a resource's exchanges, a finding's evidence"),
+        ("Esc", KeyAction::Back, "back; clear the search or the filter"),
+        ("Tab", KeyAction::NextPane, "next pane"),
+        ("Shift-Tab", KeyAction::PreviousPane, "previous pane"),
+        ("t", KeyAction::Terminal, "the command's pane"),
+        ("z", KeyAction::Zoom, "give this pane the whole screen"),
     ]),
     ("Inspect", &[
-        ("Space", Action::Fold, "fold or unfold repeats, headers, a body or a long value"),
-        ("r", Action::Raw, "bodies as they were sent, or decoded"),
-        ("m", Action::Pin, "mark an exchange; a second mark compares them"),
-        ("d", Action::Diff, "compare with the marked exchange"),
-        ("c", Action::CopyCurl, "copy the request as curl"),
-        ("y", Action::CopyBody, "copy the body"),
-        ("S", Action::SaveCurl, "save the request as curl"),
-        ("s", Action::SaveBody, "save the body"),
+        ("Space", KeyAction::Fold, "fold or unfold repeats, headers, a body or a long value"),
+        ("r", KeyAction::Raw, "bodies as they were sent, or decoded"),
+        ("m", KeyAction::Pin, "mark an exchange; a second mark compares them"),
+        ("d", KeyAction::Diff, "compare with the marked exchange"),
+        ("c", KeyAction::CopyCurl, "copy the request as curl"),
+        ("y", KeyAction::CopyBody, "copy the body"),
+        ("S", KeyAction::SaveCurl, "save the request as curl"),
+        ("s", KeyAction::SaveBody, "save the body"),
     ]),
     ("Other", &[
-        ("^l", Action::Repaint, "redraw the screen"),
-        ("?", Action::Help, "this help"),
-        ("q ^c", Action::Quit, "quit"),
+        ("^l", KeyAction::Repaint, "redraw the screen"),
+        ("?", KeyAction::Help, "this help"),
+        ("q ^c", KeyAction::Quit, "quit"),
     ]),
 ];
 
-pub fn action(key: KeyEvent) -> Option<Action> {
+pub fn action(key: KeyEvent) -> Option<KeyAction> {
     let name = name(key)?;
     let mut bindings = SECTIONS.iter().flat_map(|(_, bindings)| *bindings);
     let binding = bindings.find(|(keys, ..)| keys.split(' ').any(|bound| bound == name));

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::app::View;
 use super::cursor::Cursor;
 use crate::diagnosis::finding::Finding;
-use crate::recording::filter::{Filter, Group};
+use crate::recording::filter::{Filter, FilterGroup};
 use crate::show::document::CheckedRun;
 use crate::show::overview::Activity;
 
@@ -67,14 +67,14 @@ impl List {
     }
 }
 
-fn of_finding(finding: &Finding) -> Group<'_> {
+fn of_finding(finding: &Finding) -> FilterGroup<'_> {
     let words = [
         finding.severity.name(),
         finding.rule.name(),
         finding.blame.name(),
         &finding.message,
     ];
-    Group {
+    FilterGroup {
         text: words.join(" "),
         resources: finding.resources.iter().map(String::as_str).collect(),
         rules: vec![finding.rule],
@@ -83,12 +83,12 @@ fn of_finding(finding: &Finding) -> Group<'_> {
     }
 }
 
-fn of_activity<'a>(activity: &'a Activity, findings: &[Finding]) -> Group<'a> {
+fn of_activity<'a>(activity: &'a Activity, findings: &[Finding]) -> FilterGroup<'a> {
     let (text, resources) = match activity.is_host {
         true => (activity.label.clone(), Vec::new()),
         false => (activity.state.name(), vec![&*activity.label]),
     };
-    Group {
+    FilterGroup {
         text,
         resources,
         rules: activity

@@ -39,13 +39,13 @@ use anyhow::ensure;
 use crate::capture::process::pty::Pty;
 use crate::diagnosis::check::Checker;
 use crate::recording::Recording;
-use app::{App, Source};
+use app::{App, TrafficSource};
 use console::Console;
 use pager::Pager;
-use workers::{Checks, Inputs, Message};
+use workers::{Checks, InputForwarder, LoopMessage};
 
 /// What feeds the recording.
-pub enum Mode {
+pub enum Feed {
     /// Nothing, or another process.
     View,
     /// The proxy alone. `instructions` are commands that set `environment`, which sends it traffic.
@@ -66,7 +66,7 @@ pub enum Mode {
     },
 }
 
-pub struct Outcome {
+pub struct TuiOutcome {
     pub checker: Checker,
     /// The command's exit status, or 128 plus the signal that ended it.
     pub status: Option<u8>,
@@ -79,28 +79,28 @@ pub fn is_available() -> bool {
 }
 
 /// Shows the recording until the user quits and the command, if there is one, has ended.
-pub fn run(recording: Recording, checker: Checker, mode: Mode) -> anyhow::Result<Outcome> {
+pub fn run(recording: Recording, checker: Checker, mode: Feed) -> anyhow::Result<TuiOutcome> {
     let (checks, status) = show(recording, checker, mode)?;
     let checker = checks.finish()?;
-    Ok(Outcome { checker, status })
+    Ok(TuiOutcome { checker, status })
 }
 
 /// As `run` with `Mode::View`, but quitting does not wait for the checks.
 pub fn view(recording: Recording, checker: Checker) -> anyhow::Result<()> {
-    show(recording, checker, Mode::View).map(drop)
+    show(recording, checker, Feed::View).map(drop)
 }
 
 fn show(
     recording: Recording,
     checker: Checker,
-    mode: Mode,
+    mode: Feed,
 ) -> anyhow::Result<(Checks, Option<u8>)> {
     ensure!(
         is_available(),
         "the TUI needs a terminal. Without one, use `tfwire show` and `tfwire check`, or `tfwire run` without --tui"
     );
     let (sender, messages) = mpsc::channel();
-    let _inputs = Inputs::start(&sender)?;
+    let _inputs = InputForwarder::start(&sender)?;
     let source = source(mode, &sender)?;
     let mut checks = Checks::start(recording.reopen(), checker, sender);
     let mut app = App::new(recording, source);
@@ -112,7 +112,7 @@ fn show(
     }));
     drop(panics);
     let status = match &mut app.source {
-        Source::Command(console) => Some(event_loop::finish_plainly(console, &messages)),
+        TrafficSource::Command(console) => Some(event_loop::finish_plainly(console, &messages)),
         _ => {
             shown.map_err(|_| anyhow::anyhow!("the TUI failed. The recording is whole"))??;
             None
@@ -121,13 +121,13 @@ fn show(
     Ok((checks, status))
 }
 
-fn source(mode: Mode, sender: &mpsc::Sender<Message>) -> anyhow::Result<Source> {
+fn source(mode: Feed, sender: &mpsc::Sender<LoopMessage>) -> anyhow::Result<TrafficSource> {
     Ok(match mode {
-        Mode::View => Source::File,
-        Mode::Listen {
+        Feed::View => TrafficSource::File,
+        Feed::Listen {
             instructions,
             environment,
-        } => Source::Proxy {
+        } => TrafficSource::Proxy {
             instructions,
             environment,
         },
@@ -136,16 +136,16 @@ fn source(mode: Mode, sender: &mpsc::Sender<Message>) -> anyhow::Result<Source> 
             environment,
         } => {
             let sender = sender.clone();
-            let wake = move || drop(sender.send(Message::Output));
+            let wake = move || drop(sender.send(LoopMessage::Output));
             let size = view::console_size(crossterm::terminal::size()?);
             let pty = Pty::spawn(&command, &environment, size, wake)?;
-            Source::Command(Console::new(pty, &command))
+            TrafficSource::Command(Console::new(pty, &command))
         }
-        Mode::Demo {
+        Feed::Demo {
             about,
             configuration,
             finished,
-        } => Source::Demo {
+        } => TrafficSource::Demo {
             about: Pager::new(guide::about(&about, &configuration)),
             finished,
         },

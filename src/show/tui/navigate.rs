@@ -3,7 +3,7 @@
 use super::app::{App, Pane, View};
 use super::detail::Tab;
 use crate::recording::filter::Filter;
-use crate::show::document::Link;
+use crate::show::document::ExchangeLink;
 
 impl App {
     pub(super) fn switch_to(&mut self, view: View) {
@@ -137,12 +137,12 @@ impl App {
         };
         let number = mark.checked_rem(finding.marks.len()).unwrap_or(0);
         match (finding.marks.get(number), finding.exchanges.last()) {
-            (Some(mark), _) => self.show_exchange(Link {
+            (Some(mark), _) => self.show_exchange(ExchangeLink {
                 exchange: mark.exchange,
                 place: Some(mark.place.clone()),
             }),
             (None, Some(&exchange)) => {
-                self.show_exchange(Link {
+                self.show_exchange(ExchangeLink {
                     exchange,
                     place: None,
                 });
@@ -159,7 +159,7 @@ impl App {
         (self.finding, self.evidence) = (index, Some(number));
     }
 
-    pub(super) fn show_exchange(&mut self, Link { exchange, place }: Link) {
+    pub(super) fn show_exchange(&mut self, ExchangeLink { exchange, place }: ExchangeLink) {
         if !self
             .rows
             .select(exchange, self.findings.of(&self.recording))

@@ -7,13 +7,13 @@ use regex::{Regex, RegexBuilder};
 use super::cursor::Cursor;
 use crate::diagnosis::finding::Place;
 use crate::show::document::text;
-use crate::show::document::{Document, Link};
+use crate::show::document::{Document, ExchangeLink};
 
 #[derive(Default)]
 pub struct Pager {
     pub document: Document,
     /// The lines that no fold hides, wrapped at `width`.
-    pub rows: Vec<Row>,
+    pub rows: Vec<PagerRow>,
     width: usize,
     height: usize,
     pub cursor: Cursor,
@@ -24,7 +24,7 @@ pub struct Pager {
     centre: bool,
 }
 
-pub struct Row {
+pub struct PagerRow {
     pub line: usize,
     pub indent: usize,
     pub bytes: Range<usize>,
@@ -104,7 +104,7 @@ impl Pager {
         }
     }
 
-    pub fn current_link(&self) -> Option<Link> {
+    pub fn current_link(&self) -> Option<ExchangeLink> {
         let row = self.rows.get(self.cursor.index)?;
         self.document.link_on(row.line).cloned()
     }
@@ -191,7 +191,7 @@ impl Pager {
                 let indent = usize::from(wanted).min(self.width * 2 / 3);
                 let rest = &self.document.text[start..line.bytes.end];
                 let end = start + text::first_row(rest, self.width - indent);
-                self.rows.push(Row {
+                self.rows.push(PagerRow {
                     line: number,
                     indent,
                     bytes: start..end,

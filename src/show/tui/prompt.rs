@@ -5,13 +5,13 @@ use crossterm::event::{KeyCode, KeyEvent};
 use super::keymap;
 
 pub struct Prompt {
-    pub purpose: Purpose,
+    pub purpose: PromptPurpose,
     /// The text on either side of the cursor.
     pub before: String,
     pub after: String,
 }
 
-pub enum Purpose {
+pub enum PromptPurpose {
     /// With the filter to return to.
     Filter(String),
     Search,
@@ -20,7 +20,7 @@ pub enum Purpose {
 }
 
 impl Prompt {
-    pub fn new(purpose: Purpose, text: String) -> Self {
+    pub fn new(purpose: PromptPurpose, text: String) -> Self {
         Self {
             purpose,
             before: text,

@@ -17,7 +17,7 @@ const SLICE: Duration = Duration::from_millis(25);
 
 #[derive(Default)]
 pub struct Rows {
-    pub rows: Vec<Row>,
+    pub rows: Vec<ListRow>,
     pub cursor: Cursor,
     /// Whether the user has left the tail.
     pub detached: bool,
@@ -34,14 +34,14 @@ pub struct Rows {
     unfolded: HashSet<ExchangeId>,
 }
 
-pub struct Row {
+pub struct ListRow {
     pub series: Series,
     /// The first exchange of the series that it is, or was unfolded from.
     head: ExchangeId,
 }
 
 impl Rows {
-    pub fn current(&self) -> Option<&Row> {
+    pub fn current(&self) -> Option<&ListRow> {
         self.rows.get(self.cursor.index)
     }
 
@@ -166,9 +166,10 @@ impl Rows {
                     .iter()
                     .filter_map(|id| run.traffic.summary(*id));
                 let singles = members.map(|summary| Series::single(summary, run.overview.now));
-                self.rows.extend(singles.map(|series| Row { series, head }));
+                self.rows
+                    .extend(singles.map(|series| ListRow { series, head }));
             } else {
-                self.rows.push(Row { series, head });
+                self.rows.push(ListRow { series, head });
             }
         }
         self.rows.sort_by_key(|row| row.series.first());

@@ -7,7 +7,7 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use tempfile::NamedTempFile;
 
-use super::app::{App, Effect, Source};
+use super::app::{App, LoopEffect, TrafficSource};
 use super::findings::Findings;
 use super::view;
 use crate::cli::demo::scenario::{self, Scenario};
@@ -25,7 +25,7 @@ struct Rig {
 }
 
 impl Rig {
-    fn new(traffic: &Transcript, source: Source) -> Self {
+    fn new(traffic: &Transcript, source: TrafficSource) -> Self {
         let mut file = NamedTempFile::new().unwrap();
         let changes = traffic
             .resources
@@ -37,7 +37,7 @@ impl Rig {
         Self::of_file(file, source)
     }
 
-    fn of_file(file: NamedTempFile, source: Source) -> Self {
+    fn of_file(file: NamedTempFile, source: TrafficSource) -> Self {
         let recording = recording::open(file.path(), None).unwrap();
         let report = Checker::new(
             Conformance::new(Default::default(), Default::default()),
@@ -56,7 +56,7 @@ impl Rig {
     fn listening(traffic: &Transcript) -> Self {
         Self::new(
             traffic,
-            Source::Proxy {
+            TrafficSource::Proxy {
                 instructions: vec!["export HTTPS_PROXY=http://127.0.0.1:8080".into()],
                 environment: vec![("HTTPS_PROXY".into(), "http://127.0.0.1:8080".into())],
             },
@@ -88,7 +88,7 @@ impl Rig {
     }
 
     /// Returns the last key's effect.
-    fn press(&mut self, keys: &str) -> Option<Effect> {
+    fn press(&mut self, keys: &str) -> Option<LoopEffect> {
         let codes = keys.chars().map(|key| match key {
             '\n' => KeyCode::Enter,
             '\x1b' => KeyCode::Esc,
@@ -152,7 +152,7 @@ fn each_question_of_an_operator_takes_at_most_three_keys() {
             let screens = questions.map(|(question, keys)| {
                 let file = NamedTempFile::new().unwrap();
                 std::fs::copy(&path, &file).unwrap();
-                let mut rig = Rig::of_file(file, Source::File);
+                let mut rig = Rig::of_file(file, TrafficSource::File);
                 rig.size = size;
                 rig.press(keys);
                 // The first line has the temporary file's name.
@@ -208,7 +208,9 @@ fn a_click_selects_a_row_to_copy_or_save() {
         row: 3,
         modifiers: KeyModifiers::NONE,
     }));
-    assert!(matches!(rig.press("c"), Some(Effect::Copy(text)) if text.starts_with("curl -X POST")));
+    assert!(
+        matches!(rig.press("c"), Some(LoopEffect::Copy(text)) if text.starts_with("curl -X POST"))
+    );
     let existing = rig.file.path().display().to_string();
     assert!(
         rig.app

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::app::{App, Effect, Overlay, Source};
-use super::keymap::Action;
-use super::prompt::{Prompt, Purpose};
+use super::app::{App, LoopEffect, Overlay, TrafficSource};
+use super::keymap::KeyAction;
+use super::prompt::{Prompt, PromptPurpose};
 use crate::model::exchange::{Exchange, Side};
 use crate::model::traffic::Traffic;
 use crate::recording;
@@ -23,32 +23,32 @@ struct Extract {
 }
 
 impl App {
-    pub(super) fn transfer(&mut self, action: Action) -> Option<Effect> {
+    pub(super) fn transfer(&mut self, action: KeyAction) -> Option<LoopEffect> {
         let selected = self.rows.selected();
         let exchange = selected.and_then(|id| self.recording.exchange(id));
         let extract = match (action, &exchange, &self.source) {
-            (Action::CopyCurl | Action::SaveCurl, Some(exchange), _) => as_curl(exchange),
-            (Action::CopyBody | Action::SaveBody, Some(exchange), _) => {
+            (KeyAction::CopyCurl | KeyAction::SaveCurl, Some(exchange), _) => as_curl(exchange),
+            (KeyAction::CopyBody | KeyAction::SaveBody, Some(exchange), _) => {
                 body(exchange, self.shown_tab().side().unwrap_or(Side::Response))
             }
-            (Action::CopyCurl, None, Source::Proxy { instructions, .. }) => {
+            (KeyAction::CopyCurl, None, TrafficSource::Proxy { instructions, .. }) => {
                 let lines = instructions.join("\n") + "\n";
                 self.say("Copied. Paste it into the shell that will run Terraform");
-                return Some(Effect::Copy(lines));
+                return Some(LoopEffect::Copy(lines));
             }
             _ => return None,
         };
         let description = extract.description.clone();
         if extract.content.is_empty() {
             self.complain(format!("There is nothing in {description}"));
-        } else if matches!(action, Action::SaveCurl | Action::SaveBody) {
-            let prompt = Prompt::new(Purpose::Save(extract.content), extract.file_name);
+        } else if matches!(action, KeyAction::SaveCurl | KeyAction::SaveBody) {
+            let prompt = Prompt::new(PromptPurpose::Save(extract.content), extract.file_name);
             self.overlay = Some(Overlay::Prompt(prompt));
         } else if extract.content.len() <= CLIPBOARD_BYTES
             && let Ok(text) = String::from_utf8(extract.content)
         {
             self.say(format!("Copied {description}"));
-            return Some(Effect::Copy(text));
+            return Some(LoopEffect::Copy(text));
         } else {
             self.complain("That is binary, or too large for the clipboard. Save it with s or S");
         }

@@ -1,81 +1,85 @@
 //! What each action does to the state.
 
-use super::app::{App, Effect, Overlay, Pane, Source, Target, View};
+use super::app::{App, ClickTarget, LoopEffect, Overlay, Pane, TrafficSource, View};
 use super::cursor::Cursor;
 use super::detail::Tab;
 use super::guide;
-use super::keymap::Action;
+use super::keymap::KeyAction;
 use super::pager::Pager;
-use super::prompt::{Prompt, Purpose};
+use super::prompt::{Prompt, PromptPurpose};
 use crate::model::exchange::Side;
 use crate::model::traffic::Traffic;
 
 impl App {
-    pub(super) fn apply(&mut self, action: Action) -> Option<Effect> {
+    pub(super) fn apply(&mut self, action: KeyAction) -> Option<LoopEffect> {
         let stays_with_source = self.focus == Pane::Source && action.distance(0).is_some();
         self.steered |= !stays_with_source
             && !matches!(
                 action,
-                Action::Help
-                    | Action::Repaint
-                    | Action::NextPane
-                    | Action::PreviousPane
-                    | Action::Terminal
-                    | Action::Quit
+                KeyAction::Help
+                    | KeyAction::Repaint
+                    | KeyAction::NextPane
+                    | KeyAction::PreviousPane
+                    | KeyAction::Terminal
+                    | KeyAction::Quit
             );
         if let Some(rows) = action.distance(self.page_height()) {
             match action {
-                Action::PageUp | Action::PageDown => self.scroll(self.focus, rows),
+                KeyAction::PageUp | KeyAction::PageDown => self.scroll(self.focus, rows),
                 _ => self.step(self.focus, rows),
             }
             return None;
         }
         match action {
-            Action::Quit if self.running_console().is_some() => {
+            KeyAction::Quit if self.running_console().is_some() => {
                 self.overlay = Some(Overlay::ConfirmQuit);
             }
-            Action::Quit => return Some(Effect::Quit),
-            Action::Repaint => return Some(Effect::Repaint),
-            Action::Help => self.overlay = Some(Overlay::Help(Pager::new(guide::help()).into())),
-            Action::Exchanges => self.switch_to(View::Exchanges),
-            Action::Findings => self.switch_to(View::Findings),
-            Action::Resources => self.switch_to(View::Resources),
-            Action::Timeline => self.switch_to(View::Timeline),
-            Action::NextPane | Action::PreviousPane => self.cycle_pane(action == Action::NextPane),
-            Action::Terminal if self.has_source_pane() => self.focus_on(Pane::Source),
-            Action::Zoom => self.zoomed = !self.zoomed,
-            Action::Back => self.go_back(),
-            Action::Next | Action::Previous if self.is_searching() => {
-                self.page().next_match(action == Action::Next);
+            KeyAction::Quit => return Some(LoopEffect::Quit),
+            KeyAction::Repaint => return Some(LoopEffect::Repaint),
+            KeyAction::Help => self.overlay = Some(Overlay::Help(Pager::new(guide::help()).into())),
+            KeyAction::Exchanges => self.switch_to(View::Exchanges),
+            KeyAction::Findings => self.switch_to(View::Findings),
+            KeyAction::Resources => self.switch_to(View::Resources),
+            KeyAction::Timeline => self.switch_to(View::Timeline),
+            KeyAction::NextPane | KeyAction::PreviousPane => {
+                self.cycle_pane(action == KeyAction::NextPane)
             }
-            Action::Next | Action::Previous => self.step_finding(action == Action::Next),
-            Action::Evidence => {
+            KeyAction::Terminal if self.has_source_pane() => self.focus_on(Pane::Source),
+            KeyAction::Zoom => self.zoomed = !self.zoomed,
+            KeyAction::Back => self.go_back(),
+            KeyAction::Next | KeyAction::Previous if self.is_searching() => {
+                self.page().next_match(action == KeyAction::Next);
+            }
+            KeyAction::Next | KeyAction::Previous => self.step_finding(action == KeyAction::Next),
+            KeyAction::Evidence => {
                 let mark = self.evidence.map_or(0, |mark| mark + 1);
                 self.visit(self.featured().unwrap_or(0), mark);
             }
             Action::Search => self.start_search(),
             // Keys meant for a command that has just ended should set nothing off.
             _ if self.focus == Pane::Source => {}
-            Action::Open if self.focus == Pane::Detail => match self.page().current_link() {
+            KeyAction::Open if self.focus == Pane::Detail => match self.page().current_link() {
                 Some(link) => self.show_exchange(link),
                 None => self.page().toggle_fold(),
             },
-            Action::Fold if self.focus == Pane::Detail => self.page().toggle_fold(),
-            Action::Order => self.toggle_order(),
-            Action::Open => self.open(),
+            KeyAction::Fold if self.focus == Pane::Detail => self.page().toggle_fold(),
+            KeyAction::Order => self.toggle_order(),
+            KeyAction::Open => self.open(),
             _ if self.view == View::Exchanges => return self.apply_to_exchange(action),
             _ => {}
         }
         None
     }
 
-    fn apply_to_exchange(&mut self, action: Action) -> Option<Effect> {
+    fn apply_to_exchange(&mut self, action: KeyAction) -> Option<LoopEffect> {
         match action {
-            Action::NextTab => self.tab = Some(following(&Tab::ALL, self.shown_tab(), true)),
-            Action::PreviousTab => self.tab = Some(following(&Tab::ALL, self.shown_tab(), false)),
-            Action::Fold => self.rows.toggle_fold(self.findings.of(&self.recording)),
-            Action::Raw => self.raw = !self.raw,
-            Action::Pin | Action::Diff => self.compare(action == Action::Pin),
+            KeyAction::NextTab => self.tab = Some(following(&Tab::ALL, self.shown_tab(), true)),
+            KeyAction::PreviousTab => {
+                self.tab = Some(following(&Tab::ALL, self.shown_tab(), false))
+            }
+            KeyAction::Fold => self.rows.toggle_fold(self.findings.of(&self.recording)),
+            KeyAction::Raw => self.raw = !self.raw,
+            KeyAction::Pin | KeyAction::Diff => self.compare(action == KeyAction::Pin),
             _ => return self.transfer(action),
         }
         None
@@ -87,7 +91,7 @@ impl App {
 
     fn page_height(&self) -> isize {
         let mut targets = self.targets.iter();
-        let rows = targets.find(|(_, target)| *target == Target::Rows(self.focus));
+        let rows = targets.find(|(_, target)| *target == ClickTarget::Rows(self.focus));
         rows.map_or(1, |(area, _)| (area.height as isize - 1).max(1))
     }
 
@@ -150,8 +154,8 @@ impl App {
                 self.hold_exchange();
                 self.page().scroll(by);
             }
-            (Pane::Source, Source::Command(console)) => console.scroll(by),
-            (Pane::Source, Source::Demo { about, .. }) => about.scroll(by),
+            (Pane::Source, TrafficSource::Command(console)) => console.scroll(by),
+            (Pane::Source, TrafficSource::Demo { about, .. }) => about.scroll(by),
             (Pane::Source, _) => {}
         }
     }

@@ -14,7 +14,7 @@ use super::findings::Findings;
 use crate::diagnosis::check::Checker;
 use crate::recording::Recording;
 
-pub enum Message {
+pub enum LoopMessage {
     Terminal(Event),
     /// `SIGINT`, or the terminal is gone.
     Interrupt,
@@ -27,14 +27,14 @@ pub enum Message {
 }
 
 /// Forwards keys and signals until it is dropped.
-pub struct Inputs {
+pub struct InputForwarder {
     stopped: Arc<AtomicBool>,
     #[cfg(unix)]
     signals: signal_hook::iterator::Handle,
 }
 
-impl Inputs {
-    pub fn start(sender: &Sender<Message>) -> io::Result<Self> {
+impl InputForwarder {
+    pub fn start(sender: &Sender<LoopMessage>) -> io::Result<Self> {
         let inputs = Self {
             stopped: Arc::default(),
             #[cfg(unix)]
@@ -43,14 +43,14 @@ impl Inputs {
         let (stopped, sender) = (inputs.stopped.clone(), sender.clone());
         thread::spawn(move || {
             if forward_events(&sender, &stopped).is_err() {
-                let _ = sender.send(Message::Interrupt);
+                let _ = sender.send(LoopMessage::Interrupt);
             }
         });
         Ok(inputs)
     }
 }
 
-impl Drop for Inputs {
+impl Drop for InputForwarder {
     fn drop(&mut self) {
         self.stopped.store(true, Ordering::Relaxed);
         #[cfg(unix)]
@@ -58,13 +58,13 @@ impl Drop for Inputs {
     }
 }
 
-fn forward_events(sender: &Sender<Message>, stopped: &AtomicBool) -> io::Result<()> {
+fn forward_events(sender: &Sender<LoopMessage>, stopped: &AtomicBool) -> io::Result<()> {
     while !stopped.load(Ordering::Relaxed) {
         if event::poll(Duration::from_millis(250))? && !stopped.load(Ordering::Relaxed) {
             match event::read()? {
                 Event::Mouse(mouse) if mouse.kind.is_moved() => {}
                 Event::Key(key) if key.is_release() => {}
-                event => drop(sender.send(Message::Terminal(event))),
+                event => drop(sender.send(LoopMessage::Terminal(event))),
             }
         }
     }
@@ -72,7 +72,7 @@ fn forward_events(sender: &Sender<Message>, stopped: &AtomicBool) -> io::Result<
 }
 
 #[cfg(unix)]
-fn forward_signals(sender: Sender<Message>) -> io::Result<signal_hook::iterator::Handle> {
+fn forward_signals(sender: Sender<LoopMessage>) -> io::Result<signal_hook::iterator::Handle> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
@@ -80,8 +80,8 @@ fn forward_signals(sender: Sender<Message>) -> io::Result<signal_hook::iterator:
     thread::spawn(move || {
         signals.forever().try_for_each(|signal| {
             sender.send(match signal {
-                SIGTERM => Message::Terminate,
-                _ => Message::Interrupt,
+                SIGTERM => LoopMessage::Terminate,
+                _ => LoopMessage::Interrupt,
             })
         })
     });
@@ -101,14 +101,20 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub fn start(mut recording: Recording, mut checker: Checker, sender: Sender<Message>) -> Self {
+    pub fn start(
+        mut recording: Recording,
+        mut checker: Checker,
+        sender: Sender<LoopMessage>,
+    ) -> Self {
         let (requests, queue) = mpsc::channel();
         let worker = thread::spawn(move || {
             for ended in queue {
                 // The event loop's own reader reports a damaged recording.
                 let _ = recording.refresh();
                 let check = || Box::new(Findings::new(checker.report(&recording, ended), ended));
-                let _ = sender.send(Message::Checked(catch_unwind(AssertUnwindSafe(check)).ok()));
+                let _ = sender.send(LoopMessage::Checked(
+                    catch_unwind(AssertUnwindSafe(check)).ok(),
+                ));
             }
             checker
         });

@@ -36,16 +36,16 @@ pub enum Dialect {
 
 pub struct Parameter {
     pub name: String,
-    pub location: Location,
+    pub location: ParameterLocation,
     pub required: bool,
     /// `None` for a value that is not checked.
     pub schema: Option<NodeId>,
-    pub items: Items,
+    pub items: ListStyle,
 }
 
 /// How a parameter's list is written.
 #[derive(Clone, Copy)]
-pub enum Items {
+pub enum ListStyle {
     /// It is no list.
     One,
     /// `tag=a&tag=b`
@@ -55,7 +55,7 @@ pub enum Items {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Location {
+pub enum ParameterLocation {
     /// Its position among the template's parameters.
     Path(usize),
     Query,

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::{
-    Content, Contract, Description, Dialect, Found, Items, LazyBody, Location, Lookup, Miss,
-    Parameter, Scope, Statuses, closer,
+    CatalogMiss, Content, Contract, Description, Dialect, FoundOperation, LazyBody, ListStyle,
+    Lookup, Parameter, ParameterLocation, Scope, Statuses, closer,
 };
-use crate::files::shelf::{Shelf, peek};
+use crate::files::lazy::{LazyFiles, peek};
 use crate::model::exchange::{Request, Url};
 use crate::spec::route::{self, Captures, Router};
 use crate::spec::schema::{Compiler, Documents, Flavor, Node, Pattern, Site};
@@ -61,10 +61,10 @@ impl Discovery {
                 && !head.contains("\"info\"")
     }
 
-    pub fn new(shelf: Shelf) -> Self {
+    pub fn new(files: LazyFiles) -> Self {
         let entry = |path: PathBuf| {
             let base =
-                peek(&(shelf.head)(&path), "baseUrl").and_then(|url| Some(url.as_str()?.into()));
+                peek(&(files.head)(&path), "baseUrl").and_then(|url| Some(url.as_str()?.into()));
             Entry {
                 path,
                 base,
@@ -72,8 +72,8 @@ impl Discovery {
             }
         };
         Self {
-            read: shelf.read,
-            entries: shelf.paths.into_iter().map(entry).collect(),
+            read: files.read,
+            entries: files.paths.into_iter().map(entry).collect(),
             remarks: Vec::new(),
         }
     }
@@ -82,7 +82,7 @@ impl Discovery {
 impl Description for Discovery {
     fn find<'r>(&mut self, request: &'r Request, _: LazyBody, scope: &Scope) -> Lookup<'r> {
         let is_alone = self.entries.len() == 1;
-        let mut best = Err(Miss::Host);
+        let mut best = Err(CatalogMiss::Host);
         for entry in self
             .entries
             .iter_mut()
@@ -232,7 +232,7 @@ impl Api {
                     .contract
                     .get_or_init(|| Arc::new(self.contract(root, route)))
                     .clone();
-                let found = Found {
+                let found = FoundOperation {
                     contract,
                     captures: found.captures,
                     closeness: found.literal + usize::from(is_asked_for),
@@ -264,10 +264,10 @@ impl Api {
         {
             contract.parameters.push(Parameter {
                 name: name.to_owned(),
-                location: Location::Query,
+                location: ParameterLocation::Query,
                 required: parameter.is("required"),
                 schema: Some(compiler.compile(parameter, Flavor::Google)),
-                items: Items::One,
+                items: ListStyle::One,
             });
         }
         contract.opaque = route.is_upload || method.is("supportsMediaDownload");

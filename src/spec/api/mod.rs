@@ -14,7 +14,7 @@ use serde_json::Value;
 
 pub use aws::Aws;
 pub use bare::BareSchema;
-pub use contract::{Content, Contract, Dialect, Items, Location, Parameter, Statuses};
+pub use contract::{Content, Contract, Dialect, ListStyle, Parameter, ParameterLocation, Statuses};
 pub use discovery::Discovery;
 pub use openapi::{OPERATION_KEY, OpenApi};
 pub use scope::{Scope, glob};
@@ -46,9 +46,9 @@ pub trait Description: Send {
 /// A request's body, decoded only if it is asked for.
 pub type LazyBody<'b> = &'b dyn Fn() -> Option<&'b Value>;
 
-pub type Lookup<'r> = Result<Found<'r>, Miss>;
+pub type Lookup<'r> = Result<FoundOperation<'r>, CatalogMiss>;
 
-pub struct Found<'r> {
+pub struct FoundOperation<'r> {
     pub contract: Arc<Contract>,
     pub captures: Captures<'r>,
     /// The highest wins among descriptions.
@@ -63,7 +63,7 @@ pub struct Guess(Arc<AtomicBool>);
 
 /// Why no operation was found, from the least to the most telling.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Miss {
+pub enum CatalogMiss {
     Host,
     Operation,
     /// The `api-version` that the request asks for.
@@ -97,8 +97,13 @@ impl Catalog {
         let within = self.descriptions.iter_mut();
         let within = within.filter(|(scope, _)| scope.contains(request));
         let lookups = within.map(|(scope, description)| description.find(request, body, scope));
-        match (lookups.fold(Err(Miss::Host), closer), &mut self.installed) {
-            (Err(Miss::Host), Some(installed)) => installed.find(request, body, &Scope::default()),
+        match (
+            lookups.fold(Err(CatalogMiss::Host), closer),
+            &mut self.installed,
+        ) {
+            (Err(CatalogMiss::Host), Some(installed)) => {
+                installed.find(request, body, &Scope::default())
+            }
             (lookup, _) => lookup,
         }
     }
@@ -130,7 +135,7 @@ impl Guess {
 }
 
 fn closer<'r>(first: Lookup<'r>, second: Lookup<'r>) -> Lookup<'r> {
-    let rank = |found: &Found| (found.guess.is_none(), found.closeness);
+    let rank = |found: &FoundOperation| (found.guess.is_none(), found.closeness);
     match (first, second) {
         (Ok(first), Ok(second)) if rank(&second) > rank(&first) => Ok(second),
         (Ok(found), _) | (Err(_), Ok(found)) => Ok(found),

@@ -12,14 +12,14 @@ use crate::spec::api::OPERATION_KEY;
 use crate::spec::route;
 use crate::wire::body::{Decoded, Format};
 use crate::wire::decoded::DecodedExchange;
-use paths::Ids;
-use shape::{Detail, Shape};
+use paths::CollectionIds;
+use shape::{Shape, ShapeDetail};
 
 const METHODS: [&str; 7] = ["get", "put", "post", "delete", "options", "head", "patch"];
 
 #[derive(Default)]
 pub struct Learner {
-    ids: Ids,
+    ids: CollectionIds,
     origins: BTreeSet<String>,
     /// By path and method.
     operations: BTreeMap<(String, String), Operation>,
@@ -149,21 +149,21 @@ impl Operation {
         operation
             .extend((!parameters.is_empty()).then(|| ("parameters".into(), parameters.into())));
         if !self.request.is_empty() {
-            let content = describe(&self.request, Detail::Request);
+            let content = describe(&self.request, ShapeDetail::Request);
             operation.insert(
                 "requestBody".into(),
                 json!({"required": self.bodies == self.calls, "content": content}),
             );
         }
         let responses = self.responses.iter().map(|(status, contents)| {
-            (status.to_string(), json!({"description": "As recorded", "content": describe(contents, Detail::Response)}))
+            (status.to_string(), json!({"description": "As recorded", "content": describe(contents, ShapeDetail::Response)}))
         });
         operation.insert("responses".into(), Value::from_iter(responses));
         operation.into()
     }
 }
 
-fn describe(contents: &Contents, detail: Detail) -> Value {
+fn describe(contents: &Contents, detail: ShapeDetail) -> Value {
     let described = contents
         .iter()
         .map(|(media_type, shape)| (*media_type, json!({"schema": shape.schema(detail)})));

@@ -12,9 +12,9 @@ use crate::wire::value::tree::scalars;
 
 /// The members of each collection that a POST to it named or was given.
 #[derive(Default)]
-pub struct Ids(HashSet<String>);
+pub struct CollectionIds(HashSet<String>);
 
-impl Ids {
+impl CollectionIds {
     pub fn learn(&mut self, call: &DecodedExchange) {
         let request = &call.exchange.request;
         let bodies = [Some(call.sent()), call.returned()].into_iter().flatten();

@@ -28,7 +28,7 @@ pub struct Shape {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Detail {
+pub enum ShapeDetail {
     Request,
     /// What an API returns depends on the object's state, so nothing is required of it.
     Response,
@@ -70,12 +70,12 @@ impl Shape {
         }
     }
 
-    pub fn schema(&self, detail: Detail) -> Value {
+    pub fn schema(&self, detail: ShapeDetail) -> Value {
         let mut schema = Map::new();
         let mut names: Vec<_> = self.types.names().collect();
         if self.types.has(Types::NUMBER) {
             names.retain(|name| *name != "integer");
-        } else if detail == Detail::Response {
+        } else if detail == ShapeDetail::Response {
             names
                 .iter_mut()
                 .filter(|name| **name == "integer")
@@ -97,7 +97,7 @@ impl Shape {
         let always = self
             .fields
             .iter()
-            .filter(|(_, shape)| shape.seen == self.objects && detail == Detail::Request);
+            .filter(|(_, shape)| shape.seen == self.objects && detail == ShapeDetail::Request);
         let required: Vec<_> = always.map(|(name, _)| name).collect();
         schema.extend((!required.is_empty()).then(|| ("required".into(), json!(required))));
         schema.extend(

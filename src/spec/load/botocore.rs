@@ -4,14 +4,14 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::folder::Folder;
-use crate::files::shelf::Shelf;
+use super::folder::DescriptionFolder;
+use crate::files::lazy::LazyFiles;
 
 /// Names the folder to use; set but empty, it turns the search off.
 const VARIABLE: &str = "TFWIRE_BOTOCORE";
 const PACKAGES: [&str; 2] = ["awscli/botocore/data", "botocore/data"];
 
-pub fn search() -> Option<(PathBuf, Shelf)> {
+pub fn search() -> Option<(PathBuf, LazyFiles)> {
     let folder = match env::var_os(VARIABLE) {
         Some(folder) => PathBuf::from(folder),
         None => package_folders()
@@ -19,8 +19,8 @@ pub fn search() -> Option<(PathBuf, Shelf)> {
             .flat_map(|folder| PACKAGES.map(|package| folder.join(package)))
             .find(|data| data.join("sts").is_dir())?,
     };
-    let models = Folder::scan(&folder).ok()?.aws;
-    (!models.is_empty()).then(|| (folder, crate::files::user_file::shelf(models)))
+    let models = DescriptionFolder::scan(&folder).ok()?.aws;
+    (!models.is_empty()).then(|| (folder, crate::files::user_file::lazy(models)))
 }
 
 /// Where Python packages may be, those of the user's own environment first.

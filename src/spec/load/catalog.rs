@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
-use super::folder::Folder;
+use super::folder::DescriptionFolder;
 use crate::files::user_file;
 use crate::spec::api::{Aws, BareSchema, Catalog, Dialect, Discovery, OpenApi, Scope};
 use crate::spec::schema::Documents;
@@ -59,7 +59,7 @@ fn add_file(catalog: &mut Catalog, scope: Scope, path: &Path, root: Value) -> an
     } else if Discovery::describes(&root) {
         catalog.add(
             scope,
-            Discovery::new(user_file::shelf(vec![path.to_owned()])),
+            Discovery::new(user_file::lazy(vec![path.to_owned()])),
         );
     } else if BareSchema::describes(&root) {
         let documents = link(catalog, vec![(path.to_owned(), root)])?;
@@ -75,15 +75,15 @@ fn add_file(catalog: &mut Catalog, scope: Scope, path: &Path, root: Value) -> an
 }
 
 fn add_folder(catalog: &mut Catalog, scope: &Scope, path: &Path) -> anyhow::Result<()> {
-    let folder = Folder::scan(path)?;
+    let folder = DescriptionFolder::scan(path)?;
     let mut count = folder.aws.len() + folder.discovery.len();
     if !folder.aws.is_empty() {
-        catalog.add(scope.clone(), Aws::new(user_file::shelf(folder.aws)));
+        catalog.add(scope.clone(), Aws::new(user_file::lazy(folder.aws)));
     }
     if !folder.discovery.is_empty() {
         catalog.add(
             scope.clone(),
-            Discovery::new(user_file::shelf(folder.discovery)),
+            Discovery::new(user_file::lazy(folder.discovery)),
         );
     }
     let paths: Vec<_> = folder

@@ -14,14 +14,14 @@ use crate::spec::api::{Discovery, OpenApi};
 const MAX_TOTAL: usize = 128 << 20;
 
 #[derive(Default)]
-pub struct Folder {
+pub struct DescriptionFolder {
     pub openapi: Vec<(PathBuf, Value)>,
     /// The newest model of each AWS service.
     pub aws: Vec<PathBuf>,
     pub discovery: Vec<PathBuf>,
 }
 
-impl Folder {
+impl DescriptionFolder {
     pub fn scan(root: &Path) -> anyhow::Result<Self> {
         let mut folder = Self::default();
         let mut total = 0;

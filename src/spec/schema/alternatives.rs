@@ -5,7 +5,7 @@ use std::mem;
 use serde_json::Value;
 
 use super::walk::{At, Walk};
-use super::{Node, NodeId, Problem, Types, Violation};
+use super::{Node, NodeId, Types, Violation, ViolationKind};
 
 /// How badly a value fits a branch. Fields are in order of weight.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,13 +20,13 @@ pub(super) struct Misfit {
 }
 
 impl Misfit {
-    pub fn add(&mut self, problem: &Problem, at: &At) {
+    pub fn add(&mut self, problem: &ViolationKind, at: &At) {
         let is_tolerated = matches!(
             problem,
-            Problem::Unknown { forbidden: false } | Problem::ReadOnly
+            ViolationKind::Unknown { forbidden: false } | ViolationKind::ReadOnly
         );
         self.fails |= !is_tolerated;
-        self.wrong_type |= at.level == 0 && matches!(problem, Problem::WrongType(_));
+        self.wrong_type |= at.level == 0 && matches!(problem, ViolationKind::WrongType(_));
         self.problems += 1;
     }
 
@@ -217,12 +217,12 @@ fn is_shallow(tie: Misfit, value: &Value) -> bool {
 }
 
 /// Which of a branch's violations says most; lower is better.
-fn rank(problem: &Problem) -> u8 {
+fn rank(problem: &ViolationKind) -> u8 {
     match problem {
-        Problem::Invalid(keyword, _) if keyword == "enum" => 0,
-        Problem::Misspelled { required: true, .. } => 1,
-        Problem::WrongType(_) | Problem::Invalid(..) | Problem::Missing => 2,
-        Problem::Misspelled { .. } | Problem::Unknown { forbidden: true } => 3,
-        Problem::Unknown { .. } | Problem::ReadOnly => 4,
+        ViolationKind::Invalid(keyword, _) if keyword == "enum" => 0,
+        ViolationKind::Misspelled { required: true, .. } => 1,
+        ViolationKind::WrongType(_) | ViolationKind::Invalid(..) | ViolationKind::Missing => 2,
+        ViolationKind::Misspelled { .. } | ViolationKind::Unknown { forbidden: true } => 3,
+        ViolationKind::Unknown { .. } | ViolationKind::ReadOnly => 4,
     }
 }

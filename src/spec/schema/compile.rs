@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::constraints::canonical;
 use super::documents::DYNAMIC_REFERENCES;
-use super::dynamic::{Scope, Scopes};
+use super::dynamic::{DynamicScope, Scopes};
 use super::node::{Discriminator, Union};
 use super::{
     Condition, Constraints, Documents, Node, NodeId, Others, Pattern, Schemas, Site, Types,
@@ -53,10 +53,10 @@ pub struct Compiler<'d> {
     flavor: Flavor,
     scopes: Scopes<'d>,
     /// Of the schema that is being compiled.
-    scope: Scope,
-    known: HashMap<(*const Value, Flavor, Scope), NodeId>,
+    scope: DynamicScope,
+    known: HashMap<(*const Value, Flavor, DynamicScope), NodeId>,
     /// A queue in place of recursion, since chains of references have no bound.
-    pending: VecDeque<(NodeId, Site<'d>, Scope)>,
+    pending: VecDeque<(NodeId, Site<'d>, DynamicScope)>,
 }
 
 impl<'d> Compiler<'d> {
@@ -65,7 +65,7 @@ impl<'d> Compiler<'d> {
             documents,
             schemas: Schemas::default(),
             scopes: Scopes::new(),
-            scope: Scope::EMPTY,
+            scope: DynamicScope::EMPTY,
             flavor: Flavor::Plain,
             known: HashMap::new(),
             pending: VecDeque::new(),
@@ -73,7 +73,7 @@ impl<'d> Compiler<'d> {
     }
 
     pub fn compile(&mut self, site: Site<'d>, flavor: Flavor) -> NodeId {
-        (self.flavor, self.scope) = (flavor, Scope::EMPTY);
+        (self.flavor, self.scope) = (flavor, DynamicScope::EMPTY);
         let root = self.id(site);
         while let Some((id, site, scope)) = self.pending.pop_front() {
             self.scope = scope;

@@ -9,8 +9,8 @@ use std::ops::RangeInclusive;
 use serde_json::Value;
 
 use super::node::Union;
-use super::walk::{At, Step, Walk};
-use super::{Condition, NodeId, Problem};
+use super::walk::{At, PathStep, Walk};
+use super::{Condition, NodeId, ViolationKind};
 
 impl Walk<'_> {
     /// `None` if it depends on a masked value, or on a keyword that could not be checked.
@@ -30,7 +30,7 @@ impl Walk<'_> {
 
     pub(super) fn apply(&mut self, start: usize, condition: &Condition, value: &Value, at: &At) {
         match (condition, value) {
-            (Condition::Never, _) => self.report(at, Problem::Unknown { forbidden: true }),
+            (Condition::Never, _) => self.report(at, ViolationKind::Unknown { forbidden: true }),
             (Condition::Unresolved, _) => self.doubt(),
             (Condition::Unchecked(reason), _) => self.leave_unchecked(reason),
             (Condition::Present(name, then), Value::Object(fields))
@@ -44,7 +44,7 @@ impl Walk<'_> {
                     let tests = mem::take(&mut self.scratch.tests);
                     let fits = self.fits(*node, &name.as_str().into(), at);
                     self.scratch.tests = tests;
-                    self.require(fits, "propertyNames", &at.child(Step::Key(name)));
+                    self.require(fits, "propertyNames", &at.child(PathStep::Key(name)));
                 }
             }
             // The rest depend on what a patch leaves out.
@@ -86,7 +86,7 @@ impl Walk<'_> {
     fn require(&mut self, is_met: Option<bool>, keyword: &str, at: &At) {
         match is_met {
             Some(true) => {}
-            Some(false) => self.report(at, Problem::Invalid(keyword.to_owned(), Value::Null)),
+            Some(false) => self.report(at, ViolationKind::Invalid(keyword.to_owned(), Value::Null)),
             None => self.doubt(),
         }
     }

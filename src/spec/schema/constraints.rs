@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use foldhash::HashSet;
 use serde_json::{Map, Number, Value};
 
-use super::{Pattern, Problem, formats, keywords};
+use super::{Pattern, ViolationKind, formats, keywords};
 
 /// In the words of JSON Schema 2020-12.
 pub struct Constraints {
@@ -13,9 +13,9 @@ pub struct Constraints {
     pattern: Option<Pattern>,
 }
 
-pub(super) enum Verdict {
+pub(super) enum ConstraintResult {
     Met,
-    Broken(Problem),
+    Broken(ViolationKind),
     /// Nothing is broken, but a keyword could not be checked, for this reason.
     Unchecked(String),
 }
@@ -47,8 +47,8 @@ impl Constraints {
         self.pattern.as_ref()
     }
 
-    pub(super) fn check(&self, value: &Value) -> Verdict {
-        let mut verdict = Verdict::Met;
+    pub(super) fn check(&self, value: &Value) -> ConstraintResult {
+        let mut verdict = ConstraintResult::Met;
         for (keyword, limit) in &self.keywords {
             let is_met = match (keyword.as_str(), value, &self.pattern) {
                 ("pattern", Value::String(text), Some(pattern)) => pattern.matches(text),
@@ -57,9 +57,12 @@ impl Constraints {
             match is_met {
                 Ok(true) => {}
                 Ok(false) => {
-                    return Verdict::Broken(Problem::Invalid(keyword.clone(), limit.clone()));
+                    return ConstraintResult::Broken(ViolationKind::Invalid(
+                        keyword.clone(),
+                        limit.clone(),
+                    ));
                 }
-                Err(reason) => verdict = Verdict::Unchecked(reason),
+                Err(reason) => verdict = ConstraintResult::Unchecked(reason),
             }
         }
         verdict

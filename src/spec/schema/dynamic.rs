@@ -12,7 +12,7 @@ const MAX_SCOPES: usize = 64;
 const RECURSIVE: &str = "";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Scope {
+pub enum DynamicScope {
     Known(usize),
     PastLimit,
 }
@@ -20,7 +20,7 @@ pub enum Scope {
 /// Each holds the outermost schema of every dynamic anchor on the way.
 pub struct Scopes<'d>(Vec<Vec<(&'d str, Site<'d>)>>);
 
-impl Scope {
+impl DynamicScope {
     pub const EMPTY: Self = Self::Known(0);
 }
 
@@ -30,8 +30,8 @@ impl<'d> Scopes<'d> {
     }
 
     /// The scope within `site`, when it is reached from `outer`.
-    pub fn enter(&mut self, outer: Scope, site: Site<'d>) -> Scope {
-        let Scope::Known(index) = outer else {
+    pub fn enter(&mut self, outer: DynamicScope, site: Site<'d>) -> DynamicScope {
+        let DynamicScope::Known(index) = outer else {
             return outer;
         };
         let recursive = site.is("$recursiveAnchor").then_some((RECURSIVE, site));
@@ -46,26 +46,31 @@ impl<'d> Scopes<'d> {
         let address = |(_, site): &(&str, Site)| &raw const *site.value;
         let is_same = |known: &Vec<_>| known.iter().map(address).eq(anchors.iter().map(address));
         match self.0.iter().position(is_same) {
-            Some(index) => Scope::Known(index),
-            None if self.0.len() == MAX_SCOPES => Scope::PastLimit,
+            Some(index) => DynamicScope::Known(index),
+            None if self.0.len() == MAX_SCOPES => DynamicScope::PastLimit,
             None => {
                 self.0.push(anchors);
-                Scope::Known(self.0.len() - 1)
+                DynamicScope::Known(self.0.len() - 1)
             }
         }
     }
 
     /// Where a dynamic reference leads, given where a plain one would.
-    pub fn target(&self, scope: Scope, reference: &str, plain: Site<'d>) -> Option<Site<'d>> {
+    pub fn target(
+        &self,
+        scope: DynamicScope,
+        reference: &str,
+        plain: Site<'d>,
+    ) -> Option<Site<'d>> {
         let (_, name) = split_fragment(reference);
         if name != RECURSIVE && plain.text("$dynamicAnchor") != Some(name) {
             return Some(plain);
         }
-        (scope != Scope::PastLimit).then(|| self.bound(scope, name).unwrap_or(plain))
+        (scope != DynamicScope::PastLimit).then(|| self.bound(scope, name).unwrap_or(plain))
     }
 
-    fn bound(&self, scope: Scope, name: &str) -> Option<Site<'d>> {
-        let Scope::Known(index) = scope else {
+    fn bound(&self, scope: DynamicScope, name: &str) -> Option<Site<'d>> {
+        let DynamicScope::Known(index) = scope else {
             return None;
         };
         let mut anchors = self.0[index].iter();

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::unevaluated::Leftovers;
-use super::walk::{At, Step, Walk};
-use super::{Node, Others, Problem};
+use super::unevaluated::Unevaluated;
+use super::walk::{At, PathStep, Walk};
+use super::{Node, Others, ViolationKind};
 use crate::model::exchange::Side;
 use crate::wire::value::spelling;
 
@@ -20,14 +20,14 @@ impl<'w> Walk<'w> {
         &mut self,
         facets: Range<usize>,
         fields: &Fields,
-        leftovers: &Leftovers<Others>,
+        leftovers: &Unevaluated<Others>,
         at: &At,
     ) {
         let mut strangers = 0;
         // A required field that was sent under a wrong name is one fault, not two.
         let mut misspelled = Vec::new();
         for (index, (name, field)) in fields.iter().enumerate() {
-            let mut here = at.child(Step::Key(name));
+            let mut here = at.child(PathStep::Key(name));
             here.optional_null = field.is_null() && !self.requires(&facets, name);
             let start = self.scratch.facets.len();
             let mut forbidden = self.push_field_nodes(&facets, name);
@@ -40,7 +40,7 @@ impl<'w> Walk<'w> {
                     strangers += 1;
                     misspelled.extend(self.meet_stranger(&facets, fields, name, forbidden, &here));
                 } else if forbidden && !self.is_notation(name) {
-                    self.report(&here, Problem::Unknown { forbidden });
+                    self.report(&here, ViolationKind::Unknown { forbidden });
                 }
             } else if here.optional_null && self.reading.null_is_unset {
                 self.scratch.facets.truncate(start);
@@ -132,7 +132,7 @@ impl<'w> Walk<'w> {
             return None;
         }
         if self.trial.is_some() {
-            self.report(at, Problem::Unknown { forbidden });
+            self.report(at, ViolationKind::Unknown { forbidden });
             return None;
         }
         let family = &self.scratch.facets[facets.clone()];
@@ -164,12 +164,12 @@ impl<'w> Walk<'w> {
         });
         let is_free_form = family.iter().all(|node| node.properties.is_empty());
         let problem = match meant {
-            Some(known) => Problem::Misspelled {
+            Some(known) => ViolationKind::Misspelled {
                 known: known.to_owned(),
                 required: self.requires(facets, known) && !self.reading.partial,
             },
             None if !forbidden && (allowed || is_free_form) => return None,
-            None => Problem::Unknown { forbidden },
+            None => ViolationKind::Unknown { forbidden },
         };
         self.report(at, problem);
         meant
@@ -194,7 +194,7 @@ impl<'w> Walk<'w> {
                     && !self.requires(&(facets.start..facet), name)
                     && (self.is_testing || !self.belongs_to_other_side(&around, name))
                 {
-                    self.report(&at.child(Step::Key(name)), Problem::Missing);
+                    self.report(&at.child(PathStep::Key(name)), ViolationKind::Missing);
                 }
             }
         }

@@ -31,5 +31,5 @@ pub use keywords::asserts;
 pub use node::{Condition, Node, NodeId, Others, Schemas};
 pub use pattern::Pattern;
 pub use types::Types;
-pub use violation::{Problem, Violation};
+pub use violation::{Violation, ViolationKind};
 pub use walk::{Reading, Validator};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{NodeId, Problem, Reading, Schemas, Types, Validator, Violation};
+use super::{NodeId, Reading, Schemas, Types, Validator, Violation, ViolationKind};
 use crate::wire::body::pointer;
 
 const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
@@ -63,7 +63,9 @@ impl Validator {
             let level = pointer::segments(&violation.pointer).count();
             let is_about_name = matches!(
                 violation.problem,
-                Problem::Unknown { .. } | Problem::Misspelled { .. } | Problem::ReadOnly
+                ViolationKind::Unknown { .. }
+                    | ViolationKind::Misspelled { .. }
+                    | ViolationKind::ReadOnly
             );
             if is_about_name && level <= depth {
                 violation.pointer = "/path".to_owned();
@@ -77,18 +79,23 @@ impl Validator {
     }
 }
 
-fn malformation(operation: &Value) -> Option<(&'static str, Problem)> {
+fn malformation(operation: &Value) -> Option<(&'static str, ViolationKind)> {
     let Some(fields) = operation.as_object() else {
-        return Some(("", Problem::WrongType(Types::OBJECT)));
+        return Some(("", ViolationKind::WrongType(Types::OBJECT)));
     };
     let operand = match fields.get("op").map(Value::as_str) {
-        None => return Some(("/op", Problem::Missing)),
+        None => return Some(("/op", ViolationKind::Missing)),
         Some(Some("add" | "replace" | "test")) => "/value",
         Some(Some("move" | "copy")) => "/from",
         Some(Some("remove")) => "/path",
-        Some(_) => return Some(("/op", Problem::Invalid("enum".into(), json!(OPERATIONS)))),
+        Some(_) => {
+            return Some((
+                "/op",
+                ViolationKind::Invalid("enum".into(), json!(OPERATIONS)),
+            ));
+        }
     };
     let mut needed = ["/path", operand].into_iter();
     let missing = needed.find(|field| operation.pointer(field).is_none())?;
-    Some((missing, Problem::Missing))
+    Some((missing, ViolationKind::Missing))
 }

@@ -34,7 +34,7 @@ pub struct Resource {
 }
 
 /// A key or an index on the way to a value.
-pub enum Step<'v> {
+pub enum DocumentStep<'v> {
     Key(&'v str),
     Index(usize),
 }
@@ -76,7 +76,7 @@ impl Resources {
         resources
     }
 
-    fn add(&mut self, uri: String, path: &[Step]) -> usize {
+    fn add(&mut self, uri: String, path: &[DocumentStep]) -> usize {
         self.by_uri.insert(uri.clone(), self.all.len());
         self.all.push(Resource {
             uri,
@@ -110,7 +110,7 @@ impl Resource {
     }
 
     /// Before 2019, an anchor was written as the fragment of an id.
-    fn add_anchors(&mut self, object: &Value, id_fragment: &str, path: &[Step]) {
+    fn add_anchors(&mut self, object: &Value, id_fragment: &str, path: &[DocumentStep]) {
         let dynamic = object["$dynamicAnchor"].as_str();
         self.dynamic_anchors.extend(dynamic.map(str::to_owned));
         let names = [object["$anchor"].as_str(), dynamic, Some(id_fragment)];
@@ -125,25 +125,25 @@ pub fn split_fragment(reference: &str) -> (&str, &str) {
 }
 
 /// Visits each object and array outside examples and other data, parents first.
-pub fn each_object<'v>(root: &'v Value, visit: &mut dyn FnMut(&'v Value, &[Step<'v>])) {
+pub fn each_object<'v>(root: &'v Value, visit: &mut dyn FnMut(&'v Value, &[DocumentStep<'v>])) {
     fn descend<'v>(
         value: &'v Value,
         holds_names: bool,
-        path: &mut Vec<Step<'v>>,
-        visit: &mut dyn FnMut(&'v Value, &[Step<'v>]),
+        path: &mut Vec<DocumentStep<'v>>,
+        visit: &mut dyn FnMut(&'v Value, &[DocumentStep<'v>]),
     ) {
         if value.is_object() || value.is_array() {
             visit(value, path);
         }
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            path.push(Step::Index(index));
+            path.push(DocumentStep::Index(index));
             descend(item, false, path, visit);
             path.pop();
         }
         for (key, field) in value.as_object().into_iter().flatten() {
             let is_among = |keys: &str| !holds_names && keys.split(' ').any(|known| known == key);
             if (field.is_object() || field.is_array()) && !is_among(DATA_KEYS) {
-                path.push(Step::Key(key));
+                path.push(DocumentStep::Key(key));
                 descend(field, is_among(NAME_KEYS), path, visit);
                 path.pop();
             }
@@ -152,9 +152,9 @@ pub fn each_object<'v>(root: &'v Value, visit: &mut dyn FnMut(&'v Value, &[Step<
     descend(root, false, &mut Vec::new(), visit);
 }
 
-fn pointer_of(path: &[Step]) -> String {
+fn pointer_of(path: &[DocumentStep]) -> String {
     path.iter().fold(String::new(), |parent, step| match step {
-        Step::Key(key) => pointer::child(&parent, key),
-        Step::Index(index) => format!("{parent}/{index}"),
+        DocumentStep::Key(key) => pointer::child(&parent, key),
+        DocumentStep::Index(index) => format!("{parent}/{index}"),
     })
 }

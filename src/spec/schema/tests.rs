@@ -7,7 +7,7 @@ use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Map, Value, json};
 
-use super::{Compiler, Documents, Flavor, Problem, Reading, Validator};
+use super::{Compiler, Documents, Flavor, Reading, Validator, ViolationKind};
 use crate::model::exchange::Side;
 
 /// Few and unlike each other, so that schemas and values meet, and none is a slip for another.
@@ -32,7 +32,7 @@ fn is_valid(schema: &Value, value: &Value) -> bool {
         is_masked: |text| text == "MASKED",
     };
     let violations = Validator::default().check(&compiler.schemas, root, value, reading);
-    (violations.iter()).all(|found| found.problem == Problem::Unknown { forbidden: false })
+    (violations.iter()).all(|found| found.problem == ViolationKind::Unknown { forbidden: false })
 }
 
 fn oracle(schema: &Value) -> jsonschema::Validator {

@@ -11,7 +11,7 @@ use super::walk::{At, Walk};
 use super::{Condition, Node, NodeId, Others};
 
 /// What a schema says of the members that are left over, and by position, which those are.
-pub(super) type Leftovers<Rule> = Vec<(Rule, Vec<bool>)>;
+pub(super) type Unevaluated<Rule> = Vec<(Rule, Vec<bool>)>;
 
 impl<'w> Walk<'w> {
     pub(super) fn leftover_fields(
@@ -19,7 +19,7 @@ impl<'w> Walk<'w> {
         facets: Range<usize>,
         value: &Value,
         at: &At,
-    ) -> Leftovers<Others> {
+    ) -> Unevaluated<Others> {
         let mut leftovers = Vec::new();
         for facet in facets {
             let id = self.scratch.facets[facet];
@@ -41,7 +41,7 @@ impl<'w> Walk<'w> {
         facets: Range<usize>,
         value: &Value,
         at: &At,
-    ) -> Leftovers<NodeId> {
+    ) -> Unevaluated<NodeId> {
         let mut leftovers = Vec::new();
         for facet in facets {
             let id = self.scratch.facets[facet];

@@ -6,7 +6,7 @@ use super::Types;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Violation {
     pub pointer: String,
-    pub problem: Problem,
+    pub problem: ViolationKind,
     /// The value is a null, in a field that could have been left out.
     pub optional_null: bool,
     /// The value fits no branch of a `oneOf`, and others were as close as the one reported.
@@ -14,7 +14,7 @@ pub struct Violation {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Problem {
+pub enum ViolationKind {
     Missing,
     WrongType(Types),
     /// A JSON Schema keyword such as `maximum`, and its value in the schema.
@@ -30,7 +30,7 @@ pub enum Problem {
 }
 
 impl Violation {
-    pub fn new(pointer: &str, problem: Problem) -> Self {
+    pub fn new(pointer: &str, problem: ViolationKind) -> Self {
         Self {
             pointer: pointer.to_owned(),
             problem,
@@ -40,7 +40,7 @@ impl Violation {
     }
 }
 
-impl Problem {
+impl ViolationKind {
     /// Takes in what another branch allows at the same place.
     pub(super) fn widen(&mut self, other: &Self) -> bool {
         match (self, other) {

@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use super::alternatives::{Choice, Misfit};
-use super::constraints::Verdict;
-use super::{Node, NodeId, Problem, Schemas, Types, Violation};
+use super::constraints::ConstraintResult;
+use super::{Node, NodeId, Schemas, Types, Violation, ViolationKind};
 use crate::model::exchange::Side;
 use crate::wire::body::pointer;
 
@@ -102,7 +102,7 @@ pub(super) struct Walk<'w> {
 /// The way to a value, kept on the stack until a pointer is needed.
 #[derive(Clone, Copy)]
 pub(super) struct At<'a> {
-    parent: Option<(&'a At<'a>, Step<'a>)>,
+    parent: Option<(&'a At<'a>, PathStep<'a>)>,
     /// Levels below the value that a branch is being tried on.
     pub level: usize,
     pub optional_null: bool,
@@ -111,7 +111,7 @@ pub(super) struct At<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
+pub(super) enum PathStep<'a> {
     Key(&'a str),
     Index(usize),
 }
@@ -124,7 +124,7 @@ impl<'a> At<'a> {
         outer: None,
     };
 
-    pub fn child(&'a self, step: Step<'a>) -> Self {
+    pub fn child(&'a self, step: PathStep<'a>) -> Self {
         Self {
             parent: Some((self, step)),
             level: self.level + 1,
@@ -135,8 +135,8 @@ impl<'a> At<'a> {
     fn pointer(&self) -> String {
         match self.parent {
             None => String::new(),
-            Some((parent, Step::Key(key))) => pointer::child(&parent.pointer(), key),
-            Some((parent, Step::Index(index))) => format!("{}/{index}", parent.pointer()),
+            Some((parent, PathStep::Key(key))) => pointer::child(&parent.pointer(), key),
+            Some((parent, PathStep::Index(index))) => format!("{}/{index}", parent.pointer()),
         }
     }
 }
@@ -166,7 +166,7 @@ impl Walk<'_> {
         self.visit(start, value, at);
     }
 
-    pub fn report(&mut self, at: &At, problem: Problem) {
+    pub fn report(&mut self, at: &At, problem: ViolationKind) {
         if let Some(misfit) = &mut self.trial {
             misfit.add(&problem, at);
         } else if self.violations.len() < MAX_VIOLATIONS {
@@ -216,10 +216,10 @@ impl Walk<'_> {
                 .iter()
                 .map(|id| &schemas[*id])
         };
-        let is_field = matches!(at.parent, Some((_, Step::Key(_))));
+        let is_field = matches!(at.parent, Some((_, PathStep::Key(_))));
         let is_sent = self.reading.side == Side::Request && is_field && !self.is_testing;
         if is_sent && nodes().any(|node| node.read_only) {
-            return self.report(at, Problem::ReadOnly);
+            return self.report(at, ViolationKind::ReadOnly);
         }
         let unmet = nodes().map(|n| n.types).find(|types| !types.allows(value));
         let is_enum = |node: &Node| {
@@ -238,7 +238,7 @@ impl Walk<'_> {
                 let text = value.as_str().filter(|_| self.reading.proto_json);
                 match text.and_then(|text| types.read(text)) {
                     Some(number @ Value::Number(_)) => self.check_constraints(facets, &number, at),
-                    _ => self.report(at, Problem::WrongType(types)),
+                    _ => self.report(at, ViolationKind::WrongType(types)),
                 }
             }
         }
@@ -258,7 +258,7 @@ impl Walk<'_> {
                     let rules = leftovers.iter().filter(|(_, is_left)| is_left[index]);
                     self.scratch.facets.extend(rules.map(|(rule, _)| rule));
                     self.push_item_nodes(facets.clone(), index);
-                    self.visit(start, item, &at.child(Step::Index(index)));
+                    self.visit(start, item, &at.child(PathStep::Index(index)));
                 }
             }
             _ => {}
@@ -288,7 +288,7 @@ impl Walk<'_> {
         } else if !(types.has(Types::STRING) && text.is_some()
             || value.as_object().is_some_and(only_attributes))
         {
-            self.report(at, Problem::WrongType(types));
+            self.report(at, ViolationKind::WrongType(types));
         }
     }
 
@@ -306,19 +306,19 @@ impl Walk<'_> {
                 continue;
             };
             let problem = match constraints.check(value) {
-                Verdict::Broken(problem) => problem,
-                Verdict::Unchecked(reason) => {
+                ConstraintResult::Broken(problem) => problem,
+                ConstraintResult::Unchecked(reason) => {
                     self.leave_unchecked(&reason);
                     continue;
                 }
-                Verdict::Met => {
+                ConstraintResult::Met => {
                     if self.is_testing && value.is_string() && self.hides(value) {
                         self.doubt();
                     }
                     continue;
                 }
             };
-            let counts = matches!(&problem, Problem::Invalid(keyword, _)
+            let counts = matches!(&problem, ViolationKind::Invalid(keyword, _)
                 if keyword.ends_with("Items") || keyword.ends_with("Properties"));
             let excused = match value {
                 _ if counts => self.reading.partial && value.is_object(),
@@ -343,8 +343,8 @@ impl Walk<'_> {
     }
 }
 
-fn is_listed(problem: &Problem, value: &Value) -> bool {
-    matches!(problem, Problem::Invalid(_, Value::Array(allowed)) if allowed.contains(value))
+fn is_listed(problem: &ViolationKind, value: &Value) -> bool {
+    matches!(problem, ViolationKind::Invalid(_, Value::Array(allowed)) if allowed.contains(value))
 }
 
 /// JSON has no such numbers, so AWS and Google write them as strings.

@@ -4,4 +4,4 @@ mod blocks;
 mod traced;
 
 pub use blocks::{MarkedBlock, MarkedBlocks};
-pub use traced::{Origin, Parts, Traced};
+pub use traced::{AttributeOrigin, Parts, Traced};

@@ -21,13 +21,13 @@ pub enum Traced {
     /// A string with this literal start.
     Starting(Arc<str>),
     /// An attribute of a resource that is not sensitive.
-    Attribute(Origin),
+    Attribute(AttributeOrigin),
     Secret,
     Parts(Arc<Parts>),
 }
 
 /// A block's number, and the names that lead to one of its attributes.
-pub type Origin = (usize, Vec<String>);
+pub type AttributeOrigin = (usize, Vec<String>);
 
 /// An object, a map or a list.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,7 +38,7 @@ pub struct Parts {
     pub others: Option<Traced>,
     pub is_list: bool,
     /// Where it is a resource, or a part of one.
-    pub origin: Option<Origin>,
+    pub origin: Option<AttributeOrigin>,
     has_secret: bool,
     size: usize,
 }
@@ -220,7 +220,7 @@ impl Traced {
     /// A single block is written like a list of one, and in JSON like an object. So a name in a list
     /// is that of its items, and an index in an object is the object.
     pub fn member(&self, key: &str) -> Self {
-        let below = |(block, path): &Origin| {
+        let below = |(block, path): &AttributeOrigin| {
             Self::Attribute((*block, [&path[..], &[key.to_owned()]].concat()))
         };
         let is_index = key.parse::<usize>().is_ok();

@@ -8,9 +8,9 @@ use super::{entries, items, text};
 use crate::model::resource::{Values, without_keys};
 
 /// Each resource block's expressions, by its address without instance keys.
-pub struct Configuration<'a>(HashMap<String, &'a Value>);
+pub struct BlockExpressions<'a>(HashMap<String, &'a Value>);
 
-impl<'a> Configuration<'a> {
+impl<'a> BlockExpressions<'a> {
     pub fn new(root: &'a Value) -> Self {
         let mut blocks = HashMap::new();
         let mut modules = vec![(String::new(), root)];

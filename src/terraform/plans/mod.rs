@@ -13,10 +13,10 @@ use anyhow::{Context, bail};
 use serde_json::Value;
 
 use crate::model::resource::{Mode, Phase, Provider, ResourceChange, without_keys};
-use crate::wire::body::outline::{self, Line, Token};
+use crate::wire::body::outline::{self, OutlineLine, Token};
 
 /// A file's name, for messages, and its bytes.
-pub struct Source<'a> {
+pub struct NamedFile<'a> {
     pub name: &'a str,
     pub bytes: &'a [u8],
 }
@@ -32,7 +32,7 @@ pub struct Facts {
     pub earlier: Vec<ResourceChange>,
 }
 
-pub fn read(plan: Option<Source>, state: Option<Source>) -> anyhow::Result<Facts> {
+pub fn read(plan: Option<NamedFile>, state: Option<NamedFile>) -> anyhow::Result<Facts> {
     let mut facts = Facts::default();
     if let Some(source) = plan {
         facts = plan::read(&parse(&source, Kind::Plan)?);
@@ -64,7 +64,7 @@ enum Kind {
     State,
 }
 
-fn parse(source: &Source, wanted: Kind) -> anyhow::Result<Value> {
+fn parse(source: &NamedFile, wanted: Kind) -> anyhow::Result<Value> {
     let name = source.name;
     let (noun, command) = match wanted {
         Kind::Plan => ("plan", "terraform show -json PLANFILE > plan.json"),
@@ -186,6 +186,6 @@ fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 /// The pointers at which a tree of marks, such as `after_unknown`, says `true`.
 fn marks(tree: &Value) -> BTreeSet<String> {
     let lines = outline::lines(tree).into_iter();
-    let is_mark = |line: &Line| line.token == Token::Leaf(&Value::Bool(true));
+    let is_mark = |line: &OutlineLine| line.token == Token::Leaf(&Value::Bool(true));
     lines.filter(is_mark).map(|line| line.pointer).collect()
 }

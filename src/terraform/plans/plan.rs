@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::configuration::Configuration;
+use super::configuration::BlockExpressions;
 use super::{Facts, entries, identity, items, marks, text};
 use crate::model::resource::{Action, Phase, Provider, ResourceChange, Values};
 use crate::wire::body::pointer;
 use crate::wire::value;
 
 pub fn read(plan: &Value) -> Facts {
-    let configuration = Configuration::new(&plan["configuration"]["root_module"]);
+    let configuration = BlockExpressions::new(&plan["configuration"]["root_module"]);
     let current = items(&plan["resource_changes"])
         .iter()
         .filter(|resource| resource["deposed"].is_null());
@@ -43,7 +43,7 @@ fn refresh(resource: &Value) -> ResourceChange {
     }
 }
 
-fn change(resource: &Value, configuration: &Configuration) -> ResourceChange {
+fn change(resource: &Value, configuration: &BlockExpressions) -> ResourceChange {
     let change = &resource["change"];
     let mut planned = Values {
         value: change["after"].clone(),

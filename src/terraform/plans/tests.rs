@@ -31,14 +31,14 @@ fn plan() -> String {
     .to_string()
 }
 
-fn source(bytes: &[u8]) -> Option<Source<'_>> {
-    Some(Source {
+fn source(bytes: &[u8]) -> Option<NamedFile<'_>> {
+    Some(NamedFile {
         name: "input",
         bytes,
     })
 }
 
-fn error(plan: Option<Source>, state: Option<Source>) -> String {
+fn error(plan: Option<NamedFile>, state: Option<NamedFile>) -> String {
     read(plan, state).err().unwrap().to_string()
 }
 

@@ -5,10 +5,10 @@ use rmpv::Value as Packed;
 use serde_json::Value;
 
 use super::frames::{self, DATA, END_STREAM, PADDED};
-use super::message::Message;
+use super::message::ProtoMessage;
 use super::{MESSAGE_PREFIX, values, whole};
 use crate::wire::body::pointer;
-use crate::wire::body::protobuf::{self, Field};
+use crate::wire::body::protobuf::{self, WireField};
 
 /// Terraform sends no more until the provider has read some, and neither knows of what we add.
 /// HTTP/2's first window has 64 KiB, and gRPC may leave a quarter of that unacknowledged.
@@ -48,7 +48,7 @@ impl HeldBlock {
             }
             data.extend_from_slice(frame.payload);
             match whole(&data) {
-                Some(Message(message)) if message.len() + MESSAGE_PREFIX == data.len() => {
+                Some(ProtoMessage(message)) if message.len() + MESSAGE_PREFIX == data.len() => {
                     return Arrival::Whole(Self {
                         length: bytes.len() - rest.len(),
                         stream,
@@ -68,7 +68,7 @@ impl HeldBlock {
     }
 
     pub fn value(&self) -> Value {
-        values::decode(Message(&self.message).child(BLOCK)).value
+        values::decode(ProtoMessage(&self.message).child(BLOCK)).value
     }
 
     /// The frames to send in place of these, with new values at these pointers.
@@ -101,7 +101,8 @@ fn replaced(
     number: u32,
     change: impl FnOnce(&[u8]) -> Option<Vec<u8>>,
 ) -> Option<Vec<u8>> {
-    let (_, Field::Bytes(old, place)) = protobuf::fields(message).find(|own| own.0 == number)?
+    let (_, WireField::Bytes(old, place)) =
+        protobuf::fields(message).find(|own| own.0 == number)?
     else {
         return None;
     };

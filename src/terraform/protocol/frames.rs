@@ -22,14 +22,14 @@ const MAX_HEADER_BLOCK: usize = 16 << 20;
 
 /// What a frame, or a header block's frames together, did to a stream.
 pub enum Frame {
-    Headers { fields: Fields, last: bool },
+    Headers { fields: GrpcHeaders, last: bool },
     Data(Vec<u8>),
     Reset,
 }
 
 /// The header fields that say what a gRPC call is and how it ended.
 #[derive(Default)]
-pub struct Fields {
+pub struct GrpcHeaders {
     pub path: Option<String>,
     pub grpc_message: Option<String>,
 }
@@ -102,9 +102,9 @@ impl FrameReader {
         }))
     }
 
-    fn decode_header_block(&mut self) -> Result<Fields, Malformed> {
+    fn decode_header_block(&mut self) -> Result<GrpcHeaders, Malformed> {
         let block = std::mem::take(&mut self.header_block);
-        let mut fields = Fields::default();
+        let mut fields = GrpcHeaders::default();
         let decoded = self.hpack.decode_with_cb(&block, |name, value| {
             let field = match &*name {
                 b":path" => &mut fields.path,

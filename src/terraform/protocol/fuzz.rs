@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::message::{Message, field};
-use super::{Call, Conversation, Method, Schemas, Version, frames};
+use super::message::{ProtoMessage, field};
+use super::{Conversation, Method, PluginCall, ProviderSchemas, Version, frames};
 use crate::model::exchange::Side;
 use crate::model::resource::ResourceChange;
 
@@ -53,10 +53,10 @@ pub fn messages(input: &[u8]) -> Option<ResourceChange> {
 
     let (name, value) = (field(1, b"t"), field(1, packed));
     let entry = [&name[..], &field(2, field(2, block))].concat();
-    let schemas = Schemas::new(Message(&field(2, &entry)), version);
+    let schemas = ProviderSchemas::new(ProtoMessage(&field(2, &entry)), version);
     let request = [name, field(2, &value), field(3, &value), field(4, &value)].concat();
-    let mut call = Call::new(method, Message(&request), Some(&schemas));
+    let mut call = PluginCall::new(method, ProtoMessage(&request), Some(&schemas));
     let response = [answer, &field(1, &value)].concat();
-    call.answer(Message(&response), Some(&schemas));
+    call.answer(ProtoMessage(&response), Some(&schemas));
     Some(call.end(Some(&schemas)))
 }

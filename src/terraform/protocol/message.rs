@@ -1,10 +1,10 @@
 //! Protobuf messages read by field number. The plugin protocol keeps one meaning under different
 //! numbers from call to call, and a schema of many megabytes is best left undecoded until needed.
 
-use crate::wire::body::protobuf::{self, Field};
+use crate::wire::body::protobuf::{self, WireField};
 
 #[derive(Clone, Copy, Default)]
-pub struct Message<'a>(pub &'a [u8]);
+pub struct ProtoMessage<'a>(pub &'a [u8]);
 
 /// Encodes one length-delimited field.
 #[cfg(any(test, fuzzing))]
@@ -14,21 +14,21 @@ pub fn field(number: u32, content: impl AsRef<[u8]>) -> Vec<u8> {
     encoded
 }
 
-impl<'a> Message<'a> {
+impl<'a> ProtoMessage<'a> {
     /// Every occurrence of a repeated field.
-    pub fn all(self, number: u32) -> impl Iterator<Item = Message<'a>> {
+    pub fn all(self, number: u32) -> impl Iterator<Item = ProtoMessage<'a>> {
         self.fields(number).filter_map(|field| match field {
-            Field::Bytes(bytes, _) => Some(Message(bytes)),
-            Field::Number(_) => None,
+            WireField::Bytes(bytes, _) => Some(ProtoMessage(bytes)),
+            WireField::Number(_) => None,
         })
     }
 
-    pub fn find(self, number: u32) -> Option<Message<'a>> {
+    pub fn find(self, number: u32) -> Option<ProtoMessage<'a>> {
         self.all(number).next()
     }
 
     /// An absent message is an empty one.
-    pub fn child(self, number: u32) -> Message<'a> {
+    pub fn child(self, number: u32) -> ProtoMessage<'a> {
         self.find(number).unwrap_or_default()
     }
 
@@ -42,7 +42,7 @@ impl<'a> Message<'a> {
 
     pub fn number(self, number: u32) -> u64 {
         match self.fields(number).next() {
-            Some(Field::Number(value)) => value,
+            Some(WireField::Number(value)) => value,
             _ => 0,
         }
     }
@@ -52,7 +52,7 @@ impl<'a> Message<'a> {
     }
 
     /// Ends at the first thing that is not a field.
-    fn fields(self, wanted: u32) -> impl Iterator<Item = Field<'a>> {
+    fn fields(self, wanted: u32) -> impl Iterator<Item = WireField<'a>> {
         protobuf::fields(self.0)
             .filter_map(move |(number, field)| (number == wanted).then_some(field))
     }

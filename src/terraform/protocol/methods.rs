@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::message::Message;
-use super::schema::{Schemas, Step};
+use super::message::ProtoMessage;
+use super::schema::{MarkedValues, ProviderSchemas};
 use super::values;
-use crate::model::resource::{Action, Attribute, Diagnostic, Mode, Phase, ResourceChange};
+use crate::model::resource::{Action, AttributeSchema, Diagnostic, Mode, Phase, ResourceChange};
 use crate::wire::body::pointer;
 
 const MOVE_TARGET: u32 = 5;
@@ -78,7 +78,7 @@ impl Method {
         }
     }
 
-    fn diagnostics(self, response: Message) -> Vec<Diagnostic> {
+    fn diagnostics(self, response: ProtoMessage) -> Vec<Diagnostic> {
         let found = response.all(self.diagnostics);
         match self.phase {
             Phase::Function => found
@@ -94,7 +94,7 @@ impl Method {
 }
 
 /// One call from Terraform to a provider, as far as it has come.
-pub struct Call {
+pub struct PluginCall {
     method: Method,
     /// Its values are absent unless the schema is known, which alone says what to mask.
     pub change: ResourceChange,
@@ -102,8 +102,8 @@ pub struct Call {
     unread: Option<Box<[u8]>>,
 }
 
-impl Call {
-    pub fn new(method: Method, request: Message, schemas: Option<&Schemas>) -> Self {
+impl PluginCall {
+    pub fn new(method: Method, request: ProtoMessage, schemas: Option<&ProviderSchemas>) -> Self {
         let mut change = ResourceChange {
             mode: method.mode,
             phase: method.phase,
@@ -134,7 +134,7 @@ impl Call {
         call
     }
 
-    fn read_values(&mut self, request: Message, schemas: Option<&Schemas>) {
+    fn read_values(&mut self, request: ProtoMessage, schemas: Option<&ProviderSchemas>) {
         let (method, change) = (self.method, &mut self.change);
         let read = |number: Option<u32>| {
             let field = number.and_then(|number| request.find(number));
@@ -143,7 +143,8 @@ impl Call {
         let steps = [method.configured, method.prior, method.planned].map(read);
         let used = steps.iter().flatten().flat_map(|step| &*step.attributes);
         // A refresh lists less: what a reproduction must configure, and what tells a list from a set.
-        let is_nested = |flags: &Attribute| flags.value_type.as_ref().is_some_and(Value::is_array);
+        let is_nested =
+            |flags: &AttributeSchema| flags.value_type.as_ref().is_some_and(Value::is_array);
         let mut used: Vec<_> = used
             .filter(|flags| method.configured.is_some() || flags.required || is_nested(flags))
             .copied()
@@ -158,15 +159,15 @@ impl Call {
     }
 
     /// Answered or not.
-    pub fn end(mut self, schemas: Option<&Schemas>) -> ResourceChange {
+    pub fn end(mut self, schemas: Option<&ProviderSchemas>) -> ResourceChange {
         if let Some(request) = self.unread.take() {
-            self.read_values(Message(&request), schemas);
+            self.read_values(ProtoMessage(&request), schemas);
         }
         self.change
     }
 
     /// A list and an action are answered with a stream of messages, and the other calls with one.
-    pub fn answer(&mut self, response: Message, schemas: Option<&Schemas>) {
+    pub fn answer(&mut self, response: ProtoMessage, schemas: Option<&ProviderSchemas>) {
         let change = &mut self.change;
         change
             .diagnostics
@@ -188,7 +189,7 @@ impl Call {
             }
             result = result.child(2);
         }
-        let Some(Step { values, .. }) = decode(result, change, schemas) else {
+        let Some(MarkedValues { values, .. }) = decode(result, change, schemas) else {
             return;
         };
         if change.phase != Phase::Plan {
@@ -208,16 +209,16 @@ impl Call {
 }
 
 fn decode<'a>(
-    dynamic: Message,
+    dynamic: ProtoMessage,
     change: &ResourceChange,
-    schemas: Option<&'a Schemas>,
-) -> Option<Step<'a>> {
+    schemas: Option<&'a ProviderSchemas>,
+) -> Option<MarkedValues<'a>> {
     schemas?.decode(change.mode, &change.type_name, dynamic)
 }
 
 /// A replacement reaches the provider as a delete and a create.
-fn action(method: Method, prior: Option<Message>, planned: Option<Message>) -> Action {
-    let exists = |value: Option<Message>| value.is_some_and(|value| !values::is_null(value));
+fn action(method: Method, prior: Option<ProtoMessage>, planned: Option<ProtoMessage>) -> Action {
+    let exists = |value: Option<ProtoMessage>| value.is_some_and(|value| !values::is_null(value));
     match method.phase {
         Phase::Apply if !exists(planned) => Action::Delete,
         Phase::Apply if exists(prior) => Action::Update,
@@ -227,7 +228,7 @@ fn action(method: Method, prior: Option<Message>, planned: Option<Message>) -> A
     }
 }
 
-fn diagnostic(encoded: Message) -> Diagnostic {
+fn diagnostic(encoded: ProtoMessage) -> Diagnostic {
     const ERROR: u64 = 1;
     Diagnostic {
         error: encoded.number(1) == ERROR,
@@ -238,7 +239,7 @@ fn diagnostic(encoded: Message) -> Diagnostic {
 }
 
 /// As a JSON Pointer.
-fn attribute_path(encoded: Message) -> String {
+fn attribute_path(encoded: ProtoMessage) -> String {
     let steps = encoded
         .all(1)
         .map(|step| match step.find(1).or(step.find(2)) {

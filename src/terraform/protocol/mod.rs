@@ -20,10 +20,10 @@ use crate::model::exchange::Side;
 use crate::model::resource::{Diagnostic, ResourceChange};
 pub use block::{Arrival, HeldBlock};
 use frames::{Frame, FrameReader};
-use message::Message;
-use methods::{Call, Method};
+use message::ProtoMessage;
+use methods::{Method, PluginCall};
 pub use opening::Opening;
-pub use schema::Schemas;
+pub use schema::ProviderSchemas;
 
 /// A gRPC message starts with a compression flag and its size.
 const MESSAGE_PREFIX: usize = 5;
@@ -46,10 +46,10 @@ pub struct Conversation {
     configuring: Option<u32>,
     opening: Option<Opening>,
     /// Shared by a provider's connections, since Terraform asks only on the first.
-    schemas: Arc<OnceLock<Schemas>>,
+    schemas: Arc<OnceLock<ProviderSchemas>>,
 }
 
-pub enum Progress<'a> {
+pub enum CallProgress<'a> {
     /// What the caller adds to it comes back at its end.
     Started(&'a mut ResourceChange),
     Ended(Box<ResourceChange>),
@@ -63,13 +63,13 @@ struct Stream {
 enum State {
     Schema(Version),
     Asking(Method),
-    Waiting(Box<Call>),
+    Waiting(Box<PluginCall>),
     /// Some other call, which only counts as being in flight.
     Unread,
 }
 
 impl Conversation {
-    pub fn new(schemas: Arc<OnceLock<Schemas>>) -> Self {
+    pub fn new(schemas: Arc<OnceLock<ProviderSchemas>>) -> Self {
         Self {
             requests: FrameReader::of_client(),
             responses: FrameReader::default(),
@@ -83,7 +83,7 @@ impl Conversation {
 
     /// Consumes some of what one side sent, never more than a frame, so that the caller can act
     /// on a call's start or end before the other side learns of it.
-    pub fn read(&mut self, side: Side, input: &mut &[u8]) -> Option<Progress<'_>> {
+    pub fn read(&mut self, side: Side, input: &mut &[u8]) -> Option<CallProgress<'_>> {
         let (id, frame) = match side {
             Side::Request => {
                 let (before, frame) = (*input, self.requests.read(input));
@@ -171,7 +171,7 @@ impl Conversation {
         self.streams.insert(id, Stream { state, message });
     }
 
-    fn receive(&mut self, id: u32, side: Side, data: &[u8]) -> Option<Progress<'_>> {
+    fn receive(&mut self, id: u32, side: Side, data: &[u8]) -> Option<CallProgress<'_>> {
         let stream = self.streams.get_mut(&id)?;
         let is_asking = matches!(stream.state, State::Asking(_));
         if is_asking != (side == Side::Request)
@@ -184,20 +184,21 @@ impl Conversation {
         let State::Asking(method) = stream.state else {
             return None;
         };
-        let call = Call::new(method, whole(&stream.message)?, self.schemas.get());
+        let call = PluginCall::new(method, whole(&stream.message)?, self.schemas.get());
         stream.message = Vec::new();
         stream.state = State::Waiting(Box::new(call));
         match &mut stream.state {
-            State::Waiting(call) => Some(Progress::Started(&mut call.change)),
+            State::Waiting(call) => Some(CallProgress::Started(&mut call.change)),
             _ => None,
         }
     }
 
-    fn close(&mut self, id: u32, failure: Option<String>) -> Option<Progress<'static>> {
+    fn close(&mut self, id: u32, failure: Option<String>) -> Option<CallProgress<'static>> {
         let Stream { state, message } = self.streams.remove(&id)?;
         match (state, whole(&message)) {
             (State::Schema(version), Some(response)) => {
-                self.schemas.get_or_init(|| Schemas::new(response, version));
+                self.schemas
+                    .get_or_init(|| ProviderSchemas::new(response, version));
                 None
             }
             (State::Waiting(mut call), response) => {
@@ -211,7 +212,7 @@ impl Conversation {
                         .insert(0, Diagnostic::error(Diagnostic::UNANSWERED, failure)),
                     (None, None) => {}
                 }
-                Some(Progress::Ended(call.end(self.schemas.get()).into()))
+                Some(CallProgress::Ended(call.end(self.schemas.get()).into()))
             }
             _ => None,
         }
@@ -219,14 +220,15 @@ impl Conversation {
 }
 
 /// The first gRPC message, once it is complete, unless it is compressed.
-fn whole(bytes: &[u8]) -> Option<Message<'_>> {
+fn whole(bytes: &[u8]) -> Option<ProtoMessage<'_>> {
     let (&[0, size @ ..], rest) = bytes.split_first_chunk::<MESSAGE_PREFIX>()? else {
         return None;
     };
-    rest.get(..u32::from_be_bytes(size) as usize).map(Message)
+    rest.get(..u32::from_be_bytes(size) as usize)
+        .map(ProtoMessage)
 }
 
-fn messages(mut bytes: &[u8]) -> impl Iterator<Item = Message<'_>> {
+fn messages(mut bytes: &[u8]) -> impl Iterator<Item = ProtoMessage<'_>> {
     std::iter::from_fn(move || {
         let message = whole(bytes)?;
         bytes = &bytes[MESSAGE_PREFIX + message.0.len()..];

@@ -7,26 +7,26 @@ use foldhash::HashMap;
 use serde_json::{Value, json};
 
 use super::Version;
-use super::message::Message;
+use super::message::ProtoMessage;
 use super::values;
-use crate::model::resource::{Attribute, Mode, Shared, Values};
+use crate::model::resource::{AttributeSchema, Mode, Shared, Values};
 use crate::terraform::marks::{Parts, Traced};
 use crate::wire::body::pointer;
 
 const MAX_DEPTH: usize = 64;
 
 /// The answer to `GetProviderSchema`. A type's schema is decoded when it is first used.
-pub struct Schemas {
+pub struct ProviderSchemas {
     version: Version,
     by_type: HashMap<(Mode, String), Encoded>,
 }
 
 /// A resource's values at one step, with what is sensitive marked.
 #[derive(Default)]
-pub struct Step<'a> {
+pub struct MarkedValues<'a> {
     pub values: Shared<Values>,
     /// The attributes and blocks that have a value, sorted by path.
-    pub attributes: Vec<&'a Attribute>,
+    pub attributes: Vec<&'a AttributeSchema>,
 }
 
 struct Encoded {
@@ -35,8 +35,8 @@ struct Encoded {
     marks: OnceLock<Traced>,
 }
 
-impl Schemas {
-    pub fn new(response: Message, version: Version) -> Self {
+impl ProviderSchemas {
+    pub fn new(response: ProtoMessage, version: Version) -> Self {
         let listed = [(Mode::Managed, 2), (Mode::Data, 3), (Mode::Other, 8)]
             .into_iter()
             .flat_map(|(mode, number)| {
@@ -64,11 +64,16 @@ impl Schemas {
     /// `None` for the first, which is 0.
     pub fn version_of(&self, mode: Mode, type_name: &str) -> Option<u64> {
         let encoded = self.by_type.get(&(mode, type_name.to_owned()))?;
-        Some(Message(&encoded.schema).number(1)).filter(|version| *version > 0)
+        Some(ProtoMessage(&encoded.schema).number(1)).filter(|version| *version > 0)
     }
 
     /// `None` for an unknown type. The provider block's type name is empty.
-    pub fn decode(&self, mode: Mode, type_name: &str, dynamic: Message) -> Option<Step<'_>> {
+    pub fn decode(
+        &self,
+        mode: Mode,
+        type_name: &str,
+        dynamic: ProtoMessage,
+    ) -> Option<MarkedValues<'_>> {
         Some(
             self.shape(mode, type_name)?
                 .annotate(values::decode(dynamic)),
@@ -100,7 +105,7 @@ impl Schemas {
     fn shape(&self, mode: Mode, type_name: &str) -> Option<&Shape> {
         let Encoded { schema, shape, .. } = self.by_type.get(&(mode, type_name.to_owned()))?;
         Some(shape.get_or_init(|| {
-            let mut shape = Shape::of_block(Message(schema).child(2), self.version, 0);
+            let mut shape = Shape::of_block(ProtoMessage(schema).child(2), self.version, 0);
             shape.fill_in_paths("");
             shape
         }))
@@ -118,12 +123,12 @@ enum Shape {
 
 struct Member {
     /// `None` for a member of an object type, which its attribute's type describes.
-    flags: Option<Attribute>,
+    flags: Option<AttributeSchema>,
     shape: Shape,
 }
 
 impl Shape {
-    fn of_block(block: Message, version: Version, depth: usize) -> Self {
+    fn of_block(block: ProtoMessage, version: Version, depth: usize) -> Self {
         if depth > MAX_DEPTH {
             return Self::Other;
         }
@@ -131,9 +136,9 @@ impl Shape {
         members.extend(block.all(3).map(|nested| {
             let shape = Self::of_block(nested.child(2), version, depth + 1);
             let (shape, value_type) = shape.nested(nested.number(3));
-            let flags = Some(Attribute {
+            let flags = Some(AttributeSchema {
                 value_type: Some(value_type),
-                ..Attribute::default()
+                ..AttributeSchema::default()
             });
             (nested.text(1), Member { flags, shape })
         }));
@@ -141,7 +146,7 @@ impl Shape {
     }
 
     /// With the type that a recording gives it.
-    fn of_attribute(attribute: Message, version: Version, depth: usize) -> (Self, Value) {
+    fn of_attribute(attribute: ProtoMessage, version: Version, depth: usize) -> (Self, Value) {
         match attribute.find(10) {
             Some(object) if version == Version::Six && depth <= MAX_DEPTH => {
                 Self::Object(attributes(object.all(1), version, depth + 1)).nested(object.number(3))
@@ -248,14 +253,14 @@ impl Shape {
         }
     }
 
-    fn annotate(&self, mut values: Values) -> Step<'_> {
+    fn annotate(&self, mut values: Values) -> MarkedValues<'_> {
         let mut value = values.value.take();
         let mut annotator = Annotator {
             values,
             used: BTreeMap::new(),
         };
         annotator.visit(self, &mut value, &mut String::new());
-        Step {
+        MarkedValues {
             values: Values {
                 value,
                 ..annotator.values
@@ -267,13 +272,13 @@ impl Shape {
 }
 
 fn attributes<'a>(
-    encoded: impl Iterator<Item = Message<'a>>,
+    encoded: impl Iterator<Item = ProtoMessage<'a>>,
     version: Version,
     depth: usize,
 ) -> HashMap<String, Member> {
     let members = encoded.map(|attribute| {
         let (shape, value_type) = Shape::of_attribute(attribute, version, depth);
-        let flags = Some(Attribute {
+        let flags = Some(AttributeSchema {
             path: String::new(),
             value_type: (!value_type.is_null()).then_some(value_type),
             required: attribute.flag(4),
@@ -292,7 +297,7 @@ fn attributes<'a>(
 
 struct Annotator<'a> {
     values: Values,
-    used: BTreeMap<&'a str, &'a Attribute>,
+    used: BTreeMap<&'a str, &'a AttributeSchema>,
 }
 
 impl<'a> Annotator<'a> {

@@ -115,7 +115,7 @@ fn listen(script: &[(Side, Vec<u8>)], piece_size: usize) -> Vec<ResourceChange> 
     for (side, bytes) in script {
         for mut piece in bytes.chunks(piece_size) {
             while !piece.is_empty() {
-                if let Some(Progress::Ended(change)) = conversation.read(*side, &mut piece) {
+                if let Some(CallProgress::Ended(change)) = conversation.read(*side, &mut piece) {
                     ended.push(*change);
                 }
             }
@@ -166,10 +166,10 @@ fn typed(name: &str, value_type: &serde_json::Value) -> Vec<u8> {
 /// A call whose prior state has these members, for a resource with this block.
 fn call_with(method: &str, block: &[Vec<u8>], members: &[(&str, Packed)]) -> ResourceChange {
     let entry = [field(1, "t"), field(2, field(2, block.concat()))].concat();
-    let schemas = Schemas::new(Message(&field(2, entry)), Version::Six);
+    let schemas = ProviderSchemas::new(ProtoMessage(&field(2, entry)), Version::Six);
     let request = [field(1, "t"), field(2, object(members))].concat();
     let method = Method::named(method).unwrap();
-    Call::new(method, Message(&request), Some(&schemas)).change
+    PluginCall::new(method, ProtoMessage(&request), Some(&schemas)).change
 }
 
 #[test]

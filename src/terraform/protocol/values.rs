@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rmpv::ValueRef;
 use serde_json::{Map, Number, Value};
 
-use super::message::Message;
+use super::message::ProtoMessage;
 use crate::model::resource::Values;
 use crate::wire::body::pointer;
 
@@ -16,9 +16,9 @@ const JSON: u32 = 2;
 pub const MAX_DEPTH: usize = 200;
 
 /// Absent if it does not decode.
-pub fn decode(dynamic: Message) -> Values {
+pub fn decode(dynamic: ProtoMessage) -> Values {
     let mut values = Values::default();
-    if let Some(Message(mut packed)) = dynamic.find(MESSAGEPACK) {
+    if let Some(ProtoMessage(mut packed)) = dynamic.find(MESSAGEPACK) {
         if let Ok(value) = rmpv::decode::read_value_ref_with_max_depth(&mut packed, MAX_DEPTH) {
             values.value = convert(&value, &mut String::new(), &mut values.unknown);
         }
@@ -107,7 +107,7 @@ pub fn restore_numbers(value: &mut Value, value_type: &Value) {
     }
 }
 
-pub fn is_null(dynamic: Message) -> bool {
+pub fn is_null(dynamic: ProtoMessage) -> bool {
     const NIL: &[u8] = &[0xc0];
     dynamic.child(MESSAGEPACK).0 == NIL || dynamic.child(JSON).0 == b"null"
 }

@@ -14,7 +14,7 @@ use crate::wire::value::text;
 const MAX_TEXT: usize = 1 << 20;
 
 /// The module around an expression.
-pub trait Scope {
+pub trait ModuleScope {
     /// For `var.a.b`, `names` is `var`, `a` and `b`. Returns what some of the first lead to, and how many.
     fn resolve(&mut self, names: &[&str]) -> (Traced, usize);
     /// Notes what is known of a value that is being made sensitive.
@@ -23,13 +23,13 @@ pub trait Scope {
 }
 
 pub struct Tracer<'a> {
-    scope: &'a mut dyn Scope,
+    scope: &'a mut dyn ModuleScope,
     /// `each`, the variables of `for`, and the like. The last counts.
     bound: Vec<(String, Traced)>,
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(scope: &'a mut dyn Scope) -> Self {
+    pub fn new(scope: &'a mut dyn ModuleScope) -> Self {
         let bound = Vec::new();
         Self { scope, bound }
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::Lookup;
+use super::VariableLookup;
 use crate::wire::value::name::Words;
 
 /// `init` is not among them: it would skip the installation of a reattached provider.
@@ -36,7 +36,7 @@ impl Default for Arguments {
 
 impl Arguments {
     /// With those that `TF_CLI_ARGS` adds.
-    pub fn parse(arguments: &[OsString], variable: Lookup) -> Self {
+    pub fn parse(arguments: &[OsString], variable: VariableLookup) -> Self {
         let mut words = arguments
             .iter()
             .map(|word| word.to_string_lossy().into_owned())

@@ -21,7 +21,7 @@ pub use inputs::{Input, Inputs};
 pub use module::{File, Module};
 
 /// Gives the value of an environment variable.
-pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<OsString>;
+pub type VariableLookup<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 pub struct Workspace {
     pub root: PathBuf,
@@ -34,7 +34,7 @@ pub struct Workspace {
 
 impl Workspace {
     /// Nothing is read until it is asked for.
-    pub fn new(root: &Path, variable: Lookup) -> Self {
+    pub fn new(root: &Path, variable: VariableLookup) -> Self {
         let data_folder = variable("TF_DATA_DIR").filter(|name| !name.is_empty());
         Self {
             root: root.to_owned(),

@@ -7,7 +7,7 @@ use crate::model::exchange::{Exchange, Headers, Payload};
 use crate::wire::value::text;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Format {
+pub enum BodyStyle {
     Json,
     /// JSON within `{"data": ...}`.
     Envelope,
@@ -43,7 +43,7 @@ impl Style {
     }
 }
 
-impl Format {
+impl BodyStyle {
     pub const ALL: [Self; 4] = [Self::Json, Self::Envelope, Self::Xml, Self::Form];
 
     pub fn rewrite(self, exchange: &mut Exchange, style: Style) {

@@ -9,7 +9,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::{Run, verdicts};
-use setting::Setting;
+use setting::TestedSetting;
 
 /// What the attribute under test is at each step.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ const UPDATE: Apply = Apply {
 const URL: &str = "https://api.test/pools";
 
 impl Apply {
-    fn run(&self, setting: &Setting) -> Run {
+    fn run(&self, setting: &TestedSetting) -> Run {
         let (body, object) = (setting.values(self.sent), setting.state(self.returned));
         let (resource, request) = match self.prior {
             None => (json!({"unknown": ["/id"]}), format!("POST {URL}")),
@@ -78,7 +78,7 @@ fn read_of(object: Value) -> Value {
     json!({"request": format!("GET {URL}/{}", setting::ID), "response": object})
 }
 
-fn assert_verdict(run: Run, setting: &Setting, rule_and_blame: &str) {
+fn assert_verdict(run: Run, setting: &TestedSetting, rule_and_blame: &str) {
     assert_eq!(
         verdicts(&run),
         [format!("{rule_and_blame} {}", setting.path())]
@@ -125,13 +125,13 @@ proptest! {
     }
 
     #[test]
-    fn a_value_that_is_never_cleared(setting in setting::any().prop_filter("a zero", Setting::can_be_cleared)) {
+    fn a_value_that_is_never_cleared(setting in setting::any().prop_filter("a zero", TestedSetting::can_be_cleared)) {
         let apply = Apply { configured: Nothing, sent: Nothing, returned: Other, stored: Other, ..UPDATE };
         assert_verdict(apply.run(&setting), &setting, "uncleared-value provider");
     }
 
     #[test]
-    fn two_blocks_whose_values_are_crossed(setting in setting::any().prop_filter("one block", Setting::can_be_crossed)) {
+    fn two_blocks_whose_values_are_crossed(setting in setting::any().prop_filter("one block", TestedSetting::can_be_crossed)) {
         let run = Apply { sent: Crossed, returned: Crossed, stored: Crossed, ..CREATE }.run(&setting);
         let found = Vec::from_iter(verdicts(&run).iter().map(|own| own.replace(char::is_numeric, "")));
         assert_eq!(found, [format!("altered-value provider {}", setting.path().replace(char::is_numeric, ""))]);

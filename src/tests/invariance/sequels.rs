@@ -5,7 +5,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::Held::{self, *};
-use super::setting::{self, ID, Setting};
+use super::setting::{self, ID, TestedSetting};
 use super::{Apply, CREATE, URL, assert_verdict, read_of, resource_with};
 use crate::diagnosis::memory;
 use crate::model::exchange::ExchangeId;
@@ -14,7 +14,7 @@ use crate::model::traffic::Traffic;
 use crate::tests::{Run, moment, verdicts};
 
 /// A refresh from the state `before` that finds the value `now`, and the plan after it.
-fn review(setting: &Setting, [before, now, configured, planned]: [Held; 4]) -> Run {
+fn review(setting: &TestedSetting, [before, now, configured, planned]: [Held; 4]) -> Run {
     let refresh = resource_with(
         json!({"phase": "read", "prior": setting.state(before)}),
         Value::Null,
@@ -69,7 +69,7 @@ fn remembering(earlier: &Run, plan: Run) -> Run {
 }
 
 /// One call that the API answers so, and that ends in this error if there is one.
-fn answered(setting: &Setting, mut resource: Value, call: Value, error: &str) -> Run {
+fn answered(setting: &TestedSetting, mut resource: Value, call: Value, error: &str) -> Run {
     resource["address"] = "acme_pool.web".into();
     let mut run = Run::scripted(vec![resource], vec![call]).tapped();
     run.changes[0]
@@ -82,8 +82,8 @@ fn gone(method: &str) -> Value {
     json!({"request": format!("{method} {URL}/{ID}"), "status": 404, "response": {"message": "No such pool here"}})
 }
 
-fn with_other_value() -> impl Strategy<Value = Setting> {
-    setting::any().prop_filter("a zero", Setting::can_be_cleared)
+fn with_other_value() -> impl Strategy<Value = TestedSetting> {
+    setting::any().prop_filter("a zero", TestedSetting::can_be_cleared)
 }
 
 proptest! {
@@ -98,7 +98,7 @@ proptest! {
     }
 
     #[test]
-    fn a_value_that_is_lost_in_the_plan(setting in setting::any().prop_filter("a list", Setting::is_scalar)) {
+    fn a_value_that_is_lost_in_the_plan(setting in setting::any().prop_filter("a list", TestedSetting::is_scalar)) {
         assert_verdict(review(&setting, [Other, Other, Wanted, Other]), &setting, "dropped-value provider");
     }
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use serde_json::{Map, Value, json};
 
-use super::bodies::{Format, Style};
+use super::bodies::{BodyStyle, Style};
 use super::{Held, Run};
 use crate::model::resource::Values;
 
@@ -60,7 +60,7 @@ fn value_pairs() -> Vec<[Value; 2]> {
 }
 
 #[derive(Clone, Debug)]
-pub struct Setting {
+pub struct TestedSetting {
     name: &'static str,
     wanted: Value,
     other: Value,
@@ -69,11 +69,11 @@ pub struct Setting {
     blocks: usize,
     block: usize,
     is_sensitive: bool,
-    format: Format,
+    format: BodyStyle,
     style: Style,
 }
 
-pub fn any() -> impl Strategy<Value = Setting> {
+pub fn any() -> impl Strategy<Value = TestedSetting> {
     let neighbour_values = json!([
         true,
         false,
@@ -98,7 +98,7 @@ pub fn any() -> impl Strategy<Value = Setting> {
         select(&[0, 0, 1, 2, 3, 6][..]),
         prop::arbitrary::any::<Index>(),
     );
-    let wire = (select(&Format::ALL[..]), select(&Style::ALL[..]));
+    let wire = (select(&BodyStyle::ALL[..]), select(&Style::ALL[..]));
     (attribute, neighbours, place, wire).prop_map(
         |(
             (name, mut pair, is_swapped, is_sensitive),
@@ -109,7 +109,7 @@ pub fn any() -> impl Strategy<Value = Setting> {
             pair.rotate_left(is_swapped.into());
             let [wanted, other] = pair;
             let neighbours = names.into_iter().zip(values).collect();
-            Setting {
+            TestedSetting {
                 name,
                 wanted,
                 other,
@@ -124,7 +124,7 @@ pub fn any() -> impl Strategy<Value = Setting> {
     )
 }
 
-impl Setting {
+impl TestedSetting {
     pub fn path(&self) -> String {
         match self.blocks {
             0 => self.name.to_owned(),

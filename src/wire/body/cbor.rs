@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ciborium::Value as Cbor;
 use serde_json::{Number, Value};
 
-use super::edit::{Editor, Kind, Leaf, Outcome, Splicer, Step};
+use super::edit::{EditOutcome, Editor, FieldStep, Leaf, ScalarKind, Splicer};
 use super::{DEPTH_LIMIT, Unreadable, VALUE_LIMIT, base64_value};
 
 const BYTES: u8 = 2;
@@ -22,9 +22,9 @@ pub(super) fn decode(content: &[u8]) -> Result<Value, Unreadable> {
     value.map(into_json)
 }
 
-pub(super) fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
+pub(super) fn edit(content: &[u8], editor: &mut Editor) -> EditOutcome {
     let walked = Walker::new(content, editor).document();
-    walked.map_or(Outcome::Unreadable, Outcome::from)
+    walked.map_or(EditOutcome::Unreadable, EditOutcome::from)
 }
 
 fn into_json(value: Cbor) -> Value {
@@ -63,7 +63,7 @@ struct Walker<'a, 'e> {
     content: &'a [u8],
     at: usize,
     count: usize,
-    path: Vec<Step<'a>>,
+    path: Vec<FieldStep<'a>>,
     splicer: Splicer<'a>,
     editor: &'a mut Editor<'e>,
 }
@@ -106,7 +106,7 @@ impl<'a, 'e> Walker<'a, 'e> {
                 while self.has_more(&mut length) {
                     if major == MAP {
                         let name = self.key(depth)?;
-                        self.path.push(Step::new(name, start));
+                        self.path.push(FieldStep::new(name, start));
                     }
                     self.item(depth + 1)?;
                     self.path.pop_if(|_| major == MAP);
@@ -120,12 +120,16 @@ impl<'a, 'e> Walker<'a, 'e> {
 
     fn offer(&mut self, start: usize, major: u8, value: &[u8]) {
         let (path, is_text) = (&self.path[..], major == TEXT);
-        let kind = if is_text { Kind::Text } else { Kind::Bytes };
+        let kind = if is_text {
+            ScalarKind::Text
+        } else {
+            ScalarKind::Bytes
+        };
         let Some(new) = (self.editor)(&Leaf { path, value, kind }) else {
             return;
         };
         let new = match kind {
-            Kind::Text => Cbor::Text(String::from_utf8_lossy(&new).into()),
+            ScalarKind::Text => Cbor::Text(String::from_utf8_lossy(&new).into()),
             _ => Cbor::Bytes(new),
         };
         let mut encoded = Vec::new();

@@ -11,19 +11,19 @@ pub type Editor<'e> = dyn FnMut(&Leaf) -> Option<Vec<u8>> + 'e;
 /// One value in a body, unescaped.
 pub struct Leaf<'a> {
     /// The fields above it, outermost first. Array indexes are left out.
-    pub path: &'a [Step<'a>],
+    pub path: &'a [FieldStep<'a>],
     pub value: &'a [u8],
-    pub kind: Kind,
+    pub kind: ScalarKind,
 }
 
 #[derive(Clone, Debug)]
-pub struct Step<'a> {
+pub struct FieldStep<'a> {
     pub name: Cow<'a, str>,
     /// The same for the fields of one object, and for no others in the body.
     pub owner: usize,
 }
 
-impl<'a> Step<'a> {
+impl<'a> FieldStep<'a> {
     pub fn new(name: impl Into<Cow<'a, str>>, owner: usize) -> Self {
         let name = name.into();
         Self { name, owner }
@@ -31,7 +31,7 @@ impl<'a> Step<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum ScalarKind {
     Text,
     /// Its replacement is a string.
     Number,
@@ -41,13 +41,13 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
+pub enum EditOutcome {
     Unchanged,
     Edited(Vec<u8>),
     Unreadable,
 }
 
-impl Outcome {
+impl EditOutcome {
     pub fn edited(self) -> Option<Vec<u8>> {
         match self {
             Self::Edited(content) => Some(content),
@@ -56,7 +56,7 @@ impl Outcome {
     }
 }
 
-impl From<Option<Vec<u8>>> for Outcome {
+impl From<Option<Vec<u8>>> for EditOutcome {
     fn from(edited: Option<Vec<u8>>) -> Self {
         edited.map_or(Self::Unchanged, Self::Edited)
     }
@@ -107,7 +107,7 @@ pub fn edit_tree(value: &mut Value, editor: &mut Editor) -> bool {
 
 fn edit_below<'a>(
     value: &'a mut Value,
-    path: &mut Vec<Step<'a>>,
+    path: &mut Vec<FieldStep<'a>>,
     objects: &mut usize,
     editor: &mut Editor,
 ) -> bool {
@@ -116,8 +116,8 @@ fn edit_below<'a>(
         editor(&Leaf { path, value, kind })
     };
     let replacement = match value {
-        Value::String(text) => offer(text, Kind::Text),
-        Value::Number(number) => offer(&number.to_string(), Kind::Number),
+        Value::String(text) => offer(text, ScalarKind::Text),
+        Value::Number(number) => offer(&number.to_string(), ScalarKind::Number),
         Value::Null | Value::Bool(_) => None,
         Value::Array(items) => {
             return items.iter_mut().fold(false, |edited, item| {
@@ -128,7 +128,7 @@ fn edit_below<'a>(
             *objects += 1;
             let owner = *objects;
             return fields.iter_mut().fold(false, |edited, (name, field)| {
-                path.push(Step::new(name, owner));
+                path.push(FieldStep::new(name, owner));
                 let edited = edit_below(field, path, objects, editor) | edited;
                 path.pop();
                 edited

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::edit::{Editor, Kind, Leaf, Outcome, Splicer, Step};
+use super::edit::{EditOutcome, Editor, FieldStep, Leaf, ScalarKind, Splicer};
 use super::{DEPTH_LIMIT, Unreadable, VALUE_LIMIT, add_repeatable};
 use crate::wire::hash::hash;
 
@@ -32,7 +32,7 @@ pub(super) fn decode(content: &[u8]) -> Result<Value, Unreadable> {
     Ok(root.into())
 }
 
-pub fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
+pub fn edit(content: &[u8], editor: &mut Editor) -> EditOutcome {
     let mut splicer = Splicer::new(content);
     let mut start = 0;
     for pair in content.trim_ascii_end().split(|byte| *byte == b'&') {
@@ -42,7 +42,7 @@ pub fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
             && let Some(new) = editor(&Leaf {
                 path: &path(&name),
                 value: text.as_bytes(),
-                kind: Kind::Text,
+                kind: ScalarKind::Text,
             })
         {
             let encoded: String = form_urlencoded::byte_serialize(&new).collect();
@@ -76,12 +76,12 @@ pub(super) fn segments(name: &str) -> Vec<&str> {
     segments
 }
 
-fn path(name: &str) -> Vec<Step<'_>> {
+fn path(name: &str) -> Vec<FieldStep<'_>> {
     let mut owner = 0;
     let mut path = Vec::new();
     for segment in segments(name) {
         if !segment.bytes().all(|byte| byte.is_ascii_digit()) {
-            path.push(Step::new(segment, owner));
+            path.push(FieldStep::new(segment, owner));
         }
         owner = hash((owner, segment)) as usize;
     }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Value};
 
-use super::edit::{Editor, Kind, Leaf, Outcome, Splicer, Step};
+use super::edit::{EditOutcome, Editor, FieldStep, Leaf, ScalarKind, Splicer};
 use super::{DEPTH_LIMIT, Unreadable, limit_values, without_bom};
 
 pub(super) fn decode(content: &[u8]) -> Result<Value, Unreadable> {
@@ -28,13 +28,13 @@ pub(super) fn decode(content: &[u8]) -> Result<Value, Unreadable> {
 }
 
 /// Also reads a stream of documents, and one that was cut short.
-pub fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
+pub fn edit(content: &[u8], editor: &mut Editor) -> EditOutcome {
     let mut documents = Deserializer::from_slice(without_bom(content)).into_iter::<IgnoredAny>();
     if documents.any(|document| document.is_err_and(|error| !error.is_eof())) {
-        return Outcome::Unreadable;
+        return EditOutcome::Unreadable;
     }
     let mut splicer = Splicer::new(content);
-    let mut path: Vec<Step> = Vec::new();
+    let mut path: Vec<FieldStep> = Vec::new();
     // For each open bracket: where it is if it opens an object, and the length of its path.
     let mut open: Vec<(Option<usize>, usize)> = Vec::new();
     let mut at = 0;
@@ -46,14 +46,14 @@ pub fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
                 let end = string_end(content, at);
                 at = end.map_or(content.len(), |end| end + 1);
                 let raw = &content[start + 1..end.unwrap_or(at)];
-                (unescape(raw), Kind::Text)
+                (unescape(raw), ScalarKind::Text)
             }
             b'-' | b'0'..=b'9' => {
                 let is_numeric = |b: &&u8| b.is_ascii_digit() || b"+-.eE".contains(b);
                 at += content[at..].iter().take_while(is_numeric).count();
-                (Cow::Borrowed(&content[start..at]), Kind::Number)
+                (Cow::Borrowed(&content[start..at]), ScalarKind::Number)
             }
-            b'{' | b'[' if open.len() == DEPTH_LIMIT => return Outcome::Unreadable,
+            b'{' | b'[' if open.len() == DEPTH_LIMIT => return EditOutcome::Unreadable,
             b'{' | b'[' => {
                 open.push(((byte == b'{').then_some(start), path.len()));
                 continue;
@@ -68,7 +68,7 @@ pub fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
         if let Some(&(Some(owner), length)) = open.last()
             && length == path.len()
         {
-            path.push(Step::new(into_text(value), owner));
+            path.push(FieldStep::new(into_text(value), owner));
         } else if let Some(new) = editor(&Leaf {
             path: &path,
             value: &value,

@@ -26,7 +26,7 @@ use serde_json::{Map, Value};
 
 use crate::model::exchange::{Flaw, Headers, Payload};
 pub use coding::{apply_codings, capture};
-use edit::{Editor, Kind, Outcome};
+use edit::{EditOutcome, Editor, ScalarKind};
 pub use sniff::sniff;
 
 /// The most that is kept of one body, before and after decompression.
@@ -169,7 +169,12 @@ pub fn decode(headers: &Headers, body: &Payload) -> Decoded {
 }
 
 /// Offers each value in a body of this format to `editor`.
-pub fn edit_as(format: Format, headers: &Headers, content: &[u8], editor: &mut Editor) -> Outcome {
+pub fn edit_as(
+    format: Format,
+    headers: &Headers,
+    content: &[u8],
+    editor: &mut Editor,
+) -> EditOutcome {
     match format {
         Format::Json => json::edit(content, editor),
         Format::Form => form::edit(content, editor),
@@ -179,7 +184,7 @@ pub fn edit_as(format: Format, headers: &Headers, content: &[u8], editor: &mut E
         Format::Yaml => yaml::edit(content, editor),
         Format::Protobuf => protobuf::edit(headers, content, editor),
         Format::Kubernetes => kubernetes::edit(content, editor),
-        Format::Empty | Format::Text | Format::Binary => Outcome::Unreadable,
+        Format::Empty | Format::Text | Format::Binary => EditOutcome::Unreadable,
     }
 }
 
@@ -194,14 +199,14 @@ pub fn rewrite(
     let format = sniff(headers, content);
     let outcome = edit_as(format, headers, content, &mut |leaf| {
         let text = str::from_utf8(leaf.value).ok();
-        let text = text.filter(|_| matches!(leaf.kind, Kind::Text | Kind::Bytes))?;
+        let text = text.filter(|_| matches!(leaf.kind, ScalarKind::Text | ScalarKind::Bytes))?;
         let names: Vec<&str> = leaf.path.iter().map(|step| &*step.name).collect();
         edit(&names, text).map(String::into_bytes)
     });
     match outcome {
-        Outcome::Edited(content) => Some(content),
-        Outcome::Unchanged => None,
-        Outcome::Unreadable => {
+        EditOutcome::Edited(content) => Some(content),
+        EditOutcome::Unchanged => None,
+        EditOutcome::Unreadable => {
             let text = str::from_utf8(content).ok().filter(|t| !t.is_empty())?;
             edit(&[], text).map(String::into_bytes)
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::memmem;
 use serde_json::{Map, Value};
 
-use super::edit::{Editor, Kind, Leaf, Outcome, Splicer, Step};
+use super::edit::{EditOutcome, Editor, FieldStep, Leaf, ScalarKind, Splicer};
 use super::{Unreadable, base64_value, json, limit_values};
 use crate::model::exchange::Headers;
 
@@ -36,15 +36,15 @@ pub(super) fn decode(headers: &Headers, content: &[u8]) -> Result<Value, Unreada
     Ok(fields.collect::<Map<_, _>>().into())
 }
 
-pub(super) fn edit(headers: &Headers, content: &[u8], editor: &mut Editor) -> Outcome {
+pub(super) fn edit(headers: &Headers, content: &[u8], editor: &mut Editor) -> EditOutcome {
     let Ok(parts) = parts(headers, content) else {
-        return Outcome::Unreadable;
+        return EditOutcome::Unreadable;
     };
     let mut splicer = Splicer::new(content);
     for part in parts {
         let value = &content[part.content.clone()];
-        let kind = str::from_utf8(value).map_or(Kind::Bytes, |_| Kind::Text);
-        let path = &[Step::new(part.name, 0)];
+        let kind = str::from_utf8(value).map_or(ScalarKind::Bytes, |_| ScalarKind::Text);
+        let path = &[FieldStep::new(part.name, 0)];
         if let Some(new) = editor(&Leaf { path, value, kind }) {
             splicer.replace(part.content, &new);
         }

@@ -6,7 +6,7 @@ use super::pointer;
 
 /// One line of a value printed as JSON.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Line<'a> {
+pub struct OutlineLine<'a> {
     pub pointer: String,
     pub depth: usize,
     /// `None` at the root, for an array's element and for a closing bracket.
@@ -24,7 +24,7 @@ pub enum Token<'a> {
     Close(char),
 }
 
-pub fn lines(value: &Value) -> Vec<Line<'_>> {
+pub fn lines(value: &Value) -> Vec<OutlineLine<'_>> {
     let mut lines = Vec::new();
     push(&mut lines, String::new(), 0, None, value);
     for at in 1..lines.len() {
@@ -35,13 +35,13 @@ pub fn lines(value: &Value) -> Vec<Line<'_>> {
 }
 
 fn push<'a>(
-    lines: &mut Vec<Line<'a>>,
+    lines: &mut Vec<OutlineLine<'a>>,
     at: String,
     depth: usize,
     key: Option<&'a str>,
     value: &'a Value,
 ) {
-    let line = |pointer, key, token| Line {
+    let line = |pointer, key, token| OutlineLine {
         pointer,
         depth,
         key,

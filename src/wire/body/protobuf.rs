@@ -8,7 +8,7 @@ use prost::encoding::{WireType, decode_key, decode_varint, encode_varint};
 use serde_json::{Map, Value};
 
 use super::coding::Coding;
-use super::edit::{Editor, Kind, Leaf, Outcome, Splicer, Step};
+use super::edit::{EditOutcome, Editor, FieldStep, Leaf, ScalarKind, Splicer};
 use super::kubernetes;
 use super::{CAPTURE_LIMIT, DEPTH_LIMIT, Unreadable, VALUE_LIMIT, add_repeatable, base64_value};
 use crate::model::exchange::Headers;
@@ -29,9 +29,9 @@ pub(super) fn decode(headers: &Headers, content: &[u8]) -> Result<Value, Unreada
     })
 }
 
-pub(super) fn edit(headers: &Headers, content: &[u8], editor: &mut Editor) -> Outcome {
+pub(super) fn edit(headers: &Headers, content: &[u8], editor: &mut Editor) -> EditOutcome {
     let Some(frames) = frames(headers, content) else {
-        return Outcome::Unreadable;
+        return EditOutcome::Unreadable;
     };
     let (mut splicer, mut messages) = (Splicer::new(content), 0);
     for frame in frames {
@@ -107,31 +107,31 @@ fn grpc_frames<'a>(headers: &Headers, content: &'a [u8]) -> Option<Vec<Frame<'a>
     Some(frames)
 }
 
-pub enum Field<'a> {
+pub enum WireField<'a> {
     Number(u64),
     /// The bytes, and their place together with their length.
     Bytes(&'a [u8], Range<usize>),
 }
 
 /// The fields up to the end, or up to the first that is damaged.
-pub fn fields(message: &[u8]) -> impl Iterator<Item = (u32, Field<'_>)> {
+pub fn fields(message: &[u8]) -> impl Iterator<Item = (u32, WireField<'_>)> {
     let mut at = 0;
     std::iter::from_fn(move || next_field(message, &mut at))
 }
 
 /// Reads the field at `at`, and moves `at` past it.
-fn next_field<'a>(message: &'a [u8], at: &mut usize) -> Option<(u32, Field<'a>)> {
+fn next_field<'a>(message: &'a [u8], at: &mut usize) -> Option<(u32, WireField<'a>)> {
     let mut rest = message.get(*at..).filter(|rest| !rest.is_empty())?;
     let (number, wire_type) = decode_key(&mut rest).ok()?;
     let start = message.len() - rest.len();
     let field = match wire_type {
-        WireType::Varint => Field::Number(decode_varint(&mut rest).ok()?),
-        WireType::SixtyFourBit => Field::Number(little_endian(rest.split_off(..8)?)),
-        WireType::ThirtyTwoBit => Field::Number(little_endian(rest.split_off(..4)?)),
+        WireType::Varint => WireField::Number(decode_varint(&mut rest).ok()?),
+        WireType::SixtyFourBit => WireField::Number(little_endian(rest.split_off(..8)?)),
+        WireType::ThirtyTwoBit => WireField::Number(little_endian(rest.split_off(..4)?)),
         WireType::LengthDelimited => {
             let length = usize::try_from(decode_varint(&mut rest).ok()?).ok()?;
             let bytes = rest.split_off(..length)?;
-            Field::Bytes(bytes, start..message.len() - rest.len())
+            WireField::Bytes(bytes, start..message.len() - rest.len())
         }
         WireType::StartGroup | WireType::EndGroup => return None,
     };
@@ -152,15 +152,15 @@ pub(super) fn is_message(bytes: &[u8]) -> bool {
 
 /// The wire does not say what bytes are. Field 1 of a message starts with a line feed, so that
 /// alone does not make them text.
-fn guess(bytes: &[u8], depth: usize) -> Kind {
+fn guess(bytes: &[u8], depth: usize) -> ScalarKind {
     let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
     let is_text = !bytes.iter().any(is_control) && str::from_utf8(bytes).is_ok();
     if (!is_text || bytes.starts_with(b"\n")) && depth < MESSAGE_DEPTH_LIMIT && is_message(bytes) {
         Kind::Message
     } else if is_text {
-        Kind::Text
+        ScalarKind::Text
     } else {
-        Kind::Bytes
+        ScalarKind::Bytes
     }
 }
 
@@ -179,16 +179,16 @@ fn tree(
 }
 
 pub(super) fn guessed_value(
-    field: &Field,
+    field: &WireField,
     depth: usize,
     budget: &mut usize,
 ) -> Result<Value, Unreadable> {
     Ok(match *field {
         // Negative numbers are far more common than those above 2^63.
-        Field::Number(number) => number.cast_signed().into(),
-        Field::Bytes(bytes, _) => match guess(bytes, depth) {
+        WireField::Number(number) => number.cast_signed().into(),
+        WireField::Bytes(bytes, _) => match guess(bytes, depth) {
             Kind::Message => tree(bytes, depth + 1, budget)?.into(),
-            Kind::Text => String::from_utf8_lossy(bytes).into(),
+            ScalarKind::Text => String::from_utf8_lossy(bytes).into(),
             _ => base64_value(bytes),
         },
     })
@@ -196,22 +196,22 @@ pub(super) fn guessed_value(
 
 fn edit_message(
     message: &[u8],
-    path: &mut Vec<Step>,
+    path: &mut Vec<FieldStep>,
     messages: &mut usize,
     editor: &mut Editor,
 ) -> Option<Vec<u8>> {
     *messages += 1;
     let owner = *messages;
     replace_fields(message, |number, value| {
-        let step = Step::new(number.to_string(), owner);
+        let step = FieldStep::new(number.to_string(), owner);
         edit_guessed(value, step, path, messages, editor)
     })
 }
 
 pub(super) fn edit_guessed<'a>(
     value: &[u8],
-    step: Step<'a>,
-    path: &mut Vec<Step<'a>>,
+    step: FieldStep<'a>,
+    path: &mut Vec<FieldStep<'a>>,
     messages: &mut usize,
     editor: &mut Editor,
 ) -> Option<Vec<u8>> {
@@ -232,7 +232,7 @@ pub(super) fn replace_fields<'a>(
 ) -> Option<Vec<u8>> {
     let mut splicer = Splicer::new(message);
     for (number, field) in fields(message) {
-        if let Field::Bytes(value, range) = field
+        if let WireField::Bytes(value, range) = field
             && let Some(new) = replace(number, value)
         {
             let mut encoded = Vec::new();

@@ -10,7 +10,7 @@ use quick_xml::escape::{escape, unescape};
 use quick_xml::events::{BytesStart, Event};
 use serde_json::{Map, Value};
 
-use super::edit::{Editor, Kind, Leaf, Outcome, Splicer, Step};
+use super::edit::{EditOutcome, Editor, FieldStep, Leaf, ScalarKind, Splicer};
 use super::{DEPTH_LIMIT, Unreadable, add_repeatable, limit_values, without_bom};
 
 enum Token<'a> {
@@ -68,19 +68,19 @@ pub(super) fn decode(content: &[u8]) -> Result<Value, Unreadable> {
     Ok(current.fields.into())
 }
 
-pub(super) fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
+pub(super) fn edit(content: &[u8], editor: &mut Editor) -> EditOutcome {
     let mut splicer = Splicer::new(content);
     let mut path = Vec::new();
     let (mut owners, mut count) = (Vec::new(), 0);
     let scanned = scan(content, &mut |token| match token {
         Token::Open(name) => {
-            path.push(Step::new(name, owners.last().copied().unwrap_or(0)));
+            path.push(FieldStep::new(name, owners.last().copied().unwrap_or(0)));
             count += 1;
             owners.push(count);
         }
         Token::Text(text, _) if text.trim().is_empty() => {}
         Token::Text(text, range) => {
-            let (path, value, kind) = (&path[..], text.as_bytes(), Kind::Text);
+            let (path, value, kind) = (&path[..], text.as_bytes(), ScalarKind::Text);
             if let Some(new) = editor(&Leaf { path, value, kind }) {
                 splicer.replace(range, escape(String::from_utf8_lossy(&new)).as_bytes());
             }
@@ -90,7 +90,7 @@ pub(super) fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
             owners.pop();
         }
     });
-    scanned.map_or(Outcome::Unreadable, |()| splicer.finish().into())
+    scanned.map_or(EditOutcome::Unreadable, |()| splicer.finish().into())
 }
 
 fn scan(content: &[u8], emit: &mut dyn FnMut(Token)) -> Result<(), Unreadable> {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::edit::{Editor, Outcome, edit_tree};
+use super::edit::{EditOutcome, Editor, edit_tree};
 use super::{DEPTH_LIMIT, Unreadable, VALUE_LIMIT, without_bom};
 
 pub(super) fn decode(content: &[u8]) -> Result<Value, Unreadable> {
@@ -15,17 +15,17 @@ pub(super) fn decode(content: &[u8]) -> Result<Value, Unreadable> {
 }
 
 /// An edited body is written afresh, without its comments and anchors.
-pub(super) fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
+pub(super) fn edit(content: &[u8], editor: &mut Editor) -> EditOutcome {
     let Ok(mut documents) = documents(content).map(Value::from) else {
-        return Outcome::Unreadable;
+        return EditOutcome::Unreadable;
     };
     if !edit_tree(&mut documents, editor) {
-        return Outcome::Unchanged;
+        return EditOutcome::Unchanged;
     }
     let documents = documents.as_array().into_iter().flatten();
     let texts: Result<Vec<_>, _> = documents.map(serde_saphyr::to_string).collect();
-    texts.map_or(Outcome::Unreadable, |texts| {
-        Outcome::Edited(texts.join("---\n").into_bytes())
+    texts.map_or(EditOutcome::Unreadable, |texts| {
+        EditOutcome::Edited(texts.join("---\n").into_bytes())
     })
 }
 

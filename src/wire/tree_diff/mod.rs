@@ -17,7 +17,7 @@ use crate::wire::body::pointer;
 
 /// One field that differs.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Change {
+pub struct TreeChange {
     /// Into the new value, or into the old one for a field that is gone.
     pub pointer: String,
     pub old: Option<Value>,
@@ -26,20 +26,20 @@ pub struct Change {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum ChangeKind {
     Added,
     Gone,
     Changed,
     Retyped,
 }
 
-impl Change {
-    pub fn kind(&self) -> Kind {
+impl TreeChange {
+    pub fn kind(&self) -> ChangeKind {
         match (&self.old, &self.new) {
-            (None, _) => Kind::Added,
-            (_, None) => Kind::Gone,
-            (Some(old), Some(new)) if discriminant(old) == discriminant(new) => Kind::Changed,
-            _ => Kind::Retyped,
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Gone,
+            (Some(old), Some(new)) if discriminant(old) == discriminant(new) => ChangeKind::Changed,
+            _ => ChangeKind::Retyped,
         }
     }
 
@@ -49,7 +49,7 @@ impl Change {
     }
 }
 
-impl Kind {
+impl ChangeKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Added => "added",
@@ -61,7 +61,7 @@ impl Kind {
 }
 
 /// The smallest fields that differ. An added or gone object is one change.
-pub fn compare(old: &Value, new: &Value) -> Vec<Change> {
+pub fn compare(old: &Value, new: &Value) -> Vec<TreeChange> {
     let mut changes = Vec::new();
     descend(Some(("", old)), Some(("", new)), &mut changes);
     changes
@@ -70,7 +70,7 @@ pub fn compare(old: &Value, new: &Value) -> Vec<Change> {
 /// A value and the pointer to it.
 type Place<'a> = Option<(&'a str, &'a Value)>;
 
-fn descend(old: Place, new: Place, changes: &mut Vec<Change>) {
+fn descend(old: Place, new: Place, changes: &mut Vec<TreeChange>) {
     match (old, new) {
         (Some((_, old)), Some((_, new))) if old == new => {}
         (Some((old_at, Value::Object(old))), Some((new_at, Value::Object(new)))) => {
@@ -97,7 +97,7 @@ fn descend(old: Place, new: Place, changes: &mut Vec<Change>) {
         }
         (Some((_, Value::Number(old))), Some((_, Value::Number(new))))
             if magnitude(old) == magnitude(new) => {}
-        _ => changes.push(Change {
+        _ => changes.push(TreeChange {
             pointer: new.or(old).map_or("", |(at, _)| at).to_owned(),
             old: old.map(|(_, value)| value.clone()),
             new: new.map(|(_, value)| value.clone()),

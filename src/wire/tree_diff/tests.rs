@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 fn outline(old: &Value, new: &Value) -> Vec<String> {
-    let line = |change: Change| format!("{} {}", change.kind().name(), change.pointer);
+    let line = |change: TreeChange| format!("{} {}", change.kind().name(), change.pointer);
     compare(old, new).into_iter().map(line).collect()
 }
 

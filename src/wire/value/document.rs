@@ -27,19 +27,25 @@ pub fn parse(text: &str) -> Option<Value> {
 }
 
 /// A place where two documents differ, with the value that each has there.
-pub struct Difference<'a> {
+pub struct DocumentDifference<'a> {
     pub keys: Vec<String>,
     pub earlier: Option<&'a Value>,
     pub later: Option<&'a Value>,
 }
 
-pub fn first_difference<'a>(earlier: &'a Value, later: &'a Value) -> Option<Difference<'a>> {
+pub fn first_difference<'a>(
+    earlier: &'a Value,
+    later: &'a Value,
+) -> Option<DocumentDifference<'a>> {
     below(Some(earlier), Some(later))
 }
 
-fn below<'a>(earlier: Option<&'a Value>, later: Option<&'a Value>) -> Option<Difference<'a>> {
+fn below<'a>(
+    earlier: Option<&'a Value>,
+    later: Option<&'a Value>,
+) -> Option<DocumentDifference<'a>> {
     let within = |key: String, a, b| {
-        let mut difference: Difference<'a> = below(a, b)?;
+        let mut difference: DocumentDifference<'a> = below(a, b)?;
         difference.keys.insert(0, key);
         Some(difference)
     };
@@ -51,7 +57,7 @@ fn below<'a>(earlier: Option<&'a Value>, later: Option<&'a Value>) -> Option<Dif
         }
         (Some(Value::Array(a)), Some(Value::Array(b))) => (0..a.len().max(b.len()))
             .find_map(|index| within(index.to_string(), a.get(index), b.get(index))),
-        _ => (earlier != later).then(|| Difference {
+        _ => (earlier != later).then(|| DocumentDifference {
             keys: Vec::new(),
             earlier,
             later,

@@ -3,7 +3,7 @@
 
 /// A kind of provider call that the log announces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum LoggedCall {
     /// The provider brings a stored state up to its present schema.
     Upgrade,
     Import,
@@ -13,7 +13,7 @@ pub enum Step {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Walk {
+pub enum GraphWalk {
     Plan,
     Apply,
     #[default]
@@ -21,20 +21,20 @@ pub enum Walk {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Line {
+pub enum LogLine {
     Version(String),
-    Walk(Walk),
+    Walk(GraphWalk),
     /// Terraform waits for the user.
     Question,
     /// Terraform is done with some instance of some provider.
     InstanceClosed,
-    Resource(String, Progress),
+    Resource(String, LogProgress),
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Progress {
+pub enum LogProgress {
     /// The call comes next.
-    Opened(Step),
+    Opened(LoggedCall),
     HasNoState,
     StateWritten,
     /// An update, or no change at all.
@@ -46,7 +46,7 @@ pub enum Progress {
     Finished,
 }
 
-impl Line {
+impl LogLine {
     pub fn parse(line: &str) -> Option<Self> {
         let message = line.split_once(']')?.1.trim_ascii();
         let after = |start| message.strip_prefix(start);
@@ -56,9 +56,9 @@ impl Line {
             Some(Self::InstanceClosed)
         } else if let Some(walk) = after("Starting graph walk: ") {
             Some(Self::Walk(match walk {
-                "walkPlan" => Walk::Plan,
-                "walkApply" | "walkDestroy" => Walk::Apply,
-                _ => Walk::Other,
+                "walkPlan" => GraphWalk::Plan,
+                "walkApply" | "walkDestroy" => GraphWalk::Apply,
+                _ => GraphWalk::Other,
             }))
         } else if let Some(version) = after("Terraform version: ") {
             Some(Self::Version(version.to_owned()))
@@ -70,8 +70,8 @@ impl Line {
     }
 }
 
-fn about_resource(message: &str) -> Option<(String, Progress)> {
-    use Progress::*;
+fn about_resource(message: &str) -> Option<(String, LogProgress)> {
+    use LogProgress::*;
 
     let (head, rest) = message.split_once(' ')?;
     let between = |start, end| Some(rest.strip_prefix(start)?.rsplit_once(end)?.0);
@@ -79,22 +79,24 @@ fn about_resource(message: &str) -> Option<(String, Progress)> {
         "vertex" => return about_vertex(rest),
         "Re-validating" => {
             let quoted = rest.strip_prefix("config for ")?;
-            return Some((serde_json::from_str(quoted).ok()?, Opened(Step::Plan)));
+            return Some((serde_json::from_str(quoted).ok()?, Opened(LoggedCall::Plan)));
         }
         "upgradeResourceState:" => {
             let address = between("schema version of ", " is still ")
                 .or_else(|| between("upgrading state for ", " from version "));
-            (address?, Opened(Step::Upgrade))
+            (address?, Opened(LoggedCall::Upgrade))
         }
         "upgradeResourceStateTransform:" => {
-            (rest.strip_prefix("address: ")?, Opened(Step::Upgrade))
+            (rest.strip_prefix("address: ")?, Opened(LoggedCall::Upgrade))
         }
-        "NodeAbstractResourceInstance.refresh" => (rest.strip_prefix("for ")?, Opened(Step::Read)),
+        "NodeAbstractResourceInstance.refresh" => {
+            (rest.strip_prefix("for ")?, Opened(LoggedCall::Read))
+        }
         "readDataSource:" => (
             rest.strip_suffix(" configuration is complete, so reading from provider")?,
-            Opened(Step::Read),
+            Opened(LoggedCall::Read),
         ),
-        "Starting" => (rest.strip_prefix("apply for ")?, Opened(Step::Apply)),
+        "Starting" => (rest.strip_prefix("apply for ")?, Opened(LoggedCall::Apply)),
         "refresh:" => (
             rest.strip_suffix(": no state, so not refreshing")?,
             HasNoState,
@@ -116,12 +118,12 @@ fn about_resource(message: &str) -> Option<(String, Progress)> {
     Some((address_at_start(address).to_owned(), progress))
 }
 
-fn about_vertex(rest: &str) -> Option<(String, Progress)> {
+fn about_vertex(rest: &str) -> Option<(String, LogProgress)> {
     let (quoted, progress) = match rest.strip_suffix(": visit complete") {
-        Some(quoted) => (quoted, Progress::Finished),
+        Some(quoted) => (quoted, LogProgress::Finished),
         None => {
             let (quoted, error) = rest.split_once(" error: ")?;
-            (quoted, Progress::Failed(error.to_owned()))
+            (quoted, LogProgress::Failed(error.to_owned()))
         }
     };
     let vertex: String = serde_json::from_str(quoted).ok()?;

@@ -14,7 +14,7 @@ use foldhash::{HashMap, HashSet};
 use crate::model::resource::{Mode, Phase, ResourceChange, Values, without_keys};
 use crate::wire::hash::hash;
 use crate::wire::walk;
-use line::{Line, Progress, Step, Walk};
+use line::{GraphWalk, LogLine, LogProgress, LoggedCall};
 
 #[derive(Default)]
 pub struct Addresses {
@@ -22,9 +22,9 @@ pub struct Addresses {
     /// How many walks of the graph have begun. A question to the user, which ends one, counts too.
     pub walks: usize,
     pub closed_instances: usize,
-    walk: Walk,
+    walk: GraphWalk,
     /// The steps that no call has claimed.
-    open: Vec<(Step, Instance)>,
+    open: Vec<(LoggedCall, Instance)>,
     watch: Option<Watch>,
     /// The state that each resource's next call will bring, where that is known.
     states: HashMap<String, Digest>,
@@ -33,7 +33,7 @@ pub struct Addresses {
     /// Replacements whose plan no call has claimed.
     replaced: Vec<(Option<Digest>, Instance)>,
     /// The log was silent about these once, so it is not waited for again.
-    lost: HashSet<(Option<Step>, String)>,
+    lost: HashSet<(Option<LoggedCall>, String)>,
 }
 
 struct Instance {
@@ -44,7 +44,7 @@ struct Instance {
 
 /// An answer that is let through alone.
 struct Watch {
-    step: Option<Step>,
+    step: Option<LoggedCall>,
     mode: Mode,
     type_name: String,
     /// The first line of each error's summary.
@@ -64,28 +64,31 @@ pub enum Watched {
 
 impl Addresses {
     pub fn read(&mut self, line: &str) {
-        match Line::parse(line) {
-            Some(Line::Version(version)) => self.terraform_version = Some(version),
+        match LogLine::parse(line) {
+            Some(LogLine::Version(version)) => self.terraform_version = Some(version),
             Some(Line::Walk(walk)) => (self.walk, self.walks) = (walk, self.walks + 1),
-            Some(Line::InstanceClosed) => self.closed_instances += 1,
-            Some(Line::Question) => self.walks += 1,
-            Some(Line::Resource(address, progress)) => self.follow(address, progress),
+            Some(LogLine::InstanceClosed) => self.closed_instances += 1,
+            Some(LogLine::Question) => self.walks += 1,
+            Some(LogLine::Resource(address, progress)) => self.follow(address, progress),
             None => {}
         }
     }
 
-    fn follow(&mut self, address: String, progress: Progress) {
-        let is_applying = self.walk == Walk::Apply;
-        let is_own = |(_, instance): &(Step, Instance)| instance.address == address;
+    fn follow(&mut self, address: String, progress: LogProgress) {
+        let is_applying = self.walk == GraphWalk::Apply;
+        let is_own = |(_, instance): &(LoggedCall, Instance)| instance.address == address;
         if let Some(at) = self.open.iter().position(is_own) {
             let (step, instance) = self.open.remove(at);
             let state = self.states.remove(&address);
             let was_answered = match (step, &progress) {
-                (Step::Plan, Progress::Opened(Step::Apply) | Progress::Finished) => is_applying,
-                (Step::Plan, progress) => *progress == Progress::PlannedInPlace,
-                (_, progress) => *progress == Progress::StateWritten,
+                (
+                    LoggedCall::Plan,
+                    LogProgress::Opened(LoggedCall::Apply) | LogProgress::Finished,
+                ) => is_applying,
+                (LoggedCall::Plan, progress) => *progress == LogProgress::PlannedInPlace,
+                (_, progress) => *progress == LogProgress::StateWritten,
             };
-            if progress == Progress::PlannedReplacement {
+            if progress == LogProgress::PlannedReplacement {
                 self.replaced.push((state, instance));
             } else if was_answered {
                 self.offer(instance, |watch| watch.step == Some(step));
@@ -93,19 +96,19 @@ impl Addresses {
         }
         let instance = || Instance::at(address.clone());
         match progress {
-            Progress::Opened(Step::Upgrade) if self.walk != Walk::Plan => {}
-            Progress::Opened(step) => self.open.extend(instance().map(|own| (step, own))),
-            Progress::HasNoState => drop(self.states.insert(address, Digest::default())),
-            Progress::Imported if let Some(instance) = instance() => {
-                self.offer(instance, |watch| watch.step == Some(Step::Import));
+            LogProgress::Opened(LoggedCall::Upgrade) if self.walk != GraphWalk::Plan => {}
+            LogProgress::Opened(step) => self.open.extend(instance().map(|own| (step, own))),
+            LogProgress::HasNoState => drop(self.states.insert(address, Digest::default())),
+            LogProgress::Imported if let Some(instance) = instance() => {
+                self.offer(instance, |watch| watch.step == Some(LoggedCall::Import));
             }
-            Progress::Failed(error)
+            LogProgress::Failed(error)
                 if !self.failed.contains(&address)
                     && let Some(instance) = instance() =>
             {
                 // A failed apply writes the state too, and its error may come much later.
                 self.offer(instance, |watch| {
-                    watch.step != Some(Step::Apply)
+                    watch.step != Some(LoggedCall::Apply)
                         && watch.errors.iter().any(|own| error.contains(own))
                 });
             }
@@ -126,15 +129,17 @@ impl Addresses {
 
     /// `None` for a call whose end the log does not mark. A replacement is planned twice, the second
     /// time like a create, so outside an apply no plan of a create has a step.
-    fn step_of(&self, call: &ResourceChange) -> Option<Step> {
-        let is_marked_plan =
-            !call.configured.is_absent() && (self.walk == Walk::Apply || !call.prior.is_absent());
+    fn step_of(&self, call: &ResourceChange) -> Option<LoggedCall> {
+        let is_marked_plan = !call.configured.is_absent()
+            && (self.walk == GraphWalk::Apply || !call.prior.is_absent());
         match (call.mode, call.phase) {
-            (Mode::Managed, Phase::Other) if self.walk == Walk::Plan => Some(Step::Upgrade),
-            (Mode::Managed, Phase::Import) => Some(Step::Import),
-            (Mode::Managed | Mode::Data, Phase::Read) => Some(Step::Read),
-            (Mode::Managed, Phase::Plan) if is_marked_plan => Some(Step::Plan),
-            (Mode::Managed, Phase::Apply) => Some(Step::Apply),
+            (Mode::Managed, Phase::Other) if self.walk == GraphWalk::Plan => {
+                Some(LoggedCall::Upgrade)
+            }
+            (Mode::Managed, Phase::Import) => Some(LoggedCall::Import),
+            (Mode::Managed | Mode::Data, Phase::Read) => Some(LoggedCall::Read),
+            (Mode::Managed, Phase::Plan) if is_marked_plan => Some(LoggedCall::Plan),
+            (Mode::Managed, Phase::Apply) => Some(LoggedCall::Apply),
             _ => None,
         }
     }
@@ -148,7 +153,7 @@ impl Addresses {
             .map(|(at, (_, instance))| (at, self.states.get(&instance.address)))
             .collect();
         let brought = match step {
-            Step::Apply if !call.planned.is_absent() => &call.planned,
+            LoggedCall::Apply if !call.planned.is_absent() => &call.planned,
             _ => &call.prior,
         };
         if fitting.len() > 1 && !brought.is_absent() {
@@ -181,7 +186,7 @@ impl Addresses {
         match call.phase {
             _ if call.has_failed() => None,
             Phase::Apply => None,
-            Phase::Plan if self.walk == Walk::Apply => Some(Digest::of(&call.planned)),
+            Phase::Plan if self.walk == GraphWalk::Apply => Some(Digest::of(&call.planned)),
             Phase::Plan => Some(Digest::of(&call.prior)),
             _ => Some(Digest::of(&call.new)),
         }
@@ -191,13 +196,13 @@ impl Addresses {
     pub fn watch(&mut self, call: &ResourceChange) -> bool {
         let step = self.step_of(call);
         let is_open =
-            |(own, instance): &(Step, Instance)| Some(*own) == step && instance.fits(call);
+            |(own, instance): &(LoggedCall, Instance)| Some(*own) == step && instance.fits(call);
         let will_be_named = match step {
             _ if self.lost.contains(&(step, call.type_name.clone())) => false,
             _ if call.has_failed() => matches!(call.mode, Mode::Managed | Mode::Data),
-            Some(Step::Import) => !call.new.is_absent(),
+            Some(LoggedCall::Import) => !call.new.is_absent(),
             // Terraform needs another answer first.
-            Some(Step::Plan) if !call.forces_replacement.is_empty() => false,
+            Some(LoggedCall::Plan) if !call.forces_replacement.is_empty() => false,
             _ => self.open.iter().any(is_open),
         };
         // Without any line, this is not the log that Terraform writes.

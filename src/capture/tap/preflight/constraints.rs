@@ -17,7 +17,7 @@ use crate::wire::pattern::pattern;
 /// Every constraint and provider block in every module. Override files and namespaces are ignored, which can only
 /// make this stricter than Terraform.
 #[derive(Default)]
-pub struct Constraints {
+pub struct ProviderConstraints {
     requirements: Vec<Requirement>,
     /// The text of each provider block, after the provider's local name.
     blocks: Vec<(String, String)>,
@@ -37,7 +37,7 @@ fn may_be(name: &str, provider: &Locked) -> bool {
     name == NOT_LITERAL || type_name(name).eq_ignore_ascii_case(provider.type_name())
 }
 
-impl Constraints {
+impl ProviderConstraints {
     pub fn read<'a>(files: impl Iterator<Item = &'a File>) -> anyhow::Result<Self> {
         static PROVIDER_BLOCK: LazyLock<Regex> =
             pattern!(r#"\bprovider(\s*"?[\w-]+"?\s*\{|"\s*:)"#);
@@ -170,7 +170,7 @@ mod tests {
             hashes: Vec::new(),
         };
         let modules = Workspace::new(root.path(), &|_| Some("data".into())).all_modules();
-        let constraints = Constraints::read(super::super::files(&modules.unwrap()));
+        let constraints = ProviderConstraints::read(super::super::files(&modules.unwrap()));
         constraints.unwrap().ensure_met(&provider).is_ok()
     }
 

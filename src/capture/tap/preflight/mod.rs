@@ -20,8 +20,8 @@ use hcl_edit::structure::Block;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use constraints::Constraints;
-pub use origin::{Origin, full_source};
+use constraints::ProviderConstraints;
+pub use origin::{ProviderOrigin, full_source};
 use overrides::Overrides;
 
 use crate::terraform::workspace::{File, Module, Workspace};
@@ -71,7 +71,7 @@ impl Locked {
                 other.version
             );
         }
-        Constraints::read(files(&Workspace::new(directory, &|_| None).all_modules()?))?
+        ProviderConstraints::read(files(&Workspace::new(directory, &|_| None).all_modules()?))?
             .ensure_met(self)
     }
 
@@ -86,7 +86,7 @@ fn type_name(source: &str) -> &str {
 
 /// How the tap reaches a provider.
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Reach {
+pub enum ProviderAccess {
     Program(PathBuf),
     /// Of a process that someone else started.
     Socket(PathBuf),
@@ -94,11 +94,11 @@ pub enum Reach {
 
 /// A working directory, and what overrides its providers.
 pub struct Preflight {
-    pub providers: Vec<Origin>,
+    pub providers: Vec<ProviderOrigin>,
     directory: PathBuf,
     data_dir: PathBuf,
     modules: Vec<Arc<Module>>,
-    constraints: Constraints,
+    constraints: ProviderConstraints,
     overrides: Overrides,
 }
 
@@ -110,19 +110,19 @@ impl Preflight {
         let overrides = Overrides::read(program, &workspace.root)?;
 
         // People keep overrides of providers that this configuration does not use.
-        let is_used = |origin: &&Origin| {
+        let is_used = |origin: &&ProviderOrigin| {
             let name = type_name(origin.source());
-            !matches!(origin, Origin::Development { .. })
+            !matches!(origin, ProviderOrigin::Development { .. })
                 || files(&modules).any(|file| file.text().to_lowercase().contains(name))
                 || locked.iter().any(|locked| locked.source == origin.source())
         };
         let mut providers = Vec::from_iter(overrides.certain.iter().filter(is_used).cloned());
-        providers.extend(locked.into_iter().map(Origin::Locked));
+        providers.extend(locked.into_iter().map(ProviderOrigin::Locked));
         let mut sources = HashSet::new();
         providers.retain(|origin| sources.insert(origin.source().to_owned()));
         Ok(Self {
             providers,
-            constraints: Constraints::read(files(&modules))?,
+            constraints: ProviderConstraints::read(files(&modules))?,
             directory: workspace.root.clone(),
             data_dir: workspace.data_folder.clone(),
             modules,
@@ -142,26 +142,26 @@ impl Preflight {
     }
 
     /// What Terraform would have started or connected to, if it certainly would have.
-    pub fn reach(&self, provider: &Origin) -> anyhow::Result<Reach> {
+    pub fn reach(&self, provider: &ProviderOrigin) -> anyhow::Result<ProviderAccess> {
         match provider {
-            Origin::Locked(locked) => {
+            ProviderOrigin::Locked(locked) => {
                 self.overrides.ensure_absent(locked.type_name())?;
                 self.constraints.ensure_met(locked)?;
-                package::verified_executable(&self.data_dir, locked).map(Reach::Program)
+                package::verified_executable(&self.data_dir, locked).map(ProviderAccess::Program)
             }
-            Origin::Development { source, folder } => {
+            ProviderOrigin::Development { source, folder } => {
                 let program = package::executable(folder, type_name(source))
                     .with_context(|| format!("its program is not in {}", folder.display()))?;
-                Ok(Reach::Program(std::path::absolute(program)?))
+                Ok(ProviderAccess::Program(std::path::absolute(program)?))
             }
-            Origin::Reattached { entry, .. } => {
+            ProviderOrigin::Reattached { entry, .. } => {
                 let socket = entry["Addr"]["String"].as_str().map(PathBuf::from);
                 let is_usual = entry["Protocol"] == "grpc" && entry["Addr"]["Network"] == "unix";
                 let socket = socket
                     .filter(|_| is_usual)
                     .context("it does not speak gRPC on a Unix socket")?;
                 UnixStream::connect(&socket).context("it is not running")?;
-                Ok(Reach::Socket(socket))
+                Ok(ProviderAccess::Socket(socket))
             }
         }
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Locked;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Origin {
+pub enum ProviderOrigin {
     /// `terraform init` installed it.
     Locked(Locked),
     /// It is in `dev_overrides`.
@@ -17,7 +17,7 @@ pub enum Origin {
     Reattached { source: String, entry: Value },
 }
 
-impl Origin {
+impl ProviderOrigin {
     /// Such as `registry.terraform.io/hashicorp/vault`.
     pub fn source(&self) -> &str {
         match self {

@@ -6,14 +6,14 @@ use std::{env, fs};
 use anyhow::{Context, ensure};
 use serde_json::{Map, Value};
 
-use super::origin::{Origin, full_source};
+use super::origin::{ProviderOrigin, full_source};
 use crate::capture::tap::REATTACH;
 use crate::files::user_file;
 use crate::terraform::hcl::{self, key_name, one_or_many};
 
 pub struct Overrides {
     /// Those that Terraform will certainly heed. Of two for one provider, the first counts.
-    pub certain: Vec<Origin>,
+    pub certain: Vec<ProviderOrigin>,
     /// The text of every `dev_overrides` block that it may heed. Searching that for a provider's
     /// name may find too much, which only leaves a provider untapped.
     possible: String,
@@ -27,7 +27,7 @@ impl Overrides {
             .with_context(|| format!("cannot parse {REATTACH}"))?;
         let mut certain = Vec::from_iter(reattached.into_iter().map(|(source, entry)| {
             let source = full_source(&source, program);
-            Origin::Reattached { source, entry }
+            ProviderOrigin::Reattached { source, entry }
         }));
         let (mut possible, main_file) = (String::new(), main_file(program));
         for path in cli_configuration_files()
@@ -38,7 +38,7 @@ impl Overrides {
             possible += &development_overrides(&text);
             if main_file.as_ref() == Some(path) {
                 let entries = development_entries(&text).unwrap_or_default().into_iter();
-                certain.extend(entries.map(|(source, folder)| Origin::Development {
+                certain.extend(entries.map(|(source, folder)| ProviderOrigin::Development {
                     source: full_source(&source, program),
                     folder: directory.join(folder),
                 }));

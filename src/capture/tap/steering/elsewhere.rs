@@ -8,9 +8,9 @@ use std::process::{Child, Command};
 use super::Answer;
 
 #[derive(Clone, Copy)]
-pub enum Call {}
+pub enum HeldConnect {}
 
-impl Call {
+impl HeldConnect {
     pub fn server(self, _: u32) -> Option<SocketAddr> {
         match self {}
     }
@@ -26,7 +26,7 @@ pub fn ensure_readable(_: u32) -> io::Result<()> {
     Ok(())
 }
 
-pub fn next_call(_: BorrowedFd) -> Option<Call> {
+pub fn next_call(_: BorrowedFd) -> Option<HeldConnect> {
     None
 }
 

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::capture::interception::Scope;
+use crate::capture::interception::SteeringScope;
 use crate::capture::process::environment::is_infrastructure;
 use crate::capture::proxy::Access;
 
@@ -28,7 +28,7 @@ pub struct Course {
     /// The programs that it starts have the filter too, and are left alone.
     pub process: u32,
     pub instance: String,
-    pub scope: Scope,
+    pub scope: SteeringScope,
     pub proxy: Access,
     /// In a replay, no connection may reach a server.
     pub is_offline: bool,
@@ -36,7 +36,7 @@ pub struct Course {
 
 /// Holds the `connect` calls of one process and all that it starts. Should every copy of it be
 /// closed while one of those lives, each such call fails.
-pub struct Filter {
+pub struct ConnectFilter {
     listener: OwnedFd,
     course: OnceLock<Course>,
 }
@@ -48,7 +48,7 @@ enum Answer {
     Refused,
 }
 
-impl Filter {
+impl ConnectFilter {
     /// The process is not steered until it has a course.
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Arc<Self>)> {
         let (child, listener) = seccomp::spawn(command)?;
@@ -103,7 +103,7 @@ impl Filter {
 
 impl Course {
     fn covers(&self, server: SocketAddr) -> bool {
-        let is_in_scope = self.scope == Scope::Everywhere || server.ip().is_loopback();
+        let is_in_scope = self.scope == SteeringScope::Everywhere || server.ip().is_loopback();
         is_in_scope && server != self.proxy.address && !is_infrastructure(server)
     }
 

@@ -85,10 +85,10 @@ pub fn ensure_readable(process: u32) -> io::Result<()> {
 
 /// One `connect` that is held.
 #[derive(Clone, Copy)]
-pub struct Call(libc::seccomp_notif);
+pub struct HeldConnect(libc::seccomp_notif);
 
 /// `None` once no process has the filter.
-pub fn next_call(listener: BorrowedFd) -> Option<Call> {
+pub fn next_call(listener: BorrowedFd) -> Option<HeldConnect> {
     while poll(listener, -1) & (libc::POLLHUP | libc::POLLNVAL) == 0 {
         // SAFETY: the kernel wants this structure of integers zeroed, and writes no more than it.
         let mut call: libc::seccomp_notif = unsafe { std::mem::zeroed() };
@@ -96,7 +96,7 @@ pub fn next_call(listener: BorrowedFd) -> Option<Call> {
         if poll(listener, 0) & libc::POLLIN != 0
             && control(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call)
         {
-            return Some(Call(call));
+            return Some(HeldConnect(call));
         }
     }
     None
@@ -118,7 +118,7 @@ pub fn repeat_held_calls(process: u32) {
     }
 }
 
-impl Call {
+impl HeldConnect {
     /// Where it connects to, if it is for TCP and from that process.
     pub fn server(self, process: u32) -> Option<SocketAddr> {
         let thread = format!("/proc/{process}/task/{}", self.0.pid);

@@ -13,7 +13,7 @@ use crate::diagnosis::vocabulary::OFFLINE;
 use crate::model::resource::ResourceChange;
 use crate::wire::value::fingerprint;
 use profile::Profile;
-use search::Search;
+use search::OwnerSearch;
 
 pub struct Ownership {
     /// One for each digest.
@@ -113,7 +113,7 @@ pub fn assign(
             });
         }
     }
-    let mut search = Search::new(changes, profiles);
+    let mut search = OwnerSearch::new(changes, profiles);
     // The second round places the reads that came before the write that gives their URL away.
     for is_last_round in [false, true] {
         for (index, digest) in digests.iter().enumerate() {

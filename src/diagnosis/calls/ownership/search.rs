@@ -16,7 +16,7 @@ const AMONG_CALLS: (i32, i32) = (3, 2);
 /// The same among all resources, where no provider call vouches for any.
 const AMONG_ALL: (i32, i32) = (7, 1);
 
-pub struct Search<'a> {
+pub struct OwnerSearch<'a> {
     changes: &'a [ResourceChange],
     profiles: &'a [Profile],
     /// Which changes a request can go to when no provider call was in flight for it.
@@ -31,7 +31,7 @@ pub struct Search<'a> {
     finished: Vec<Option<usize>>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> OwnerSearch<'a> {
     pub fn new(changes: &'a [ResourceChange], profiles: &'a [Profile]) -> Self {
         let is_candidate = candidates_from_files(changes);
         let (mut by_key, mut by_value) = (

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::texts::Texts;
-use crate::diagnosis::calls::problem::{Problem, Source};
+use crate::diagnosis::calls::problem::{Problem, ProblemSource};
 use crate::diagnosis::vocabulary::{
     ASIDES, ENVELOPES, ERROR_KEYS, FAILED_STATES, MESSAGE_KEYS, STATUS_KEYS,
 };
@@ -15,12 +15,12 @@ use crate::wire::value::name::{self, Words};
 /// An object with more keys is a map of the user's things or a catalogue, where any word may be a key.
 const MOST_KEYS: usize = 200;
 
-pub struct Search<'a> {
+pub struct FailureSearch<'a> {
     pub effect: Effect,
     pub sent: Option<&'a Value>,
 }
 
-impl Search<'_> {
+impl FailureSearch<'_> {
     /// `outermost` holds while only envelopes are above `object`.
     pub fn within(
         &self,
@@ -37,12 +37,12 @@ impl Search<'_> {
                 if self.effect == Effect::Read {
                     Source::Outcome
                 } else {
-                    Source::Body
+                    ProblemSource::Body
                 }
             } else if is_error(key, found, object, outermost)
                 && (outermost || self.effect != Effect::Read)
             {
-                Source::Body
+                ProblemSource::Body
             } else {
                 return None;
             };
@@ -151,7 +151,7 @@ fn holds(tree: &Value, key: &str, found: &Value) -> bool {
 }
 
 fn describe(
-    source: Source,
+    source: ProblemSource,
     object: &Map<String, Value>,
     at: &str,
     key: &str,

@@ -5,7 +5,7 @@ mod texts;
 
 use serde_json::Value;
 
-use crate::diagnosis::calls::problem::hidden::Search;
+use crate::diagnosis::calls::problem::hidden::FailureSearch;
 use crate::diagnosis::calls::problem::texts::Texts;
 use crate::diagnosis::vocabulary::{
     CONFLICT, DENIED, FAULTS, INVALID, NOT_FOUND, PERMISSION_HEADERS, THROTTLED,
@@ -20,8 +20,8 @@ const MESSAGE_LIMIT: usize = 400;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
-    pub source: Source,
-    pub kind: Kind,
+    pub source: ProblemSource,
+    pub kind: ProblemKind,
     pub code: Option<String>,
     /// The vendor's own words on one line; may be empty.
     pub message: String,
@@ -34,7 +34,7 @@ pub struct Problem {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
+pub enum ProblemSource {
     Status(u16),
     /// An error inside a successful response.
     Body,
@@ -44,7 +44,7 @@ pub enum Source {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum ProblemKind {
     NotFound,
     Throttled,
     Conflict,
@@ -62,7 +62,7 @@ impl Problem {
             && response.is_none_or(|r| r.status < 400)
         {
             return Some(Self::new(
-                Source::Connection(failure.stage),
+                ProblemSource::Connection(failure.stage),
                 None,
                 &failure.message,
                 None,
@@ -82,7 +82,7 @@ impl Problem {
                 ..problem
             });
         }
-        let search = Search {
+        let search = FailureSearch {
             effect,
             sent: call.sent().value.as_ref(),
         };
@@ -90,7 +90,7 @@ impl Problem {
     }
 
     pub(super) fn new(
-        source: Source,
+        source: ProblemSource,
         code: Option<String>,
         message: &str,
         pointer: Option<String>,
@@ -166,7 +166,7 @@ impl Problem {
 impl std::fmt::Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let status = match self.source {
-            Source::Status(status) => Some(status.to_string()),
+            ProblemSource::Status(status) => Some(status.to_string()),
             _ => None,
         };
         let head = status
@@ -183,32 +183,32 @@ impl std::fmt::Display for Problem {
     }
 }
 
-fn kind(source: Source, code: &str, message: &str) -> Kind {
+fn kind(source: ProblemSource, code: &str, message: &str) -> ProblemKind {
     let says = |phrases: Words| phrases.occur_in(code) || phrases.occur_in(message);
     let status = match source {
-        Source::Status(status) => status,
-        Source::Body => 400,
-        Source::Outcome | Source::Connection(_) => return Kind::Other,
+        ProblemSource::Status(status) => status,
+        ProblemSource::Body => 400,
+        Source::Outcome | ProblemSource::Connection(_) => return ProblemKind::Other,
     };
     match status {
-        429 => Kind::Throttled,
-        404 | 410 => Kind::NotFound,
-        _ if says(THROTTLED) => Kind::Throttled,
-        401 | 403 | 407 => Kind::Denied,
-        501.. => Kind::Server,
-        _ if says(NOT_FOUND) => Kind::NotFound,
-        409 | 412 | 423 => Kind::Conflict,
-        _ if says(CONFLICT) => Kind::Conflict,
-        _ if says(DENIED) => Kind::Denied,
+        429 => ProblemKind::Throttled,
+        404 | 410 => ProblemKind::NotFound,
+        _ if says(THROTTLED) => ProblemKind::Throttled,
+        401 | 403 | 407 => ProblemKind::Denied,
+        501.. => ProblemKind::Server,
+        _ if says(NOT_FOUND) => ProblemKind::NotFound,
+        409 | 412 | 423 => ProblemKind::Conflict,
+        _ if says(CONFLICT) => ProblemKind::Conflict,
+        _ if says(DENIED) => ProblemKind::Denied,
         // Many servers answer 500 to a request that they will not take.
-        500 if !says(INVALID) => Kind::Server,
-        400 | 422 | 500 => Kind::Invalid,
-        _ => Kind::Other,
+        500 if !says(INVALID) => ProblemKind::Server,
+        400 | 422 | 500 => ProblemKind::Invalid,
+        _ => ProblemKind::Other,
     }
 }
 
 fn refusal(response: &Response, tree: Option<&Value>) -> Problem {
-    let source = Source::Status(response.status);
+    let source = ProblemSource::Status(response.status);
     let header = response
         .headers
         .get("x-amzn-errortype")
@@ -239,7 +239,7 @@ fn refusal(response: &Response, tree: Option<&Value>) -> Problem {
 
 /// GitHub's headers, OAuth's challenge (RFC 6750), or the action that AWS, Azure and Google name.
 fn permission(response: &Response, problem: &Problem) -> Option<String> {
-    if !matches!(problem.kind, Kind::Denied | Kind::NotFound) {
+    if !matches!(problem.kind, ProblemKind::Denied | ProblemKind::NotFound) {
         return None;
     }
     let header = |name| {
@@ -260,7 +260,7 @@ fn permission(response: &Response, problem: &Problem) -> Option<String> {
             .next()
             .map(str::to_owned)
     };
-    let is_denied = problem.kind == Kind::Denied;
+    let is_denied = problem.kind == ProblemKind::Denied;
     // These headers come with every answer, so a 404 is about them only if the token has none of them.
     let lacks_all = |needed: &str| {
         let held = response.headers.get("x-oauth-scopes");
@@ -306,7 +306,7 @@ fn grpc_error(response: &Response) -> Option<Problem> {
     };
     let message = percent_encoding::percent_decode_str(field("grpc-message").unwrap_or_default());
     Some(Problem::new(
-        Source::Body,
+        ProblemSource::Body,
         Some(code),
         &message.decode_utf8_lossy(),
         None,

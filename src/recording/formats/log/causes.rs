@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::errors::LoggedError;
 use super::exchanges::Logged;
-use super::runs::Runs;
+use super::runs::LoggedRuns;
 use crate::model::exchange::Exchange;
 use crate::model::resource::Source;
 use crate::model::resource::{Mode, Phase};
@@ -25,7 +25,7 @@ const QUOTE_LENGTH: usize = 12;
 const BODY_LIMIT: usize = 64 << 10;
 
 /// Fills in the `exchanges` of each error, and marks the refusals that led to none as tolerated.
-pub fn tie(errors: &mut [LoggedError], exchanges: &mut [Logged], runs: &Runs) {
+pub fn tie(errors: &mut [LoggedError], exchanges: &mut [Logged], runs: &LoggedRuns) {
     let mut by_call = HashMap::<_, Vec<_>>::default();
     for (index, logged) in exchanges
         .iter()

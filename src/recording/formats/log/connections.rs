@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
-use super::envelope::{Entry, Origin};
+use super::envelope::{Entry, LogOrigin};
 use super::errors::LoggedError;
 use super::halves::{Half, Start};
 use super::hclog;
@@ -103,7 +103,7 @@ impl<'a> Search<'a> {
     }
 
     fn add_if_awaited(&mut self, request: &'a Half, mut answer: Half) {
-        let Origin { run, source, .. } = &request.origin;
+        let LogOrigin { run, source, .. } = &request.origin;
         if let Some(count @ 1..) = self.in_flight.get_mut(&(*run, source)) {
             *count -= 1;
             answer.origin.source.clone_from(source);
@@ -112,7 +112,7 @@ impl<'a> Search<'a> {
     }
 
     fn add_unnamed(&mut self, answer: Half) {
-        let Origin { run, source, .. } = &answer.origin;
+        let LogOrigin { run, source, .. } = &answer.origin;
         if let Some(request) = self.latest_request(*run, |request| {
             source.is_empty() || request.origin.source == *source
         }) && !self.named.contains(&request.origin.line)

@@ -34,7 +34,7 @@ static OPENING: LazyLock<Regex> = pattern!(
 const PIECE: RangeInclusive<usize> = 65_530..=65_546;
 
 #[derive(Default)]
-pub struct Log {
+pub struct LogEntries {
     pub entries: Vec<Entry>,
     pub has_records: bool,
     /// For each provider, its entry that further records may continue.
@@ -50,7 +50,7 @@ struct Open {
 
 #[derive(Default)]
 pub struct Entry {
-    pub origin: Origin,
+    pub origin: LogOrigin,
     /// It starts with a time and a level, and so is not a part of the text around a pasted log.
     pub is_framed: bool,
     pub is_error: bool,
@@ -62,7 +62,7 @@ pub struct Entry {
 
 /// Where in the log something was written.
 #[derive(Clone, Default)]
-pub struct Origin {
+pub struct LogOrigin {
     /// Counted from 1.
     pub line: usize,
     /// How many Terraform commands had started by then. `TF_LOG_PATH` appends.
@@ -72,8 +72,8 @@ pub struct Origin {
     pub source: String,
 }
 
-pub fn read(text: &str) -> Log {
-    let mut log = Log::default();
+pub fn read(text: &str) -> LogEntries {
+    let mut log = LogEntries::default();
     let mut record = Entry::default();
     let mut has_ended = true;
     for (line, number) in text.lines().zip(1..) {
@@ -126,10 +126,10 @@ fn json_record(line: &str) -> Option<Entry> {
         None => "",
     };
     Some(Entry {
-        origin: Origin {
+        origin: LogOrigin {
             time: Timestamp::parse(text("@timestamp")).unwrap_or_default(),
             source: source.to_owned(),
-            ..Origin::default()
+            ..LogOrigin::default()
         },
         is_framed: true,
         is_error: text("@level") == "error",
@@ -149,10 +149,10 @@ fn text_record(line: &str) -> Option<Entry> {
     };
     let time = Timestamp::parse(&(found[1].replace('/', "-").replace(' ', "T") + &zone));
     Some(Entry {
-        origin: Origin {
+        origin: LogOrigin {
             time: time.unwrap_or_default(),
             source: found.get(4).map_or("", |source| source.as_str()).to_owned(),
-            ..Origin::default()
+            ..LogOrigin::default()
         },
         is_framed: true,
         is_error: &found[3] == "ERROR",
@@ -161,7 +161,7 @@ fn text_record(line: &str) -> Option<Entry> {
     })
 }
 
-impl Log {
+impl LogEntries {
     fn add(&mut self, mut record: Entry) {
         if record.terraform_version().is_some() {
             self.run += 1;
@@ -232,11 +232,11 @@ impl Entry {
     }
 
     /// The logger's fields, given where in the text the message ends.
-    pub fn fields_after(&self, end: usize) -> hclog::Fields<'_> {
+    pub fn fields_after(&self, end: usize) -> hclog::LogFields<'_> {
         if self.json.is_empty() {
-            hclog::Fields::parse(self.text[end..].trim_start_matches(':'))
+            hclog::LogFields::parse(self.text[end..].trim_start_matches(':'))
         } else {
-            hclog::Fields(Cow::Borrowed(&self.json))
+            hclog::LogFields(Cow::Borrowed(&self.json))
         }
     }
 }

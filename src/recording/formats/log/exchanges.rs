@@ -1,6 +1,6 @@
 //! Makes exchanges of the halves, and counts those that are not whole.
 
-use super::envelope::{Entry, Origin};
+use super::envelope::{Entry, LogOrigin};
 use super::errors::LoggedError;
 use super::halves::{Half, Halves, Start, UNKNOWN_METHOD};
 use super::{connections, pairing};
@@ -15,7 +15,7 @@ const UNKNOWN_HOST: &str = "https://unknown.invalid";
 pub struct Logged {
     pub exchange: Exchange,
     /// Of its last half.
-    pub origin: Origin,
+    pub origin: LogOrigin,
     /// The call from Terraform during which it was made, if the log says.
     pub call: String,
 }

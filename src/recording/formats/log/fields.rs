@@ -5,10 +5,10 @@ use serde_json::{Map, Value};
 use super::content::{body, leading_document};
 use super::envelope::Entry;
 use super::halves::{Half, Halves, Start};
-use super::hclog::{Fields, plain};
+use super::hclog::{LogFields, plain};
 use crate::model::exchange::Headers;
 
-type Reader = fn(&Entry, &Fields) -> Option<Half>;
+type Reader = fn(&Entry, &LogFields) -> Option<Half>;
 
 const MESSAGES: [(&str, Reader); 4] = [
     ("HTTP Request Sent", aws_request),
@@ -36,7 +36,7 @@ pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
     Some(())
 }
 
-fn aws_request(entry: &Entry, fields: &Fields) -> Option<Half> {
+fn aws_request(entry: &Entry, fields: &LogFields) -> Option<Half> {
     let start = Start::Method(present(fields.text("http.method"))?);
     let url = present(fields.text("http.url"))?;
     Some(Half {
@@ -45,12 +45,12 @@ fn aws_request(entry: &Entry, fields: &Fields) -> Option<Half> {
     })
 }
 
-fn aws_response(entry: &Entry, fields: &Fields) -> Option<Half> {
+fn aws_response(entry: &Entry, fields: &LogFields) -> Option<Half> {
     let start = Start::Status(fields.text("http.status_code").parse().ok()?, String::new());
     Some(aws_half(entry, fields, start, "response"))
 }
 
-fn aws_half(entry: &Entry, fields: &Fields, start: Start, side: &str) -> Half {
+fn aws_half(entry: &Entry, fields: &LogFields, start: Start, side: &str) -> Half {
     let headers = prefixed(&fields.0, &format!("http.{side}.header."));
     let content = fields.text(&format!("http.{side}.body"));
     let operation = fields.text("rpc.method") + &fields.text("aws.operation");
@@ -72,7 +72,7 @@ fn aws_half(entry: &Entry, fields: &Fields, start: Start, side: &str) -> Half {
     }
 }
 
-fn sdk_request(entry: &Entry, fields: &Fields) -> Option<Half> {
+fn sdk_request(entry: &Entry, fields: &LogFields) -> Option<Half> {
     let start = Start::Method(present(fields.text("tf_http_req_method"))?);
     let url = present(fields.text("tf_http_req_uri"))?;
     Some(Half {
@@ -81,7 +81,7 @@ fn sdk_request(entry: &Entry, fields: &Fields) -> Option<Half> {
     })
 }
 
-fn sdk_response(entry: &Entry, fields: &Fields) -> Option<Half> {
+fn sdk_response(entry: &Entry, fields: &LogFields) -> Option<Half> {
     let status = fields.text("tf_http_res_status_code");
     let line = fields.text("tf_http_res_status_reason");
     let reason = line.strip_prefix(&status).unwrap_or(&line).trim();
@@ -89,7 +89,7 @@ fn sdk_response(entry: &Entry, fields: &Fields) -> Option<Half> {
     Some(sdk_half(entry, fields, start, "tf_http_res_body"))
 }
 
-fn sdk_half(entry: &Entry, fields: &Fields, start: Start, body_key: &str) -> Half {
+fn sdk_half(entry: &Entry, fields: &LogFields, start: Start, body_key: &str) -> Half {
     // Headers stand among the logger's own fields, and alone start with a capital.
     let headers = fields
         .0

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::content;
-use super::envelope::{Entry, Origin};
+use super::envelope::{Entry, LogOrigin};
 use crate::model::exchange::{Flaw, Headers, Payload, Side};
 
 pub const UNKNOWN_METHOD: &str = "UNKNOWN";
@@ -15,7 +15,7 @@ const BODY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Half {
-    pub origin: Origin,
+    pub origin: LogOrigin,
     pub start: Start,
     /// What the two halves of an exchange share, as far as the dialect says.
     pub key: String,

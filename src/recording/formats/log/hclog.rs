@@ -18,7 +18,7 @@ static LOGGER_KEY: LazyLock<Regex> = pattern!(
 /// An entry has some dozens. Each may cost a search through the rest of the text.
 const FIELD_LIMIT: usize = 300;
 
-pub struct Fields<'a>(pub Cow<'a, Map<String, Value>>);
+pub struct LogFields<'a>(pub Cow<'a, Map<String, Value>>);
 
 /// Where the fields start that are glued to the last line of a message.
 pub fn start_of_fields(text: &str) -> Option<usize> {
@@ -26,7 +26,7 @@ pub fn start_of_fields(text: &str) -> Option<usize> {
     Some(last_line + TRAILER.find(text[last_line..].trim_end())?.start())
 }
 
-impl Fields<'_> {
+impl LogFields<'_> {
     /// A value is bare, quoted, a list, or a block of `  | ` lines.
     pub fn parse(mut rest: &str) -> Self {
         let mut fields = Map::new();

@@ -29,14 +29,14 @@ const COMMON_WORDS: [&str; 4] = ["false", "json", "null", "true"];
 const NAME_LIMIT: usize = 40;
 
 /// For each half, by its index.
-pub struct Pairs {
+pub struct PairedHalves {
     pub partner: Vec<Option<usize>>,
     /// Set for both halves of a guessed pair.
     pub is_guess: Vec<bool>,
 }
 
-pub fn pair(halves: &[Half]) -> Pairs {
-    let mut pairs = Pairs {
+pub fn pair(halves: &[Half]) -> PairedHalves {
+    let mut pairs = PairedHalves {
         partner: vec![None; halves.len()],
         is_guess: vec![false; halves.len()],
     };
@@ -110,7 +110,7 @@ struct Group<'a> {
     members: &'a [usize],
     /// Worked out only for halves that have a rival.
     words: HashMap<usize, OnceCell<Words<'a>>>,
-    pairs: &'a mut Pairs,
+    pairs: &'a mut PairedHalves,
 }
 
 /// The words of a half, each with what it counts for when a response repeats it.

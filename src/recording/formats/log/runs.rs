@@ -9,9 +9,9 @@ use super::exchanges::Logged;
 const SILENT_VERSIONS: [&str; 3] = ["0.14.", "0.15.", "1.0."];
 
 /// For each run that would log a failure, the line up to which it is known to have gone on.
-pub struct Runs(HashMap<usize, usize>);
+pub struct LoggedRuns(HashMap<usize, usize>);
 
-pub fn find(entries: &[Entry]) -> Runs {
+pub fn find(entries: &[Entry]) -> LoggedRuns {
     let mut ends = HashMap::default();
     for entry in entries {
         let (run, text) = (entry.origin.run, &entry.text);
@@ -31,10 +31,10 @@ pub fn find(entries: &[Entry]) -> Runs {
             ends.entry(run).and_modify(|end| *end = entry.origin.line);
         }
     }
-    Runs(ends)
+    LoggedRuns(ends)
 }
 
-impl Runs {
+impl LoggedRuns {
     /// Whether the log would show it if the provider had failed after this exchange.
     pub fn show_the_outcome_of(&self, logged: &Logged) -> bool {
         self.0

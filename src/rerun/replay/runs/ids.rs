@@ -23,12 +23,12 @@ const ID_FIELDS: name::Words = name::Words(
 
 /// Splits text into words.
 #[derive(Clone)]
-pub struct Words {
+pub struct WordSplitter {
     any: Regex,
     generated: Regex,
 }
 
-impl Words {
+impl WordSplitter {
     pub fn new(generated: &[Regex]) -> Result<Self, regex::Error> {
         let own = generated.iter().map(|pattern| format!("(?:{pattern})|"));
         let own: String = own.collect();
@@ -55,7 +55,7 @@ enum Origin {
 }
 
 pub struct Ids {
-    words: Words,
+    words: WordSplitter,
     origins: HashMap<u64, Origin>,
     /// The texts that have been split into words, each with its side and its field.
     noted: HashSet<u64>,
@@ -64,7 +64,7 @@ pub struct Ids {
 }
 
 impl Ids {
-    pub fn new(words: Words, comparable_secrets: bool) -> Self {
+    pub fn new(words: WordSplitter, comparable_secrets: bool) -> Self {
         Self {
             words,
             origins: HashMap::default(),

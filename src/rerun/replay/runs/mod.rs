@@ -16,10 +16,10 @@ use super::call::Call;
 use crate::model::exchange::{ExchangeId, Side};
 use crate::model::traffic::Traffic;
 use crate::wire::hash::hash;
-use crate::wire::tree_diff::{self, Change};
-use ids::{Ids, Words};
+use crate::wire::tree_diff::{self, TreeChange};
+use ids::{Ids, WordSplitter};
 use noise::{Sifted, Translation};
-use run::{Group, Owner, Run};
+use run::{ComparedRun, RequestGroup, ResourceHash};
 
 /// How many unpaired requests are compared in search of a partner, the earliest first.
 const WINDOW: usize = 64;
@@ -29,7 +29,7 @@ const WINDOW: usize = 64;
 pub struct Difference {
     pub old: Option<ExchangeId>,
     pub new: Option<ExchangeId>,
-    pub fields: Vec<(Side, Change)>,
+    pub fields: Vec<(Side, TreeChange)>,
 }
 
 /// The resource that an exchange belongs to, if that is known.
@@ -43,7 +43,7 @@ pub fn compare(
     generated: &[Regex],
     comparable_secrets: bool,
 ) -> Result<Vec<Difference>, regex::Error> {
-    let words = Words::new(generated)?;
+    let words = WordSplitter::new(generated)?;
     // A resource that was renamed is paired by its requests alone.
     let in_old: HashSet<_> = old
         .summaries()
@@ -53,10 +53,10 @@ pub fn compare(
     let in_new = new.summaries().iter().filter_map(|s| new_owners(s.id));
     let in_both: HashSet<_> = in_new.filter(|label| in_old.contains(label)).collect();
     let shared = |label: Option<&str>| label.filter(|own| in_both.contains(own)).map(hash);
-    let mut old = Run::new(old, Ids::new(words.clone(), comparable_secrets), |id| {
+    let mut old = ComparedRun::new(old, Ids::new(words.clone(), comparable_secrets), |id| {
         shared(old_owners(id))
     });
-    let mut new = Run::new(new, Ids::new(words, comparable_secrets), |id| {
+    let mut new = ComparedRun::new(new, Ids::new(words, comparable_secrets), |id| {
         shared(new_owners(id))
     });
     Ids::settle(&mut old.ids, &mut new.ids);
@@ -64,12 +64,12 @@ pub fn compare(
 }
 
 struct Pairing<'a> {
-    old: &'a Run<'a>,
-    new: &'a Run<'a>,
+    old: &'a ComparedRun<'a>,
+    new: &'a ComparedRun<'a>,
     translation: Translation<'a>,
     /// The unpaired groups of the old run, under each of their keys: with their resource, and with none.
-    waiting: HashMap<(Owner, Key), BTreeSet<usize>>,
-    keys: Vec<Vec<(Owner, Key)>>,
+    waiting: HashMap<(ResourceHash, Key), BTreeSet<usize>>,
+    keys: Vec<Vec<(ResourceHash, Key)>>,
     differences: Vec<Difference>,
 }
 
@@ -85,7 +85,7 @@ enum Key {
 }
 
 impl<'a> Pairing<'a> {
-    fn new(old: &'a Run, new: &'a Run) -> Self {
+    fn new(old: &'a ComparedRun, new: &'a ComparedRun) -> Self {
         let shapes = new.groups.iter().flat_map(|group| {
             let shape = new.shape(&group.call).0;
             group.scopes().map(move |scope| (scope, shape))
@@ -144,7 +144,7 @@ impl<'a> Pairing<'a> {
         self.differences
     }
 
-    fn partner(&self, scope: Owner, group: &Group) -> Option<(usize, Sifted)> {
+    fn partner(&self, scope: ResourceHash, group: &RequestGroup) -> Option<(usize, Sifted)> {
         let call = &group.call;
         let translated = Call {
             parts: self.translation.translate(call.parts.clone()),
@@ -160,13 +160,17 @@ impl<'a> Pairing<'a> {
         equal.or_else(|| is_altered.then(|| self.closest((scope, Key::Altered(route)), group))?)
     }
 
-    fn closest(&self, key: (Owner, Key), group: &Group) -> Option<(usize, Sifted)> {
+    fn closest(&self, key: (ResourceHash, Key), group: &RequestGroup) -> Option<(usize, Sifted)> {
         let candidates = self.candidates(key, group);
         candidates.min_by_key(|(_, sifted)| sifted.changes.len())
     }
 
     /// A write never pairs with that of another resource. A read may, since resources share look-ups.
-    fn candidates(&self, key: (Owner, Key), new: &Group) -> impl Iterator<Item = (usize, Sifted)> {
+    fn candidates(
+        &self,
+        key: (ResourceHash, Key),
+        new: &RequestGroup,
+    ) -> impl Iterator<Item = (usize, Sifted)> {
         let waiting = self.waiting.get(&key).into_iter().flatten().take(WINDOW);
         waiting.filter_map(|&at| {
             let old = &self.old.groups[at];
@@ -176,7 +180,7 @@ impl<'a> Pairing<'a> {
         })
     }
 
-    fn pair(&mut self, (index, request): (usize, Sifted), new: &Group) {
+    fn pair(&mut self, (index, request): (usize, Sifted), new: &RequestGroup) {
         for key in &self.keys[index] {
             self.waiting.entry(*key).or_default().remove(&index);
         }
@@ -211,7 +215,11 @@ impl<'a> Pairing<'a> {
 
     /// How often a client polls, and what it sees on the way, depends on timing. So of reads, the
     /// last answers are compared, and earlier ones if they are as many and one is without a like.
-    fn answers_to_compare(&self, old: &Group, new: &Group) -> Vec<(ExchangeId, ExchangeId)> {
+    fn answers_to_compare(
+        &self,
+        old: &RequestGroup,
+        new: &RequestGroup,
+    ) -> Vec<(ExchangeId, ExchangeId)> {
         let (was, is) = (&old.members, &new.members);
         let mut pairs: Vec<_> = was.iter().copied().zip(is.iter().copied()).collect();
         if new.call.is_read() {
@@ -245,13 +253,13 @@ impl<'a> Pairing<'a> {
 }
 
 /// Each write counts; a read counts once.
-fn distinct(group: &Group) -> &[ExchangeId] {
+fn distinct(group: &RequestGroup) -> &[ExchangeId] {
     let count = if group.call.is_read() { 1 } else { usize::MAX };
     &group.members[..count.min(group.members.len())]
 }
 
 /// A hash of each answer, without its ids and times.
-fn states(run: &Run, members: &[ExchangeId]) -> Vec<u64> {
+fn states(run: &ComparedRun, members: &[ExchangeId]) -> Vec<u64> {
     let mut known = HashMap::default();
     let state = |id: &ExchangeId| {
         *known.entry(run.contents.get(id)).or_insert_with(|| {

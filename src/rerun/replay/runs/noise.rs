@@ -12,7 +12,7 @@ use crate::mask;
 use crate::model::exchange::{Timestamp, Url};
 use crate::rerun::replay::call::{Call, field_name, listed, locate};
 use crate::rerun::replay::clock;
-use crate::wire::tree_diff::{self, Change, Kind};
+use crate::wire::tree_diff::{self, ChangeKind, TreeChange};
 use crate::wire::walk;
 
 /// A number this close, in microseconds, to the time of its response is taken for a time.
@@ -28,7 +28,7 @@ pub struct Translation<'a> {
 
 #[derive(Default)]
 pub struct Sifted {
-    pub changes: Vec<Change>,
+    pub changes: Vec<TreeChange>,
     /// New ids, each with the old one that was in its place.
     ids: Vec<(String, String)>,
 }
@@ -53,7 +53,7 @@ impl<'a> Translation<'a> {
     }
 
     /// Accepts a comparison: the ids that it lined up belong together from now on.
-    pub fn learn(&mut self, sifted: Sifted) -> Vec<Change> {
+    pub fn learn(&mut self, sifted: Sifted) -> Vec<TreeChange> {
         for (new, old) in sifted.ids {
             if !self.pairs.contains_key(&new) && self.paired.insert(old.clone()) {
                 self.pairs.insert(new, old);
@@ -87,7 +87,7 @@ impl<'a> Translation<'a> {
         self.sift(&old.parts, &new.parts, &|_| true, &|change, _| {
             let values = change.old.as_ref().zip(change.new.as_ref());
             locate(&change.pointer).0 == "body" && !comparable
-                || change.kind() == Kind::Changed
+                || change.kind() == ChangeKind::Changed
                     && values.is_some_and(|(was, is)| {
                         is_issued(was, old.time) && is_issued(is, new.time)
                     })
@@ -99,7 +99,7 @@ impl<'a> Translation<'a> {
         old: &Value,
         new: &Value,
         may_pair: &dyn Fn(&(String, String)) -> bool,
-        is_noise: &dyn Fn(&Change, &str) -> bool,
+        is_noise: &dyn Fn(&TreeChange, &str) -> bool,
     ) -> Sifted {
         let mut sifted = Sifted::default();
         for mut change in tree_diff::compare(old, &self.translate(new.clone())) {
@@ -120,10 +120,10 @@ impl<'a> Translation<'a> {
     }
 
     /// The ids on both sides of a change, if nothing else differs.
-    fn ids_apart(&self, change: &Change, name: &str) -> Option<Vec<(String, String)>> {
+    fn ids_apart(&self, change: &TreeChange, name: &str) -> Option<Vec<(String, String)>> {
         let (old, old_ids) = self.old.split(name, &text_of(change.old.as_ref()?)?);
         let (new, new_ids) = self.new.split(name, &text_of(change.new.as_ref()?)?);
-        let same = change.kind() == Kind::Changed && old == new;
+        let same = change.kind() == ChangeKind::Changed && old == new;
         same.then(|| new_ids.into_iter().zip(old_ids).collect())
     }
 }
@@ -157,7 +157,7 @@ fn is_counter(name: &str, leaf: &Value) -> bool {
 }
 
 /// Nothing can be said of a value that only one of the runs shows.
-fn is_masked_once(change: &Change) -> bool {
+fn is_masked_once(change: &TreeChange) -> bool {
     let masked = |value: &Value| value.as_str().is_some_and(mask::has_placeholder);
     let values = change.old.as_ref().zip(change.new.as_ref());
     values.is_some_and(|(old, new)| masked(old) != masked(new) && *old != "" && *new != "")

@@ -11,29 +11,29 @@ use crate::rerun::replay::in_order;
 use crate::wire::body;
 use crate::wire::hash::hash;
 
-pub struct Run<'a> {
+pub struct ComparedRun<'a> {
     traffic: &'a dyn Traffic,
     pub ids: Ids,
     /// In order of first appearance.
-    pub groups: Vec<Group>,
+    pub groups: Vec<RequestGroup>,
     /// The same for two answers that are equal byte for byte, as most of a poll's are.
     pub contents: HashMap<ExchangeId, u64>,
 }
 
 /// Equal requests: a write and its repeats, or a read and its polls.
-pub struct Group {
+pub struct RequestGroup {
     pub call: Call,
     pub members: Vec<ExchangeId>,
     /// Of the first member.
-    pub owner: Owner,
+    pub owner: ResourceHash,
 }
 
 /// A hash of the address of a resource that both runs have.
-pub type Owner = Option<u64>;
+pub type ResourceHash = Option<u64>;
 
-impl Group {
+impl RequestGroup {
     /// Where to look for its partner: among its own resource's requests, and then among all.
-    pub fn scopes(&self) -> impl Iterator<Item = Owner> + use<> {
+    pub fn scopes(&self) -> impl Iterator<Item = ResourceHash> + use<> {
         self.owner.map(Some).into_iter().chain([None])
     }
 }
@@ -46,13 +46,13 @@ pub struct Answer {
     pub time: Timestamp,
 }
 
-impl<'a> Run<'a> {
+impl<'a> ComparedRun<'a> {
     pub fn new(
         traffic: &'a impl Traffic,
         mut ids: Ids,
-        owner_of: impl Fn(ExchangeId) -> Owner,
+        owner_of: impl Fn(ExchangeId) -> ResourceHash,
     ) -> Self {
-        let mut groups: Vec<Group> = Vec::new();
+        let mut groups: Vec<RequestGroup> = Vec::new();
         let (mut known, mut contents, mut noted) =
             (HashMap::default(), HashMap::default(), HashSet::default());
         for exchange in in_order(traffic) {
@@ -83,7 +83,7 @@ impl<'a> Run<'a> {
             let at = *known.entry(key).or_insert(groups.len());
             if at == groups.len() {
                 let members = Vec::new();
-                groups.push(Group {
+                groups.push(RequestGroup {
                     call,
                     members,
                     owner,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::Page;
+use super::HtmlPage;
 use super::markup::class;
 use crate::model::exchange::Side;
 use crate::model::traffic::Summary;
@@ -31,7 +31,7 @@ pub const CONTROLS: &str = r#"<noscript><p>The exchanges need JavaScript. Downlo
 <div id=sides></div>
 </dialog>"#;
 
-pub fn write_data(out: &mut impl Write, page: &Page) -> io::Result<()> {
+pub fn write_data(out: &mut impl Write, page: &HtmlPage) -> io::Result<()> {
     let rows = page.exchanges.iter().map(|summary| row(page, summary));
     // Only `<` can end a script element, or start a comment in it.
     let rows = Value::from_iter(rows).to_string().replace('<', "\\u003c");
@@ -61,7 +61,7 @@ pub fn write_data(out: &mut impl Write, page: &Page) -> io::Result<()> {
     writeln!(out, "</script>")
 }
 
-fn row(page: &Page, summary: &Summary) -> Value {
+fn row(page: &HtmlPage, summary: &Summary) -> Value {
     let (tone, status) = outcome(summary);
     let overview = page.run.overview;
     let severity = page

@@ -25,7 +25,7 @@ const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
 /// A run, and the parts of it that were asked for.
-pub struct Page<'a> {
+pub struct HtmlPage<'a> {
     pub run: CheckedRun<'a>,
     pub providers: &'a [Provider],
     pub findings: &'a [&'a Finding],
@@ -34,7 +34,7 @@ pub struct Page<'a> {
     pub exchanges: &'a [&'a Summary],
 }
 
-impl Page<'_> {
+impl HtmlPage<'_> {
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let title = format!(
             "tfwire: {}",

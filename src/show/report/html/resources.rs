@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::Page;
+use super::HtmlPage;
 use super::markup::{class, escape, toned};
 use crate::diagnosis::finding::Finding;
 use crate::show::document::timeline::{self, Cell};
@@ -14,7 +14,7 @@ const RESOLUTION: usize = 300;
 /// More resources than this stay closed, even if a value changed.
 const MAX_OPEN: usize = 10;
 
-pub fn list(page: &Page) -> String {
+pub fn list(page: &HtmlPage) -> String {
     let resources = page
         .activities
         .iter()
@@ -25,7 +25,7 @@ pub fn list(page: &Page) -> String {
         .collect()
 }
 
-fn resource(page: &Page, index: usize, activity: &Activity) -> String {
+fn resource(page: &HtmlPage, index: usize, activity: &Activity) -> String {
     let rows = table::rows(activity, page.run.report);
     let is_open = index < MAX_OPEN && rows.iter().any(|row| row.has_change);
     let mut html = format!(
@@ -66,7 +66,7 @@ fn took(activity: &Activity) -> String {
     took.unwrap_or_default()
 }
 
-fn attributes(rows: &[table::Row]) -> String {
+fn attributes(rows: &[table::AttributeLine]) -> String {
     if rows.is_empty() {
         return String::new();
     }
@@ -85,7 +85,7 @@ fn attributes(rows: &[table::Row]) -> String {
     html
 }
 
-pub fn timeline(page: &Page) -> String {
+pub fn timeline(page: &HtmlPage) -> String {
     let axis = &page.run.overview.axis;
     let timed = page
         .activities

@@ -13,8 +13,8 @@ use crate::diagnosis::finding::Severity;
 use crate::model::traffic::Traffic;
 use crate::show::document::{Tone, summary, symbol, text};
 use crate::show::overview::State;
-use crate::show::tui::app::{App, Overlay, Pane, Source, Target, View};
-use crate::show::tui::prompt::Purpose;
+use crate::show::tui::app::{App, ClickTarget, Overlay, Pane, TrafficSource, View};
+use crate::show::tui::prompt::PromptPurpose;
 
 pub fn header(frame: &mut Frame, area: Rect, app: &mut App) {
     let report = &app.findings.report;
@@ -42,7 +42,7 @@ pub fn header(frame: &mut Frame, area: Rect, app: &mut App) {
     for (view, name) in views {
         let tab = span(Tone::Plain, format!(" {name} "));
         let place = Rect::new(area.x + line.width() as u16, area.y, tab.width() as u16, 1);
-        app.targets.push((place, Target::View(view)));
+        app.targets.push((place, ClickTarget::View(view)));
         line.push_span(if app.view == view {
             tab.reversed()
         } else {
@@ -50,13 +50,13 @@ pub fn header(frame: &mut Frame, area: Rect, app: &mut App) {
         });
     }
     let (tone, status) = match &app.source {
-        Source::File => (Tone::Faint, app.recording.name().to_owned()),
-        Source::Proxy { .. } => (Tone::Good, "listening".into()),
-        Source::Demo { finished, .. } if finished.load(Ordering::Acquire) => {
+        TrafficSource::File => (Tone::Faint, app.recording.name().to_owned()),
+        TrafficSource::Proxy { .. } => (Tone::Good, "listening".into()),
+        TrafficSource::Demo { finished, .. } if finished.load(Ordering::Acquire) => {
             (Tone::Caution, "scripted".into())
         }
-        Source::Demo { .. } => (Tone::Caution, "scripted…".into()),
-        Source::Command(console) => match console.pty.status() {
+        TrafficSource::Demo { .. } => (Tone::Caution, "scripted…".into()),
+        TrafficSource::Command(console) => match console.pty.status() {
             None => (Tone::Good, "running".into()),
             Some(status) => (
                 if status == 0 { Tone::Good } else { Tone::Bad },
@@ -76,7 +76,7 @@ pub fn banner(frame: &mut Frame, area: Rect, app: &mut App) {
     let report = &app.findings.report;
     let (tone, content) = match app.featured().and_then(|index| report.findings.get(index)) {
         Some(finding) => {
-            app.targets.push((area, Target::Banner));
+            app.targets.push((area, ClickTarget::Banner));
             (
                 Tone::Finding(finding.severity),
                 format!(" {} {}", symbol(finding.severity), finding.message),
@@ -105,7 +105,7 @@ fn situation(app: &App) -> (Tone, String) {
         .iter()
         .find(|a| matches!(a.state, State::Failed(_) | State::Unfinished(_)));
     let status = match &app.source {
-        Source::Command(console) => console.pty.status(),
+        TrafficSource::Command(console) => console.pty.status(),
         _ => None,
     };
     if super::awaits_client(app) {
@@ -157,7 +157,7 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &mut App) {
         let label = match prompt.purpose {
             Purpose::Filter(_) => " Filter: ",
             Purpose::Search => " Search: ",
-            Purpose::Save(_) => " Save as: ",
+            PromptPurpose::Save(_) => " Save as: ",
         };
         let before = text::keep_end(&prompt.before, width.saturating_sub(label.len() + 1));
         frame.set_cursor_position((area.x + (label.len() + before.width()) as u16, area.y));
@@ -206,8 +206,8 @@ fn keys(app: &mut App, width: usize) -> Line<'static> {
         )
     });
     let source = match app.source {
-        Source::Command(_) => Some(("t", "command")),
-        Source::Demo { .. } => Some(("t", "story")),
+        TrafficSource::Command(_) => Some(("t", "command")),
+        TrafficSource::Demo { .. } => Some(("t", "story")),
         _ => None,
     };
     let is_typing = app.focus == Pane::Source && app.running_console().is_some();

@@ -7,12 +7,12 @@ use ratatui::text::Line;
 
 use super::{border, inside, reader, span};
 use crate::show::document::Tone;
-use crate::show::tui::app::{App, Pane, Source};
+use crate::show::tui::app::{App, Pane, TrafficSource};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let (focused, within) = (app.focus == Pane::Source, inside(area));
     let block = match &mut app.source {
-        Source::Command(console) => {
+        TrafficSource::Command(console) => {
             console.pty.resize(within.height, within.width);
             let (is_running, screen) = (console.is_running(), console.pty.screen());
             copy(frame, within, &screen);
@@ -38,13 +38,13 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
                 .title(span(Tone::Plain, format!(" {} ", console.title)))
                 .title_bottom(back)
         }
-        Source::Demo { about, .. } => {
+        TrafficSource::Demo { about, .. } => {
             reader::draw(frame, within, about, false);
             border(focused)
                 .title(" The story, played against a scripted API ")
                 .title_bottom(reader::position(about, within))
         }
-        Source::File | Source::Proxy { .. } => return,
+        TrafficSource::File | TrafficSource::Proxy { .. } => return,
     };
     frame.render_widget(block, area);
 }

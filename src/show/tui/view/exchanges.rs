@@ -9,9 +9,9 @@ use super::{draw_rows, inside, legend, list_border, list_title, mark, reader, sp
 use crate::model::traffic::{Summary, Traffic};
 use crate::show::document::{self, Tone, outcome, text};
 use crate::show::overview::Series;
-use crate::show::tui::app::{App, Source};
+use crate::show::tui::app::{App, TrafficSource};
 use crate::show::tui::pager::Pager;
-use crate::show::tui::rows::Row;
+use crate::show::tui::rows::ListRow;
 
 /// How many rows around the cursor the columns are fitted to. With more than a screen, they seldom move.
 const MEASURED: usize = 400;
@@ -44,7 +44,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
         let remark = document::remark(Tone::Faint, explain_emptiness(app));
         return reader::draw(frame, within, &mut Pager::new(remark), false);
     }
-    if rows.detached && !rows.slowest_first && !matches!(app.source, Source::File) {
+    if rows.detached && !rows.slowest_first && !matches!(app.source, TrafficSource::File) {
         block = block.title_bottom(Line::from(span(Tone::Faint, " G follows ")).right_aligned());
     }
     frame.render_widget(
@@ -64,12 +64,12 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
 fn explain_emptiness(app: &App) -> &'static str {
     match &app.source {
         _ if !app.rows.filter_text.is_empty() => "Nothing matches the filter. Esc clears it.",
-        Source::Command(console) if console.is_running() => {
+        TrafficSource::Command(console) if console.is_running() => {
             "No traffic yet. The providers' calls will appear here."
         }
-        Source::Proxy { .. } => "No traffic yet.",
-        Source::Command(_) | Source::Demo { .. } => "No calls were made.",
-        Source::File => {
+        TrafficSource::Proxy { .. } => "No traffic yet.",
+        TrafficSource::Command(_) | TrafficSource::Demo { .. } => "No calls were made.",
+        TrafficSource::File => {
             "No traffic in this recording. To record some: tfwire run -- terraform apply"
         }
     }
@@ -159,7 +159,7 @@ fn target(series: &Series, summary: &Summary, width: usize) -> String {
 }
 
 /// A folded row has the id and the start of its first exchange, and the outcome of its last.
-fn line(Row { series, .. }: &Row, widths: &Widths, app: &App) -> Line<'static> {
+fn line(ListRow { series, .. }: &ListRow, widths: &Widths, app: &App) -> Line<'static> {
     let Some(summary) = app.recording.summary(series.last()) else {
         return Line::default();
     };

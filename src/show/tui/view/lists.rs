@@ -9,7 +9,7 @@ use super::{draw_rows, inside, legend, list_border, list_title, mark, reader, sp
 use crate::show::document::timeline::{self, Cell};
 use crate::show::document::{self, Tone, state_tone, text};
 use crate::show::overview::{Activity, Axis};
-use crate::show::tui::app::{App, Source, View};
+use crate::show::tui::app::{App, TrafficSource, View};
 use crate::show::tui::pager::Pager;
 
 /// The columns of a duration, with the space before it.
@@ -92,7 +92,7 @@ fn explain_emptiness(app: &App, total: usize) -> &'static str {
         }
         _ if !app.checked => "Checking…",
         _ if app.view == View::Timeline => "Nothing has happened yet.",
-        Source::Command(console) if console.is_running() => {
+        TrafficSource::Command(console) if console.is_running() => {
             "No resource yet. Each appears when Terraform calls its provider."
         }
         _ => {

@@ -25,7 +25,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
-use super::app::{App, Overlay, Pane, Source, Target, View};
+use super::app::{App, ClickTarget, Overlay, Pane, TrafficSource, View};
 use super::instructions;
 use crate::diagnosis::finding::Severity;
 use crate::model::traffic::Traffic;
@@ -45,7 +45,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     for (pane, area) in panes(body, app) {
         app.targets.extend([
             (area, Target::Frame(pane)),
-            (inside(area), Target::Rows(pane)),
+            (inside(area), ClickTarget::Rows(pane)),
         ]);
         match (pane, app.view) {
             (Pane::List, View::Exchanges) if awaits_client(app) => {
@@ -62,12 +62,12 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
 }
 
 fn awaits_client(app: &App) -> bool {
-    matches!(app.source, Source::Proxy { .. }) && app.recording.summaries().is_empty()
+    matches!(app.source, TrafficSource::Proxy { .. }) && app.recording.summaries().is_empty()
 }
 
 /// With no border, so that the lines can be selected with the mouse.
 fn draw_instructions(frame: &mut Frame, area: Rect, app: &App) {
-    let Source::Proxy {
+    let TrafficSource::Proxy {
         instructions,
         environment,
     } = &app.source
@@ -128,7 +128,7 @@ fn with_source(body: Rect) -> [Rect; 3] {
 
 fn panes(body: Rect, app: &App) -> Vec<(Pane, Rect)> {
     let (is_wide, has_detail) = (body.width >= WIDE, app.has_detail_pane());
-    let awaits_traffic = matches!(app.source, Source::Command(_)) && !has_detail;
+    let awaits_traffic = matches!(app.source, TrafficSource::Command(_)) && !has_detail;
     if app.zoomed {
         vec![(app.focus, body)]
     } else if app.has_source_pane() && (is_wide || app.focus == Pane::Source || awaits_traffic) {

@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 
 use super::{border, draw_rows, inside, span};
 use crate::show::document::Tone;
-use crate::show::tui::app::{App, Pane, Target};
-use crate::show::tui::detail::{Subject, Tab};
-use crate::show::tui::pager::{Pager, Row};
+use crate::show::tui::app::{App, ClickTarget, Pane};
+use crate::show::tui::detail::{DetailSubject, Tab};
+use crate::show::tui::pager::{Pager, PagerRow};
 
 /// The columns for a finding's symbol or the cursor.
 const GUTTER: u16 = 2;
@@ -17,7 +17,7 @@ const GUTTER: u16 = 2;
 pub fn detail(frame: &mut Frame, area: Rect, app: &mut App) {
     let (focused, within) = (app.focus == Pane::Detail, inside(area));
     let title = match app.subject() {
-        Subject::Exchange(id, shown, _) => {
+        DetailSubject::Exchange(id, shown, _) => {
             let mut title = Line::from(span(Tone::Strong, format!(" {id} ")));
             for tab in Tab::ALL {
                 let count = app.findings.citing(id).count();
@@ -34,18 +34,18 @@ pub fn detail(frame: &mut Frame, area: Rect, app: &mut App) {
                         name.width() as u16,
                         1,
                     ),
-                    Target::Tab(tab),
+                    ClickTarget::Tab(tab),
                 ));
                 title.push_span(if tab == shown { name.reversed() } else { name });
             }
             title
         }
-        Subject::Comparison([old, new]) => format!(" {old} compared with {new} ").into(),
-        Subject::Finding(_) => " Finding ".into(),
-        Subject::Coverage => " What was checked ".into(),
-        Subject::Resource(_) => " Resource ".into(),
-        Subject::Time(_) => " Where its time went ".into(),
-        Subject::Nothing => Line::default(),
+        DetailSubject::Comparison([old, new]) => format!(" {old} compared with {new} ").into(),
+        DetailSubject::Finding(_) => " Finding ".into(),
+        DetailSubject::Coverage => " What was checked ".into(),
+        DetailSubject::Resource(_) => " Resource ".into(),
+        DetailSubject::Time(_) => " Where its time went ".into(),
+        DetailSubject::Nothing => Line::default(),
     };
     app.detail.size = (
         within.width.saturating_sub(GUTTER).into(),
@@ -91,7 +91,7 @@ pub fn draw(frame: &mut Frame, area: Rect, pager: &mut Pager, focused: bool) {
     draw_rows(frame, area, lines, None);
 }
 
-fn line(pager: &Pager, row: &Row, width: usize, is_current: bool) -> Line<'static> {
+fn line(pager: &Pager, row: &PagerRow, width: usize, is_current: bool) -> Line<'static> {
     let document = &pager.document;
     let source = &document.lines[row.line];
     let mark = source

@@ -7,18 +7,18 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::{Description, Found, LazyBody, Lookup, Miss, Scope};
-use crate::files::shelf::{Shelf, peek};
+use super::{CatalogMiss, Description, FoundOperation, LazyBody, Lookup, Scope};
+use crate::files::lazy::{LazyFiles, peek};
 use crate::model::exchange::Request;
 use service::Service;
 
 /// Looks for models on this machine, and returns their folder with them.
-pub type Search = fn() -> Option<(PathBuf, Shelf)>;
+pub type ModelSearch = fn() -> Option<(PathBuf, LazyFiles)>;
 
 #[derive(Default)]
 pub struct Aws {
-    shelf: Option<Shelf>,
-    search: Option<Search>,
+    files: Option<LazyFiles>,
+    search: Option<ModelSearch>,
     /// Filled when the first AWS request comes.
     models: Option<Vec<Model>>,
     remarks: Vec<String>,
@@ -38,9 +38,9 @@ impl Aws {
             .all(|key| root[key].is_object())
     }
 
-    pub fn new(shelf: Shelf) -> Self {
+    pub fn new(files: LazyFiles) -> Self {
         Self {
-            shelf: Some(shelf),
+            files: Some(files),
             ..Self::default()
         }
     }
@@ -59,7 +59,7 @@ impl Aws {
         }
     }
 
-    pub fn searching(search: Search) -> Self {
+    pub fn searching(search: ModelSearch) -> Self {
         Self {
             search: Some(search),
             ..Self::default()
@@ -72,18 +72,18 @@ impl Aws {
 
     fn index(&mut self) -> Vec<Model> {
         if let Some(search) = self.search {
-            let (folder, shelf) = search().unzip();
-            self.shelf = shelf;
+            let (folder, files) = search().unzip();
+            self.files = files;
             self.remarks.push(match folder {
                 Some(folder) => format!("using AWS's models in {}", folder.display()),
                 None => "to check AWS calls against AWS's models, install the AWS CLI or botocore"
                     .into(),
             });
         }
-        let models = self.shelf.iter().flat_map(|shelf| {
-            shelf.paths.iter().map(|path| Model {
-                metadata: peek(&(shelf.head)(path), "metadata")
-                    .or_else(|| Some((shelf.read)(path).ok()?.get("metadata")?.clone()))
+        let models = self.files.iter().flat_map(|files| {
+            files.paths.iter().map(|path| Model {
+                metadata: peek(&(files.head)(path), "metadata")
+                    .or_else(|| Some((files.read)(path).ok()?.get("metadata")?.clone()))
                     .unwrap_or_default(),
                 path: path.clone(),
                 service: None,
@@ -97,7 +97,7 @@ impl Description for Aws {
     fn find<'r>(&mut self, request: &'r Request, body: LazyBody, scope: &Scope) -> Lookup<'r> {
         let signed_for = signing_name(request);
         if signed_for.is_none() && !Self::is_own_host(request.url.host()) && !scope.names_host() {
-            return Err(Miss::Host);
+            return Err(CatalogMiss::Host);
         }
         if self.models.is_none() {
             self.models = Some(self.index());
@@ -108,13 +108,13 @@ impl Description for Aws {
         let mut ranked: Vec<_> = ranked.collect();
         ranked.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
         let miss = if ranked.is_empty() {
-            Miss::Host
+            CatalogMiss::Host
         } else {
             Miss::Operation
         };
         for (_, model) in ranked {
             let service = model.service.get_or_insert_with(|| {
-                let root = (self.shelf.as_ref()?.read)(&model.path);
+                let root = (self.files.as_ref()?.read)(&model.path);
                 root.map_err(|error| self.remarks.push(format!("{error:#}")))
                     .ok()
                     .map(Service::new)
@@ -123,7 +123,7 @@ impl Description for Aws {
                 .as_mut()
                 .and_then(|service| service.contract(request))
             {
-                return Ok(Found {
+                return Ok(FoundOperation {
                     contract,
                     captures: Default::default(),
                     closeness: usize::MAX,

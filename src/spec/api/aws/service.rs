@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::shapes::{Encoding, Shapes};
 use crate::model::exchange::Request;
 use crate::spec::api::{
-    Content, Contract, Dialect, Location, Parameter, Statuses, has_query, split_template,
+    Content, Contract, Dialect, Parameter, ParameterLocation, Statuses, has_query, split_template,
 };
 use crate::spec::route::Router;
 use crate::spec::schema::{Node, NodeId};
@@ -142,7 +142,7 @@ fn rest_encoding(model: &Value) -> Option<Encoding> {
 
 fn is_present(parameter: &Parameter, request: &Request) -> bool {
     match parameter.location {
-        Location::Header => request.headers.get(&parameter.name).is_some(),
+        ParameterLocation::Header => request.headers.get(&parameter.name).is_some(),
         _ => request
             .url
             .query_pairs()
@@ -162,8 +162,8 @@ fn located(input: &Value) -> impl Iterator<Item = (Parameter, &Value)> {
         .flatten()
         .filter_map(move |(name, member)| {
             let location = match member["location"].as_str()? {
-                "querystring" => Location::Query,
-                "header" => Location::Header,
+                "querystring" => ParameterLocation::Query,
+                "header" => ParameterLocation::Header,
                 _ => return None,
             };
             let parameter = Parameter {
@@ -173,7 +173,7 @@ fn located(input: &Value) -> impl Iterator<Item = (Parameter, &Value)> {
                     .as_array()
                     .is_some_and(|all| all.iter().any(|r| r == name)),
                 schema: None,
-                items: crate::spec::api::Items::One,
+                items: crate::spec::api::ListStyle::One,
             };
             Some((parameter, member))
         })

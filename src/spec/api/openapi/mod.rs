@@ -10,11 +10,11 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, ensure};
 use serde_json::Value;
 
-use super::{Contract, Description, Found, Guess, LazyBody, Lookup, Miss, Scope};
+use super::{CatalogMiss, Contract, Description, FoundOperation, Guess, LazyBody, Lookup, Scope};
 use crate::model::exchange::Request;
 use crate::spec::route::{Captures, Router};
 use crate::spec::schema::{Documents, Site};
-use operation::Operation;
+use operation::OpenApiOperation;
 use servers::Servers;
 
 const VERSIONS: [&str; 4] = ["2", "3.0", "3.1", "3.2"];
@@ -63,8 +63,9 @@ impl OpenApi {
         let (mut has_put, mut is_versioned, mut count) = (false, false, 0);
         for section in PATH_SECTIONS {
             for (template, item) in root.entries(section) {
-                for method in Operation::methods(&documents, item) {
-                    let Some(operation) = Operation::at(&documents, root, item, method) else {
+                for method in OpenApiOperation::methods(&documents, item) {
+                    let Some(operation) = OpenApiOperation::at(&documents, root, item, method)
+                    else {
                         continue;
                     };
                     count += 1;
@@ -151,7 +152,7 @@ impl OpenApi {
         let compile = || {
             let root = self.documents.root(&self.path)?;
             let item = root.get(route.section)?.get(&route.template)?;
-            let operation = Operation::at(&self.documents, root, item, &route.method)?;
+            let operation = OpenApiOperation::at(&self.documents, root, item, &route.method)?;
             Some(operation.contract(&route.method, &route.template))
         };
         let contract = route
@@ -185,19 +186,19 @@ impl Description for OpenApi {
             }
             Some(guess) if guess.stands() => Some(guess.clone()),
             _ if is_own_host => None,
-            _ => return Err(Miss::Host),
+            _ => return Err(CatalogMiss::Host),
         };
         let Some(hit) = self.route(request, scope, guess.is_some()) else {
             return Err(if is_own_host {
                 Miss::Operation
             } else {
-                Miss::Host
+                CatalogMiss::Host
             });
         };
         if let Some(version) = self.other_version(request) {
-            return Err(Miss::Version(version));
+            return Err(CatalogMiss::Version(version));
         }
-        let found = Found {
+        let found = FoundOperation {
             contract: self.contract(hit.route),
             captures: hit.captures,
             closeness: hit.rank.0,

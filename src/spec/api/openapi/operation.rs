@@ -1,7 +1,9 @@
 //! One operation of a document, compiled into a contract.
 
 use super::followed;
-use crate::spec::api::{Content, Contract, Dialect, Items, Location, Parameter, Statuses};
+use crate::spec::api::{
+    Content, Contract, Dialect, ListStyle, Parameter, ParameterLocation, Statuses,
+};
 use crate::spec::route;
 use crate::spec::schema::{Compiler, Documents, Flavor, Node, NodeId, Site, Types};
 
@@ -14,7 +16,7 @@ const OTHER_METHODS: &str = "additionalOperations";
 /// OpenAPI says to ignore parameters that describe these.
 const RESERVED_HEADERS: [&str; 3] = ["accept", "content-type", "authorization"];
 
-pub struct Operation<'d> {
+pub struct OpenApiOperation<'d> {
     documents: &'d Documents,
     root: Site<'d>,
     /// The path item, which holds what its operations share.
@@ -23,7 +25,7 @@ pub struct Operation<'d> {
     parameters: Vec<Site<'d>>,
 }
 
-impl<'d> Operation<'d> {
+impl<'d> OpenApiOperation<'d> {
     /// The methods that a path item may have an operation for.
     pub fn methods(documents: &'d Documents, item: Site<'d>) -> impl Iterator<Item = &'d str> {
         let others = documents.follow(item).into_iter();
@@ -121,10 +123,10 @@ impl<'d> Operation<'d> {
     ) -> Option<Parameter> {
         let name = site.text("name")?;
         let location = match site.text("in")? {
-            "path" => Location::Path(route::parameters(template).position(|p| p == name)?),
-            "query" => Location::Query,
+            "path" => ParameterLocation::Path(route::parameters(template).position(|p| p == name)?),
+            "query" => ParameterLocation::Query,
             "header" if !RESERVED_HEADERS.contains(&&*name.to_ascii_lowercase()) => {
-                Location::Header
+                ParameterLocation::Header
             }
             _ => return None,
         };
@@ -136,7 +138,7 @@ impl<'d> Operation<'d> {
                 .any_part(schema, |node| node.types.has(types))
         };
         // An object's fields may be spread over parameters with names of their own.
-        let is_spread = is(Types::OBJECT) && location == Location::Query;
+        let is_spread = is(Types::OBJECT) && location == ParameterLocation::Query;
         Some(Parameter {
             name: name.to_owned(),
             location,
@@ -145,7 +147,7 @@ impl<'d> Operation<'d> {
             items: if is(Types::ARRAY) {
                 items(site, location)
             } else {
-                Items::One
+                ListStyle::One
             },
         })
     }
@@ -159,10 +161,10 @@ impl<'d> Operation<'d> {
         in_query.filter_map(|(_, scheme)| {
             Some(Parameter {
                 name: scheme.text("name")?.to_owned(),
-                location: Location::Query,
+                location: ParameterLocation::Query,
                 required: false,
                 schema: None,
-                items: Items::One,
+                items: ListStyle::One,
             })
         })
     }
@@ -259,7 +261,7 @@ fn form_field<'d>(compiler: &mut Compiler<'d>, field: Site<'d>) -> NodeId {
     compiler.compile(field, Flavor::Plain)
 }
 
-fn items(parameter: Site<'_>, location: Location) -> Items {
+fn items(parameter: Site<'_>, location: ParameterLocation) -> ListStyle {
     let is_version_2 = parameter.get("schema").is_none();
     let style = parameter
         .text("style")
@@ -267,11 +269,13 @@ fn items(parameter: Site<'_>, location: Location) -> Items {
     let is_form = style.map_or(!is_version_2, |style| style == "form");
     let explodes = parameter.value["explode"].as_bool().unwrap_or(is_form);
     match style {
-        _ if location == Location::Query && (explodes || style == Some("multi")) => Items::Repeated,
-        Some("spaceDelimited" | "ssv") => Items::Separated(' '),
-        Some("pipeDelimited" | "pipes") => Items::Separated('|'),
-        Some("tsv") => Items::Separated('\t'),
-        _ => Items::Separated(','),
+        _ if location == ParameterLocation::Query && (explodes || style == Some("multi")) => {
+            ListStyle::Repeated
+        }
+        Some("spaceDelimited" | "ssv") => ListStyle::Separated(' '),
+        Some("pipeDelimited" | "pipes") => ListStyle::Separated('|'),
+        Some("tsv") => ListStyle::Separated('\t'),
+        _ => ListStyle::Separated(','),
     }
 }
 

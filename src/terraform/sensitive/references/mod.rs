@@ -12,7 +12,7 @@ use hcl_edit::structure::Block;
 use serde_json::Value;
 
 use super::SchemaMarks;
-use super::expression::{Scope, Tracer};
+use super::expression::{ModuleScope, Tracer};
 use crate::terraform::marks::{MarkedBlock, Parts, Traced};
 use crate::terraform::workspace::{Arguments, File, Inputs, Module, Workspace};
 
@@ -22,7 +22,7 @@ const MAX_CALLS: usize = 5000;
 const MAX_DEPTH: usize = 500;
 
 #[derive(Default)]
-pub struct Found {
+pub struct SensitiveReferences {
     /// The literals that are made sensitive.
     pub values: Vec<Value>,
     pub blocks: Vec<MarkedBlock>,
@@ -55,7 +55,7 @@ pub struct Follower<'a> {
     tests: Vec<File>,
     calls: Vec<Call>,
     depth: usize,
-    found: Found,
+    found: SensitiveReferences,
 }
 
 /// What an expression in one call refers to.
@@ -83,9 +83,9 @@ impl<'a> Follower<'a> {
             uses_defaults: true,
             calls: Vec::new(),
             depth: 0,
-            found: Found {
+            found: SensitiveReferences {
                 stores_every_secret: true,
-                ..Found::default()
+                ..SensitiveReferences::default()
             },
         };
         follower.add_call(workspace.root_module(), None, Vec::new());
@@ -104,7 +104,7 @@ impl<'a> Follower<'a> {
         self.trace(0, expression)
     }
 
-    pub fn finish(mut self) -> Found {
+    pub fn finish(mut self) -> SensitiveReferences {
         self.add_tests();
         let mut call = 0;
         while call < self.calls.len() {
@@ -267,7 +267,7 @@ impl<'a> Follower<'a> {
     }
 }
 
-impl Scope for InCall<'_, '_> {
+impl ModuleScope for InCall<'_, '_> {
     fn resolve(&mut self, names: &[&str]) -> (Traced, usize) {
         let Self(follower, call) = self;
         let path = |folder| {

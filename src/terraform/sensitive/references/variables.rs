@@ -4,7 +4,7 @@ use hcl_edit::structure::Block;
 
 use super::Follower;
 use crate::terraform::hcl;
-use crate::terraform::marks::{Origin, Parts, Traced};
+use crate::terraform::marks::{AttributeOrigin, Parts, Traced};
 use crate::terraform::workspace::Input;
 
 impl Follower<'_> {
@@ -103,7 +103,7 @@ impl Follower<'_> {
 
     /// Terraform hides the value of a sensitive output, so it is hidden where it comes from.
     fn mark_origins(&mut self, value: &Traced) {
-        let mut mark = |(block, path): &Origin| {
+        let mut mark = |(block, path): &AttributeOrigin| {
             let marks = path.iter().rev().fold(Traced::Secret, |inner, name| {
                 let mut parts = Parts::new(name.parse::<usize>().is_ok());
                 parts.add(Some(name), inner);

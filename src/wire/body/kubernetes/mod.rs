@@ -12,9 +12,9 @@ mod types;
 use serde_json::Value;
 
 use super::Unreadable;
-use super::edit::{Editor, Outcome};
-use super::protobuf::{self, Field};
-use types::Message;
+use super::edit::{EditOutcome, Editor};
+use super::protobuf::{self, WireField};
+use types::MessageType;
 
 pub(super) const MAGIC: &[u8] = b"k8s\0";
 
@@ -24,7 +24,7 @@ const OBJECT_FIELD: u32 = 2;
 struct Envelope<'a> {
     api_version: &'a str,
     kind: &'a str,
-    message: &'static Message,
+    message: &'static MessageType,
     fields: &'a [u8],
 }
 
@@ -38,7 +38,7 @@ impl<'a> Envelope<'a> {
         Some(Self {
             api_version,
             kind,
-            message: Message::of_kind(api_version, kind)?,
+            message: MessageType::of_kind(api_version, kind)?,
             fields,
         })
     }
@@ -60,9 +60,9 @@ pub(super) fn decode(content: &[u8]) -> Result<(Value, bool), Unreadable> {
     reading::read(&Envelope::open_whole(content).ok_or(Unreadable::Unstructured)?)
 }
 
-pub(super) fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
+pub(super) fn edit(content: &[u8], editor: &mut Editor) -> EditOutcome {
     let Some(envelope) = Envelope::open_whole(content) else {
-        return Outcome::Unreadable;
+        return EditOutcome::Unreadable;
     };
     let edited = protobuf::replace_fields(envelope.fields, |number, object| match number {
         OBJECT_FIELD => editing::edit(object, envelope.message, editor),
@@ -74,7 +74,7 @@ pub(super) fn edit(content: &[u8], editor: &mut Editor) -> Outcome {
 /// A length-delimited field. An absent one is empty, as everywhere in protobuf.
 fn bytes_at(message: &[u8], wanted: u32) -> &[u8] {
     let found = protobuf::fields(message).find_map(|field| match field {
-        (number, Field::Bytes(bytes, _)) if number == wanted => Some(bytes),
+        (number, WireField::Bytes(bytes, _)) if number == wanted => Some(bytes),
         _ => None,
     });
     found.unwrap_or_default()

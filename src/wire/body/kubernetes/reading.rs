@@ -5,9 +5,9 @@ use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 use time::macros::format_description;
 
-use super::types::{Container, Declared, Message, Type};
+use super::types::{Container, DeclaredField, MessageType, Type};
 use super::{Envelope, OBJECT_FIELD, bytes_at};
-use crate::wire::body::protobuf::{self, Field, MESSAGE_DEPTH_LIMIT};
+use crate::wire::body::protobuf::{self, MESSAGE_DEPTH_LIMIT, WireField};
 use crate::wire::body::{Unreadable, VALUE_LIMIT, add_repeatable, base64_value, json};
 
 type Object = Map<String, Value>;
@@ -41,7 +41,7 @@ impl Reader {
         &mut self,
         object: &mut Object,
         bytes: &[u8],
-        message: &Message,
+        message: &MessageType,
         depth: usize,
     ) -> Result<(), Unreadable> {
         if depth >= MESSAGE_DEPTH_LIMIT {
@@ -54,7 +54,7 @@ impl Reader {
             match (message.field(number), &field) {
                 (Some(declared), _) => self.add_field(object, declared, &field, depth)?,
                 // Go writes every field that is not a pointer, also when nothing is in it.
-                (None, Field::Number(0) | Field::Bytes([], _)) => {}
+                (None, WireField::Number(0) | WireField::Bytes([], _)) => {}
                 (None, _) => {
                     self.is_all_named = false;
                     let value = protobuf::guessed_value(&field, depth, &mut self.budget)?;
@@ -76,8 +76,8 @@ impl Reader {
     fn add_field(
         &mut self,
         object: &mut Object,
-        declared: &Declared,
-        field: &Field,
+        declared: &DeclaredField,
+        field: &WireField,
         depth: usize,
     ) -> Result<(), Unreadable> {
         let (name, item) = (declared.name, declared.item);
@@ -94,23 +94,23 @@ impl Reader {
                     items.push(value);
                 }
             }
-            (Container::Map, Field::Bytes(entry, _)) => {
+            (Container::Map, WireField::Bytes(entry, _)) => {
                 let value = self.delimited(item, bytes_at(entry, 2), depth)?;
                 if let Value::Object(map) = object.entry(name).or_insert(Object::new().into()) {
                     map.insert(text(bytes_at(entry, 1)), value);
                 }
             }
-            (Container::Map, Field::Number(_)) => return Err(Unreadable::Unstructured),
+            (Container::Map, WireField::Number(_)) => return Err(Unreadable::Unstructured),
         }
         Ok(())
     }
 
-    fn value(&mut self, item: Type, field: &Field, depth: usize) -> Result<Value, Unreadable> {
+    fn value(&mut self, item: Type, field: &WireField, depth: usize) -> Result<Value, Unreadable> {
         match (item, field) {
-            (Type::Bool, Field::Number(number)) => Ok((*number != 0).into()),
-            (Type::Int, Field::Number(number)) => Ok(number.cast_signed().into()),
-            (_, Field::Number(_)) => Err(Unreadable::Unstructured),
-            (_, Field::Bytes(bytes, _)) => self.delimited(item, bytes, depth),
+            (Type::Bool, WireField::Number(number)) => Ok((*number != 0).into()),
+            (Type::Int, WireField::Number(number)) => Ok(number.cast_signed().into()),
+            (_, WireField::Number(_)) => Err(Unreadable::Unstructured),
+            (_, WireField::Bytes(bytes, _)) => self.delimited(item, bytes, depth),
         }
     }
 
@@ -132,7 +132,8 @@ impl Reader {
                     .collect::<Result<_, _>>()?
             }
             Type::Message(api_version, name) => {
-                let message = Message::named(api_version, name).ok_or(Unreadable::Unstructured)?;
+                let message =
+                    MessageType::named(api_version, name).ok_or(Unreadable::Unstructured)?;
                 let mut object = Object::new();
                 self.add_fields(&mut object, bytes, message, depth + 1)?;
                 object.into()
@@ -159,7 +160,7 @@ fn text(bytes: &[u8]) -> String {
 
 fn number_at(message: &[u8], wanted: u32) -> i64 {
     let found = protobuf::fields(message).find_map(|field| match field {
-        (number, Field::Number(value)) if number == wanted => Some(value.cast_signed()),
+        (number, WireField::Number(value)) if number == wanted => Some(value.cast_signed()),
         _ => None,
     });
     found.unwrap_or_default()

@@ -10,7 +10,7 @@ const SHARED_GROUP: &str = "meta.k8s.io/v1";
 const TABLE: &str = include_str!("types.txt");
 
 /// By API version, and then by name.
-static MESSAGES: LazyLock<HashMap<&str, HashMap<&str, Message>>> = LazyLock::new(|| {
+static MESSAGES: LazyLock<HashMap<&str, HashMap<&str, MessageType>>> = LazyLock::new(|| {
     let mut versions: HashMap<_, HashMap<_, _>> = HashMap::default();
     for line in TABLE.lines().filter(|line| !line.starts_with('#')) {
         let mut words = line.split(' ');
@@ -19,18 +19,18 @@ static MESSAGES: LazyLock<HashMap<&str, HashMap<&str, Message>>> = LazyLock::new
                 .filter_map(|word| parse_field(word, api_version))
                 .collect();
             let messages = versions.entry(api_version).or_default();
-            messages.insert(name, Message { fields });
+            messages.insert(name, MessageType { fields });
         }
     }
     versions
 });
 
-pub struct Message {
-    pub fields: Vec<Declared>,
+pub struct MessageType {
+    pub fields: Vec<DeclaredField>,
 }
 
 /// A field of a message.
-pub struct Declared {
+pub struct DeclaredField {
     pub number: u32,
     /// Empty for a struct whose fields JSON writes among those of its parent.
     pub name: &'static str,
@@ -65,7 +65,7 @@ pub enum Type {
     Message(&'static str, &'static str),
 }
 
-impl Message {
+impl MessageType {
     pub fn of_kind(api_version: &str, kind: &str) -> Option<&'static Self> {
         Self::named(api_version, kind).or_else(|| Self::named(SHARED_GROUP, kind))
     }
@@ -74,12 +74,12 @@ impl Message {
         MESSAGES.get(api_version)?.get(name)
     }
 
-    pub fn field(&self, number: u32) -> Option<&Declared> {
+    pub fn field(&self, number: u32) -> Option<&DeclaredField> {
         self.fields.iter().find(|field| field.number == number)
     }
 }
 
-fn parse_field(word: &'static str, api_version: &'static str) -> Option<Declared> {
+fn parse_field(word: &'static str, api_version: &'static str) -> Option<DeclaredField> {
     let (number, rest) = word.split_once(':')?;
     let (name, rest) = rest.split_once(':')?;
     let (container, item) = match rest.split_at_checked(2)? {
@@ -87,7 +87,7 @@ fn parse_field(word: &'static str, api_version: &'static str) -> Option<Declared
         ("{}", item) => (Container::Map, item),
         _ => (Container::None, rest),
     };
-    Some(Declared {
+    Some(DeclaredField {
         number: number.parse().ok()?,
         name,
         container,
@@ -124,7 +124,7 @@ mod tests {
         assert_eq!(fields.len(), written);
         for field in fields {
             if let Type::Message(api_version, name) = field.item {
-                assert!(Message::named(api_version, name).is_some(), "{name}");
+                assert!(MessageType::named(api_version, name).is_some(), "{name}");
             }
         }
     }

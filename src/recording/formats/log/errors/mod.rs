@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
-use super::envelope::{Entry, Origin};
+use super::envelope::{Entry, LogOrigin};
 use crate::model::resource::{Action, Diagnostic, Phase, ResourceChange, without_keys};
 use crate::terraform::plans::addressed;
 use crate::wire::pattern::pattern;
@@ -26,7 +26,7 @@ const LOOK_BACK: usize = 200;
 
 pub struct LoggedError {
     /// Of its first telling.
-    pub origin: Origin,
+    pub origin: LogOrigin,
     /// `tf_req_id`, if the provider logged it.
     pub call: String,
     /// It is from the text around a log, so its place says nothing about when it happened.

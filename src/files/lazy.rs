@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 /// Files of one kind. Whoever has the disk supplies the reading.
-pub struct Shelf {
+pub struct LazyFiles {
     pub paths: Vec<PathBuf>,
     /// The start of a file's text; empty if it cannot be read.
     pub head: fn(&Path) -> String,
