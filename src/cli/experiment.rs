@@ -66,7 +66,7 @@ impl Hook for Experimenter {
                 delay += decision.delay;
                 decision.action
             }
-            (None, None) => treatment.body.map_or(HookAction::Forward, Action::Edit),
+            (None, None) => treatment.body.map_or(HookAction::Forward, HookAction::Edit),
         };
         HookDecision {
             delay,

@@ -260,7 +260,7 @@ impl Session {
         );
         let status = if tui {
             self.has_checked_live = true;
-            let mode = tui::Mode::Run {
+            let mode = tui::Feed::Run {
                 command,
                 environment,
             };

@@ -114,7 +114,7 @@ impl<'a> Leftovers<'a> {
         let mut names = leaf.path.iter().rev().map(|step| &*step.name);
         // XML wraps text and the items of a list.
         let name = names.find(|name| !matches!(*name, "#text" | "member" | "item"));
-        if leaf.kind != Kind::Message {
+        if leaf.kind != ScalarKind::Message {
             self.add_value(name.unwrap_or_default(), leaf.value, nesting);
         }
         None

@@ -158,7 +158,7 @@ impl Redactor {
             let name = leaf.path.last().map_or("", |step| &step.name);
             return self.hide_part(name, leaf.value, leaf.kind);
         }
-        if leaf.kind == Kind::Message {
+        if leaf.kind == ScalarKind::Message {
             return None;
         }
         let Some((own, above)) = leaf.path.split_last() else {

@@ -110,7 +110,7 @@ fn without_values(
             .iter()
             .map(|step| step.name.trim_start_matches(['@', '#', '$']));
         has_odd_key |= names.any(|name| !looks::is_words(name.as_bytes()));
-        (leaf.kind != Kind::Message).then(|| blank().into())
+        (leaf.kind != ScalarKind::Message).then(|| blank().into())
     });
     outcome.edited().filter(|_| !has_odd_key)
 }

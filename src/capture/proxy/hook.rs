@@ -81,7 +81,7 @@ pub(super) async fn consult<F: Future<Output = Answered>>(
     }
     let decided = capture.with_request(|seen| {
         let decision = hook.decide(seen);
-        if let Action::Edit(_) = decision.action {
+        if let HookAction::Edit(_) = decision.action {
             renew_values(request.headers_mut(), &seen.headers);
         }
         let copy = decision.follows_response.then(|| seen.clone());
@@ -90,7 +90,7 @@ pub(super) async fn consult<F: Future<Output = Answered>>(
     capture.release();
     let (decision, copy) = decided
         .ok_or_else(|| reply::dropped("in the middle of the request", ClientSymptom::Close))?;
-    if !matches!(decision.action, HookAction::Forward | Action::Edit(_)) {
+    if !matches!(decision.action, HookAction::Forward | HookAction::Edit(_)) {
         request.body_mut().drain().await;
     }
     if !decision.delay.is_zero() {
@@ -99,7 +99,7 @@ pub(super) async fn consult<F: Future<Output = Answered>>(
     }
     let (response, timing) = match decision.action {
         HookAction::Forward => forward(request).await?,
-        Action::Edit(body) => {
+        HookAction::Edit(body) => {
             request.body_mut().replace(body);
             forward(request).await?
         }

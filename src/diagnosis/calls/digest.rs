@@ -2,11 +2,10 @@
 
 use std::mem::discriminant;
 
-use percent_encoding::percent_decode_str;
-
 use crate::diagnosis::calls::paging::{self, Page};
 use crate::diagnosis::calls::problem::{Problem, ProblemSource};
-use crate::diagnosis::vocabulary::{CALL_FIELDS, LOCATIONS, PER_ATTEMPT, REMOVALS};
+use crate::diagnosis::calls::target::{KEY_LIMIT, RequestTarget, can_identify, segments};
+use crate::diagnosis::vocabulary::{LOCATIONS, PER_ATTEMPT};
 use crate::model::exchange::{
     Change, Exchange, ExchangeId, Flaw, Request, Response, Side, Timestamp,
 };
@@ -17,8 +16,6 @@ use crate::wire::value::name::{self, Words};
 use crate::wire::value::tree::{Scalar, scalars};
 use crate::wire::value::{self, Fingerprint, fingerprint, text_fingerprint};
 
-/// An object's ids come first, and those after them belong to its parts.
-const KEY_LIMIT: usize = 12;
 /// So many of a request's values are plenty to tell whose it is.
 const CLUE_LIMIT: usize = 256;
 
@@ -85,46 +82,13 @@ impl Digest {
         let request = &decoded.exchange.request;
         let operation = decoded.operation();
         let is_read = operation.effect == Effect::Read;
-        let segments = segments(request);
-        let host = fingerprint(request.url.authority());
-        let without_call_id = |tree| {
-            let mut scalars = scalars(tree);
+        let [sent, returned] = [Some(decoded.sent()), decoded.returned()].map(|body| {
+            let mut scalars = scalars(body.and_then(|body| body.value.as_ref()));
             scalars.retain(|scalar| !(scalar.depth == 1 && scalar.key == "id" && decoded.is_rpc()));
             scalars
-        };
-        let sent = without_call_id(decoded.sent().value.as_ref());
-        let returned = without_call_id(decoded.returned().and_then(|body| body.value.as_ref()));
-        let query: Vec<_> = request.url.query_pairs().collect();
-        // A parameter without a value, like S3's `?policy`, is a part of the object.
-        let parts = query.iter().filter(|(_, text)| text.is_empty());
-        let parts: Vec<_> = parts.map(|(key, _)| &**key).collect();
-        let by_name = operation.name.is_some()
-            && (request.method == "POST" || request.url.path() == "/")
-            && parts.is_empty();
-        let place = fingerprint((host, &segments, &parts));
-        let shared_url = by_name && (segments.len() < 2 || !sent.is_empty());
-
-        let in_path = segments.iter().rev().take(if shared_url { 0 } else { 2 });
-        let mut asked: Vec<_> = in_path.map(|segment| text_fingerprint(segment)).collect();
-        let in_query = query
-            .iter()
-            .filter(|(key, text)| !text.is_empty() && is_id(key));
-        asked.extend(in_query.map(|(_, text)| text_fingerprint(text)));
-        asked.extend(keys(&sent, is_read, shared_url));
-        asked.truncate(KEY_LIMIT);
-
-        let noun = operation
-            .name
-            .as_deref()
-            .map(|name| fingerprint(name::words(name).get(1..)));
-        let action = operation
-            .name
-            .as_deref()
-            .or(segments.last().map(|last| tail(last)));
-        let in_body = sent
-            .iter()
-            .find(|scalar| scalar.depth == 1 && scalar.key == "action");
-        let actions = [action, in_body.and_then(|scalar| scalar.value.as_str())];
+        });
+        let target = RequestTarget::of(request, &operation, &sent);
+        let asked = target.asked(&sent, is_read);
         let answered = decoded
             .exchange
             .status()
@@ -135,8 +99,7 @@ impl Digest {
             id: request.id,
             started: request.time,
             effect: operation.effect,
-            removes: operation.effect == Effect::Delete
-                || (!is_read && actions.into_iter().flatten().any(is_removal)),
+            removes: target.removes(&operation, &sent),
             answered,
             partly_echoed: is_partly_echoed(&sent, &returned),
             is_backend: is_backend(decoded, &sent),
@@ -147,16 +110,21 @@ impl Digest {
                 own.headers.get(Response::REPLAY_HEADER) == Some(Response::SUBSTITUTED)
             }),
             changes: changes(&decoded.exchange),
-            host,
-            place: (!shared_url).then_some(place),
-            above: segments
-                .split_last()
-                .filter(|_| !shared_url && parts.is_empty())
-                .map(|(_, above)| fingerprint((host, above, &parts))),
-            route: fingerprint((&request.method, place, &operation.name)),
-            noun: noun.filter(|_| shared_url),
+            host: target.host,
+            place: (!target.is_shared).then(|| target.place(&target.segments)),
+            above: target.above(),
+            route: fingerprint((
+                &request.method,
+                target.place(&target.segments),
+                &operation.name,
+            )),
+            noun: operation
+                .name
+                .as_deref()
+                .filter(|_| target.is_shared)
+                .map(|name| fingerprint(name::words(name).get(1..))),
             subject: fingerprint((subject(&asked, &sent, request), &request.instance)),
-            arguments: fingerprint((&query, is_read.then_some(&request.body.content[..]))),
+            arguments: fingerprint((&target.query, is_read.then_some(&request.body.content[..]))),
             given: given(decoded, &returned, &sent, &asked).into(),
             asked: asked.into(),
             new_id: (answered && !is_read)
@@ -181,7 +149,7 @@ impl Digest {
             && self
                 .problem
                 .as_ref()
-                .is_none_or(|p| p.source == Source::Outcome)
+                .is_none_or(|p| p.source == ProblemSource::Outcome)
     }
 
     /// The same for two reads of one object, whichever provider process made them.
@@ -208,26 +176,9 @@ fn changes(exchange: &Exchange) -> Box<[(Side, Change)]> {
     changes.collect()
 }
 
-fn can_identify(scalar: &Scalar) -> bool {
-    !CALL_FIELDS.contains(&scalar.key)
-        && !scalar.value.is_boolean()
-        && !value::is_zero(scalar.value)
-}
-
 /// Stands for the end of a URL's path.
 pub fn path_fingerprint(path: &str) -> Fingerprint {
     fingerprint(("path", text_fingerprint(path.trim_matches('/'))))
-}
-
-fn is_removal(action: &str) -> bool {
-    let starts_with = |verb: &str| {
-        action
-            .get(..verb.len())
-            .is_some_and(|start| start.eq_ignore_ascii_case(verb))
-    };
-    REMOVALS
-        .iter()
-        .any(|verb| starts_with(verb) && name::words(action).iter().any(|word| word == verb))
 }
 
 /// A state's body is not recorded, and a lock says who holds it for which operation.
@@ -236,34 +187,6 @@ fn is_backend(decoded: &DecodedExchange, sent: &[Scalar]) -> bool {
     let request = &decoded.exchange.request;
     let is_state = request.body.flaw == Some(Flaw::Omitted) && request.url.path().contains("state");
     request.instance.is_none() && (is_state || ["Operation", "Who", "Created"].iter().all(has))
-}
-
-pub fn segments(request: &Request) -> Vec<String> {
-    let segments = request
-        .url
-        .path()
-        .split('/')
-        .filter(|segment| !segment.is_empty());
-    segments
-        .map(|segment| percent_decode_str(segment).decode_utf8_lossy().into_owned())
-        .collect()
-}
-
-/// The ids in a request's body. Where they stand under no telling name, any value will do.
-fn keys(sent: &[Scalar], is_read: bool, shared_url: bool) -> Vec<Fingerprint> {
-    let named = sent
-        .iter()
-        .filter(|scalar| is_id(scalar.key) && can_identify(scalar));
-    let others = sent.iter().filter(|scalar| {
-        (is_read || (shared_url && scalar.key == "params"))
-            && can_identify(scalar)
-            && !is_id(scalar.key)
-    });
-    named
-        .chain(others)
-        .take(KEY_LIMIT)
-        .map(Scalar::fingerprint)
-        .collect()
 }
 
 fn subject(asked: &[Fingerprint], sent: &[Scalar], request: &Request) -> Fingerprint {

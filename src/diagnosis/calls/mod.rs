@@ -4,6 +4,7 @@ pub mod digest;
 pub mod ownership;
 pub mod paging;
 pub mod problem;
+pub mod target;
 pub mod time;
 pub mod timeline;
 pub mod triage;

@@ -20,7 +20,7 @@ const LOOK_BACK: usize = 1000;
 pub struct Incident<'a> {
     pub digest: &'a Digest,
     pub problem: &'a Problem,
-    pub verdict: Consequence,
+    pub consequence: Consequence,
     /// The create that had just made what was not found.
     pub created_by: Option<&'a Digest>,
 }
@@ -40,7 +40,7 @@ pub enum Consequence {
 
 impl Incident<'_> {
     pub fn matters(&self) -> bool {
-        self.verdict >= Consequence::Swallowed
+        self.consequence >= Consequence::Swallowed
     }
 }
 
@@ -129,7 +129,7 @@ pub fn incidents<'a>(
     let incidents = digests.iter().enumerate().filter_map(|(index, &digest)| {
         let problem = digest.problem.as_deref()?;
         let before = &digests[index.saturating_sub(LOOK_BACK)..index];
-        let setting = Setting {
+        let circumstances = Circumstances {
             digest,
             problem,
             call,
@@ -147,8 +147,8 @@ pub fn incidents<'a>(
         if is_backend && problem.kind == ProblemKind::NotFound {
             return None;
         }
-        let created_by = setting.created_by();
-        let verdict = setting.verdict(created_by.is_some());
+        let created_by = circumstances.created_by();
+        let consequence = circumstances.consequence(created_by.is_some());
         let is_quoted = || {
             call.and_then(ResourceCall::error)
                 .is_some_and(|error| problem.is_quoted_in(&error))
@@ -156,10 +156,10 @@ pub fn incidents<'a>(
         Some(Incident {
             digest,
             problem,
-            verdict: if digest.is_guessed && !is_quoted() {
-                verdict.min(Consequence::Doubtful)
+            consequence: if digest.is_guessed && !is_quoted() {
+                consequence.min(Consequence::Doubtful)
             } else {
-                verdict
+                consequence
             },
             created_by,
         })
@@ -181,14 +181,14 @@ pub fn decisive<'i, 'a>(
     mattering.max_by_key(|incident| {
         (
             incident.problem.is_quoted_in(&error),
-            incident.verdict,
+            incident.consequence,
             !incident.digest.removes,
         )
     })
 }
 
 /// A failure among the other exchanges about its resource or object.
-struct Setting<'a, 's> {
+struct Circumstances<'a, 's> {
     digest: &'a Digest,
     problem: &'a Problem,
     call: Option<&'s ResourceCall<'s>>,
@@ -201,89 +201,99 @@ struct Setting<'a, 's> {
     later_write: Option<&'a Digest>,
 }
 
-impl<'a> Setting<'a, '_> {
-    fn verdict(&self, is_missing_new_object: bool) -> Consequence {
-        let Self {
-            digest,
-            problem,
-            successes,
-            ..
-        } = *self;
-        let is_later = |last: Option<&ExchangeId>| last > Some(&digest.id);
-        // A challenge for credentials is often asked with an empty request.
-        let is_unlike_its_retry = problem.source == ProblemSource::Status(401) || digest.is_cut;
-        let was_tried_again = is_unlike_its_retry && is_later(successes.routes.get(&digest.route));
-        let is_probe =
-            problem.kind == ProblemKind::NotFound && digest.is_read() && !is_missing_new_object;
+impl<'a> Circumstances<'a, '_> {
+    fn consequence(&self, is_missing_new_object: bool) -> Consequence {
         let error = self.call.and_then(ResourceCall::error);
-        let is_last = !self.later_read && self.later_write.is_none();
-        let has_ended_call = error
-            .as_deref()
-            .is_some_and(|error| is_last && problem.is_quoted_in(error));
-        if !has_ended_call
-            && (is_later(successes.calls.get(&(digest.route, digest.subject))) || was_tried_again)
+        if self.is_last()
+            && error
+                .as_deref()
+                .is_some_and(|error| self.problem.is_quoted_in(error))
         {
+            return Consequence::Fatal;
+        }
+        let is_probe = self.problem.kind == ProblemKind::NotFound
+            && self.digest.is_read()
+            && !is_missing_new_object;
+        if self.went_through_later() || self.digest.is_tolerated {
             return if is_probe {
                 Consequence::Expected
             } else {
                 Consequence::Recovered
             };
         }
-        let verdict = match problem.source {
-            _ if has_ended_call => return Consequence::Fatal,
-            _ if digest.is_tolerated => {
-                return if is_probe {
-                    Consequence::Expected
-                } else {
-                    Consequence::Recovered
-                };
-            }
-            ProblemSource::Connection(Stage::Client) if digest.is_read() => Consequence::Expected,
-            ProblemSource::Connection(Stage::Client | Stage::ClientTls) => {
-                return Consequence::Doubtful;
-            }
-            ProblemSource::Connection(_) => Consequence::Fatal,
-            _ if is_missing_new_object || problem.kind == ProblemKind::Throttled => {
-                Consequence::Fatal
-            }
-            ProblemSource::Body | Source::Outcome if self.is_lived_with() => Consequence::Expected,
-            _ if digest.is_read()
-                && problem.kind == ProblemKind::Denied
-                && self.is_lived_with() =>
+        let by_traffic = self.by_traffic(is_missing_new_object);
+        match self.call {
+            _ if by_traffic == Consequence::Doubtful
+                && matches!(self.problem.source, ProblemSource::Connection(_)) =>
             {
+                by_traffic
+            }
+            Some(call) if !call.is_finished => by_traffic.min(Consequence::Doubtful),
+            // The provider's own word settles it.
+            Some(call) if error.is_some() => {
+                let may_be_cause = !is_probe || self.write.is_none() || call.creates();
+                match self.is_last() && may_be_cause && !self.is_awaited() {
+                    true => Consequence::Fatal,
+                    false => by_traffic,
+                }
+            }
+            Some(call) if call.change.source.is_tap() => match by_traffic {
+                Consequence::Fatal if self.loses_something() => Consequence::Swallowed,
+                _ => by_traffic.min(Consequence::Recovered),
+            },
+            _ => by_traffic,
+        }
+    }
+
+    /// Nothing of its resource or object went well after it.
+    fn is_last(&self) -> bool {
+        !self.later_read && self.later_write.is_none()
+    }
+
+    fn went_through_later(&self) -> bool {
+        let (digest, successes) = (self.digest, self.successes);
+        let is_later = |last: Option<&ExchangeId>| last > Some(&digest.id);
+        // A challenge for credentials is often asked with an empty request.
+        let is_unlike_its_retry =
+            self.problem.source == ProblemSource::Status(401) || digest.is_cut;
+        is_later(successes.calls.get(&(digest.route, digest.subject)))
+            || (is_unlike_its_retry && is_later(successes.routes.get(&digest.route)))
+    }
+
+    /// Whether a provider that goes on after this failure has left something undone.
+    fn loses_something(&self) -> bool {
+        let is_lost_write = !self.digest.is_read()
+            && !matches!(
+                self.problem.kind,
+                ProblemKind::NotFound | ProblemKind::Conflict
+            )
+            && !self.is_unsupported();
+        is_lost_write
+            || matches!(
+                self.problem.source,
+                ProblemSource::Body | ProblemSource::Outcome
+            )
+    }
+
+    /// What the exchanges alone show, whatever the provider told Terraform.
+    fn by_traffic(&self, is_missing_new_object: bool) -> Consequence {
+        let (is_read, kind) = (self.digest.is_read(), self.problem.kind);
+        match self.problem.source {
+            ProblemSource::Connection(Stage::Client) if is_read => Consequence::Expected,
+            ProblemSource::Connection(Stage::Client | Stage::ClientTls) => Consequence::Doubtful,
+            ProblemSource::Connection(_) => Consequence::Fatal,
+            _ if is_missing_new_object || kind == ProblemKind::Throttled => Consequence::Fatal,
+            ProblemSource::Body | ProblemSource::Outcome if self.is_lived_with() => {
                 Consequence::Expected
             }
-            Source::Outcome => self.of_outcome(),
-            _ if digest.is_read() => self.of_read(is_later(successes.hosts.get(&digest.host))),
+            _ if is_read && kind == ProblemKind::Denied && self.is_lived_with() => {
+                Consequence::Expected
+            }
+            ProblemSource::Outcome => self.of_outcome(),
+            _ if is_read => {
+                self.of_read(self.successes.hosts.get(&self.digest.host) > Some(&self.digest.id))
+            }
             _ => self.of_write(),
-        };
-        if self.call.is_some_and(|call| !call.is_finished) {
-            return verdict.min(Consequence::Doubtful);
-        }
-        // The provider's own word settles it.
-        let Some(call) = self
-            .call
-            .filter(|call| call.change.source.is_tap() || error.is_some())
-        else {
-            return verdict;
-        };
-        let is_hidden = matches!(problem.source, ProblemSource::Body | Source::Outcome);
-        let is_lost_write = !digest.is_read()
-            && !matches!(problem.kind, ProblemKind::NotFound | ProblemKind::Conflict)
-            && !self.is_unsupported();
-        match error {
-            None if verdict == Consequence::Fatal && (is_hidden || is_lost_write) => {
-                Consequence::Swallowed
-            }
-            None => verdict.min(Consequence::Recovered),
-            Some(_)
-                if is_last
-                    && (!is_probe || self.write.is_none() || call.creates())
-                    && !self.is_awaited() =>
-            {
-                Consequence::Fatal
-            }
-            Some(_) => verdict,
         }
     }
 

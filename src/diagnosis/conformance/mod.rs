@@ -143,7 +143,7 @@ fn reason(miss: &CatalogMiss, catalog: &Catalog, call: &DecodedExchange) -> Stri
         }
         CatalogMiss::Host if catalog.schemas().is_empty() => coverage::undescribed(host),
         CatalogMiss::Host => format!("no schema's scope covers the request to {host}"),
-        Miss::Operation => match call.operation().name {
+        CatalogMiss::Operation => match call.operation().name {
             Some(name) => format!("the schema for {host} lacks {name}"),
             None => format!(
                 "the schema for {host} lacks {} {}",

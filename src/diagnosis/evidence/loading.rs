@@ -93,7 +93,7 @@ impl<'r, 'a> Loader<'r, 'a> {
     ) -> Self {
         let mut attempts = HashSet::default();
         let lasting = incidents.iter().rev().filter(|incident| {
-            incident.verdict >= Consequence::Swallowed
+            incident.consequence >= Consequence::Swallowed
                 && attempts.insert((incident.digest.route, incident.digest.subject))
         });
         let advised = incidents.iter().filter(|incident| incident.digest.answered);

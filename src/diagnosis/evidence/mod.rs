@@ -191,6 +191,6 @@ impl<'a> Evidence<'a> {
 
     pub fn has_swallowed(&self) -> bool {
         self.failure
-            .is_some_and(|failure| failure.verdict == Consequence::Swallowed)
+            .is_some_and(|failure| failure.consequence == Consequence::Swallowed)
     }
 }

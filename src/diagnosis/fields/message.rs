@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::diagnosis::calls::digest::{self, Digest};
+use crate::diagnosis::calls::{digest::Digest, target};
 use crate::diagnosis::finding::{Step, TrailEntry};
 use crate::diagnosis::vocabulary::{PASSING_STATES, PLUMBING, STATUS_KEYS};
 use crate::model::exchange::{Exchange, Flaw, Request, Side};
@@ -60,7 +60,7 @@ impl<'a> Message<'a> {
             flattener.add_parameter(&name, value, Origin::Query);
         }
         let host = request.url.host().split('.').map(str::to_owned);
-        for part in host.chain(digest::segments(request)) {
+        for part in host.chain(target::segments(request)) {
             flattener.add_parameter("URL", part.into(), Origin::Nameless);
         }
         for (name, text) in request

@@ -242,26 +242,17 @@ fn match_rows(
     }
 
     let mut taken = HashSet::from_iter(matched.values().copied());
-    let mut holders = HashMap::<_, Vec<usize>>::default();
-    for right in (0..rows[1].len()).filter(|right| !taken.contains(right)) {
-        for key in values(1, right) {
-            holders.entry(key).or_default().push(right);
-        }
-    }
-    // For two rows: the columns in which they share a value.
-    let mut likeness = IndexMap::<_, IndexSet<usize>>::new();
-    for left in (0..rows[0].len()).filter(|left| !matched.contains_key(left)) {
-        for key in values(0, left) {
-            for &right in holders
-                .get(key)
-                .filter(|all| all.len() <= CROWD)
-                .into_iter()
-                .flatten()
-            {
-                likeness.entry((left, right)).or_default().insert(key.0);
-            }
-        }
-    }
+    let open = |side: usize, is_open: &dyn Fn(&usize) -> bool| {
+        Vec::from_iter(
+            (0..rows[side].len())
+                .filter(is_open)
+                .map(|index| (index, values(side, index))),
+        )
+    };
+    let mut likeness = shared_columns(
+        open(0, &|left| !matched.contains_key(left)),
+        open(1, &|right| !taken.contains(right)),
+    );
     // Of equally alike rows, a list takes the nearest. A set has no order, so its first column decides.
     likeness.sort_by_cached_key(|&(left, right), shared| {
         (
@@ -290,6 +281,27 @@ fn match_rows(
         .into_iter()
         .map(|(left, right)| (rows[0][left], rows[1][right]))
         .collect()
+}
+
+/// For a row on the left and one on the right: the columns in which they share a value.
+fn shared_columns<'v, V: Iterator<Item = &'v (usize, Fingerprint)>>(
+    left: Vec<(usize, V)>,
+    right: Vec<(usize, V)>,
+) -> IndexMap<(usize, usize), IndexSet<usize>> {
+    let mut holders = HashMap::<_, Vec<usize>>::default();
+    for (row, values) in right {
+        values.for_each(|key| holders.entry(key).or_default().push(row));
+    }
+    let mut shared = IndexMap::<_, IndexSet<usize>>::new();
+    for (row, values) in left {
+        for key in values {
+            let others = holders.get(key).filter(|all| all.len() <= CROWD);
+            for &other in others.into_iter().flatten() {
+                shared.entry((row, other)).or_default().insert(key.0);
+            }
+        }
+    }
+    shared
 }
 
 /// For two states of one resource, whose columns go together by their exact names.

@@ -10,7 +10,7 @@ use super::traffic::ResourceTraffic;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Step, TrailEntry};
-use crate::model::exchange::Side;
+use crate::model::exchange::{ExchangeId, Side};
 use crate::wire::value::{Comparison, Fingerprint};
 
 #[derive(Clone, Copy)]
@@ -104,33 +104,39 @@ pub fn follow<'a>(
             ));
         }
     }
-    // Of a field that several requests set, the last counts.
-    let mut superseded = HashSet::default();
+    traces.extend(of_other_fields(traffic, &claimed, &read_backs));
+    traces
+}
+
+/// For the fields whose request and column no attribute has `claimed`. Of several requests that set one, the last counts.
+fn of_other_fields<'a>(
+    traffic: &'a ResourceTraffic<'a>,
+    claimed: &HashSet<(ExchangeId, Fingerprint)>,
+    read_backs: &ReadBacks<'a>,
+) -> Vec<Trace<'a>> {
+    let (mut traces, mut superseded) = (Vec::new(), HashSet::default());
     for message in traffic.settings().rev() {
         for field in message.fields.iter().filter(|field| field.is_in_body()) {
-            if !superseded.contains(&field.name().key())
-                && !claimed.contains(&(message.digest.id, field.column()))
+            if superseded.contains(&field.name().key())
+                || claimed.contains(&(message.digest.id, field.column()))
             {
-                let sent = Link {
-                    message,
-                    field,
-                    basis: Basis::Name,
-                    certainty: Certainty::Named,
-                    comparison: Comparison::Same,
-                };
-                let ReadBack {
-                    returned,
-                    earlier,
-                    omitted_by,
-                } = read_backs[&sent.address()];
-                traces.push(Trace {
-                    attribute: None,
-                    sent: Some(sent),
-                    returned,
-                    earlier,
-                    omitted_by,
-                });
+                continue;
             }
+            let sent = Link {
+                message,
+                field,
+                basis: Basis::Name,
+                certainty: Certainty::Named,
+                comparison: Comparison::Same,
+            };
+            let read_back = read_backs[&sent.address()];
+            traces.push(Trace {
+                attribute: None,
+                sent: Some(sent),
+                returned: read_back.returned,
+                earlier: read_back.earlier,
+                omitted_by: read_back.omitted_by,
+            });
         }
         superseded.extend(message.fields.iter().map(|field| field.name().key()));
     }

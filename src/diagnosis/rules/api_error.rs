@@ -38,7 +38,7 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
         return flaky(evidence, incident);
     }
     let message = match problem.source {
-        Source::Outcome => format!("{call} reports a failure: {problem}"),
+        ProblemSource::Outcome => format!("{call} reports a failure: {problem}"),
         ProblemSource::Body => format!("{call} failed inside a successful response: {problem}"),
         _ if problem.kind == ProblemKind::Server => format!("{call} failed: {problem}"),
         _ => format!("{call} was refused: {problem}"),
@@ -76,8 +76,8 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
 /// A server error that a retry got past.
 fn flaky(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     let (digest, problem) = (incident.digest, incident.problem);
-    (incident.verdict == Consequence::Recovered && problem.kind == ProblemKind::Server).then(|| {
-        Finding {
+    (incident.consequence == Consequence::Recovered && problem.kind == ProblemKind::Server).then(
+        || Finding {
             cause: Some(fingerprint((digest.host, problem.source))),
             ..RULE.about_incident(
                 evidence,
@@ -85,8 +85,8 @@ fn flaky(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
                 Blame::Api,
                 format!("{} got {problem}", evidence.run.label(digest.id)),
             )
-        }
-    })
+        },
+    )
 }
 
 fn with_subject(refusal: Finding, subject: &ValueEvidence, incident: &Incident) -> Finding {
@@ -97,7 +97,7 @@ fn with_subject(refusal: Finding, subject: &ValueEvidence, incident: &Incident) 
         refusal.message.clone(),
     );
     let is_added = refusal.blame == Blame::Provider
-        && incident.verdict != Consequence::Swallowed
+        && incident.consequence != Consequence::Swallowed
         && !subject.trace.is_configured();
     // The message has the API's answer already.
     finding

@@ -23,7 +23,7 @@ look before you apply again.",
 fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     let problem = incident.problem;
     if !matches!(problem.source, ProblemSource::Connection(_))
-        || incident.verdict == Consequence::Expected
+        || incident.consequence == Consequence::Expected
     {
         return None;
     }

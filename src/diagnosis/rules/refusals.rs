@@ -23,7 +23,7 @@ pub fn is_about_caller(problem: &Problem) -> bool {
 /// `subject` is the value that the refusal is about.
 pub fn blame(evidence: &Evidence, incident: &Incident, subject: Option<ValueEvidence>) -> Blamed {
     let problem = incident.problem;
-    if incident.verdict == Consequence::Swallowed {
+    if incident.consequence == Consequence::Swallowed {
         (
             Provider,
             Some("The provider told Terraform that all went well. Report that.".into()),
@@ -78,7 +78,7 @@ fn of_request(evidence: &Evidence, problem: &Problem, subject: Option<ValueEvide
         (ProblemKind::NotFound, _) if call.is_some_and(|call| call.change.mode == Mode::Data) => {
             (Config, "Check what the data source asks for.")
         }
-        _ if problem.source == Source::Outcome => (
+        _ if problem.source == ProblemSource::Outcome => (
             Api,
             "The API accepted the request and could not carry it out. Ask its owner.",
         ),

@@ -77,7 +77,7 @@ impl Definition {
         message: String,
     ) -> Finding {
         let (digest, problem) = (incident.digest, incident.problem);
-        let severity = match incident.verdict {
+        let severity = match incident.consequence {
             Consequence::Swallowed if !has_lost_something(evidence, incident) => Severity::Note,
             Consequence::Fatal | Consequence::Swallowed => evidence.severity_of_failure(),
             Consequence::Doubtful => Severity::Warning,

@@ -184,19 +184,7 @@ fn is_of_another_block(value: &ValueEvidence, wanted: &Field, sent: &Field) -> b
 /// The plan removes a value or some items of a list, and no request says so.
 fn uncleared<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     let (attribute, traffic) = (value.attribute()?, value.of.traffic);
-    let prior = attribute
-        .prior
-        .filter(|prior| !prior.is_zero() && !prior.is_document)?;
-    let is_removal = match attribute.wanted {
-        None => !attribute.unknown,
-        Some(wanted) if wanted.is_zero() => !attribute.configured || wanted.is_list(),
-        Some(wanted) => {
-            prior.is_list() && attribute.changes() && wanted.beyond(Some(prior)).is_empty()
-        }
-    };
-    if !is_removal || !traffic.whole || value.of.ended_badly() {
-        return None;
-    }
+    let prior = taken_away(&attribute).filter(|_| traffic.whole && !value.of.ended_badly())?;
     let removed = prior.beyond(attribute.wanted);
     let still_has = |field: &Field| {
         let gone = value::unmatched(prior.items(), field.items()).unwrap_or_default();
@@ -246,6 +234,21 @@ fn uncleared<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
         }
         _ => return None,
     })
+}
+
+/// The earlier value, if the plan removes it or some of its items.
+fn taken_away<'a>(attribute: &Attribute<'a>) -> Option<&'a Field> {
+    let prior = attribute
+        .prior
+        .filter(|prior| !prior.is_zero() && !prior.is_document)?;
+    let is_removal = match attribute.wanted {
+        None => !attribute.unknown,
+        Some(wanted) if wanted.is_zero() => !attribute.configured || wanted.is_list(),
+        Some(wanted) => {
+            prior.is_list() && attribute.changes() && wanted.beyond(Some(prior)).is_empty()
+        }
+    };
+    is_removal.then_some(prior)
 }
 
 /// A request that takes something away names the attribute, one of the items, or its block.

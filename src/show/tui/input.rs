@@ -59,15 +59,17 @@ impl App {
     fn type_into(&mut self, mut prompt: Prompt, key: KeyEvent) {
         let text = prompt.text();
         let outcome = match (keymap::name(key).as_deref(), &prompt.purpose) {
-            (Some("Esc" | "^c"), Purpose::Filter(earlier)) => self.filter_by(earlier),
+            (Some("Esc" | "^c"), PromptPurpose::Filter(earlier)) => self.filter_by(earlier),
             (Some("Esc" | "^c"), _) => Ok(()),
-            (Some("Enter"), Purpose::Filter(_)) => self.filter_by(&text),
+            (Some("Enter"), PromptPurpose::Filter(_)) => self.filter_by(&text),
             (Some("Enter"), PromptPurpose::Save(content)) => self.save(&text, content),
-            (Some("Enter"), Purpose::Search) if text.is_empty() || self.page().find(&text) => {
+            (Some("Enter"), PromptPurpose::Search)
+                if text.is_empty() || self.page().find(&text) =>
+            {
                 self.page().search.take_if(|_| text.is_empty());
                 Ok(())
             }
-            (Some("Enter"), Purpose::Search) => Err(format!("`{text}` is not on this page")),
+            (Some("Enter"), PromptPurpose::Search) => Err(format!("`{text}` is not on this page")),
             _ => {
                 prompt.edit(key);
                 return self.keep_typing(prompt);
@@ -80,7 +82,7 @@ impl App {
     }
 
     fn keep_typing(&mut self, prompt: Prompt) {
-        if matches!(prompt.purpose, Purpose::Filter(_)) {
+        if matches!(prompt.purpose, PromptPurpose::Filter(_)) {
             // Half a term is no mistake yet.
             let _ = self.filter_by(&prompt.text());
         }
@@ -154,12 +156,14 @@ impl App {
         };
         self.steered |= !matches!(
             target,
-            Target::Frame(Pane::Source) | ClickTarget::Rows(Pane::Source)
+            ClickTarget::Frame(Pane::Source) | ClickTarget::Rows(Pane::Source)
         );
         match (target, wheel) {
-            (Target::Frame(pane) | ClickTarget::Rows(pane), Some(rows)) => self.scroll(pane, rows),
+            (ClickTarget::Frame(pane) | ClickTarget::Rows(pane), Some(rows)) => {
+                self.scroll(pane, rows)
+            }
             (_, Some(_)) => {}
-            (Target::Frame(pane), None) => self.focus_on(pane),
+            (ClickTarget::Frame(pane), None) => self.focus_on(pane),
             (ClickTarget::Rows(pane), None) => {
                 self.click_row(pane, usize::from(mouse.row - area.y))
             }

@@ -69,7 +69,7 @@ pub const SECTIONS: &[(&str, &[Binding])] = &[
         ("3", KeyAction::Resources, "resources: their state, findings and values"),
         ("4", KeyAction::Timeline, "the timeline: each resource's requests and waits"),
         ("o", KeyAction::Order, "order the list by duration, or as before"),
-        ("/", Action::Search, "filter the list, or search the detail"),
+        ("/", KeyAction::Search, "filter the list, or search the detail"),
     ]),
     ("Move", &[
         ("↑ k", KeyAction::Up, "up"),

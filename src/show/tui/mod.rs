@@ -85,7 +85,7 @@ pub fn run(recording: Recording, checker: Checker, mode: Feed) -> anyhow::Result
     Ok(TuiOutcome { checker, status })
 }
 
-/// As `run` with `Mode::View`, but quitting does not wait for the checks.
+/// As `run` with `Feed::View`, but quitting does not wait for the checks.
 pub fn view(recording: Recording, checker: Checker) -> anyhow::Result<()> {
     show(recording, checker, Feed::View).map(drop)
 }
@@ -131,7 +131,7 @@ fn source(mode: Feed, sender: &mpsc::Sender<LoopMessage>) -> anyhow::Result<Traf
             instructions,
             environment,
         },
-        Mode::Run {
+        Feed::Run {
             command,
             environment,
         } => {

@@ -55,7 +55,7 @@ impl App {
                 let mark = self.evidence.map_or(0, |mark| mark + 1);
                 self.visit(self.featured().unwrap_or(0), mark);
             }
-            Action::Search => self.start_search(),
+            KeyAction::Search => self.start_search(),
             // Keys meant for a command that has just ended should set nothing off.
             _ if self.focus == Pane::Source => {}
             KeyAction::Open if self.focus == Pane::Detail => match self.page().current_link() {
@@ -185,12 +185,12 @@ impl App {
 
     fn start_search(&mut self) {
         let prompt = if self.focus == Pane::Detail {
-            Prompt::new(Purpose::Search, String::new())
+            Prompt::new(PromptPurpose::Search, String::new())
         } else {
             self.focus_on(Pane::List);
             let current = self.filter_text().to_owned();
             let space = if current.is_empty() { "" } else { " " };
-            Prompt::new(Purpose::Filter(current.clone()), current + space)
+            Prompt::new(PromptPurpose::Filter(current.clone()), current + space)
         };
         self.overlay = Some(Overlay::Prompt(prompt));
     }

@@ -221,7 +221,7 @@ impl Api {
             .path()
             .split('/')
             .any(|part| part == self.version);
-        let mut best = Err(Miss::Operation);
+        let mut best = Err(CatalogMiss::Operation);
         self.router.matches(request.url.path(), &mut |found| {
             let route = found.route;
             if route.verb == verb
@@ -239,7 +239,7 @@ impl Api {
                     guess: None,
                 };
                 best = closer(
-                    std::mem::replace(&mut best, Err(Miss::Operation)),
+                    std::mem::replace(&mut best, Err(CatalogMiss::Operation)),
                     Ok(found),
                 );
             }

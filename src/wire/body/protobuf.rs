@@ -156,7 +156,7 @@ fn guess(bytes: &[u8], depth: usize) -> ScalarKind {
     let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
     let is_text = !bytes.iter().any(is_control) && str::from_utf8(bytes).is_ok();
     if (!is_text || bytes.starts_with(b"\n")) && depth < MESSAGE_DEPTH_LIMIT && is_message(bytes) {
-        Kind::Message
+        ScalarKind::Message
     } else if is_text {
         ScalarKind::Text
     } else {
@@ -187,7 +187,7 @@ pub(super) fn guessed_value(
         // Negative numbers are far more common than those above 2^63.
         WireField::Number(number) => number.cast_signed().into(),
         WireField::Bytes(bytes, _) => match guess(bytes, depth) {
-            Kind::Message => tree(bytes, depth + 1, budget)?.into(),
+            ScalarKind::Message => tree(bytes, depth + 1, budget)?.into(),
             ScalarKind::Text => String::from_utf8_lossy(bytes).into(),
             _ => base64_value(bytes),
         },
@@ -218,7 +218,7 @@ pub(super) fn edit_guessed<'a>(
     let kind = guess(value, path.len());
     path.push(step);
     let mut new = editor(&Leaf { path, value, kind });
-    if new.is_none() && kind == Kind::Message {
+    if new.is_none() && kind == ScalarKind::Message {
         new = edit_message(value, path, messages, editor);
     }
     path.pop();

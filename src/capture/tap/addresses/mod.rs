@@ -66,7 +66,7 @@ impl Addresses {
     pub fn read(&mut self, line: &str) {
         match LogLine::parse(line) {
             Some(LogLine::Version(version)) => self.terraform_version = Some(version),
-            Some(Line::Walk(walk)) => (self.walk, self.walks) = (walk, self.walks + 1),
+            Some(LogLine::Walk(walk)) => (self.walk, self.walks) = (walk, self.walks + 1),
             Some(LogLine::InstanceClosed) => self.closed_instances += 1,
             Some(LogLine::Question) => self.walks += 1,
             Some(LogLine::Resource(address, progress)) => self.follow(address, progress),

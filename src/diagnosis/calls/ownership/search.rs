@@ -172,47 +172,25 @@ impl<'a> OwnerSearch<'a> {
         if digest.is_read() && !tapped && !identified {
             return None;
         }
-        let is_quoted = digest.problem.as_ref().is_some_and(|problem| {
-            let mut errors = change
-                .diagnostics
-                .iter()
-                .filter(|diagnostic| diagnostic.error);
-            errors.any(|error| problem.is_quoted_in(&error.on_one_line()))
-        });
         let type_fit = profile.type_fit(digest);
+        let is_new = creates && !begun;
+        let is_write = !digest.is_read();
+        #[rustfmt::skip]
         let all = [
-            (values > 0, Reason::Values(values)),
-            (named && !(is_create && begun), Reason::Named),
-            (named && is_create && begun, Reason::Mentioned),
-            (
-                !digest.is_read() && creates && !begun && digest.given.iter().any(is_key),
-                Reason::GivenItsId,
-            ),
-            (at_home, Reason::SameUrl),
-            (
-                digest.asked.first().is_some_and(learnt) && !is_create,
-                Reason::FollowsUp,
-            ),
-            (type_fit != 0, Reason::TypeFit(type_fit)),
-            (is_quoted, Reason::ErrorQuotesIt),
-            (
-                self.changes.len() == 1 && !digest.is_read() && values > 0,
-                Reason::OnlyResource,
-            ),
-            (
-                !tapped && creates && !begun && digest.is_read(),
-                Reason::TooEarly,
-            ),
-            (
-                !tapped && before(self.finished[call]) && !at_home,
-                Reason::TooLate,
-            ),
+            (Reason::Values(values),    values > 0),
+            (Reason::Named,             named && !(is_create && begun)),
+            (Reason::Mentioned,         named && is_create && begun),
+            (Reason::GivenItsId,        is_write && is_new && digest.given.iter().any(is_key)),
+            (Reason::SameUrl,           at_home),
+            (Reason::FollowsUp,         digest.asked.first().is_some_and(learnt) && !is_create),
+            (Reason::TypeFit(type_fit), type_fit != 0),
+            (Reason::ErrorQuotesIt,     is_quoted_by(change, digest)),
+            (Reason::OnlyResource,      self.changes.len() == 1 && is_write && values > 0),
+            (Reason::TooEarly,          !tapped && is_new && !is_write),
+            (Reason::TooLate,           !tapped && before(self.finished[call]) && !at_home),
         ];
-        Some(
-            all.into_iter()
-                .filter_map(|(holds, reason)| holds.then_some(reason))
-                .collect(),
-        )
+        let holding = all.into_iter().filter(|(_, holds)| *holds);
+        Some(holding.map(|(reason, _)| reason).collect())
     }
 
     pub fn learn(&mut self, index: usize, digest: &Digest, owner: usize) {
@@ -260,6 +238,12 @@ fn candidates_from_files(changes: &[ResourceChange]) -> Vec<bool> {
         !change.source.is_tap() && !is_offline(change) && !stands_back(change)
     };
     changes.iter().map(is_candidate).collect()
+}
+
+fn is_quoted_by(change: &ResourceChange, digest: &Digest) -> bool {
+    let mut errors = change.diagnostics.iter().filter(|own| own.error);
+    let problem = digest.problem.as_ref();
+    problem.is_some_and(|problem| errors.any(|error| problem.is_quoted_in(&error.on_one_line())))
 }
 
 fn can_make(change: &ResourceChange, digest: &Digest) -> bool {

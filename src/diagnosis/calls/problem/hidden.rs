@@ -35,7 +35,7 @@ impl FailureSearch<'_> {
         let tells = |(key, found): (&String, &Value)| {
             let source = if is_failed_state(key, found) {
                 if self.effect == Effect::Read {
-                    Source::Outcome
+                    ProblemSource::Outcome
                 } else {
                     ProblemSource::Body
                 }

@@ -188,7 +188,7 @@ fn kind(source: ProblemSource, code: &str, message: &str) -> ProblemKind {
     let status = match source {
         ProblemSource::Status(status) => status,
         ProblemSource::Body => 400,
-        Source::Outcome | ProblemSource::Connection(_) => return ProblemKind::Other,
+        ProblemSource::Outcome | ProblemSource::Connection(_) => return ProblemKind::Other,
     };
     match status {
         429 => ProblemKind::Throttled,

@@ -155,14 +155,14 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &mut App) {
         .map(|(tone, message)| span(*tone, text::keep_start(&format!(" {message}"), width)));
     if let Some(Overlay::Prompt(prompt)) = &app.overlay {
         let label = match prompt.purpose {
-            Purpose::Filter(_) => " Filter: ",
-            Purpose::Search => " Search: ",
+            PromptPurpose::Filter(_) => " Filter: ",
+            PromptPurpose::Search => " Search: ",
             PromptPurpose::Save(_) => " Save as: ",
         };
         let before = text::keep_end(&prompt.before, width.saturating_sub(label.len() + 1));
         frame.set_cursor_position((area.x + (label.len() + before.width()) as u16, area.y));
         let is_blank_filter =
-            matches!(prompt.purpose, Purpose::Filter(_)) && prompt.text().is_empty();
+            matches!(prompt.purpose, PromptPurpose::Filter(_)) && prompt.text().is_empty();
         let hint = match app.view {
             _ if !is_blank_filter => "",
             View::Exchanges => {

@@ -44,7 +44,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     }
     for (pane, area) in panes(body, app) {
         app.targets.extend([
-            (area, Target::Frame(pane)),
+            (area, ClickTarget::Frame(pane)),
             (inside(area), ClickTarget::Rows(pane)),
         ]);
         match (pane, app.view) {

@@ -110,7 +110,7 @@ impl Description for Aws {
         let miss = if ranked.is_empty() {
             CatalogMiss::Host
         } else {
-            Miss::Operation
+            CatalogMiss::Operation
         };
         for (_, model) in ranked {
             let service = model.service.get_or_insert_with(|| {

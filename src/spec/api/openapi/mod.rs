@@ -190,7 +190,7 @@ impl Description for OpenApi {
         };
         let Some(hit) = self.route(request, scope, guess.is_some()) else {
             return Err(if is_own_host {
-                Miss::Operation
+                CatalogMiss::Operation
             } else {
                 CatalogMiss::Host
             });
