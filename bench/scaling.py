@@ -20,7 +20,6 @@ from whole import adopt_orphans, cost, expect, prepare_terraform
 COMMANDS = ["check", "diff", "run", "replay"]
 # Other work on the machine only ever adds time, so the least of the rounds counts.
 FILE_ROUNDS = 3
-# `check` compares only the first 4,000 fields of a body.
 RECORDINGS: dict[str, tuple[int, Callable[[int, bool], Iterator[object]]]] = {
     "resources": (50, recordings.many),
     "attributes": (350, recordings.attributes),
