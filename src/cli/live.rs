@@ -109,7 +109,7 @@ impl<W: Write> Printer<W> {
                 }
             }
             Event::Notice(notice) => say(&notice.message),
-            Event::Provider(_) | Event::Call(_) | Event::Resource(_) => {}
+            Event::Provider(_) | Event::Removal(_) | Event::Call(_) | Event::Resource(_) => {}
         }
     }
 

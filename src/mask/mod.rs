@@ -187,6 +187,11 @@ impl Redactor {
                     self.mask_users_patterns(name);
                 }
             }
+            Event::Removal(removal) => {
+                for name in std::iter::once(&mut removal.address).chain(&mut removal.unit) {
+                    self.mask_users_patterns(name);
+                }
+            }
             Event::Provider(_) => {}
         }
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::exchange::{Exchange, Failure, Request, Response, Timestamp};
+use crate::model::resource::Removal;
 use crate::model::resource::{Provider, ResourceChange};
 use crate::model::sensitive::Sensitive;
 
@@ -16,6 +17,7 @@ pub enum Event {
     /// A call to a provider has begun. The `Resource` with the same start is its end.
     Call(Box<ResourceChange>),
     Resource(Box<ResourceChange>),
+    Removal(Removal),
     Notice(Notice),
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::model::event::Notice;
 use crate::model::exchange::{Exchange, ExchangeId, Timestamp, Url};
+use crate::model::resource::Removal;
 use crate::model::resource::{Provider, ResourceChange};
 
 pub trait Traffic {
@@ -20,6 +21,16 @@ pub trait Traffic {
     /// The provider calls that have begun and not ended, the oldest first. Plans are not among them.
     fn calls_in_flight(&self) -> &[ResourceChange] {
         &[]
+    }
+
+    /// What the plans that the plugin tap saw destroy or replace.
+    fn removals(&self) -> &[Removal] {
+        &[]
+    }
+
+    /// When the command began, if that is on record.
+    fn started(&self) -> Option<Timestamp> {
+        None
     }
 
     fn providers(&self) -> &[Provider];

@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 use super::line::{self, Header};
 use crate::model::event::{Event, Notice};
 use crate::model::exchange::{Exchange, ExchangeId, Failure, Flaw, Timestamp, Url};
+use crate::model::resource::Removal;
 use crate::model::resource::{Provider, ResourceChange};
 use crate::model::traffic::{Summary, Traffic, digest};
 
@@ -31,6 +32,7 @@ pub struct Recording {
     locations: Vec<Locations>,
     resources: Vec<ResourceChange>,
     calls_in_flight: Vec<ResourceChange>,
+    removals: Vec<Removal>,
     providers: Vec<Provider>,
     notices: Vec<Notice>,
     has_unknown_kind: bool,
@@ -63,6 +65,7 @@ impl Recording {
             locations: Vec::new(),
             resources: Vec::new(),
             calls_in_flight: Vec::new(),
+            removals: Vec::new(),
             providers: Vec::new(),
             notices: Vec::new(),
             has_unknown_kind: false,
@@ -219,6 +222,7 @@ impl Recording {
             Event::Provider(provider) if !self.providers.contains(&provider) => {
                 self.providers.push(provider);
             }
+            Event::Removal(removal) => self.removals.push(removal),
             Event::Notice(notice) => self.notices.push(notice),
             _ => {}
         }
@@ -269,6 +273,14 @@ impl Traffic for Recording {
 
     fn calls_in_flight(&self) -> &[ResourceChange] {
         &self.calls_in_flight
+    }
+
+    fn removals(&self) -> &[Removal] {
+        &self.removals
+    }
+
+    fn started(&self) -> Option<Timestamp> {
+        (!self.is_imported()).then_some(self.header.time)
     }
 
     fn providers(&self) -> &[Provider] {

@@ -72,6 +72,7 @@ pub fn parse_event(line: &[u8]) -> serde_json::Result<Option<Event>> {
         "provider" => Event::Provider(from_slice(line)?),
         "call" => Event::Call(from_slice(line)?),
         "resource" => Event::Resource(from_slice(line)?),
+        "removal" => Event::Removal(from_slice(line)?),
         "notice" => Event::Notice(from_slice(line)?),
         _ => return Ok(None),
     }))

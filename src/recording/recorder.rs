@@ -19,6 +19,7 @@ use super::line::{self, Header};
 use super::tail::{Backlog, Tail};
 use super::writer::{Loss, Writer};
 use crate::mask::Redactor;
+use crate::model::event::Notice;
 use crate::model::event::{Event, EventSink, Gap};
 use crate::model::exchange::{Flaw, Request};
 use crate::model::resource::ResourceChange;
@@ -127,6 +128,16 @@ impl Recorder {
             return Ok(recording);
         }
         import::remask(&recording, &mut self.state.lock().redactor)
+    }
+
+    /// A text for the terminal, without the secrets that are known by now.
+    pub fn masked(&self, text: String) -> String {
+        let mut event = Event::Notice(Notice::now(text));
+        self.state.lock().redactor.mask(&mut event);
+        match event {
+            Event::Notice(notice) => notice.message,
+            _ => String::new(),
+        }
     }
 
     /// Has nothing withheld for want of Terraform's marks.

@@ -14,6 +14,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::addresses::{Addresses, Watched};
 use super::lines::Lines;
+use crate::model::resource::RemovalManner;
 use crate::model::resource::ResourceChange;
 
 /// Terraform logs what became of an answer within milliseconds.
@@ -177,6 +178,11 @@ impl CoreLog {
             }
             return addresses;
         }
+    }
+
+    /// What the last plan destroys, once that plan is final.
+    pub fn take_removals(&self, has_ended: bool) -> Vec<(String, RemovalManner)> {
+        self.current().take_removals(has_ended)
     }
 
     /// Keeps the plan of a replacement until the log has said which resources are replaced.

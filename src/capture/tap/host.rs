@@ -34,6 +34,7 @@ use crate::capture::process::marks::TerraformCommand;
 use crate::capture::process::scratch;
 use crate::capture::process::variables::Environment;
 use crate::model::resource::Provider;
+use crate::model::resource::Removal;
 use crate::terraform::roots;
 use crate::terraform::workspace::Workspace;
 
@@ -389,6 +390,7 @@ impl Host {
     pub fn retire_unused(&self) -> usize {
         let current = self.reporter.log.walks();
         self.reporter.report_held(current);
+        self.report_removals(false);
         let are_unused = match *self.retirement.lock() {
             Retirement::NextWalk => true,
             Retirement::AllClosed => {
@@ -407,6 +409,17 @@ impl Host {
         current
     }
 
+    fn report_removals(&self, has_ended: bool) {
+        for (address, manner) in self.reporter.log.take_removals(has_ended) {
+            let unit = self.unit(None);
+            self.reporter.link.send(&HubMessage::Removal(Removal {
+                address,
+                unit,
+                manner,
+            }));
+        }
+    }
+
     pub fn finish(&self) {
         self.spares.lock().clear();
         let connections = std::mem::take(&mut *self.connections.lock());
@@ -416,6 +429,7 @@ impl Host {
             .for_each(|connection| connection.retire());
         await_end(&connections);
         self.reporter.report_held(usize::MAX);
+        self.report_removals(true);
         self.reporter.link.send(&HubMessage::HostFinished);
         self.reporter.backup.dismiss();
     }

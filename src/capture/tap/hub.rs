@@ -20,6 +20,7 @@ use crate::capture::process::marks::TerraformCommand;
 use crate::capture::process::scratch;
 use crate::capture::proxy::Instances;
 use crate::model::event::{Event, EventSink, Gap, Notice};
+use crate::model::resource::Action;
 use crate::model::resource::{Mode, Phase, ResourceChange};
 
 /// How long hosts get to end their providers once the command has gone.
@@ -167,6 +168,7 @@ impl Observers {
                 decision,
             } => self.instances.decide(&instance, source, process, decision),
             HubMessage::Provider(provider) => self.sink.emit(Event::Provider(provider)),
+            HubMessage::Removal(removal) => self.sink.emit(Event::Removal(removal)),
             HubMessage::Began(change) => self.begin(change),
             HubMessage::Sensitive(sensitive) => self.sink.learn_sensitive(sensitive),
             HubMessage::Ended(change) if self.is_uneventful(&change) => {
@@ -193,13 +195,17 @@ impl Observers {
     }
 
     /// The plan of a create or a destroy says nothing that the apply does not, unless it fails or
-    /// makes requests.
+    /// makes requests. The tap marks those creates that may be the new name of something destroyed.
     fn is_uneventful(&self, change: &ResourceChange) -> bool {
         let used_proxy = change
             .call()
             .is_some_and(|call| self.instances.last_used(&call.instance) >= Some(call.started));
         let is_kept = !change.prior.is_absent() && !change.planned.is_absent();
-        change.phase == Phase::Plan && !is_kept && !used_proxy && !change.has_failed()
+        change.phase == Phase::Plan
+            && change.action != Action::Create
+            && !is_kept
+            && !used_proxy
+            && !change.has_failed()
     }
 }
 

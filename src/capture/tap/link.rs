@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::capture::interception::Decision;
 use crate::capture::process::marks::TerraformCommand;
 use crate::model::event::{Gap, Notice};
+use crate::model::resource::Removal;
 use crate::model::resource::{Provider, ResourceChange};
 
 /// In the hub's folder.
@@ -45,6 +46,7 @@ pub enum HubMessage {
     /// A call has begun. Any secrets in it must be known before its requests come.
     Began(Box<ResourceChange>),
     Ended(Box<ResourceChange>),
+    Removal(Removal),
     /// What the configuration of a command that is about to start declares sensitive.
     Sensitive(crate::model::sensitive::Sensitive),
     /// This process is about to become a Terraform that sends values whose marks the tap will not

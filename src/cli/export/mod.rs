@@ -254,6 +254,7 @@ impl Shared<'_> {
             let message = format!("this recording was cut down to {kept} of {total} exchanges");
             Notice::at(recording.header().time, message)
         });
+        let removals = recording.removals().iter().filter(|_| kept == total);
         let in_flight = recording.calls_in_flight().iter().filter(|_| kept == total);
         let events = (providers.iter().cloned().map(Event::Provider))
             .chain(
@@ -261,6 +262,7 @@ impl Shared<'_> {
                     .iter()
                     .map(|&change| Event::Resource(change.clone().into())),
             )
+            .chain(removals.cloned().map(Event::Removal))
             .chain(in_flight.map(|call| Event::Call(call.clone().into())))
             .chain(
                 recording

@@ -3,6 +3,7 @@
 
 mod combine;
 mod memory;
+mod removal;
 mod shared;
 mod source;
 
@@ -13,6 +14,7 @@ use serde_json::Value;
 
 pub use combine::combine;
 pub use memory::{PastOutcome, Remembered};
+pub use removal::{Removal, RemovalManner};
 pub use shared::Shared;
 pub use source::{ProviderCall, Source};
 

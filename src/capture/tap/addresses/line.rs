@@ -9,12 +9,15 @@ pub enum LoggedCall {
     Import,
     Read,
     Plan,
+    /// The plan of a create, outside an apply. The log marks only its end.
+    Create,
     Apply,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum GraphWalk {
     Plan,
+    PlanDestroy,
     Apply,
     #[default]
     Other,
@@ -40,6 +43,12 @@ pub enum LogProgress {
     /// An update, or no change at all.
     PlannedInPlace,
     PlannedReplacement,
+    PlannedCreate,
+    PlannedDestroy {
+        is_deposed: bool,
+    },
+    /// It is in the state, and no longer in the configuration.
+    Orphaned,
     Imported,
     /// With the error's summary.
     Failed(String),
@@ -57,6 +66,7 @@ impl LogLine {
         } else if let Some(walk) = after("Starting graph walk: ") {
             Some(Self::Walk(match walk {
                 "walkPlan" => GraphWalk::Plan,
+                "walkPlanDestroy" => GraphWalk::PlanDestroy,
                 "walkApply" | "walkDestroy" => GraphWalk::Apply,
                 _ => GraphWalk::Other,
             }))
@@ -105,9 +115,16 @@ fn about_resource(message: &str) -> Option<(String, LogProgress)> {
             let (subject, _) = rest.rsplit_once(" produced instance object of type ")?;
             (address_at_start(subject.strip_prefix("import ")?), Imported)
         }
+        "OrphanResourceInstanceTransformer:" => (rest.split_once(" orphan node for ")?.1, Orphaned),
+        "OrphanResourceInstanceCountTransformer:" => (rest.strip_prefix("adding ")?, Orphaned),
         "writeChange:" => match rest.strip_prefix("recorded ")?.split_once(" change for ")? {
             ("NoOp" | "Update", address) => (address, PlannedInPlace),
             ("DeleteThenCreate" | "CreateThenDelete", address) => (address, PlannedReplacement),
+            ("Create", address) => (address, PlannedCreate),
+            ("Delete", subject) => {
+                let is_deposed = subject[address_at_start(subject).len()..].contains("deposed");
+                (subject, PlannedDestroy { is_deposed })
+            }
             (_, address) => (address, Finished),
         },
         _ if head.contains("writeResourceInstanceState") => {

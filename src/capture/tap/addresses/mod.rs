@@ -11,6 +11,7 @@ mod tests;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::model::resource::{Action, RemovalManner};
 use crate::model::resource::{Mode, Phase, ResourceChange, Values, without_keys};
 use crate::wire::hash::hash;
 use crate::wire::walk;
@@ -34,6 +35,12 @@ pub struct Addresses {
     replaced: Vec<(Option<Digest>, Instance)>,
     /// The log was silent about these once, so it is not waited for again.
     lost: HashSet<(Option<LoggedCall>, String)>,
+    /// What the plan destroys, so far.
+    removals: Vec<(String, RemovalManner)>,
+    /// The types that have lost a resource, which a create of that type may be the new name of.
+    orphan_types: HashSet<String>,
+    /// By type, how many plans of creates were let through unwatched, and are not yet in the log.
+    unwatched_creates: HashMap<String, usize>,
 }
 
 struct Instance {
@@ -53,6 +60,8 @@ struct Watch {
     state: Option<Digest>,
     /// The addresses that the log has given for it.
     named: HashSet<String>,
+    /// It looked like the plan of a create, and was the second plan of a replacement.
+    is_replacement: bool,
 }
 
 /// What the log has said since an answer was let through.
@@ -66,10 +75,19 @@ impl Addresses {
     pub fn read(&mut self, line: &str) {
         match LogLine::parse(line) {
             Some(LogLine::Version(version)) => self.terraform_version = Some(version),
-            Some(LogLine::Walk(walk)) => (self.walk, self.walks) = (walk, self.walks + 1),
+            Some(LogLine::Walk(walk)) => {
+                // A destroy starts with an ordinary plan, whose changes do not count.
+                if walk == GraphWalk::PlanDestroy {
+                    self.removals.clear();
+                }
+                (self.walk, self.walks) = (walk, self.walks + 1);
+            }
             Some(LogLine::InstanceClosed) => self.closed_instances += 1,
             Some(LogLine::Question) => self.walks += 1,
-            Some(LogLine::Resource(address, progress)) => self.follow(address, progress),
+            Some(LogLine::Resource(address, progress)) => {
+                self.follow_changes(&address, &progress);
+                self.follow(address, progress);
+            }
             None => {}
         }
     }
@@ -83,7 +101,10 @@ impl Addresses {
             let was_answered = match (step, &progress) {
                 (
                     LoggedCall::Plan,
-                    LogProgress::Opened(LoggedCall::Apply) | LogProgress::Finished,
+                    LogProgress::Opened(LoggedCall::Apply)
+                    | LogProgress::PlannedCreate
+                    | LogProgress::PlannedDestroy { .. }
+                    | LogProgress::Finished,
                 ) => is_applying,
                 (LoggedCall::Plan, progress) => *progress == LogProgress::PlannedInPlace,
                 (_, progress) => *progress == LogProgress::StateWritten,
@@ -116,6 +137,57 @@ impl Addresses {
         }
     }
 
+    fn follow_changes(&mut self, address: &str, progress: &LogProgress) {
+        let manner = match (progress, self.walk) {
+            (LogProgress::Orphaned, _) => {
+                return self
+                    .orphan_types
+                    .extend(Instance::at(address.to_owned()).map(|own| own.type_name));
+            }
+            (LogProgress::PlannedDestroy { .. }, GraphWalk::PlanDestroy) => {
+                Some(RemovalManner::Requested)
+            }
+            (LogProgress::PlannedDestroy { is_deposed: true }, GraphWalk::Plan) => {
+                Some(RemovalManner::Deposed)
+            }
+            (LogProgress::PlannedDestroy { .. }, GraphWalk::Plan) => Some(RemovalManner::Destroy),
+            (LogProgress::PlannedReplacement, GraphWalk::Plan) => Some(RemovalManner::Replace),
+            (LogProgress::PlannedCreate, GraphWalk::Plan) => None,
+            _ => return,
+        };
+        let Some(instance) =
+            Instance::at(address.to_owned()).filter(|own| own.mode == Mode::Managed)
+        else {
+            return;
+        };
+        self.removals
+            .extend(manner.map(|manner| (address.to_owned(), manner)));
+        if manner.is_none_or(|manner| manner == RemovalManner::Replace) {
+            self.end_create(instance, manner.is_some());
+        }
+    }
+
+    fn end_create(&mut self, instance: Instance, is_replacement: bool) {
+        let is_awaited = |watch: &Watch| watch.step == Some(LoggedCall::Create);
+        match (
+            self.unwatched_creates.get_mut(&instance.type_name),
+            &mut self.watch,
+        ) {
+            (Some(count @ 1..), _) => *count -= 1,
+            (_, Some(watch)) if is_replacement => {
+                watch.is_replacement |= is_awaited(watch) && watch.type_name == instance.type_name
+            }
+            _ => self.offer(instance, is_awaited),
+        }
+    }
+
+    pub fn take_removals(&mut self, has_ended: bool) -> Vec<(String, RemovalManner)> {
+        match has_ended || self.walk == GraphWalk::Apply {
+            true => std::mem::take(&mut self.removals),
+            false => Vec::new(),
+        }
+    }
+
     /// The state is noted at once, since the resource's next call may come before the watch ends.
     fn offer(&mut self, instance: Instance, is_awaited: impl Fn(&Watch) -> bool) {
         if let Some(watch) = &mut self.watch
@@ -128,7 +200,7 @@ impl Addresses {
     }
 
     /// `None` for a call whose end the log does not mark. A replacement is planned twice, the second
-    /// time like a create, so outside an apply no plan of a create has a step.
+    /// time like a create, so outside an apply the plan of a create cannot claim an open step.
     fn step_of(&self, call: &ResourceChange) -> Option<LoggedCall> {
         let is_marked_plan = !call.configured.is_absent()
             && (self.walk == GraphWalk::Apply || !call.prior.is_absent());
@@ -139,6 +211,11 @@ impl Addresses {
             (Mode::Managed, Phase::Import) => Some(LoggedCall::Import),
             (Mode::Managed | Mode::Data, Phase::Read) => Some(LoggedCall::Read),
             (Mode::Managed, Phase::Plan) if is_marked_plan => Some(LoggedCall::Plan),
+            (Mode::Managed, Phase::Plan)
+                if self.walk == GraphWalk::Plan && !call.configured.is_absent() =>
+            {
+                Some(LoggedCall::Create)
+            }
             (Mode::Managed, Phase::Apply) => Some(LoggedCall::Apply),
             _ => None,
         }
@@ -201,12 +278,22 @@ impl Addresses {
             _ if self.lost.contains(&(step, call.type_name.clone())) => false,
             _ if call.has_failed() => matches!(call.mode, Mode::Managed | Mode::Data),
             Some(LoggedCall::Import) => !call.new.is_absent(),
+            Some(LoggedCall::Create) => {
+                self.orphan_types.contains(&call.type_name)
+                    && self.unwatched_creates.get(&call.type_name) <= Some(&0)
+            }
             // Terraform needs another answer first.
             Some(LoggedCall::Plan) if !call.forces_replacement.is_empty() => false,
             _ => self.open.iter().any(is_open),
         };
         // Without any line, this is not the log that Terraform writes.
         if !will_be_named || self.walks == 0 {
+            if step == Some(LoggedCall::Create) {
+                *self
+                    .unwatched_creates
+                    .entry(call.type_name.clone())
+                    .or_default() += 1;
+            }
             return false;
         }
         let errors = call.diagnostics.iter().filter(|said| said.error);
@@ -218,6 +305,7 @@ impl Addresses {
             errors: errors.collect(),
             state: self.state_after(call),
             named: HashSet::default(),
+            is_replacement: false,
         });
         true
     }
@@ -225,20 +313,32 @@ impl Addresses {
     pub fn watched(&self) -> Watched {
         let named = Vec::from_iter(self.watch.iter().flat_map(|watch| &watch.named));
         match named[..] {
+            _ if self
+                .watch
+                .as_ref()
+                .is_some_and(|watch| watch.is_replacement) =>
+            {
+                Watched::Several
+            }
             [] => Watched::Nothing,
             [address] => Watched::Address(address.clone()),
             _ => Watched::Several,
         }
     }
 
-    /// Ends `watch`, once the call has its address or will get none.
-    pub fn end_watch(&mut self, call: &ResourceChange) {
-        let watch = self.watch.take();
+    /// Ends `watch`, once the call has its address or will get none. The plan of a create is marked as one.
+    pub fn end_watch(&mut self, call: &mut ResourceChange) {
+        let Some(watch) = self.watch.take().filter(|watch| !watch.is_replacement) else {
+            return;
+        };
         if call.address.is_none() {
-            for address in watch.iter().flat_map(|watch| &watch.named) {
+            for address in &watch.named {
                 self.states.remove(address);
             }
-            (self.lost).insert((self.step_of(call), call.type_name.clone()));
+            self.lost
+                .insert((self.step_of(call), call.type_name.clone()));
+        } else if watch.step == Some(LoggedCall::Create) && !call.has_failed() {
+            call.action = Action::Create;
         }
     }
 

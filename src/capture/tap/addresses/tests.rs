@@ -42,7 +42,7 @@ fn answer(addresses: &mut Addresses, mut call: ResourceChange, lines: &[&str]) -
     if let Watched::Address(address) = addresses.watched() {
         call.address = Some(address);
     }
-    addresses.end_watch(&call);
+    addresses.end_watch(&mut call);
     addresses.learn(&call);
     call.address
 }
@@ -129,4 +129,66 @@ fn resources_that_fail_alike_are_named_in_turn_and_silence_is_waited_for_once() 
     assert_eq!(answer(&mut addresses, failure(), &lines).unwrap(), "a_b.d");
     assert_eq!(answer(&mut addresses, failure(), &[]), None);
     assert!(!addresses.watch(&failure()));
+}
+
+#[test]
+fn a_create_is_named_only_beside_an_orphan_and_never_after_a_replacement() {
+    let mut addresses = in_walk("walkPlan");
+    let create = || ResourceChange {
+        prior: Default::default(),
+        ..call(Phase::Plan, "x")
+    };
+    assert!(!addresses.watch(&create()));
+    log(
+        &mut addresses,
+        &["OrphanResourceInstanceTransformer: adding single-instance orphan node for a_b.old"],
+    );
+    // The log has yet to name the first one.
+    assert!(!addresses.watch(&create()));
+    log(
+        &mut addresses,
+        &[
+            "writeChange: recorded Create change for a_b.one",
+            "writeChange: recorded Create change for a_b.two",
+        ],
+    );
+    assert_eq!(
+        answer(
+            &mut addresses,
+            create(),
+            &["writeChange: recorded DeleteThenCreate change for a_b.same"]
+        ),
+        None
+    );
+    assert_eq!(
+        answer(
+            &mut addresses,
+            create(),
+            &["writeChange: recorded Create change for a_b.new"]
+        )
+        .as_deref(),
+        Some("a_b.new")
+    );
+}
+
+#[test]
+fn a_destroy_discards_the_removals_of_the_plan_before_it() {
+    let mut addresses = in_walk("walkPlan");
+    log(
+        &mut addresses,
+        &["writeChange: recorded DeleteThenCreate change for a_b.c"],
+    );
+    assert_eq!(addresses.take_removals(false), []);
+    log(
+        &mut addresses,
+        &[
+            "Starting graph walk: walkPlanDestroy",
+            "writeChange: recorded Delete change for a_b.c",
+            "writeChange: recorded Delete change for data.a_b.c",
+        ],
+    );
+    assert_eq!(
+        addresses.take_removals(true),
+        [("a_b.c".into(), RemovalManner::Requested)]
+    );
 }
