@@ -30,6 +30,12 @@ pub struct Finding {
     pub attribute: Option<String>,
     /// Where the configuration sets it, if that is at hand.
     pub location: Option<Location>,
+    /// The user's own line that gave the value, if that is another: a module's argument, a variable, a default tag.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_at: Option<Location>,
+    /// The configured value's text, or its first item's, by which that line is found.
+    #[serde(skip)]
+    pub value: Option<String>,
     /// The value on its way from the configuration to the state.
     pub trail: Vec<TrailEntry>,
     /// Further facts, a sentence each.
@@ -94,6 +100,8 @@ impl Finding {
             resource: None,
             attribute: None,
             location: None,
+            set_at: None,
+            value: None,
             trail: Vec::new(),
             notes: Vec::new(),
             help: None,
@@ -171,10 +179,19 @@ impl Finding {
     /// The resource, with its place in the configuration if that is known.
     pub fn origin(&self) -> Option<String> {
         let resource = self.labels().next()?;
-        Some(match &self.location {
-            Some(Location { file, line, .. }) => format!("{resource} at {file}:{line}"),
-            None => resource,
-        })
+        let place = |own: &Location| format!("{}:{}", own.file, own.line);
+        Some(
+            match (
+                self.set_at.as_ref().map(place),
+                self.location.as_ref().map(place),
+            ) {
+                (Some(source), Some(used)) => {
+                    format!("{resource}, set at {source} and used at {used}")
+                }
+                (Some(only), None) | (None, Some(only)) => format!("{resource} at {only}"),
+                (None, None) => resource,
+            },
+        )
     }
 }
 

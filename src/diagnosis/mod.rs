@@ -22,6 +22,7 @@ pub mod finding;
 mod links;
 pub mod memory;
 pub mod rules;
+pub mod stalls;
 mod verdict;
 mod vocabulary;
 

@@ -147,3 +147,18 @@ pub const INTERNAL_ERRORS: Words = Words(
      unexpectedendofjson invalidaddresstoset valueconversionerror duplicatesetelement missingresourcestate invalidresultobject \
      alwaysanerrorintheprovider alwaysanissueintheterraformprovider",
 );
+
+/// Last words of the calls that ask who the caller is.
+pub const ASKS_WHO: Words = Words("calleridentity whoami userinfo me myself");
+/// Fields that name the caller in the answer.
+pub const CALLERS: Words = Words("username user_name login email userprincipalname");
+/// A region's name has one of these, as `eu-west-1` and `us-central1` do.
+pub const COMPASS: Words = Words("north south east west central");
+/// What an API says when the account may have no more of something.
+pub const QUOTA: Words = Words("quota limitexceeded maximumnumberof");
+pub const EXPLICIT_DENY: Words = Words("explicitdeny explicitlyden denypolicy denyassignment");
+/// What an API's warning says of a part of a request that had no effect.
+pub const IGNORED: Words =
+    Words("ignor unknownfield duplicatefield unrecogni dropp discard noeffect");
+/// Last words of the maps that hold a resource's tags together with those of the provider block.
+pub const MERGED_MAPS: Words = Words("tags_all all_tags effective_labels terraform_labels");

@@ -1,5 +1,6 @@
 //! What Terraform reads, writes and says: its working folder, plans, states and plugin protocol.
 
+mod assignments;
 pub mod hcl;
 pub mod literals;
 pub mod marks;

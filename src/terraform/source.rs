@@ -10,6 +10,7 @@ use hcl_edit::structure::Block;
 
 use indexmap::IndexSet;
 
+use super::assignments::{Assignment, InputFiles, Level};
 use super::roots;
 use crate::diagnosis::Configuration;
 use crate::diagnosis::finding::Location;
@@ -36,6 +37,8 @@ pub struct Sources {
 /// A resource's block.
 struct Found<'a> {
     module: &'a Module,
+    /// The modules that lead to it, with its own.
+    levels: &'a [Level],
     file: &'a File,
     block: &'a Block,
     /// The file and line of the `module` block that leads into a downloaded module, if it is in one.
@@ -57,29 +60,42 @@ impl Configuration for Sources {
     }
 
     fn locate(&self, unit: Option<&str>, address: &str, attribute: &str) -> Option<Location> {
+        self.with_block(unit, address, |found| {
+            let line = line_at(found.file.text(), position(found.block, attribute)?.start);
+            self.location(found.file, line, found.caller)
+        })
+    }
+
+    fn locate_source(
+        &self,
+        unit: Option<&str>,
+        address: &str,
+        attribute: &str,
+        value: Option<&str>,
+    ) -> Option<Location> {
+        let key = attribute
+            .rsplit('.')
+            .find(|key| key.parse::<usize>().is_err())?;
+        let assignment = Assignment { key, value };
         self.with_block(
             unit,
             address,
             |Found {
+                 levels,
                  file,
                  block,
-                 caller,
                  ..
              }| {
-                let (path, line) = (
-                    self.original(file),
-                    line_at(file.text(), position(block, attribute)?.start),
+                let (inputs, span) = (
+                    InputFiles::of(&levels.first()?.module),
+                    position(block, attribute)?,
                 );
-                let (committed, committed_line) = caller.unwrap_or((path.clone(), line));
-                let in_repository =
-                    roots::repository(&committed).and_then(|top| committed.strip_prefix(top).ok());
-                let relative = pathdiff::diff_paths(&path, std::env::current_dir().ok()?)?;
-                Some(Location {
-                    file: relative.display().to_string(),
-                    line,
-                    in_repository: in_repository
-                        .map(|path| (path.display().to_string(), committed_line)),
-                })
+                let provider = block.labels.first()?.split('_').next()?;
+                let (file, line) = match Some(&span) == block.ident.span().as_ref() {
+                    true => assignment.in_provider_block(levels, &inputs, provider),
+                    false => assignment.in_modules(levels, &inputs, file, block, span),
+                }?;
+                self.location(file, line, None)
             },
         )
     }
@@ -146,6 +162,25 @@ impl Sources {
         self.roots.into_iter().map(|own| own.root).collect()
     }
 
+    /// `caller` stands for it in the repository, if it is in a downloaded module.
+    fn location(
+        &self,
+        file: &File,
+        line: usize,
+        caller: Option<(PathBuf, usize)>,
+    ) -> Option<Location> {
+        let path = self.original(file);
+        let (committed, committed_line) = caller.unwrap_or((path.clone(), line));
+        let in_repository =
+            roots::repository(&committed).and_then(|top| committed.strip_prefix(top).ok());
+        let relative = pathdiff::diff_paths(&path, std::env::current_dir().ok()?)?;
+        Some(Location {
+            file: relative.display().to_string(),
+            line,
+            in_repository: in_repository.map(|path| (path.display().to_string(), committed_line)),
+        })
+    }
+
     /// `None` if the unit is not known and the roots disagree.
     fn with_block<T: PartialEq>(
         &self,
@@ -182,7 +217,13 @@ impl Sources {
         read: impl Fn(Found) -> Option<T>,
     ) -> Option<T> {
         let (mut module, mut key, mut caller) = (root.root_module(), Vec::new(), None);
+        let mut levels = Vec::new();
         loop {
+            levels.push(Level {
+                module: module.clone(),
+                call: key.last().copied().map(str::to_owned).unwrap_or_default(),
+                is_users: caller.is_none(),
+            });
             let (kind, labels) = match names {
                 ["module", name, _, ..] => ("module", std::slice::from_ref(name)),
                 ["data", labels @ ..] => ("data", labels),
@@ -198,6 +239,7 @@ impl Sources {
                 let module = &*module;
                 return read(Found {
                     module,
+                    levels: &levels,
                     file,
                     block,
                     caller,

@@ -57,8 +57,8 @@ fn a_refusal_is_blamed_by_its_message_whatever_its_status() {
         (
             400,
             "The account has reached its quota for this month",
-            Blame::Unknown,
-            "Read the message",
+            Blame::Config,
+            "A quota is used up",
         ),
     ] {
         let finding = only_finding(&failing(

@@ -7,6 +7,7 @@ mod interference;
 mod invariance;
 mod layering;
 mod limits;
+mod operations;
 mod reports;
 
 use std::time::Duration;

@@ -64,6 +64,8 @@ pub struct Digest {
     /// The answer is a page of a list that goes on.
     pub page: Option<Box<Page>>,
     pub problem: Option<Box<Problem>>,
+    /// What the headers of the response warn of.
+    pub warnings: Box<[String]>,
     /// Kept only where there are resources to compare with.
     pub clues: Option<Box<Clues>>,
 }
@@ -78,6 +80,9 @@ pub struct Clues {
 }
 
 impl Digest {
+    /// How the warning starts that stands for a `Deprecation` or `Sunset` header.
+    pub const DEPRECATED: &str = "this operation is deprecated";
+
     pub fn new(decoded: &DecodedExchange, with_clues: bool) -> Self {
         let request = &decoded.exchange.request;
         let operation = decoded.operation();
@@ -135,6 +140,7 @@ impl Digest {
                 .flatten()
                 .map(Box::new),
             problem: Problem::of(decoded, operation.effect).map(Box::new),
+            warnings: response.map(warnings).unwrap_or_default(),
             clues: has_clues.then(|| Box::new(clues(request, operation.name.as_deref(), &sent))),
         }
     }
@@ -161,6 +167,39 @@ impl Digest {
     pub fn instance(&self) -> Option<Fingerprint> {
         self.clues.as_ref()?.instance
     }
+}
+
+/// A `Warning` is a code, an agent and a quoted text (RFC 7234), though some servers send only words.
+fn warnings(response: &Response) -> Box<[String]> {
+    let texts = response
+        .headers
+        .iter()
+        .filter(|(name, _)| name.eq_ignore_ascii_case("warning"));
+    // The codes below 199 and 214 are a cache's remarks on its own work.
+    let texts = texts
+        .map(|(_, text)| text)
+        .filter(|text| !text.starts_with("11") && !text.starts_with("214 "));
+    let texts = texts.map(|text| {
+        let quoted = text
+            .splitn(3, ' ')
+            .nth(2)
+            .filter(|rest| rest.starts_with('"'));
+        let unquoted = quoted.and_then(|rest| {
+            serde_json::Deserializer::from_str(rest)
+                .into_iter::<String>()
+                .next()?
+                .ok()
+        });
+        unquoted.unwrap_or_else(|| text.to_owned())
+    });
+    let ending = match (
+        response.headers.get("deprecation"),
+        response.headers.get("sunset"),
+    ) {
+        (_, Some(date)) => Some(format!("{}, and ends on {date}", Digest::DEPRECATED)),
+        (since, None) => since.map(|_| Digest::DEPRECATED.to_owned()),
+    };
+    texts.take(KEY_LIMIT).chain(ending).collect()
 }
 
 fn changes(exchange: &Exchange) -> Box<[(Side, Change)]> {

@@ -13,6 +13,8 @@ pub struct TimeSpent {
     /// A provider had a call and no request: it slept between polls or retries, or computed.
     pub provider: Duration,
     pub terraform: Duration,
+    /// Before the first call, and in long pauses.
+    pub idle: Duration,
     /// The resource with the longest call.
     pub slowest: (String, Duration),
 }
@@ -33,10 +35,14 @@ pub fn spent(timeline: &Timeline, traffic: &dyn Traffic) -> Option<TimeSpent> {
     let api = covered(&mut spans, Duration::ZERO);
     spans.extend(calls.iter().map(|(_, call)| (call.started, call.ended)));
     let busy = covered(&mut spans, Duration::ZERO);
+    let working = covered(&mut spans, LONGEST_PAUSE);
+    let first = traffic.started().or(spans.first().map(|span| span.0))?;
+    let last = spans.iter().map(|span| span.1).max()?;
     Some(TimeSpent {
         api,
+        idle: last.since(first).saturating_sub(working),
         provider: busy.saturating_sub(api),
-        terraform: covered(&mut spans, LONGEST_PAUSE).saturating_sub(busy),
+        terraform: working.saturating_sub(busy),
         slowest: (slowest.label(), longest.ended.since(longest.started)),
     })
 }

@@ -10,8 +10,8 @@ use crate::diagnosis::conformance::without_indexes;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::rules;
-use crate::diagnosis::rules::corrections;
 use crate::diagnosis::rules::definition::Definition;
+use crate::diagnosis::rules::{api_warning, corrections, wrong_account};
 use crate::diagnosis::verdict::{Proof, first_break};
 use crate::wire::body::pointer;
 use crate::wire::value::{Fingerprint, fingerprint};
@@ -27,7 +27,7 @@ pub enum About {
     /// What a schema says, of a value if that is known.
     Breach(Option<Subject>),
     Value(Subject),
-    /// An exchange that failed. It is a symptom if it is a part of how the call failed.
+    /// An exchange that failed or warns. It is a symptom if it is a part of how the call failed.
     Incident {
         is_symptom: bool,
     },
@@ -54,6 +54,29 @@ pub struct Subject {
 }
 
 pub fn candidates(evidence: &Evidence) -> Vec<Candidate> {
+    let found = match evidence
+        .call
+        .and_then(|call| evidence.run.workplaces().displacement(call))
+    {
+        // In another account, nothing that a refresh finds is about the resource.
+        Some(displacement) => Vec::from_iter(
+            wrong_account::describe(evidence, displacement).map(|finding| (finding, About::Call)),
+        ),
+        None => of_all_rules(evidence),
+    };
+    let found = found.into_iter().filter_map(|(finding, about)| {
+        let finding = interference::on_substituted_answers(finding, about, evidence)?;
+        let finding = placed(
+            interference::under_experiment(finding, about, evidence),
+            about,
+            evidence,
+        );
+        Some(Candidate { finding, about })
+    });
+    found.collect()
+}
+
+fn of_all_rules(evidence: &Evidence) -> Vec<(Finding, About)> {
     let mut found = Vec::new();
     // Those that the refusal names come first, to stand for the rest.
     let is_named = |breach: &&Finding| {
@@ -74,16 +97,16 @@ pub fn candidates(evidence: &Evidence) -> Vec<Candidate> {
     if evidence.call.is_some_and(|call| call.is_finished) {
         found.extend(best(|rule| rule.of_call?(evidence)).map(|finding| (finding, About::Call)));
     }
-    let found = found.into_iter().filter_map(|(finding, about)| {
-        let finding = interference::on_substituted_answers(finding, about, evidence)?;
-        let finding = placed(
-            interference::under_experiment(finding, about, evidence),
-            about,
-            evidence,
-        );
-        Some(Candidate { finding, about })
-    });
-    found.collect()
+    let warnings = api_warning::detect(
+        evidence,
+        &Vec::from_iter(found.iter().map(|(finding, _)| finding)),
+    );
+    found.extend(
+        warnings
+            .into_iter()
+            .map(|finding| (finding, About::Incident { is_symptom: false })),
+    );
+    found
 }
 
 impl Subject {

@@ -5,11 +5,16 @@ mod detect;
 mod interference;
 mod reconcile;
 mod remarks;
+mod removals;
 mod table;
+mod totals;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+pub use reconcile::Acceptance;
+pub use removals::RemovalReason;
 pub use table::{AttributeRow, ResourceReport};
+pub use totals::{CallCount, Totals};
 
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::conformance::{Conformance, Coverage};
@@ -33,6 +38,8 @@ pub struct Checker {
     pub configuration: Option<Box<dyn Configuration>>,
     /// Fills in each resource's `reasons`.
     pub with_reasons: bool,
+    /// Fills in the report's `totals`.
+    pub with_totals: bool,
 }
 
 impl Checker {
@@ -45,6 +52,7 @@ impl Checker {
             has_clues: false,
             configuration: None,
             with_reasons: false,
+            with_totals: false,
         }
     }
 
@@ -83,6 +91,7 @@ impl Checker {
             remarks.add(evidence);
             calls.extend((!candidates.is_empty()).then_some(candidates));
         });
+        let acceptable = reconcile::acceptable(&calls, self.conformance.policy());
         let findings = reconcile::reconcile(calls, self.conformance.policy(), configuration);
         let mut coverage = self.conformance.coverage();
         coverage.remarks.extend(remarks.finish(&run, &findings));
@@ -91,6 +100,12 @@ impl Checker {
             exchanges: traffic.summaries().len(),
             has_unseen_provider: !run.unseen.is_empty(),
             has_units,
+            removals: removals::reasons(&run),
+            totals: self
+                .with_totals
+                .then(|| Totals::of(&run))
+                .unwrap_or_default(),
+            acceptable,
             coverage,
             findings,
             resources,
@@ -160,6 +175,10 @@ pub struct Report {
     pub coverage: Coverage,
     /// Worst first.
     pub findings: Vec<Finding>,
+    pub removals: Vec<RemovalReason>,
+    pub totals: Totals,
+    /// What would have to be ignored for no error or warning to remain.
+    pub acceptable: BTreeSet<Acceptance>,
     pub resources: Vec<ResourceReport>,
     /// The index in `resources` of each exchange's resource, where that is known.
     pub owners: BTreeMap<ExchangeId, usize>,

@@ -2,16 +2,19 @@
 //! order: so a refusal comes back into view when the finding that explains it is ignored.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::detect::{About, Candidate};
 use crate::diagnosis::conformance::Policy;
+use crate::diagnosis::conformance::without_indexes;
 use crate::diagnosis::evidence::run::Configuration;
 use crate::diagnosis::finding::{Blame, Finding, Place, Severity, Verdict};
 use crate::diagnosis::rules;
 use crate::model::exchange::Side;
+use crate::wire::value::{Fingerprint, fingerprint};
 
 /// A finding lists the first and the last exchanges that show it, up to so many.
 const LISTED_EXCHANGES: usize = 50;
@@ -30,7 +33,19 @@ pub fn reconcile(
         fold_values(candidates);
         fold_failure(candidates);
     }
-    let mut findings = group(fold_timeline(calls.into_iter().flatten()), configuration);
+    let findings = group(fold_timeline(calls.into_iter().flatten()), |finding| {
+        finding.cause
+    });
+    // The same words about the same attribute are one finding, whichever blocks have it.
+    let findings = group(findings, |finding| match &finding.attribute {
+        Some(attribute) => Some(fingerprint((attribute, &finding.message))),
+        None => finding.cause,
+    });
+    let mut findings = Vec::from_iter(
+        findings
+            .into_iter()
+            .map(|finding| completed(finding, configuration)),
+    );
     findings.sort_by_key(|finding| {
         (
             Reverse(finding.severity),
@@ -39,6 +54,28 @@ pub fn reconcile(
         )
     });
     findings
+}
+
+/// The `rule`, `resource` and `field` of an `[[ignore]]` table.
+pub type Acceptance = (&'static str, Option<String>, Option<String>);
+
+/// It lists the symptoms too, since they come into view when their cause is ignored.
+pub fn acceptable(calls: &[Vec<Candidate>], policy: &Policy) -> BTreeSet<Acceptance> {
+    let findings = calls.iter().flatten().map(|candidate| &candidate.finding);
+    let loud = findings.filter(|own| own.severity > Severity::Note && !policy.silences(own));
+    loud.map(|own| {
+        let field = own
+            .attribute
+            .as_deref()
+            .map(without_indexes)
+            .or(own.pointer.clone());
+        (
+            own.rule.name(),
+            own.resource.clone(),
+            field.filter(|field| !field.is_empty()),
+        )
+    })
+    .collect()
 }
 
 /// A breach of the schema explains what became of its value, if it is about the name or nothing else does.
@@ -185,7 +222,7 @@ fn fold_timeline(candidates: impl Iterator<Item = Candidate>) -> Vec<Finding> {
 }
 
 /// One finding for each cause. The first that says the most stands for the rest.
-fn group(findings: Vec<Finding>, configuration: Option<&dyn Configuration>) -> Vec<Finding> {
+fn group(findings: Vec<Finding>, cause: fn(&Finding) -> Option<Fingerprint>) -> Vec<Finding> {
     let mut causes = IndexMap::<_, Vec<Finding>>::new();
     for finding in findings {
         causes
@@ -193,7 +230,7 @@ fn group(findings: Vec<Finding>, configuration: Option<&dyn Configuration>) -> V
                 finding.verdict,
                 finding.unit.clone(),
                 finding.provoked,
-                finding.cause,
+                cause(&finding),
             ))
             .or_default()
             .push(finding);
@@ -214,19 +251,27 @@ fn group(findings: Vec<Finding>, configuration: Option<&dyn Configuration>) -> V
         finding.resources = resources.into_iter().collect();
         finding.exchanges = exchanges.into_iter().collect();
         finding.exchanges.sort_unstable();
-        shorten_exchanges(&mut finding);
-        if let Some((text, address)) = configuration.zip(finding.resource.as_ref()) {
-            let attribute = finding.attribute.as_deref().unwrap_or_default();
-            finding.location = text.locate(finding.unit.as_deref(), address, attribute);
-        }
-        let next_step = rules::definition(finding.rule).next_step;
-        let help = finding.help.get_or_insert_with(|| next_step.to_owned());
-        if !finding.edits.is_empty() {
-            *help += " To prove it, or work around it: `tfwire export --format experiment`.";
-        }
         Some(finding)
     });
     merged.collect()
+}
+
+/// With its places in the configuration, and its next step.
+fn completed(mut finding: Finding, configuration: Option<&dyn Configuration>) -> Finding {
+    shorten_exchanges(&mut finding);
+    if let Some((text, address)) = configuration.zip(finding.resource.as_ref()) {
+        let (unit, attribute) = (finding.unit.as_deref(), finding.attribute.as_deref());
+        finding.location = text.locate(unit, address, attribute.unwrap_or_default());
+        finding.set_at = attribute.and_then(|attribute| {
+            text.locate_source(unit, address, attribute, finding.value.as_deref())
+        });
+    }
+    let next_step = rules::definition(finding.rule).next_step;
+    let help = finding.help.get_or_insert_with(|| next_step.to_owned());
+    if !finding.edits.is_empty() {
+        *help += " To prove it, or work around it: `tfwire export --format experiment`.";
+    }
+    finding
 }
 
 fn shorten_exchanges(finding: &mut Finding) {

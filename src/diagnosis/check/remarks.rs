@@ -7,12 +7,17 @@ use foldhash::HashSet;
 use indexmap::IndexSet;
 
 use super::interference;
+use super::totals::Totals;
+use crate::diagnosis::calls::problem::ProblemKind;
+use crate::diagnosis::calls::problem::ProblemSource;
 use crate::diagnosis::calls::time;
 use crate::diagnosis::calls::timeline::{ResourceCall, Role};
 use crate::diagnosis::evidence::run::Run;
+use crate::diagnosis::evidence::workplaces::Workplace;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Finding, Severity};
+use crate::diagnosis::vocabulary::{CREDENTIALS, EXPLICIT_DENY};
 use crate::model::event::Notice;
 use crate::wire::value::unmatched;
 
@@ -24,6 +29,8 @@ pub struct Remarks {
     /// The existing resources that a plan changes and no apply followed, each with whether an edit may be why.
     changing: BTreeMap<String, bool>,
     too_long: BTreeSet<String>,
+    /// The actions that the credentials were not allowed, and that mattered.
+    denied: BTreeSet<String>,
     /// What came of an experiment's edits.
     verdicts: IndexSet<String>,
 }
@@ -42,6 +49,27 @@ impl Remarks {
             );
         }
         self.verdicts.extend(interference::verdicts(evidence));
+        for incident in evidence.incidents.iter().filter(|own| own.matters()) {
+            let problem = incident.problem;
+            if problem.kind == ProblemKind::Denied
+                && !problem.is_page
+                && !problem.says(CREDENTIALS)
+                && problem.source != ProblemSource::Status(401)
+            {
+                let action = problem
+                    .permission
+                    .clone()
+                    .unwrap_or_else(|| evidence.run.label(incident.digest.id));
+                self.denied.insert(
+                    action
+                        + if problem.says(EXPLICIT_DENY) {
+                            " (an explicit deny)"
+                        } else {
+                            ""
+                        },
+                );
+            }
+        }
         for value in evidence.values() {
             let wanted = value.attribute().and_then(|attribute| attribute.wanted);
             let steps = [
@@ -78,6 +106,15 @@ impl Remarks {
         remarks.extend(some_of(&self.too_long).map(|names| {
             format!("the lists in {names} are too long and too unlike to be compared item by item")
         }));
+        remarks.extend(IndexSet::<_>::from_iter(
+            run.workplaces().all().filter_map(workplace),
+        ));
+        if self.denied.len() > 1 {
+            remarks.push(format!(
+                "denied: {}.",
+                Vec::from_iter(self.denied.iter().cloned()).join(", ")
+            ));
+        }
         remarks.extend(time_spent(run));
         remarks.extend(self.plan(findings));
         remarks
@@ -146,19 +183,77 @@ fn some_of(all: &BTreeSet<String>) -> Option<String> {
 
 fn time_spent(run: &Run) -> Option<String> {
     let spent = time::spent(&run.timeline, run.traffic)?;
-    let total = spent.api + spent.provider + spent.terraform;
-    let [all, api, provider, terraform, slowest] = [
-        total,
-        spent.api,
-        spent.provider,
-        spent.terraform,
-        spent.slowest.1,
+    let parts = [
+        (spent.api, "waiting for the API"),
+        (spent.provider, "in the provider between requests"),
+        (spent.terraform, "in Terraform"),
+        (spent.idle, "starting up or waiting for you"),
+    ];
+    if spent.api + spent.provider + spent.terraform < SLOW_RUN {
+        return None;
+    }
+    // The total is that of the rounded parts, so that they add up.
+    let tenths = parts.map(|(time, what)| ((time.as_secs_f64() * 10.0).round(), what));
+    let listed = tenths
+        .iter()
+        .filter(|(time, _)| *time > 0.0)
+        .map(|(time, what)| format!("{:.1} s {what}", time / 10.0));
+    let (total, (slowest, took)) = (
+        tenths.iter().map(|(time, _)| time).sum::<f64>() / 10.0,
+        spent.slowest,
+    );
+    let (listed, took, waste) = (
+        Vec::from_iter(listed).join(", "),
+        took.as_secs_f64(),
+        waste(run),
+    );
+    Some(format!(
+        "{total:.1} s: {listed}. Slowest: {slowest} ({took:.1} s).{waste}"
+    ))
+}
+
+/// Repeats matter from a fifth of the calls on, and any rate limit does.
+fn waste(run: &Run) -> String {
+    let (totals, calls) = (Totals::of(run), run.digests.len());
+    let repeats = totals
+        .sum(|own| own.repeats)
+        .filter(|(count, _)| *count >= 10 && 5 * count >= calls);
+    let throttled = totals
+        .sum(|own| own.throttled)
+        .filter(|(count, _)| *count > 0);
+    let sentences = [
+        (repeats, "repeat an earlier read"),
+        (throttled, "met a rate limit"),
     ]
-    .map(|time| time.as_secs_f64());
-    (total >= SLOW_RUN).then(|| {
-        format!(
-            "{all:.1} s: {api:.1} s waiting for the API, {provider:.1} s in the provider between requests, {terraform:.1} s in Terraform. Slowest: {} ({slowest:.1} s).",
-            spent.slowest.0
-        )
-    })
+    .into_iter();
+    let sentences = sentences.filter_map(|(found, what)| {
+        found.map(|(count, most)| format!(" {count} of {calls} calls {what}, above all {most}."))
+    });
+    let said = String::from_iter(sentences);
+    if said.is_empty() {
+        said
+    } else {
+        said + " See `tfwire show --totals`."
+    }
+}
+
+/// Such as `aws works in account 123456789012, region eu-west-1, as role/deploy.`
+fn workplace(workplace: &Workplace) -> Option<String> {
+    let realms = workplace
+        .realms
+        .iter()
+        .map(|(realm, (place, _))| format!("{} {place}", realm.name()));
+    let realms = Vec::from_iter(realms).join(", ");
+    let parts = (!realms.is_empty())
+        .then(|| format!("in {realms}"))
+        .into_iter();
+    let parts = Vec::from_iter(
+        parts.chain(
+            workplace
+                .caller
+                .as_ref()
+                .map(|caller| format!("as {caller}")),
+        ),
+    );
+    (!parts.is_empty()).then(|| format!("{} works {}.", workplace.provider, parts.join(", ")))
 }

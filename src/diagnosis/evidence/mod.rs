@@ -5,6 +5,7 @@ pub mod references;
 pub mod run;
 mod subject;
 mod value;
+pub mod workplaces;
 
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::problem::{Problem, ProblemKind, ProblemSource};

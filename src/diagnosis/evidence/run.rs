@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
+use serde_json::Value;
 
 use super::{Evidence, loading};
 use crate::diagnosis::calls::digest::Digest;
@@ -16,6 +17,7 @@ use crate::diagnosis::calls::timeline::{ResourceCall, Role, Timeline};
 use crate::diagnosis::calls::triage::{self, Successes};
 use crate::diagnosis::calls::{ownership, paging, unseen};
 use crate::diagnosis::evidence::references::Directory;
+use crate::diagnosis::evidence::workplaces::Workplaces;
 use crate::diagnosis::finding::{Finding, Location};
 use crate::diagnosis::links;
 use crate::diagnosis::links::attribute::Steps;
@@ -27,7 +29,9 @@ use crate::model::resource::{Mode, Phase, Provider, ResourceChange};
 use crate::model::traffic::Traffic;
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::value::Fingerprint;
+use crate::wire::value::document;
 use crate::wire::value::tree::scalars;
+use crate::wire::value::{self, text_fingerprint};
 
 /// What only the text of the configuration can tell.
 pub trait Configuration: Send {
@@ -36,6 +40,15 @@ pub trait Configuration: Send {
 
     /// Where the attribute is written, or else its resource.
     fn locate(&self, unit: Option<&str>, address: &str, attribute: &str) -> Option<Location>;
+
+    /// The user's own line that gives the attribute this value, if that is not where the attribute is written.
+    fn locate_source(
+        &self,
+        unit: Option<&str>,
+        address: &str,
+        attribute: &str,
+        value: Option<&str>,
+    ) -> Option<Location>;
 
     /// The function, such as `timestamp`, by which the attribute gets a new value in each run.
     fn changing_function(&self, change: &ResourceChange, attribute: &str) -> Option<&'static str>;
@@ -79,9 +92,11 @@ pub struct Run<'a> {
     pub(super) first_substitution: HashMap<usize, usize>,
     breaches_in: HashMap<ExchangeId, Vec<usize>>,
     configurers: OnceCell<HashMap<Fingerprint, Vec<usize>>>,
+    holders: OnceCell<HashMap<Fingerprint, Vec<usize>>>,
     pub(super) successes: Successes,
     pub(super) collections: Collections<'a>,
     directory: OnceCell<Directory>,
+    workplaces: OnceCell<Workplaces>,
 }
 
 /// The label of each exchange's resource, where that is known, without any further diagnosis.
@@ -167,9 +182,11 @@ impl<'a> Run<'a> {
             recorded_instances: digests.iter().filter_map(Digest::instance).collect(),
             breaches_in,
             configurers: OnceCell::new(),
+            holders: OnceCell::new(),
             successes: Successes::new(digests),
             collections: Collections::new(digests),
             directory: OnceCell::new(),
+            workplaces: OnceCell::new(),
         }
     }
 
@@ -200,6 +217,12 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Shows `judge` a call in flight with the values that it has sent and read so far.
+    pub fn examine_in_flight(&'a self, call: &ResourceCall, judge: &mut dyn FnMut(&Evidence)) {
+        let traffic = loading::of_call(self, call, &[]);
+        self.present(Some(call), &self.owned[call.index], &[], &traffic, judge);
+    }
+
     /// With no configuration to go by, each write is judged by the reads up to the next one.
     fn examine_object(&'a self, digests: &[&'a Digest], judge: &mut dyn FnMut(&Evidence)) {
         let incidents = triage::incidents(digests, None, &self.successes);
@@ -225,7 +248,8 @@ impl<'a> Run<'a> {
         let failure = triage::decisive(incidents, call);
         let was_refused = failure.is_some_and(|failure| !failure.digest.is_read());
         let finished = call.filter(|call| call.is_finished);
-        let steps = finished.map(|call| Steps::new(call, &self.timeline, was_refused));
+        let followed = call.filter(|call| call.is_finished || !traffic.writes.is_empty());
+        let steps = followed.map(|call| Steps::new(call, &self.timeline, was_refused));
         let kind = call.map_or(&[][..], |call| &self.profiles[call.index].kind);
         let traces = {
             let history = self.history.borrow();
@@ -297,12 +321,43 @@ impl<'a> Run<'a> {
                 })
         };
         let mut keys = self.profiles[call.index].keys.iter();
-        keys.any(|key| self.profiles[other.index].values.contains_key(key))
-            || call.change.id().is_some_and(is_within)
+        other.change.mode == Mode::Managed
+            && (keys.any(|key| self.profiles[other.index].values.contains_key(key))
+                || call.change.id().is_some_and(is_within))
+    }
+
+    pub fn workplaces(&self) -> &Workplaces {
+        self.workplaces.get_or_init(|| Workplaces::of(self))
     }
 
     pub fn directory(&self) -> &Directory {
         self.directory.get_or_init(|| Directory::new(self.digests))
+    }
+
+    /// The reviews whose state has the value, from which another resource may have taken it.
+    pub fn holders(&self, value: &Value) -> impl Iterator<Item = &ResourceCall<'a>> + use<'_, 'a> {
+        let holders = self.holders.get_or_init(|| {
+            let mut holders = HashMap::<_, Vec<_>>::default();
+            for call in self
+                .timeline
+                .calls
+                .iter()
+                .filter(|call| call.role == Role::Review)
+            {
+                for scalar in scalars(Some(&call.change.prior.value)) {
+                    holders
+                        .entry(scalar.fingerprint())
+                        .or_default()
+                        .push(call.index);
+                }
+            }
+            holders
+        });
+        let indexes = holders.get(&text_fingerprint(&value::text(value)));
+        indexes
+            .into_iter()
+            .flatten()
+            .map(|&index| &self.timeline.calls[index])
     }
 
     /// The calls whose configuration has the value, by its fingerprint alone or with its name.
@@ -313,11 +368,14 @@ impl<'a> Run<'a> {
                 .timeline
                 .calls
                 .iter()
-                .filter(|call| call.change.mode == Mode::Managed)
+                .filter(|call| matches!(call.change.mode, Mode::Managed | Mode::Provider))
             {
                 for scalar in scalars(Some(&call.change.configured.value)) {
-                    for key in [scalar.fingerprint(), scalar.named_fingerprint()] {
-                        configurers.entry(key).or_default().push(call.index);
+                    let embedded = scalar.value.as_str().and_then(document::json);
+                    for own in scalars(embedded.as_ref()).iter().chain([&scalar]) {
+                        for key in [own.fingerprint(), own.named_fingerprint()] {
+                            configurers.entry(key).or_default().push(call.index);
+                        }
                     }
                 }
             }

@@ -10,6 +10,8 @@ use crate::diagnosis::links::attribute::Attribute;
 use crate::diagnosis::links::history::Past;
 use crate::diagnosis::links::symptom::{Symptom, difference};
 use crate::diagnosis::links::{Link, Trace};
+use crate::diagnosis::vocabulary::MERGED_MAPS;
+use crate::model::resource::Mode;
 use crate::model::resource::PastOutcome;
 use crate::wire::body::pointer;
 use crate::wire::value::tree::Scalar;
@@ -186,6 +188,38 @@ impl<'a> ValueEvidence<'a> {
             });
             field.origin == Origin::Embedded || is_map_key
         })
+    }
+
+    /// The resource's block does not set it, and the provider's does: a default tag, or a setting with this name and value.
+    pub fn is_inherited(&self) -> bool {
+        let (Some(call), Some(attribute)) =
+            (self.of.call, self.attribute().filter(|own| !own.configured))
+        else {
+            return false;
+        };
+        let field = attribute.field;
+        // A provider plans the union of the two maps in an attribute of its own.
+        let is_default_tag = attribute.changes()
+            && self.is_named_by_user()
+            && field
+                .parents()
+                .next()
+                .is_some_and(|map| name::ends_with(&map.text, MERGED_MAPS));
+        let is_in_block = |wanted: &Field| {
+            let setting = Scalar {
+                key: &field.name().text,
+                value: &wanted.value,
+                depth: 1,
+            }
+            .named_fingerprint();
+            self.of.run.configurers(setting).any(|block| {
+                block.change.mode == Mode::Provider && block.instance() == call.instance()
+            })
+        };
+        is_default_tag
+            || attribute
+                .wanted
+                .is_some_and(|wanted| !wanted.is_zero() && is_in_block(wanted))
     }
 
     /// The other resource whose configuration has what the API held before the write.

@@ -36,23 +36,19 @@ pub fn unfinished<'a>(evidence: &Evidence<'a>) -> Option<Wait<'a>> {
     {
         return None;
     }
-    let since_write = evidence
-        .digests
-        .rsplit(|digest| !digest.is_read() && digest.succeeded())
-        .next()?;
-    let mut repeats = HashMap::<_, Vec<&Digest>>::default();
-    for &read in since_write
-        .iter()
-        .filter(|read| read.is_read() && read.succeeded() && read.page.is_none())
-    {
-        repeats
-            .entry((read.route, read.subject))
-            .or_default()
-            .push(read);
-    }
-    let polls = repeats
-        .into_values()
-        .max_by_key(|polls| (polls.len(), polls.last().map(|last| last.id)))?;
+    // After a wait that took most of the call, a provider may still write down that it failed.
+    let lasted = call.change.call().map(|own| own.ended.since(own.started));
+    let is_long = |polls: &Vec<&Digest>| {
+        polls
+            .first()
+            .zip(polls.last())
+            .zip(lasted)
+            .is_some_and(|((first, last), all)| last.started.since(first.started) > all / 2)
+    };
+    let polls = between_writes(evidence)
+        .filter_map(most_repeated)
+        .find(is_long)
+        .or_else(|| latest_polls(evidence))?;
     let (first, last) = (*polls.first()?, *polls.last()?);
     let answer = evidence
         .traffic
@@ -69,4 +65,32 @@ pub fn unfinished<'a>(evidence: &Evidence<'a>) -> Option<Wait<'a>> {
         answer,
         was_interrupted,
     })
+}
+
+/// The read that was repeated most often since the last write.
+pub fn latest_polls<'a>(evidence: &Evidence<'a>) -> Option<Vec<&'a Digest>> {
+    most_repeated(between_writes(evidence).next()?)
+}
+
+/// The latest first.
+fn between_writes<'a>(evidence: &Evidence<'a>) -> impl Iterator<Item = &'a [&'a Digest]> {
+    evidence
+        .digests
+        .rsplit(|digest| !digest.is_read() && digest.succeeded())
+}
+
+fn most_repeated<'a>(digests: &[&'a Digest]) -> Option<Vec<&'a Digest>> {
+    let mut repeats = HashMap::<_, Vec<&Digest>>::default();
+    for &read in digests
+        .iter()
+        .filter(|read| read.is_read() && read.succeeded() && read.page.is_none())
+    {
+        repeats
+            .entry((read.route, read.subject))
+            .or_default()
+            .push(read);
+    }
+    repeats
+        .into_values()
+        .max_by_key(|polls| (polls.len(), polls.last().map(|last| last.id)))
 }

@@ -311,10 +311,12 @@ fn name_fit(a: &Field, b: &Field, kind: &[Fingerprint]) -> Option<Basis> {
         return Some(Basis::Name);
     }
     let (of_a, of_b) = (&a.name().core, &b.name().core);
+    // `backups.enabled` may come back as `BackupStatus`.
+    let is_status = |word: &Fingerprint| a.is_flag() && *word == fingerprint("status");
     let is_covered = of_a.iter().all(|word| has_word(b, word))
-        && of_b
-            .iter()
-            .all(|word| has_word(a, word) || kind.contains(word));
+        && of_b.iter().all(|word| {
+            has_word(a, word) || kind.contains(word) || (of_b.len() > 1 && is_status(word))
+        });
     // `backup_enabled` is not `backup`, unless that is a switch too.
     let is_switch = |field: &Field| {
         field.is_blank() || field.items().iter().all(|own| value::truth(own).is_some())

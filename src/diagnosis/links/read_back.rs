@@ -50,6 +50,11 @@ pub fn of<'a>(
             && !answer.is_identified
             && (digest.effect == Effect::Create || !is_read_again());
         if may_be_another || !(is_read_where_written || mostly_agree(fields, &links)) {
+            for (own, field) in found.iter_mut().zip(fields).filter(|_| !is_earlier) {
+                own.omitted_by = own
+                    .omitted_by
+                    .or(has_empty_parent(answer, field).then_some(answer));
+            }
             continue;
         }
         let mut linked = HashMap::<_, usize>::default();
@@ -74,6 +79,28 @@ pub fn of<'a>(
         }
     }
     found
+}
+
+/// A read of the object has the map or the block that the field was sent in, with nothing in it.
+fn has_empty_parent(answer: &Message, field: &Field) -> bool {
+    let Some(parent) = field.parents().next().filter(|own| !own.core.is_empty()) else {
+        return false;
+    };
+    let mut alike = answer
+        .fields
+        .iter()
+        .filter(|other| {
+            other
+                .path
+                .ancestry()
+                .any(|path| path.name.core.starts_with(&parent.core))
+        })
+        .peekable();
+    answer.is_identified
+        && answer.whole
+        && answer.digest.is_read()
+        && alike.peek().is_some()
+        && alike.all(Field::is_blank)
 }
 
 /// Those that may describe the written object, oldest first.

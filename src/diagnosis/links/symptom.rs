@@ -1,6 +1,6 @@
 //! The attributes whose state is not what Terraform wants.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::attribute::Attribute;
 use crate::diagnosis::calls::timeline::{ResourceCall, Role};
@@ -47,6 +47,7 @@ pub fn mark<'a>(
         };
     }
     confirm_copies(attributes);
+    drop_refiled(attributes);
     drop_side_effects(call, attributes);
 
     // A block that is added, removed or changed moves the others.
@@ -65,18 +66,51 @@ pub fn mark<'a>(
 }
 
 /// Some providers plan a copy of a configured value in a computed attribute. Nothing suppresses a
-/// difference there, since no configuration is compared with it.
+/// difference there, so it confirms that of the original, which then stands for both.
 fn confirm_copies(attributes: &mut [Attribute]) {
-    let configured = attributes
+    let originals = attributes
         .iter()
-        .filter(|own| own.configured)
-        .filter_map(|own| own.wanted);
-    let configured = HashSet::from_iter(configured.map(Field::named_value));
-    for copy in attributes.iter_mut().filter(|own| !own.configured) {
-        if let Some((symptom, wanted)) = copy.symptom.as_mut().zip(copy.wanted) {
-            symptom.is_confirmed |=
-                wanted.is_distinctive() && configured.contains(&wanted.named_value());
+        .enumerate()
+        .filter(|(_, own)| own.configured);
+    let originals = originals.filter_map(|(index, own)| {
+        Some((
+            own.wanted.filter(|own| own.is_distinctive())?.named_value(),
+            index,
+        ))
+    });
+    let originals = HashMap::from_iter(originals);
+    for copy in 0..attributes.len() {
+        let wanted = attributes[copy]
+            .wanted
+            .filter(|_| !attributes[copy].configured && attributes[copy].symptom.is_some());
+        let Some(&original) = wanted.and_then(|own| originals.get(&own.named_value())) else {
+            continue;
+        };
+        let confirmed = if attributes[original].symptom.is_some() {
+            attributes[copy].symptom = None;
+            original
+        } else {
+            copy
+        };
+        if let Some(symptom) = &mut attributes[confirmed].symptom {
+            symptom.is_confirmed = true;
         }
+    }
+}
+
+/// When a default tag is edited, the refresh files its old value under the resource's own tags. The
+/// object has not changed, and the plan's one change is that of the attribute which held it before.
+fn drop_refiled(attributes: &mut [Attribute]) {
+    let changing = attributes.iter().filter(|own| own.symptom.is_some());
+    let held = HashSet::from_iter(changing.filter_map(|own| own.prior).map(Field::named_value));
+    for own in attributes
+        .iter_mut()
+        .filter(|own| own.prior.is_none() && own.wanted.is_none())
+    {
+        let is_refiled = own
+            .stored
+            .is_some_and(|stored| stored.row.is_none() && held.contains(&stored.named_value()));
+        own.symptom.take_if(|_| is_refiled);
     }
 }
 

@@ -7,6 +7,8 @@ use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::failures::contract::{self, ContractViolation};
 use crate::diagnosis::finding::{Blame, Correction, Finding, Severity};
 use crate::diagnosis::vocabulary::MESSAGE_KEYS;
+use crate::diagnosis::vocabulary::{CREDENTIALS, EXPLICIT_DENY};
+use crate::wire::value::Fingerprint;
 use crate::wire::value::{fingerprint, name};
 
 pub const RULE: Definition = Definition {
@@ -14,8 +16,8 @@ pub const RULE: Definition = Definition {
     summary: "a call failed and it mattered, also inside a 200 or at the end of polling",
     detail: "\
 The vendor's code and message are pulled out of the answer, and the finding points at the attribute that \
-they speak of. The configuration is to blame for a value that was sent as configured, for a name that is \
-taken, and for credentials or permissions; the scope or action is named if the API names it. The \
+they speak of. The configuration is to blame for a value that was sent as the resource or the provider block has it, for a name that is \
+taken, and for credentials, permissions and quotas; the scope or action is named if the API names it. The \
 provider is to blame for a field that it added, or offers though the server lacks it, for a refusal that \
 it swallowed, and where it breaks Terraform's contract: a refresh or a delete fails because the object is \
 gone, an update needs a replacement, or an import's id is never used. The API is to blame for a job that \
@@ -43,12 +45,16 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
         _ if problem.kind == ProblemKind::Server => format!("{call} failed: {problem}"),
         _ => format!("{call} was refused: {problem}"),
     };
+    let is_about_account = refusals::is_about_caller(problem) || refusals::is_about_quota(problem);
     let subject = match contract::violation(evidence) {
-        _ if refusals::is_about_caller(problem) => None,
+        _ if is_about_account => None,
         Some(ContractViolation::ImpossibleUpdate(value)) => value,
         Some(ContractViolation::Unescaped(value)) => Some(value),
         Some(_) => None,
-        None => evidence.subject_of(incident),
+        // A server that fails may well speak of something that nobody asked for.
+        None => evidence
+            .subject_of(incident)
+            .filter(|own| problem.kind != ProblemKind::Server || own.trace.is_configured()),
     };
     let (blame, help) = refusals::blame(evidence, incident, subject);
     let mut finding = Finding {
@@ -67,10 +73,28 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     {
         finding.marks.clear();
     }
-    if problem.source == ProblemSource::Status(401) {
-        finding.cause = Some(fingerprint(incident.digest.host));
+    if is_about_account {
+        finding.cause = Some(cause_of_denial(evidence, incident));
     }
     Some(finding.with_note(orphan_note(evidence)))
+}
+
+/// Bad credentials and a blocked host are one cause for all calls, and a permission or a quota for all that need it.
+fn cause_of_denial(evidence: &Evidence, incident: &Incident) -> Fingerprint {
+    let (digest, problem) = (incident.digest, incident.problem);
+    match &problem.permission {
+        Some(permission) => fingerprint((permission, problem.says(EXPLICIT_DENY))),
+        None if problem.says(CREDENTIALS) => fingerprint(evidence.call.map(|call| call.instance())),
+        None if problem.source == ProblemSource::Status(401) || problem.is_page => {
+            fingerprint(digest.host)
+        }
+        None => fingerprint((
+            evidence
+                .call
+                .map_or(Err(digest.route), |call| Ok(&call.change.type_name)),
+            &problem.code,
+        )),
+    }
 }
 
 /// A server error that a retry got past.
@@ -106,7 +130,10 @@ fn with_subject(refusal: Finding, subject: &ValueEvidence, incident: &Incident) 
     finding.exchanges.extend(refusal.exchanges);
     finding.marks.extend(refusal.marks);
     Finding {
-        cause: Some(fingerprint((refusal.cause, subject.name()))),
+        cause: Some(match subject.is_inherited() {
+            true => fingerprint((subject.name(), subject.show_wanted())),
+            false => fingerprint((refusal.cause, subject.name())),
+        }),
         terraform_error: None,
         help: refusal.help,
         correction: is_added.then_some(Correction::Remove),
@@ -159,6 +186,17 @@ fn with_reference(mut finding: Finding, subject: &ValueEvidence, incident: &Inci
     }) else {
         return finding;
     };
+    let host = |id| run.traffic.summary(id).map(|own| own.url.host());
+    if let Some((there, here)) = host(reference.exchange).zip(host(incident.digest.id))
+        && incident.problem.kind == ProblemKind::NotFound
+        && there != here
+        && there.split('.').next() == here.split('.').next()
+    {
+        finding.exchanges.push(reference.exchange);
+        return finding
+.with_note(format!("{} found it at {there}, and this call went to {here}.", reference.exchange))
+.with_help("Give this resource the provider configuration or the region of the one that it refers to.");
+    }
     let mut note = format!(
         "`{name}` refers to what {} ({}) described",
         reference.exchange, reference.label

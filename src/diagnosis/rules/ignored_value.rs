@@ -1,6 +1,7 @@
 use super::definition::Definition;
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::finding::{Finding, Step};
+use crate::wire::value::fingerprint;
 
 pub const RULE: Definition = Definition {
     name: "ignored-value",
@@ -19,7 +20,14 @@ returned #2  GET /logging   (not in the response)",
     ..Definition::BLANK
 };
 
-pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
+pub fn describe(mut finding: Finding, value: &ValueEvidence) -> Finding {
+    if let Some((call, sent)) = value.of.call.zip(value.trace.sent)
+        && value.trace.omitted_by.is_some()
+        && value.is_named_by_user()
+    {
+        // The keys of one map are lost together.
+        finding.cause = Some(fingerprint((call.block(), sent.field.home())));
+    }
     let accepted = if value.is_review() {
         value.show_wanted()
     } else {

@@ -24,7 +24,14 @@ stored       max_page_size = 0",
     ..Definition::BLANK
 };
 
-pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
+pub fn describe(mut finding: Finding, value: &ValueEvidence) -> Finding {
+    if value
+        .attribute()
+        .is_some_and(|own| own.unknown && !own.configured)
+    {
+        // A read that stops early leaves all the later computed values empty.
+        finding.cause = value.of.call.map(|call| call.block());
+    }
     let (name, returned, stored) = (value.name(), value.show_returned(), value.show_stored());
     let is_import = value.of.call.is_some_and(|call| call.is_import());
     let is_hidden = value.is_review() && value.symptom().is_none() && !is_import;

@@ -29,6 +29,7 @@ registry! {
     misspelled_field,
     read_only_field,
     malformed_body,
+    wrong_account,
     provider_crash,
     unsettable_attribute,
     rejected_unknown,
@@ -53,6 +54,7 @@ registry! {
     never_sent,
     unexplained_failure,
     perpetual_diff,
+    api_warning,
     planned_change,
 }
 

@@ -3,6 +3,7 @@ use super::trail;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
 use crate::diagnosis::links::attribute::dotted;
+use crate::wire::value::fingerprint;
 
 pub const RULE: Definition = Definition {
     name: "planned-change",
@@ -32,7 +33,10 @@ pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
         ..finding.with_note(trail::differing_key(value))
     };
     match value.attribute() {
-        Some(own) if !own.configured => finding
+_ if value.is_inherited() => Finding { cause: Some(fingerprint((&name, &wanted))), ..finding }
+.saying(format!("`{name}` will change from {stored} to {wanted}"))
+.with_help("It follows from the provider block."),
+Some(own) if !own.configured => finding
             .saying(format!("`{name}` is not in the configuration, so it will change from {stored} to {wanted}"))
             .with_help("If you did not remove it, the API fills it in: set it to that value, or list it in `ignore_changes`."),
         Some(own) if own.unknown => finding

@@ -139,11 +139,11 @@ fn right_id<'a>(evidence: &Evidence, create: &'a Digest, read: &Digest) -> Optio
 
 /// The provider looks its new object up in a list, gets an empty one, and ends without a state.
 fn detect_in_list(evidence: &Evidence) -> Option<Finding> {
-    let call = evidence
-        .call
-        .filter(|call| call.change.new.is_absent() && evidence.failure.is_none())?;
+    let call = evidence.call.filter(|call| {
+        (call.change.new.is_absent() || call.error().is_some()) && evidence.failure.is_none()
+    })?;
     let create = evidence.created()?;
-    let severity = if call.left_no_state() {
+    let severity = if call.left_no_state() || call.error().is_some() {
         Severity::Error
     } else {
         Severity::Warning

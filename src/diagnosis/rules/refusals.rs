@@ -10,6 +10,7 @@ use crate::diagnosis::finding::Blame::{self, Api, Config, Provider, Unknown};
 use crate::diagnosis::vocabulary::{
     ASKS_FOR_TYPE, CREDENTIALS, EXISTS, EXPIRED, NEEDED, UNKNOWN_FIELD, WRONG_TYPE,
 };
+use crate::diagnosis::vocabulary::{EXPLICIT_DENY, QUOTA};
 use crate::model::resource::Mode;
 use crate::wire::value::name::Words;
 
@@ -20,6 +21,13 @@ pub fn is_about_caller(problem: &Problem) -> bool {
     problem.kind == ProblemKind::Denied || problem.permission.is_some() || problem.says(CREDENTIALS)
 }
 
+/// A limit on one value, such as a policy's size, is no quota of the account.
+pub fn is_about_quota(problem: &Problem) -> bool {
+    problem.says(QUOTA)
+        && !problem.says(Words("size length characters quotaproject"))
+        && problem.permission.is_none()
+}
+
 /// `subject` is the value that the refusal is about.
 pub fn blame(evidence: &Evidence, incident: &Incident, subject: Option<ValueEvidence>) -> Blamed {
     let problem = incident.problem;
@@ -27,6 +35,11 @@ pub fn blame(evidence: &Evidence, incident: &Incident, subject: Option<ValueEvid
         (
             Provider,
             Some("The provider told Terraform that all went well. Report that.".into()),
+        )
+    } else if is_about_quota(problem) {
+        (
+            Config,
+            Some("A quota is used up: free some of it, or ask the API's owner for more.".into()),
         )
     } else if is_about_caller(problem) {
         of_caller(problem)
@@ -41,7 +54,7 @@ fn of_caller(problem: &Problem) -> Blamed {
     let (blame, help) = match &problem.permission {
         _ if problem.is_page && problem.source != ProblemSource::Status(401) => (Unknown, "The answer is a web page, so a gateway or a firewall may have refused the call before the API saw it.".into()),
         _ if problem.says(EXPIRED) => (Config, "The credentials have expired: renew them.".into()),
-        _ if problem.says(Words("explicitdeny explicitlyden denypolicy denyassignment")) => (Config, "A policy denies this explicitly, so no added permission will help.".into()),
+        _ if problem.says(EXPLICIT_DENY) => (Config, "A policy denies this explicitly, so no added permission will help.".into()),
         Some(permission) => (Config, format!("The credentials lack `{permission}`.")),
         None if problem.source == ProblemSource::Status(403) && !problem.says(CREDENTIALS) => (Config, "The credentials may not do this: check their permissions.".into()),
         None => (Config, "Check the provider's credentials.".into()),
@@ -120,6 +133,10 @@ fn of_value(value: &ValueEvidence, problem: &Problem) -> Blamed {
         (true, None) => (
             Unknown,
             format!("The API speaks of `{name}`, which is not in the request under that name."),
+        ),
+        (false, _) if value.is_inherited() => (
+            Config,
+            format!("The API objects to `{name}`, which comes from the provider block."),
         ),
         (false, Some(sent))
             if sent.field.is_zero() && problem.says(NEEDED) && trace.attribute.is_some() =>

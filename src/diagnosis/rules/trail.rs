@@ -60,6 +60,10 @@ impl Definition {
                 .map(|attribute| attribute.path()),
             exchanges: trail.iter().filter_map(|entry| entry.exchange).collect(),
             forces_replacement: forces_replacement(value),
+            value: value
+                .attribute()
+                .and_then(|own| own.written.or(own.wanted)?.items().first())
+                .map(|own| crate::wire::value::text(own).into()),
             terraform_error: value.is_inconsistent().then(inconsistency),
             notes: outlook(value).into_iter().map(str::to_owned).collect(),
             pointer,
@@ -320,6 +324,9 @@ fn configured(value: &ValueEvidence) -> Option<TrailEntry> {
         }
         (true, Some(wanted), _) => format!("= {}", value.show(wanted)),
         (true, None, _) => "= (known after apply)".to_owned(),
+        (false, Some(wanted), _) if value.is_inherited() => {
+            format!("= {}   (from the provider block)", value.show(wanted))
+        }
         (false, _, Some(prior)) => format!("is not set; it was {}", value.show(prior)),
         (false, Some(wanted), _) if !wanted.is_blank() => {
             format!("is not set; the plan has {}", value.show(wanted))

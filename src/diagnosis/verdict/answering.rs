@@ -87,7 +87,14 @@ fn proof_of_omission(value: &ValueEvidence, sent: &Field) -> Option<Proof> {
         return None;
     }
     if value.is_lost() {
-        return Some(Proof::Symptom);
+        // Terraform need not see a difference in an attribute that the provider computes.
+        let is_shown =
+            value.trace.is_configured() || value.symptom().is_some_and(|own| own.is_confirmed);
+        return Some(if is_shown {
+            Proof::Symptom
+        } else {
+            Proof::Suspicion
+        });
     }
     if value.has_state() || !sent.is_flag() {
         return None;

@@ -3,6 +3,8 @@
 use super::{Break, Fault, Proof};
 use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::evidence::ValueEvidence;
+use crate::diagnosis::links::attribute::Attribute;
+use crate::model::exchange::Timestamp;
 use crate::model::resource::PastOutcome;
 use crate::wire::value::tree::Scalar;
 use crate::wire::value::{self, Comparison};
@@ -17,6 +19,9 @@ pub fn check_cause<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
         && (attribute.unknown || function == "plantimestamp")
     {
         return Fault::Regenerated(function).by(Proof::Symptom);
+    }
+    if is_new_time(value, &attribute) {
+        return Fault::Regenerated("timestamp").by(Proof::Symptom);
     }
     let past = value.past().filter(|_| attribute.is_lost());
     let outcome = past.map(|past| past.outcome);
@@ -41,6 +46,22 @@ pub fn check_cause<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
         _ => return None,
     };
     fault.by(Proof::Symptom)
+}
+
+/// The plan cannot know a value that was a time as `timestamp()` writes it, and no other resource has that time.
+fn is_new_time(value: &ValueEvidence, attribute: &Attribute) -> bool {
+    let (Some(call), Some(stored)) = (value.of.call, attribute.stored) else {
+        return false;
+    };
+    let is_time =
+        |text: &str| text.len() == "2000-01-01T00:00:00Z".len() && Timestamp::parse(text).is_some();
+    let is_own = |other: &ResourceCall| {
+        other.resource == call.resource || other.change.configured.has_unknown(&stored.pointer)
+    };
+    attribute.unknown
+        && attribute.configured
+        && stored.value.as_str().is_some_and(is_time)
+        && value.of.run.holders(&stored.value).all(is_own)
 }
 
 /// Nothing that is remembered may speak against it.

@@ -219,7 +219,10 @@ fn uncleared<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
             .traces
             .iter()
             .filter_map(|other| other.attribute?.wanted);
-        others.any(|other| other.name().key() == prior.name().key() && still_has(other))
+        others.any(|other| {
+            other.name().key() == prior.name().key()
+                && (still_has(other) || other.column() != prior.column())
+        })
     };
     let has_written = !traffic.writes.is_empty();
     Fault::Uncleared.by(match (on_api, in_state) {

@@ -14,8 +14,12 @@ pub fn check<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     let sent = unasked_zero(value.trace).filter(|sent| !is_asked_for_otherwise(value, *sent))?;
     let is_left_open = value.attribute().is_some_and(|own| own.wanted.is_none());
     let (harm, proof) = if !sent.message.digest.succeeded() {
-        let is_to_blame =
-            value.is_objected_to(sent.field) || (is_left_open && is_only_suspect(value));
+        let is_objection = value
+            .of
+            .objection()
+            .is_some_and(|problem| problem.kind != ProblemKind::Server);
+        let is_to_blame = (is_objection && value.is_objected_to(sent.field))
+            || (is_left_open && is_only_suspect(value));
         is_to_blame.then_some((Harm::Refused, Proof::Failure))?
     } else if let Some(before) = overwritten(value, sent) {
         (Harm::Overwrote(before), Proof::Contradiction)
@@ -163,5 +167,5 @@ fn like_flags_default_on(value: &ValueEvidence, sent: &Field) -> bool {
             .iter()
             .any(|word| sent.name().core.contains(word))
     };
-    on.len() > off.len() || on.iter().any(shares_word)
+    on.len() > off.len().max(1) || on.iter().any(shares_word)
 }

@@ -3,6 +3,8 @@
 mod paths;
 mod shape;
 
+pub use paths::looks_generated;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};

@@ -221,6 +221,7 @@ fn refusal(response: &Response, tree: Option<&Value>) -> Problem {
         let title = text
             .split_once("<title>")
             .and_then(|(_, rest)| rest.split('<').next());
+        let title = title.map(|own| own.trim_start_matches(&response.status.to_string()));
         return Problem::new(
             source,
             header.map(str::to_owned),

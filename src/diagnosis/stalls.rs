@@ -1,0 +1,215 @@
+//! What the calls in flight are waiting for, while the run goes on.
+
+use std::time::Duration;
+
+use crate::diagnosis::calls::digest::Digest;
+use crate::diagnosis::calls::problem::{ProblemKind, ProblemSource};
+use crate::diagnosis::evidence::run::{Run, SchemaResults};
+use crate::diagnosis::evidence::{Evidence, ValueEvidence};
+use crate::diagnosis::failures::polling;
+use crate::model::exchange::Timestamp;
+use crate::model::resource::ResourceChange;
+use crate::model::traffic::Traffic;
+use crate::wire::decoded::DecodedExchange;
+use crate::wire::value::{Fingerprint, fingerprint};
+
+/// A call that has written nothing for so long has stalled.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+/// A request that has had no answer for so long is what its call waits for.
+const SLOW_ANSWER: Duration = Duration::from_secs(10);
+
+pub struct Stall {
+    pub label: String,
+    pub reason: String,
+    /// Stands for the reason without its counts and times.
+    pub cause: Fingerprint,
+}
+
+/// Keeps the digests of the exchanges that have ended, from one look at a growing recording to the next.
+#[derive(Default)]
+pub struct StallFinder {
+    digests: Vec<Digest>,
+}
+
+impl StallFinder {
+    pub fn find(&mut self, traffic: &dyn Traffic, now: Timestamp) -> Vec<Stall> {
+        let in_flight = traffic.calls_in_flight();
+        let Some(start) = in_flight
+            .iter()
+            .map(started)
+            .min()
+            .filter(|start| now.since(*start) >= PATIENCE)
+        else {
+            return Vec::new();
+        };
+        self.read_since(start, traffic);
+        let overlapping = traffic
+            .resources()
+            .iter()
+            .filter(|change| change.call().is_some_and(|call| call.ended >= start));
+        let changes = Vec::from_iter(overlapping.chain(in_flight).cloned());
+        let mut stalls = Vec::new();
+        {
+            let run = Run::new(
+                &self.digests,
+                &changes,
+                in_flight.len(),
+                traffic,
+                None,
+                SchemaResults::default(),
+            );
+            for call in run.timeline.calls.iter().filter(|call| !call.is_finished) {
+                let last_write = run.owned[call.index]
+                    .iter()
+                    .rfind(|digest| !digest.is_read() && digest.succeeded());
+                if now.since(last_write.map_or(started(call.change), |write| write.started))
+                    >= PATIENCE
+                {
+                    run.examine_in_flight(call, &mut |evidence| {
+                        let reason = reason(evidence, now);
+                        stalls.extend(reason.map(|(cause, reason)| Stall {
+                            label: call.label(),
+                            reason,
+                            cause,
+                        }));
+                    });
+                }
+            }
+        }
+        self.digests.retain(|digest| {
+            traffic
+                .summary(digest.id)
+                .is_some_and(|own| own.ended.is_some())
+        });
+        stalls
+    }
+
+    fn read_since(&mut self, start: Timestamp, traffic: &dyn Traffic) {
+        self.digests.retain(|digest| digest.started >= start);
+        let known = self.digests.len();
+        for summary in traffic
+            .summaries()
+            .iter()
+            .filter(|own| own.started >= start)
+        {
+            if self.digests[..known]
+                .binary_search_by_key(&summary.id, |digest| digest.id)
+                .is_err()
+                && let Some(exchange) = traffic.exchange(summary.id)
+            {
+                self.digests
+                    .push(Digest::new(&DecodedExchange::new(exchange), true));
+            }
+        }
+        self.digests.sort_unstable_by_key(|digest| digest.id);
+    }
+}
+
+fn started(change: &ResourceChange) -> Timestamp {
+    change.call().map(|call| call.started).unwrap_or_default()
+}
+
+type Reason = (Fingerprint, String);
+
+/// `None` for a call with no request, such as that of a resource which only sleeps.
+fn reason(evidence: &Evidence, now: Timestamp) -> Option<Reason> {
+    let last = evidence.digests.last()?;
+    let summary = evidence.run.traffic.summary(last.id)?;
+    let (label, quiet) = (summary.label(), now.since(last.started));
+    if summary.status.is_none() && !summary.failed && quiet >= SLOW_ANSWER {
+        let (host, seconds) = (summary.url.authority(), quiet.as_secs());
+        return Some((
+            fingerprint(host),
+            format!("{host} has not answered {label} for {seconds} s"),
+        ));
+    }
+    refusals(evidence).or_else(|| polls(evidence)).or_else(|| {
+        let reason = format!(
+            "the provider has made no request for {} s, since {label}",
+            quiet.as_secs()
+        );
+        (quiet >= PATIENCE).then(|| (fingerprint(&label), reason))
+    })
+}
+
+/// A write that has not gone through yet, or else a read whose last attempt failed.
+fn refusals(evidence: &Evidence) -> Option<Reason> {
+    let mut ended = evidence
+        .digests
+        .iter()
+        .filter(|digest| digest.answered || digest.problem.is_some());
+    let last_write = ended.clone().rfind(|digest| !digest.is_read());
+    let refused = last_write
+        .filter(|write| !write.succeeded())
+        .or(ended.next_back())?;
+    let problem = refused
+        .problem
+        .as_deref()
+        .filter(|own| own.source != ProblemSource::Outcome)?;
+    let attempts = evidence
+        .digests
+        .iter()
+        .filter(|other| other.route == refused.route && other.problem.is_some())
+        .count();
+    let summary = evidence.run.traffic.summary(refused.id)?;
+    let label = summary.label();
+    let reason = match problem.source {
+        _ if attempts < 2 => return None,
+        ProblemSource::Connection(_) => format!(
+            "{} was tried {attempts} times with no answer: {problem}",
+            summary.url.authority()
+        ),
+        _ if problem.kind == ProblemKind::NotFound && refused.is_read() => {
+            format!("{label} was asked {attempts} times, and does not find it yet")
+        }
+        _ => format!(
+            "{label} was refused {attempts} times, and the provider keeps trying: {problem}"
+        ),
+    };
+    Some((
+        fingerprint((refused.route, problem.source, &problem.code)),
+        reason,
+    ))
+}
+
+fn polls(evidence: &Evidence) -> Option<Reason> {
+    let polls = polling::latest_polls(evidence).filter(|polls| polls.len() > 1)?;
+    let last = polls.last()?;
+    let answer = evidence
+        .traffic
+        .reads
+        .iter()
+        .find(|read| read.digest.id == last.id);
+    let status = answer
+        .and_then(|answer| answer.status())
+        .map(|(field, status)| format!("; `{}` is \"{status}\"", field.name().text));
+    let missing = evidence
+        .values()
+        .find_map(missing_value)
+        .filter(|_| answer.is_some_and(|answer| !answer.is_in_transition()));
+    let detail = missing.or(status).unwrap_or_default();
+    let reason = format!(
+        "the provider has polled {} {} times{detail}",
+        evidence.run.label(last.id),
+        polls.len()
+    );
+    Some((fingerprint((last.route, detail)), reason))
+}
+
+fn missing_value(value: ValueEvidence) -> Option<String> {
+    let sent = value.sent().filter(|sent| {
+        value.trace.is_configured() && !sent.field.is_zero() && !sent.field.is_hidden()
+    })?;
+    let (name, wanted) = (value.name(), value.show_sent());
+    match value.returned() {
+        Some(returned) => sent
+            .field
+            .compare(returned.field)
+            .is_different()
+            .then(|| format!("; `{name}` is {}, not {wanted}", value.show_returned())),
+        None => value
+            .trace
+            .omitted_by
+            .map(|_| format!("; `{name} = {wanted}` does not come back")),
+    }
+}
