@@ -19,6 +19,7 @@ Examples:
   tfwire check apply.jsonl plan.jsonl
   tfwire check apply.har --schema openapi.yaml --plan plan.json --state state.json
   tfwire check --format sarif > tfwire.sarif
+  tfwire check --format ignore >> tfwire.toml
 
 The exit status is 1 if a finding is at or above --fail-on.")]
 pub struct Args {
@@ -44,6 +45,8 @@ enum Format {
     Markdown,
     Sarif,
     Junit,
+    /// The [[ignore]] tables for tfwire.toml that accept these findings
+    Ignore,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -79,8 +82,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             report::sarif::write(&mut out, &report, recording.name(), &omissions, notes)?
         }
         Format::Junit => report::junit::write(&mut out, &report, &recording, threshold, notes)?,
+        Format::Ignore => report::ignore::write(&mut out, &report)?,
         Format::Json => report::json::write(&mut out, &report, &omissions)?,
     }
     out.flush()?;
-    Ok(u8::from(verdict::fails(&report, threshold)).into())
+    let fails = verdict::fails(&report, threshold) && !matches!(args.format, Format::Ignore);
+    Ok(u8::from(fails).into())
 }

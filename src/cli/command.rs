@@ -18,6 +18,7 @@ use crate::capture::process::supervisor::{Takeover, worker};
 use crate::capture::proxy::Proxy;
 #[cfg(unix)]
 use crate::capture::tap::{self, Tap};
+use crate::model::event::Gap;
 use crate::model::event::{Event, EventSink, Notice};
 use crate::model::sensitive::Sensitive;
 
@@ -49,7 +50,7 @@ pub fn run_in_tui(show: impl FnOnce() -> anyhow::Result<u8>) -> anyhow::Result<u
 pub struct Outlet {
     sink: RwLock<Option<Arc<dyn EventSink>>>,
     /// To the thread that prints alerts, since the proxy must not wait for a terminal.
-    alerts: OnceLock<mpsc::Sender<String>>,
+    alerts: OnceLock<mpsc::Sender<Notice>>,
 }
 
 impl Outlet {
@@ -60,15 +61,16 @@ impl Outlet {
         })
     }
 
-    /// From now on, each alert is printed once.
-    pub fn print_alerts(&self) {
-        let (sender, alerts) = mpsc::channel::<String>();
+    /// From now on, each alert is printed once. If `quiet`, not those that only tell of what goes unrecorded.
+    pub fn print_alerts(&self, quiet: bool) {
+        let (sender, alerts) = mpsc::channel::<Notice>();
         self.alerts.get_or_init(|| sender);
         std::thread::spawn(move || {
             let mut said = HashSet::new();
             for alert in alerts {
-                if said.insert(alert.clone()) {
-                    super::say(alert);
+                let is_harmless = matches!(alert.gap, Some(Gap::Traffic | Gap::Values));
+                if !(quiet && is_harmless) && said.insert(alert.message.clone()) {
+                    super::say(alert.message);
                 }
             }
         });
@@ -84,7 +86,7 @@ impl EventSink for Outlet {
 
     fn alert(&self, notice: Notice) {
         if let Some(alerts) = self.alerts.get() {
-            let _ = alerts.send(notice.message.clone());
+            let _ = alerts.send(notice.clone());
         }
         self.emit(Event::Notice(notice));
     }

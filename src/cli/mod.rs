@@ -31,6 +31,7 @@ mod surroundings;
 mod untapped;
 mod verdict;
 mod view;
+mod waiting;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

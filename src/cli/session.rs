@@ -63,6 +63,9 @@ pub struct SessionArgs {
     #[arg(long, help_heading = "Recording")]
     pub all_traffic: bool,
 
+    /// Print nothing while the command runs, but for notices of harm
+    #[arg(long)]
+    pub quiet: bool,
     /// Change the traffic: apply the edits and faults in this TOML file
     #[arg(long, value_name = "FILE")]
     pub experiment: Option<PathBuf>,
@@ -240,7 +243,7 @@ impl Session {
         // The TUI reads the recording, which a full disk may have prevented.
         let tui = tui && self.recorder.loss().is_none();
         if !tui {
-            self.services.outlet.print_alerts();
+            self.services.outlet.print_alerts(self.args.quiet);
         }
         let program = command.first().cloned().unwrap_or_default();
         let is_wrapped = !self.args.no_tap
@@ -267,6 +270,8 @@ impl Session {
             Some(command::run_in_tui(|| Ok(self.show(mode)?.unwrap_or(0))))
         } else {
             self.raise_alarm_on_loss();
+            let _watch = (!self.args.quiet)
+                .then(|| super::waiting::StallWatch::start(self.recorder.clone()));
             command::run(command, environment)
         };
         self.services.settle(&access.password, status.is_none());

@@ -17,6 +17,7 @@ use crate::model::traffic::Traffic;
 use crate::show::document::{self, CheckedRun};
 use crate::show::overview::Overview;
 use crate::show::report::listing;
+use crate::show::report::totals;
 
 /// The width of a resource's table when the output is not a terminal.
 const PIPE_WIDTH: usize = 160;
@@ -29,6 +30,7 @@ Examples:
   tfwire show 7
   tfwire show apply.har --filter 'status:4xx -method:GET'
   tfwire show --sort duration --filter 'time:>1s'
+  tfwire show --totals
   tfwire show --resource vault_mount.kv")]
 pub struct Args {
     /// A recording, HAR file, cassette or TF_LOG log [default: the newest in .tfwire/]
@@ -44,6 +46,9 @@ pub struct Args {
     /// With --resource: say why each exchange went to it, and each field to an attribute
     #[arg(long, requires = "resource")]
     why: bool,
+    /// Count calls, repeats, refusals and time by operation and by resource type
+    #[arg(long, conflicts_with_all = ["id", "resource", "filter", "raw"])]
+    totals: bool,
     /// The order of the list
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     sort: Order,
@@ -79,9 +84,9 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let mut analysis = Analysis::load(&args.analysis)?;
     let recording = analysis.open(args.file.as_deref())?;
     let knows_resources = !analysis.planned.is_empty() || !recording.resources().is_empty();
-    let report = if knows_resources || args.id.is_some() || filter.needs_report() {
+    let report = if knows_resources || args.totals || args.id.is_some() || filter.needs_report() {
         let mut checker = analysis.into_checker();
-        checker.with_reasons = args.why;
+        (checker.with_reasons, checker.with_totals) = (args.why, args.totals);
         final_report(&mut checker, &recording)
     } else {
         Report::default()
@@ -92,7 +97,12 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             .map(|resource| resource.label.as_str())
     };
     let mut out = output::stdout();
-    if let Some(id) = args.id {
+    if args.totals {
+        match args.format {
+            ReportFormat::Json => writeln!(out, "{:#}", totals::json(&report.totals))?,
+            ReportFormat::Text => totals::write(&mut out, &report.totals)?,
+        }
+    } else if let Some(id) = args.id {
         let missing = || {
             format!(
                 "{} has no exchange {id}. `tfwire show` lists them",

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::anyhow;
 
@@ -15,6 +15,9 @@ use super::say;
 use super::session::{Clients, Session, SessionArgs};
 use crate::capture::tls;
 use crate::cli::demo::player::{Script, perform};
+use crate::cli::waiting::SaidStalls;
+use crate::diagnosis::stalls::{PATIENCE, StallFinder};
+use crate::model::exchange::Timestamp;
 use crate::show::document::text::printable;
 use crate::show::tui;
 use scenario::Scenario;
@@ -100,6 +103,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let ended = session.finish(0);
     let (recording, report) = ended.checked?;
+    // What `run` would have said if the calls in flight had gone on like that.
+    let later = Timestamp::from(SystemTime::now()).plus(PATIENCE);
+    for line in SaidStalls::default().news(StallFinder::default().find(&recording, later), later) {
+        writeln!(out, "tfwire: {}\n", printable(&line))?;
+    }
     crate::show::report::text::write(&mut anstream::stdout(), &report, &recording, false)?;
     let surprises = scenario.surprises(&report.findings);
     surprises.iter().for_each(say);

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::capture::proxy::{self, Access, Hook, HookAction, HookDecision, Reply};
 use crate::cli::demo::scenario::{Scenario, ScenarioCall};
-use crate::model::event::{Event, EventSink};
+use crate::model::event::EventSink;
 use crate::model::exchange::Request;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -71,9 +71,7 @@ pub fn perform(
         send(call, proxy, config.clone())
             .with_context(|| format!("cannot play `{}`", call.request))?;
     }
-    scenario
-        .changes()
-        .for_each(|change| sink.emit(Event::Resource(change.into())));
+    scenario.events().for_each(|event| sink.emit(event));
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! A scripted run with the findings that it must give. `scenarios/README.md` describes the files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::diagnosis::finding::{Blame, Finding, Severity};
 use crate::files::user_file;
+use crate::model::event::Event;
 use crate::model::resource::{
     Action, AttributeSchema, Diagnostic, Phase, ProviderCall, ResourceChange, Source, Values,
 };
@@ -70,6 +71,10 @@ struct Resource {
     state: Value,
     schema: Vec<AttributeSchema>,
     errors: Vec<Diagnostic>,
+    /// JSON Pointers.
+    forces_replacement: BTreeSet<String>,
+    /// The provider is still at work on it when the scenario ends.
+    unfinished: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -131,6 +136,14 @@ impl Scenario {
         )
     }
 
+    pub fn events(&self) -> impl Iterator<Item = Event> {
+        self.resources.iter().map(|own| match own.unfinished {
+            true => Event::Call(own.change().into()),
+            false => Event::Resource(own.change().into()),
+        })
+    }
+
+    #[cfg(test)]
     pub fn changes(&self) -> impl Iterator<Item = ResourceChange> {
         self.resources.iter().map(Resource::change)
     }
@@ -204,6 +217,7 @@ impl Resource {
             prior: values(&self.prior).into(),
             new: values(&self.state).into(),
             schema: self.schema.clone().into(),
+            forces_replacement: self.forces_replacement.clone(),
             diagnostics: self
                 .errors
                 .iter()

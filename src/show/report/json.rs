@@ -24,7 +24,8 @@ pub fn write(out: &mut impl Write, report: &Report, omissions: &[&str]) -> io::R
         "unchecked": unchecked,
         "remarks": report.coverage.remarks,
         "omissions": omissions,
-        "findings": report.findings,
+        "removals": report.removals,
+    "findings": report.findings,
     });
     writeln!(out, "{document:#}")
 }

@@ -52,8 +52,9 @@ pub fn write(
 
 fn result(finding: &Finding, recording: &str) -> Value {
     let (file, line) = finding
-        .location
+        .set_at
         .as_ref()
+        .or(finding.location.as_ref())
         .map_or((recording, 1), |location| match &location.in_repository {
             Some((file, line)) => (file, *line),
             None => (&location.file, location.line),

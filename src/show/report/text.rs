@@ -8,9 +8,15 @@ use super::listing;
 use crate::diagnosis::check::Report;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::model::exchange::{Exchange, ExchangeId};
+use crate::model::resource::Phase;
 use crate::model::traffic::Traffic;
-use crate::show::document::text::{count, printable};
+use crate::show::document::text::{count, keep_start, printable};
 use crate::show::document::{self, Tone};
+
+/// Further findings get one line each.
+const SHOWN_WHOLE: usize = 12;
+/// Of the resources that go for one reason.
+const NAMED: usize = 4;
 
 /// The findings, the run's notices and the summary. Notes are only counted unless `notes`.
 pub fn write(
@@ -19,12 +25,20 @@ pub fn write(
     traffic: &dyn Traffic,
     notes: bool,
 ) -> io::Result<()> {
-    for listed in report
+    let mut listed = report
         .findings
         .iter()
-        .filter(|f| notes || f.severity > Severity::Note)
-    {
-        finding(out, listed, &|id| traffic.exchange(id))?;
+        .filter(|f| notes || f.severity > Severity::Note);
+    for whole in listed.by_ref().take(SHOWN_WHOLE) {
+        finding(out, whole, &|id| traffic.exchange(id))?;
+    }
+    let rest = Vec::from_iter(listed);
+    rest.iter().try_for_each(|brief| one_line(out, brief))?;
+    if !rest.is_empty() {
+        writeln!(
+            out,
+            "For the evidence on those: tfwire show --resource ADDRESS, or tfwire view.\n"
+        )?;
     }
     summary(out, report, traffic, notes)
 }
@@ -38,6 +52,81 @@ pub fn finding(
     writeln!(out)
 }
 
+fn one_line(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
+    let (style, severity, rule) = (
+        severity_style(finding.severity),
+        finding.severity,
+        finding.rule,
+    );
+    let others = match finding.resources.len() {
+        0 | 1 => String::new(),
+        all => format!(" and {} more", all - 1),
+    };
+    let origin = finding.origin().map(|origin| format!("{origin}{others}: "));
+    let said = origin.unwrap_or_default() + &keep_start(&finding.message, 160);
+    writeln!(
+        out,
+        "{style}{severity}[{rule}]{style:#}: {} (blame: {})",
+        printable(&said),
+        finding.blame
+    )
+}
+
+fn removals(out: &mut impl Write, report: &Report, traffic: &dyn Traffic) -> io::Result<()> {
+    let all: usize = report.removals.iter().map(|own| own.resources.len()).sum();
+    if all == 0 {
+        return Ok(());
+    }
+    let is_applied = traffic
+        .resources()
+        .iter()
+        .any(|own| own.phase == Phase::Apply && own.source.is_tap());
+    let tense = if is_applied { "had to" } else { "will" };
+    writeln!(
+        out,
+        "tfwire: {} {tense} be destroyed or replaced:",
+        count(all, "resource")
+    )?;
+    for removal in &report.removals {
+        writeln!(
+            out,
+            "  {}  {}",
+            printable(&abridged(&removal.resources)),
+            printable(&removal.reason)
+        )?;
+    }
+    for [from, to] in report
+        .removals
+        .iter()
+        .filter_map(|own| own.moved.as_ref())
+        .filter(|_| !is_applied)
+    {
+        writeln!(
+            out,
+            "  moved {{\n    from = {}\n    to   = {}\n  }}",
+            printable(from),
+            printable(to)
+        )?;
+    }
+    Ok(())
+}
+
+/// Such as `aws_subnet.a[1], [2]`.
+fn abridged(labels: &[String]) -> String {
+    let named = labels.iter().take(NAMED).enumerate().map(|(index, label)| {
+        let before = labels[..index]
+            .last()
+            .and_then(|before| before.rsplit_once('['));
+        let key = before.and_then(|(block, _)| label.strip_prefix(block));
+        key.filter(|key| key.starts_with('[')).unwrap_or(label)
+    });
+    let named = Vec::from_iter(named).join(", ");
+    match labels.len().saturating_sub(NAMED) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
 /// The run's notices, what was checked, and the count of findings.
 pub fn summary(
     out: &mut impl Write,
@@ -49,6 +138,7 @@ pub fn summary(
     for remark in notices.chain(&report.coverage.remarks) {
         writeln!(out, "tfwire: {}", printable(remark))?;
     }
+    removals(out, report, traffic)?;
     for (reason, exchanges) in &report.coverage.unchecked {
         writeln!(
             out,
