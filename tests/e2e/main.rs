@@ -21,6 +21,7 @@ mod places;
 mod plans;
 mod planted;
 mod project;
+mod questions;
 mod replay;
 mod repro;
 mod secrets;
