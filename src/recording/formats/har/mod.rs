@@ -1,5 +1,6 @@
 //! HTTP Archive 1.2.
 
+mod lenient;
 mod read;
 #[cfg(test)]
 mod tests;

@@ -3,6 +3,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
+use super::lenient;
 use super::text::Text;
 use super::{Extension, LATIN_1, MessageExtension};
 use crate::model::event::Event;
@@ -60,10 +61,13 @@ struct Creator {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Entry {
+    #[serde(default, deserialize_with = "lenient::or_none")]
     started_date_time: Option<String>,
+    #[serde(default, deserialize_with = "lenient::parsed")]
     time: Option<f64>,
     request: HarRequest,
     response: Option<HarResponse>,
+    #[serde(default, deserialize_with = "lenient::or_none")]
     timings: Option<Timings>,
     #[serde(rename = "_tfwire")]
     extension: Option<Extension>,
@@ -74,19 +78,24 @@ struct Entry {
 struct HarRequest {
     method: String,
     url: String,
+    #[serde(default, deserialize_with = "lenient::or_none")]
     http_version: Option<String>,
     headers: Option<Vec<Field>>,
     post_data: Option<Content>,
+    #[serde(default, deserialize_with = "lenient::parsed")]
     body_size: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct HarResponse {
+    #[serde(default, deserialize_with = "lenient::parsed")]
     status: Option<i64>,
+    #[serde(default, deserialize_with = "lenient::or_none")]
     status_text: Option<String>,
     headers: Option<Vec<Field>>,
     content: Option<Content>,
+    #[serde(default, deserialize_with = "lenient::parsed")]
     body_size: Option<f64>,
     #[serde(rename = "_error")]
     error: Option<String>,
@@ -95,8 +104,11 @@ struct HarResponse {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Content {
+    #[serde(default, deserialize_with = "lenient::parsed")]
     size: Option<f64>,
+    #[serde(default, deserialize_with = "lenient::or_none")]
     mime_type: Option<String>,
+    #[serde(default, deserialize_with = "lenient::text")]
     text: Option<Text>,
     #[serde(alias = "_encoding")]
     encoding: Option<String>,
@@ -106,14 +118,19 @@ struct Content {
 #[derive(Deserialize)]
 struct Field {
     name: Text,
+    #[serde(default, deserialize_with = "lenient::text")]
     value: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
 struct Timings {
+    #[serde(default, deserialize_with = "lenient::parsed")]
     connect: Option<f64>,
+    #[serde(default, deserialize_with = "lenient::parsed")]
     ssl: Option<f64>,
+    #[serde(default, deserialize_with = "lenient::parsed")]
     send: Option<f64>,
+    #[serde(default, deserialize_with = "lenient::parsed")]
     wait: Option<f64>,
 }
 
