@@ -136,7 +136,7 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
     let mut events = match har::read(text) {
         Ok(events) => events,
         Err(_) if cassette::is_cassette(text) => cassette::read(text)
-            .with_context(|| format!("cannot read {name} as a go-vcr cassette"))?,
+            .with_context(|| format!("cannot read {name} as a cassette"))?,
         Err(_) if let Some(flag) = plans::flag_for(text) => bail!(
             "{name} is a Terraform {flag}, and holds no traffic. Give it beside a recording: tfwire check FILE --{flag} {name}"
         ),
@@ -146,7 +146,7 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
                 bail!("{name} is not a tfwire recording, and not valid as HAR: {error}")
             }
             None => bail!(
-                "{name} is not a tfwire recording, a HAR file, a go-vcr cassette or a TF_LOG log"
+                "{name} is not a tfwire recording, a HAR file, a cassette or a TF_LOG log"
             ),
         },
     };

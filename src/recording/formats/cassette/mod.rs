@@ -1,4 +1,6 @@
-//! go-vcr cassettes, versions 1 and 2: the YAML in which Go tests keep their HTTP calls.
+//! Cassettes, the YAML in which tests keep their HTTP calls: go-vcr's versions 1 and 2, and Python's vcr.
+
+mod python;
 
 use std::time::Duration;
 
@@ -29,7 +31,8 @@ pub fn is_cassette(text: &str) -> bool {
             || line.starts_with("version:")
     };
     let first = text.lines().find(|line| !is_preamble(line));
-    first.is_some_and(|line| line.starts_with("interactions:"))
+    let start = text[..text.floor_char_boundary(100)].trim_start();
+    first.is_some_and(|line| line.starts_with("interactions:")) || (start.starts_with('{') && start.contains("\"interactions\":"))
 }
 
 /// The events in a cassette, numbered in the file's order.
@@ -49,10 +52,30 @@ pub fn read(text: &str) -> anyhow::Result<Vec<Event>> {
         events.extend(pair.with_context(|| format!("interaction {number}"))?);
         clock = ended;
     }
+    mark_tolerated(&mut events);
     Ok(events)
 }
 
+/// A test stops at a refusal that it does not expect, so it expected those that a success follows.
+fn mark_tolerated(events: &mut [Event]) {
+    let mut went_on = false;
+    for event in events.iter_mut().rev() {
+        if let Event::Response(response) = event {
+            response.tolerated = went_on && response.status >= 400;
+            went_on |= response.status < 300;
+        }
+    }
+}
+
 fn parse(text: &str) -> anyhow::Result<Vec<Interaction>> {
+    let is_uri = |line: &str| line.trim_start().trim_start_matches('"').starts_with("uri");
+    match interactions(text) {
+        Err(_) if text.lines().any(is_uri) => Ok(interactions::<python::Interaction>(text)?.into_iter().map(Into::into).collect()),
+        read => read,
+    }
+}
+
+fn interactions<T: serde::de::DeserializeOwned>(text: &str) -> anyhow::Result<Vec<T>> {
     // Without aliases, no count can pass this.
     let most = text.len().saturating_mul(4).saturating_add(1 << 20);
     let options = serde_saphyr::options! {
@@ -67,7 +90,7 @@ fn parse(text: &str) -> anyhow::Result<Vec<Interaction>> {
         // A snippet would print secrets that have not been masked yet.
         with_snippet: false,
     };
-    let cassette: Cassette = serde_saphyr::from_str_with_options(text, options)?;
+    let cassette: Cassette<T> = serde_saphyr::from_str_with_options(text, options)?;
     let version = cassette.version.unwrap_or(1);
     ensure!(
         version <= NEWEST_VERSION,
@@ -77,10 +100,7 @@ fn parse(text: &str) -> anyhow::Result<Vec<Interaction>> {
 }
 
 #[derive(Deserialize)]
-struct Cassette {
-    version: Option<u32>,
-    interactions: Option<Vec<Interaction>>,
-}
+struct Cassette<T> { version: Option<u32>, interactions: Option<Vec<T>>, }
 
 #[derive(Deserialize)]
 struct Interaction {
@@ -89,7 +109,7 @@ struct Interaction {
 }
 
 /// Its `form` is left out: that only repeats the query and the body.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct RecordedRequest {
     method: String,
     url: String,
@@ -100,7 +120,7 @@ struct RecordedRequest {
     body: Option<Tagged<String>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct RecordedResponse {
     code: u16,
     /// Such as `200 OK`.
