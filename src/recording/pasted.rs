@@ -2,6 +2,12 @@
 
 use anyhow::ensure;
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+use regex::Regex;
+use crate::wire::pattern::pattern;
+use crate::model::event::Gap;
+use crate::terraform::plans::pasted_errors;
 use crate::model::event::{Event, Notice};
 use crate::model::exchange::Timestamp;
 use crate::model::resource::{Action, Phase, ResourceChange, combine};
@@ -12,76 +18,74 @@ use crate::wire::operation::{self, Effect};
 
 /// The events in the text; `None` if it has neither a log nor a plan.
 pub fn read(name: &str, text: &str) -> anyhow::Result<Option<Vec<Event>>> {
-    // A copy from a web page has no-break spaces in a log's own framing.
-    let is_from_web = ["]\u{a0}", "\u{a0}["]
-        .iter()
-        .any(|framing| text.contains(framing));
-    let spaced = is_from_web.then(|| text.replace('\u{a0}', " "));
-    let text = spaced.as_deref().unwrap_or(text);
-    let uncoloured = text
-        .contains('\x1b')
-        .then(|| anstream::adapter::strip_str(text).to_string());
+    let text = &*without_markup(text);
+    let uncoloured = text.contains('\x1b').then(|| anstream::adapter::strip_str(text).to_string());
     let plain = uncoloured.as_deref().unwrap_or(text);
     let mut planned = printed::read(plain);
-    let Some(log) = log::read(text).or_else(|| (!planned.is_empty()).then(log::Log::default))
-    else {
+    let Some(log) = log::read(text).or_else(|| (!planned.is_empty()).then(log::Log::default)) else {
         return Ok(None);
     };
-    let log::Log {
-        mut events,
-        errors,
-        mut remarks,
-    } = log;
-    let (configured, invalid) = literals::in_text(plain);
-
-    if !events
-        .iter()
-        .any(|event| matches!(event, Event::Request(_)))
-    {
-        let lack = match remarks.pop() {
-            Some(unread) => format!("no HTTP calls in a layout that tfwire knows. It has {unread}"),
-            None => "no HTTP calls in it: many providers log none, and the rest need TF_LOG=DEBUG"
-                .into(),
-        };
-        let remark = format!(
-            "{name} is a Terraform log with {lack}. Record the calls instead: tfwire run -- terraform apply"
-        );
-        ensure!(
-            !errors.is_empty() || planned.iter().any(|change| !change.prior.is_absent()),
-            remark
-        );
-        remarks.push(remark);
-    }
-    remarks.extend(invalid.first().map(|first| {
-        format!("resource blocks that are not valid HCL, and were not read: {} (the first is at line {first})", invalid.len())
+    let log::Log { mut events, errors, remarks, mut unread } = log;
+    let effects = Vec::from_iter(events.iter().filter_map(|event| match event {
+        Event::Request(request) => Some(operation::identify(request, None).effect),
+        _ => None,
     }));
-
+    if effects.is_empty() {
+        let remark = lack_of_calls(name, unread);
+        ensure!(!errors.is_empty() || planned.iter().any(|change| !change.prior.is_absent()), remark);
+        unread = Some(remark);
+    }
+    let (configured, invalid) = literals::in_text(plain);
+    let invalid = invalid.first().map(|first| format!("resource blocks that are not valid HCL, and were not read: {} (the first is at line {first})", invalid.len()));
     for change in planned.iter_mut().filter(|change| change.address.is_none()) {
         adopt(change, &configured);
     }
-    let has_write = events.iter().any(|event| match event {
-        Event::Request(request) => operation::identify(request, None).effect != Effect::Read,
-        _ => false,
-    });
-    let told = if has_write {
-        with_applies(planned)
-    } else {
-        planned
-    };
-    let changes = combine(&combine(&configured, &told), &errors);
-
-    events.extend(
-        changes
-            .into_iter()
-            .map(|change| Event::Resource(Box::new(change))),
-    );
-    let time = Timestamp::default();
-    events.extend(
-        remarks
-            .into_iter()
-            .map(|message| Event::Notice(Notice::at(time, message))),
-    );
+    if effects.iter().any(|effect| *effect != Effect::Read) {
+        planned = with_applies(planned);
+    }
+    for mut change in combine(&combine(&configured, &planned), &errors) {
+        pasted_errors::apply(&mut change);
+        events.push(Event::Resource(Box::new(change)));
+    }
+    let notice = |message| Notice::at(Timestamp::default(), message);
+    let gaps = unread.into_iter().chain(invalid).map(|message| Notice { gap: Some(Gap::Records), ..notice(message) });
+    events.extend(remarks.into_iter().map(notice).chain(gaps).map(Event::Notice));
     Ok(Some(events))
+}
+
+fn lack_of_calls(name: &str, unread: Option<String>) -> String {
+    let lack = match unread {
+        Some(unread) => format!("no HTTP calls in a layout that tfwire knows. It has {unread}"),
+        None => "no HTTP calls in it: many providers log none, and the rest need TF_LOG=DEBUG".into(),
+    };
+    format!("{name} is a Terraform log with {lack}. Record the calls instead: tfwire run -- terraform apply")
+}
+
+/// Without what a web page or a reply adds: no-break spaces in a log's own framing, and `> ` before each line.
+fn without_markup(text: &str) -> Cow<'_, str> {
+    /// Some loggers put `>` before the lines of a request, which look like none of these.
+    static QUOTED: LazyLock<Regex> = pattern!(r#"(?m)^(?:> ?)+ *(?:```|[0-9]{4}[-/][0-9]{2}[-/]|│|Error: |resource "|# [^ ]+ (?:will|must) be )"#);
+    const MOST_LEVELS: usize = 4;
+
+    let mut text = Cow::Borrowed(text);
+    if ["]\u{a0}", "\u{a0}["].iter().any(|framing| text.contains(framing)) {
+        text = text.replace('\u{a0}', " ").into();
+    }
+    for _ in 0..MOST_LEVELS {
+        if !QUOTED.is_match(&text) {
+            break;
+        }
+        let lines = Vec::from_iter(text.split_inclusive('\n'));
+        let mut plain = String::with_capacity(text.len());
+        for run in lines.chunk_by(|a, b| a.starts_with('>') && b.starts_with('>')) {
+            match run.iter().any(|line| QUOTED.is_match(line)) {
+                true => plain.extend(run.iter().map(|line| line.strip_prefix("> ").or(line.strip_prefix('>')).unwrap_or(line))),
+                false => plain.extend(run.iter().copied()),
+            }
+        }
+        text = plain.into();
+    }
+    text
 }
 
 /// Gives lines of a plan that came without their heading to the one resource that sets such an attribute.

@@ -1,6 +1,8 @@
 //! Plans and states, as `terraform show -json` prints them.
 
 mod configuration;
+mod flat;
+pub mod pasted_errors;
 mod plan;
 pub mod printed;
 mod state;

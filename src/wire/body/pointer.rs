@@ -52,3 +52,29 @@ fn unescape(segment: &str) -> Cow<'_, str> {
         segment.into()
     }
 }
+
+/// Sets the value, and makes what is missing above it: a list for a small number, or else an object.
+pub fn insert(tree: &mut serde_json::Value, pointer: &str, value: serde_json::Value) {
+    use serde_json::Value;
+
+    let place = segments(pointer).fold(tree, |parent, key| {
+        let length = parent.as_array().map_or(0, Vec::len);
+        let index = key.parse::<usize>().ok().filter(|index| *index < length + 1000 && !parent.is_object());
+        match index {
+            Some(index) => {
+                let mut items = parent.as_array_mut().map(std::mem::take).unwrap_or_default();
+                items.resize(length.max(index + 1), Value::Null);
+                *parent = items.into();
+                &mut parent[index]
+            }
+            None => {
+                if !parent.is_object() {
+                    *parent = Value::Null;
+                }
+                &mut parent[&*key]
+            }
+        }
+    });
+    *place = value;
+}
+

@@ -6,7 +6,6 @@ use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
 use super::envelope::{Entry, LogOrigin};
-use super::errors::LoggedError;
 use super::halves::{Half, Start};
 use super::hclog;
 use crate::model::exchange::{Side, Url};
@@ -37,33 +36,29 @@ struct Search<'a> {
     in_flight: HashMap<(usize, &'a str), usize>,
     /// The lines of the requests that an error has named.
     named: HashSet<usize>,
-    /// The run and URL of each request that only an error tells of.
-    unlogged: HashSet<(usize, String)>,
 }
 
-/// The errors of connections, as answers. One that made a resource fail also stands for its request
-/// if the log lacks that. `others` are the entries that hold no half.
-pub fn errors(halves: &[Half], others: &[&Entry], errors: &[LoggedError]) -> Vec<Half> {
+/// The errors of connections, as answers. `others` are the entries that hold no half.
+pub fn errors(halves: &[Half], others: &[&Entry]) -> Vec<Half> {
     let mut search = Search::default();
     let mut halves = halves.iter().peekable();
     for entry in others {
-        let line = entry.origin.line;
-        while let Some(half) = halves.next_if(|half| half.origin.line < line) {
+        while let Some(half) = halves.next_if(|half| half.origin.line < entry.origin.line) {
             search.follow(half);
         }
-        let named = CLIENT_ERROR.captures(&entry.text);
-        let is_of_connection =
-            |cause: &str| TRANSPORT_ERROR.is_match(cause) || !NOT_CONNECTION.is_match(cause);
-        if let Some(error) = named.filter(|error| is_of_connection(&error[3])) {
-            let is_fatal = errors
-                .binary_search_by_key(&line, |error| error.origin.line)
-                .is_ok();
-            search.add_named(answer(entry, &error[3]), &error[1], &error[2], is_fatal);
+        if let Some([method, url, cause]) = client_error(&entry.text) {
+            search.add_named(answer(entry, cause), method, url);
         } else if let Some(error) = TRANSPORT_ERROR.captures(&entry.text) {
             search.add_unnamed(answer(entry, &error[0]));
         }
     }
     search.found
+}
+
+/// The method, the URL and the cause, where Go's client says that a request had no answer.
+pub fn client_error(text: &str) -> Option<[&str; 3]> {
+    let (_, parts @ [.., cause]) = CLIENT_ERROR.captures(text)?.extract::<3>();
+    (TRANSPORT_ERROR.is_match(cause) || !NOT_CONNECTION.is_match(cause)).then_some(parts)
 }
 
 fn answer(entry: &Entry, cause: &str) -> Half {
@@ -122,40 +117,15 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn add_named(&mut self, answer: Half, method: &str, url: &str, is_fatal: bool) {
+    fn add_named(&mut self, answer: Half, method: &str, url: &str) {
         let (run, target) = (answer.origin.run, Url::from(url));
-        let is_meant = |request: &Half| {
-            request
-                .method()
-                .is_some_and(|own| own.eq_ignore_ascii_case(method))
-                && Url::from(&*request.url).path() == target.path()
-        };
-        match self.latest_request(run, is_meant) {
-            Some(request) if self.named.insert(request.origin.line) => {
-                let (key, url) = (request.key.clone(), request.url.clone());
-                match self.earlier(request, &answer) {
-                    Some(earlier) => (earlier.key, earlier.url) = (key, url),
-                    None => self.add_if_awaited(request, Half { key, url, ..answer }),
-                }
+        let is_meant = |request: &Half| request.method().is_some_and(|own| own.eq_ignore_ascii_case(method)) && Url::from(&*request.url).path() == target.path();
+        if let Some(request) = self.latest_request(run, is_meant) && self.named.insert(request.origin.line) {
+            let (key, url) = (request.key.clone(), request.url.clone());
+            match self.earlier(request, &answer) {
+                Some(earlier) => (earlier.key, earlier.url) = (key, url),
+                None => self.add_if_awaited(request, Half { key, url, ..answer }),
             }
-            None if is_fatal && self.unlogged.insert((run, url.to_owned())) => {
-                let key = format!("line {}", answer.origin.line);
-                let answer = Half {
-                    key: key.clone(),
-                    url: url.to_owned(),
-                    ..answer
-                };
-                let start = Start::Method(method.to_ascii_uppercase());
-                self.found.extend([
-                    Half {
-                        start,
-                        key,
-                        ..answer.missing_request()
-                    },
-                    answer,
-                ]);
-            }
-            _ => {}
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::envelope::{Entry, LogOrigin};
 use super::errors::LoggedError;
 use super::halves::{Half, Halves, Start, UNKNOWN_METHOD};
-use super::{connections, pairing};
+use super::{connections, pairing, told};
 use crate::model::exchange::{
     Exchange, ExchangeId, Failure, Flaw, Payload, Request, Response, Url,
 };
@@ -21,9 +21,11 @@ pub struct Logged {
 }
 
 /// `others` are the entries that hold no half.
-pub fn assemble(halves: Halves, others: &[&Entry], errors: &[LoggedError]) -> Vec<Logged> {
+pub fn assemble(halves: Halves, others: &[&Entry], errors: &mut [LoggedError]) -> Vec<Logged> {
     let mut halves = halves.all;
-    halves.extend(connections::errors(&halves, others, errors));
+    give_source_to_first(&mut halves);
+    halves.extend(connections::errors(&halves, others));
+    halves.extend(told::halves(errors, &halves));
     halves.sort_by_key(|half| half.origin.line);
     let pairs = pairing::pair(&halves);
     let mut exchanges = Vec::new();
@@ -41,6 +43,13 @@ pub fn assemble(halves: Halves, others: &[&Entry], errors: &[LoggedError]) -> Ve
         exchanges.push(exchange(id, request, answer, pairs.is_guess[index]));
     }
     exchanges
+}
+
+/// A paste that starts inside a record lacks the line that names the provider.
+fn give_source_to_first(halves: &mut [Half]) {
+    if let [first, second, ..] = halves && first.origin.source.is_empty() && first.origin.run == 0 {
+        first.origin.source.clone_from(&second.origin.source);
+    }
 }
 
 fn exchange(id: ExchangeId, mut half: Half, answer: Option<Half>, is_guess: bool) -> Logged {

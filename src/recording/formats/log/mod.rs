@@ -1,9 +1,10 @@
 //! `TF_LOG` output, whole or as a fragment among other text.
 //!
 //! 1. `envelope` takes Terraform's framing off, which leaves the entries that providers wrote.
-//! 2. `fields`, `labelled` and `dump` each read one family of dialects into `halves` of exchanges.
+//! 2. `fields`, `labelled`, `dump` and `inline` each read one family of dialects into `halves` of exchanges.
 //! 3. `pairing` finds the request of each response, or of each error that `connections` found.
 //! 4. `errors` reads what Terraform says went wrong, and `causes` ties that to the exchanges.
+//!    `told` adds the calls that only an error tells of.
 //! 5. `unread` counts what looks like HTTP and was not understood.
 
 mod causes;
@@ -16,11 +17,13 @@ mod exchanges;
 mod fields;
 mod halves;
 mod hclog;
+mod inline;
 mod labelled;
 mod pairing;
 mod runs;
 #[cfg(test)]
 mod tests;
+mod told;
 mod unread;
 
 use std::sync::LazyLock;
@@ -40,6 +43,8 @@ pub struct Log {
     pub errors: Vec<ResourceChange>,
     /// What the log lacks, for the summary.
     pub remarks: Vec<String>,
+    /// What it has and was not understood.
+    pub unread: Option<String>,
 }
 
 /// `None` if the text is not a Terraform log at all.
@@ -51,20 +56,20 @@ pub fn read(text: &str) -> Option<Log> {
     for entry in &log.entries {
         let read = fields::read(entry, &mut halves)
             .or_else(|| labelled::read(entry, &mut halves))
-            .or_else(|| dump::read(entry, &mut halves));
+            .or_else(|| dump::read(entry, &mut halves)).or_else(|| inline::read(entry, &mut halves));
         if read.is_none() {
             others.push(entry);
         }
     }
     let mut errors = errors::read(&log.entries);
-    let mut exchanges = exchanges::assemble(halves, &others, &errors);
+    let mut exchanges = exchanges::assemble(halves, &others, &mut errors);
     if exchanges.is_empty() && errors.is_empty() && !log.has_records {
         return None;
     }
     causes::tie(&mut errors, &mut exchanges, &runs);
 
     let mut remarks = exchanges::remarks(&exchanges);
-    remarks.extend(unread::remark(&others, &exchanges));
+    let unread = unread::remark(&others, &exchanges);
     remarks.extend(runs::tell_apart(&mut exchanges));
     let calls = exchanges
         .into_iter()
@@ -75,6 +80,7 @@ pub fn read(text: &str) -> Option<Log> {
             .collect(),
         errors: errors.into_iter().map(|error| error.change).collect(),
         remarks,
+        unread,
     })
 }
 

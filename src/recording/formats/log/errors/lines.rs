@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Errors, LoggedError, likely_action};
+use super::{Errors, LoggedError, step};
 use crate::model::resource::{Action, Diagnostic, Phase, ResourceChange};
 use crate::recording::formats::log::envelope::Entry;
 use crate::terraform::plans::addressed;
@@ -16,20 +16,13 @@ static VERTEX: LazyLock<Regex> =
     pattern!(r#"\Avertex "(.+?)(?: \((expand|destroy|close|orphan|import)[^)]*\))?" error: (.*)"#);
 /// Terraform 0.12 and 0.13.
 static EVALUATION: LazyLock<Regex> =
-    pattern!(r"\A(?:[^ ]+: )?eval: \*terraform\.Eval[A-Za-z]+, err: (.*)");
+    pattern!(r"\A(?:[^ ]+: )?eval: \*terraform\.Eval([A-Za-z]+), err: (.*)");
 static APPLY_ERRORED: LazyLock<Regex> =
     pattern!(r"\A([^ ]+): apply errored, but we're indicating that [^:]+: (.*)");
 static APPLYING: LazyLock<Regex> = pattern!(r"\A(.+): applying the planned ([A-Za-z]+) change");
-static CONSOLE_ERROR: LazyLock<Regex> = pattern!(r"(?m)^ *(│ )?Error: (.+)");
-static CONSOLE_PLACE: LazyLock<Regex> = pattern!(
-    r#"^ *(?:with (.+),|on .+ line [0-9]+(?:, in (resource|data) "([^"]+)" "([^"]+)")?.*|[0-9]+: .*)$"#
-);
 static PANIC: LazyLock<Regex> = pattern!(r"(?m)^(?:panic|fatal error): ");
 static ATTRIBUTE_STEP: LazyLock<Regex> =
     pattern!(r#"(?:AttributeName|ElementKeyString|ElementKeyInt)\("?([^")]*)"?\)"#);
-/// The most lines of an error on the console that are kept.
-const DETAIL_LINES: usize = 40;
-
 impl Errors {
     pub(super) fn follow_progress(&mut self, entry: &Entry) {
         let run = entry.origin.run;
@@ -111,11 +104,15 @@ impl Errors {
         *change = ResourceChange {
             address: None,
             provider: name,
-            phase: phase_of(&fields.text("tf_rpc")),
             diagnostics: std::mem::take(&mut change.diagnostics),
             ..addressed(&address)
         };
-        change.action = likely_action(change);
+        let phase = match (phase_of(&fields.text("tf_rpc")), self.walk) {
+            // A plan validates once more, with the values that it knows.
+            (Phase::Validate, Some((_, walk))) if walk != Phase::Validate => Phase::Plan,
+            (phase, _) => phase,
+        };
+        (change.phase, change.action) = step::of(change, Some(phase), None);
         self.all.push(error);
         Some(())
     }
@@ -135,7 +132,9 @@ impl Errors {
         } else if let Some(found) = APPLY_ERRORED.captures(line) {
             self.add(LoggedError::new(entry, &found[2], ""), Some(&found[1]));
         } else if let Some(found) = EVALUATION.captures(line).filter(|_| entry.is_error) {
-            self.add(LoggedError::new(entry, &found[1], ""), None);
+            let mut error = LoggedError::new(entry, &found[2], "");
+            error.change.phase = phase_of(&found[1]);
+            self.add(error, None);
         } else if entry.is_error && line.starts_with("Error: ") {
             // The output of `terraform apply -json`.
             let fields = entry.fields_after(entry.text.len());
@@ -149,52 +148,6 @@ impl Errors {
         Some(())
     }
 
-    /// `Error: ...` as Terraform prints it, with or without the frame at its left.
-    pub(super) fn read_console(&mut self, entry: &Entry) {
-        for found in CONSOLE_ERROR.captures_iter(&entry.text) {
-            let is_boxed = found.get(1).is_some();
-            let after = &entry.text[found.get_match().end()..];
-            let is_own = |line: &&str| match is_boxed {
-                true => line.trim_start().starts_with('│'),
-                false => !line.trim_start().starts_with("Error: ") && !line.starts_with("```"),
-            };
-            let lines = after.lines().skip(1).take(DETAIL_LINES).take_while(is_own);
-            let lines: Vec<_> = lines
-                .map(|line| line.trim_start().trim_start_matches('│').trim())
-                .collect();
-            let places: Vec<_> = lines
-                .iter()
-                .filter_map(|line| CONSOLE_PLACE.captures(line))
-                .collect();
-            // A provider's messages and bodies can have such a line too.
-            if !is_boxed
-                && places.is_empty()
-                && (entry.is_framed || entry.origin.line > 1 && !entry.text.starts_with("```"))
-            {
-                continue;
-            }
-            let address = places
-                .iter()
-                .find_map(|place| match (place.get(1), place.get(2)) {
-                    (Some(address), _) => Some(address.as_str().to_owned()),
-                    (_, Some(kind)) if kind.as_str() == "data" => {
-                        Some(format!("data.{}.{}", &place[3], &place[4]))
-                    }
-                    (_, Some(_)) => Some(format!("{}.{}", &place[3], &place[4])),
-                    _ => None,
-                });
-            // Without the frame, nothing tells where the error ends and other text begins.
-            let detail = lines
-                .iter()
-                .filter(|line| is_boxed && !CONSOLE_PLACE.is_match(line));
-            let detail = detail.copied().collect::<Vec<_>>().join("\n");
-            let error = LoggedError {
-                is_pasted: true,
-                ..LoggedError::new(entry, &found[2], &detail)
-            };
-            self.add(error, address.as_deref());
-        }
-    }
 }
 
 /// `terraform-provider-aws_v5.0.0_x5` as `aws`.
@@ -209,7 +162,9 @@ fn phase_of(rpc: &str) -> Phase {
         ("Read", Phase::Read),
         ("Plan", Phase::Plan),
         ("Import", Phase::Import),
-        ("Configure", Phase::Configure),
+        ("Config", Phase::Configure),
+("Refresh", Phase::Read),
+("Diff", Phase::Plan),
         ("Validate", Phase::Validate),
     ];
     let found = starts.into_iter().find(|(start, _)| rpc.starts_with(start));
