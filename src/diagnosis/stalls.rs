@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::problem::{ProblemKind, ProblemSource};
+use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::evidence::run::{Run, SchemaResults};
-use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::failures::polling;
 use crate::model::exchange::Timestamp;
 use crate::model::resource::ResourceChange;
@@ -185,7 +185,7 @@ fn polls(evidence: &Evidence) -> Option<Reason> {
         .map(|(field, status)| format!("; `{}` is \"{status}\"", field.name().text));
     let missing = evidence
         .values()
-        .find_map(missing_value)
+        .find_map(polling::awaited_value)
         .filter(|_| answer.is_some_and(|answer| !answer.is_in_transition()));
     let detail = missing.or(status).unwrap_or_default();
     let reason = format!(
@@ -194,22 +194,4 @@ fn polls(evidence: &Evidence) -> Option<Reason> {
         polls.len()
     );
     Some((fingerprint((last.route, detail)), reason))
-}
-
-fn missing_value(value: ValueEvidence) -> Option<String> {
-    let sent = value.sent().filter(|sent| {
-        value.trace.is_configured() && !sent.field.is_zero() && !sent.field.is_hidden()
-    })?;
-    let (name, wanted) = (value.name(), value.show_sent());
-    match value.returned() {
-        Some(returned) => sent
-            .field
-            .compare(returned.field)
-            .is_different()
-            .then(|| format!("; `{name}` is {}, not {wanted}", value.show_returned())),
-        None => value
-            .trace
-            .omitted_by
-            .map(|_| format!("; `{name} = {wanted}` does not come back")),
-    }
 }

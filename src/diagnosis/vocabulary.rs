@@ -162,3 +162,7 @@ pub const IGNORED: Words =
     Words("ignor unknownfield duplicatefield unrecogni dropp discard noeffect");
 /// Last words of the maps that hold a resource's tags together with those of the provider block.
 pub const MERGED_MAPS: Words = Words("tags_all all_tags effective_labels terraform_labels");
+/// What the plugin libraries say of a configured attribute that only the provider may set.
+pub const UNSETTABLE: Words = Words(
+    "thisfieldcannotbeset unconfigurableattribute readonlyattribute computedattributescannot",
+);

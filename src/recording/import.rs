@@ -135,8 +135,9 @@ pub fn remask(recording: &Recording, redactor: &mut Redactor) -> anyhow::Result<
 fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
     let mut events = match har::read(text) {
         Ok(events) => events,
-        Err(_) if cassette::is_cassette(text) => cassette::read(text)
-            .with_context(|| format!("cannot read {name} as a cassette"))?,
+        Err(_) if cassette::is_cassette(text) => {
+            cassette::read(text).with_context(|| format!("cannot read {name} as a cassette"))?
+        }
         Err(_) if let Some(flag) = plans::flag_for(text) => bail!(
             "{name} is a Terraform {flag}, and holds no traffic. Give it beside a recording: tfwire check FILE --{flag} {name}"
         ),
@@ -145,9 +146,9 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
             None if text.trim_start().starts_with('{') => {
                 bail!("{name} is not a tfwire recording, and not valid as HAR: {error}")
             }
-            None => bail!(
-                "{name} is not a tfwire recording, a HAR file, a cassette or a TF_LOG log"
-            ),
+            None => {
+                bail!("{name} is not a tfwire recording, a HAR file, a cassette or a TF_LOG log")
+            }
         },
     };
     for event in &mut events {

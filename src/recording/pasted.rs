@@ -2,37 +2,48 @@
 
 use anyhow::ensure;
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
-use regex::Regex;
-use crate::wire::pattern::pattern;
 use crate::model::event::Gap;
-use crate::terraform::plans::pasted_errors;
 use crate::model::event::{Event, Notice};
 use crate::model::exchange::Timestamp;
 use crate::model::resource::{Action, Phase, ResourceChange, combine};
 use crate::recording::formats::log;
 use crate::terraform::literals;
+use crate::terraform::plans::pasted_errors;
 use crate::terraform::plans::printed;
 use crate::wire::operation::{self, Effect};
+use crate::wire::pattern::pattern;
+use regex::Regex;
+use std::borrow::Cow;
+use std::sync::LazyLock;
 
 /// The events in the text; `None` if it has neither a log nor a plan.
 pub fn read(name: &str, text: &str) -> anyhow::Result<Option<Vec<Event>>> {
     let text = &*without_markup(text);
-    let uncoloured = text.contains('\x1b').then(|| anstream::adapter::strip_str(text).to_string());
+    let uncoloured = text
+        .contains('\x1b')
+        .then(|| anstream::adapter::strip_str(text).to_string());
     let plain = uncoloured.as_deref().unwrap_or(text);
     let mut planned = printed::read(plain);
-    let Some(log) = log::read(text).or_else(|| (!planned.is_empty()).then(log::Log::default)) else {
+    let Some(log) = log::read(text).or_else(|| (!planned.is_empty()).then(log::Log::default))
+    else {
         return Ok(None);
     };
-    let log::Log { mut events, errors, remarks, mut unread } = log;
+    let log::Log {
+        mut events,
+        errors,
+        remarks,
+        mut unread,
+    } = log;
     let effects = Vec::from_iter(events.iter().filter_map(|event| match event {
         Event::Request(request) => Some(operation::identify(request, None).effect),
         _ => None,
     }));
     if effects.is_empty() {
         let remark = lack_of_calls(name, unread);
-        ensure!(!errors.is_empty() || planned.iter().any(|change| !change.prior.is_absent()), remark);
+        ensure!(
+            !errors.is_empty() || planned.iter().any(|change| !change.prior.is_absent()),
+            remark
+        );
         unread = Some(remark);
     }
     let (configured, invalid) = literals::in_text(plain);
@@ -48,27 +59,45 @@ pub fn read(name: &str, text: &str) -> anyhow::Result<Option<Vec<Event>>> {
         events.push(Event::Resource(Box::new(change)));
     }
     let notice = |message| Notice::at(Timestamp::default(), message);
-    let gaps = unread.into_iter().chain(invalid).map(|message| Notice { gap: Some(Gap::Records), ..notice(message) });
-    events.extend(remarks.into_iter().map(notice).chain(gaps).map(Event::Notice));
+    let gaps = unread.into_iter().chain(invalid).map(|message| Notice {
+        gap: Some(Gap::Records),
+        ..notice(message)
+    });
+    events.extend(
+        remarks
+            .into_iter()
+            .map(notice)
+            .chain(gaps)
+            .map(Event::Notice),
+    );
     Ok(Some(events))
 }
 
 fn lack_of_calls(name: &str, unread: Option<String>) -> String {
     let lack = match unread {
         Some(unread) => format!("no HTTP calls in a layout that tfwire knows. It has {unread}"),
-        None => "no HTTP calls in it: many providers log none, and the rest need TF_LOG=DEBUG".into(),
+        None => {
+            "no HTTP calls in it: many providers log none, and the rest need TF_LOG=DEBUG".into()
+        }
     };
-    format!("{name} is a Terraform log with {lack}. Record the calls instead: tfwire run -- terraform apply")
+    format!(
+        "{name} is a Terraform log with {lack}. Record the calls instead: tfwire run -- terraform apply"
+    )
 }
 
 /// Without what a web page or a reply adds: no-break spaces in a log's own framing, and `> ` before each line.
 fn without_markup(text: &str) -> Cow<'_, str> {
     /// Some loggers put `>` before the lines of a request, which look like none of these.
-    static QUOTED: LazyLock<Regex> = pattern!(r#"(?m)^(?:> ?)+ *(?:```|[0-9]{4}[-/][0-9]{2}[-/]|│|Error: |resource "|# [^ ]+ (?:will|must) be )"#);
+    static QUOTED: LazyLock<Regex> = pattern!(
+        r#"(?m)^(?:> ?)+ *(?:```|[0-9]{4}[-/][0-9]{2}[-/]|│|Error: |resource "|# [^ ]+ (?:will|must) be )"#
+    );
     const MOST_LEVELS: usize = 4;
 
     let mut text = Cow::Borrowed(text);
-    if ["]\u{a0}", "\u{a0}["].iter().any(|framing| text.contains(framing)) {
+    if ["]\u{a0}", "\u{a0}["]
+        .iter()
+        .any(|framing| text.contains(framing))
+    {
         text = text.replace('\u{a0}', " ").into();
     }
     for _ in 0..MOST_LEVELS {
@@ -79,7 +108,11 @@ fn without_markup(text: &str) -> Cow<'_, str> {
         let mut plain = String::with_capacity(text.len());
         for run in lines.chunk_by(|a, b| a.starts_with('>') && b.starts_with('>')) {
             match run.iter().any(|line| QUOTED.is_match(line)) {
-                true => plain.extend(run.iter().map(|line| line.strip_prefix("> ").or(line.strip_prefix('>')).unwrap_or(line))),
+                true => plain.extend(run.iter().map(|line| {
+                    line.strip_prefix("> ")
+                        .or(line.strip_prefix('>'))
+                        .unwrap_or(line)
+                })),
                 false => plain.extend(run.iter().copied()),
             }
         }

@@ -222,7 +222,7 @@ fn effect_of_verb(word: &str) -> Option<Effect> {
     found.map(|(effect, _)| *effect)
 }
 
-/// A POST creates, unless its path ends in a verb: Google's `:setIamPolicy`, Azure's `/listKeys`.
+/// A POST creates, unless its URL ends in a verb: Google's `:setIamPolicy`, Azure's `/listKeys`, or `?get`.
 fn effect_of_post(request: &Request) -> Effect {
     let overridden = request.headers.get("x-http-method-override");
     if let Some(effect) = overridden.and_then(effect_of) {
@@ -230,6 +230,14 @@ fn effect_of_post(request: &Request) -> Effect {
     }
     let last = request.url.path().trim_end_matches('/').rsplit('/').next();
     let last = last.unwrap_or_default();
+    let bare_key = request
+        .url
+        .query()
+        .and_then(|query| query.split('&').next())
+        .filter(|key| !key.contains('='));
+    if let Some(effect) = bare_key.and_then(effect_of) {
+        return effect;
+    }
     let is_word = |text: &str| {
         text.starts_with(|c: char| c.is_ascii_lowercase())
             && text.bytes().all(|byte| byte.is_ascii_alphabetic())

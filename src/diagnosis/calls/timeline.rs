@@ -172,8 +172,13 @@ impl ResourceCall<'_> {
             Phase::Invoke => "the action",
             _ if self.is_upgrade() => "the upgrade of the state",
             Phase::Other if self.change.address.is_none() => "the command",
+            Phase::Other => "the resource",
             _ if self.is_import() => "the import",
-            Phase::Read if self.change.mode == Mode::Managed => "the refresh",
+            Phase::Read
+                if self.change.mode == Mode::Managed && !self.change.type_name.is_empty() =>
+            {
+                "the refresh"
+            }
             _ => return format!("the {}", self.change.action.name()),
         };
         step.to_owned()

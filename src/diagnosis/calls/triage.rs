@@ -89,6 +89,14 @@ impl Successes {
         successes
     }
 
+    /// The last exchange that went well with the same method, place and operation as this failed one.
+    pub fn last_like(&self, failed: &Digest) -> Option<ExchangeId> {
+        self.routes
+            .get(&failed.route)
+            .copied()
+            .filter(|id| id.0 > 0)
+    }
+
     /// The first write to the same host after this exchange.
     pub fn next_write(&self, after: &Digest) -> Option<ExchangeId> {
         first_after(self.writes.get(&after.host)?, after.id)
@@ -286,7 +294,7 @@ impl<'a> Circumstances<'a, '_> {
             ProblemSource::Body | ProblemSource::Outcome if self.is_lived_with() => {
                 Consequence::Expected
             }
-            _ if is_read && kind == ProblemKind::Denied && self.is_lived_with() => {
+            _ if is_read && kind != ProblemKind::Server && self.is_lived_with() => {
                 Consequence::Expected
             }
             ProblemSource::Outcome => self.of_outcome(),
@@ -306,9 +314,16 @@ impl<'a> Circumstances<'a, '_> {
                     .as_deref()
                     .is_some_and(|own| own.message == self.problem.message)
         };
+        let other = self
+            .before
+            .iter()
+            .chain(self.after)
+            .copied()
+            .find(has_it_too);
         self.call.is_none()
-            && self.before.iter().chain(self.after).any(has_it_too)
-            && self.successes.hosts.get(&self.digest.host) > Some(&self.digest.id)
+            && other.is_some_and(|other| {
+                self.successes.hosts.get(&self.digest.host) > Some(&other.id.min(self.digest.id))
+            })
     }
 
     /// The API lacks the call, as an older server or another partition may.
@@ -354,7 +369,10 @@ impl<'a> Circumstances<'a, '_> {
                 && earlier.place == digest.place
                 && earlier.effect != Effect::Create;
             let creates = earlier.effect == Effect::Create
-                || (!earlier.is_read() && (is_new || is_same_place));
+                || (!earlier.is_read()
+                    && (is_new
+                        || (is_same_place
+                            && (self.call.is_some() || self.may_have_created(earlier)))));
             let names = |id: &Fingerprint| earlier.given.contains(id) || earlier.asked.contains(id);
             let is_member = earlier.place.is_some()
                 && earlier.place == digest.above
@@ -377,6 +395,19 @@ impl<'a> Circumstances<'a, '_> {
             }
         }
         None
+    }
+
+    /// A PUT creates, unless an earlier write may have made the object.
+    fn may_have_created(&self, write: &Digest) -> bool {
+        let is_absence = |read: &&Digest| {
+            read.id < write.id && read.place == write.place && read.problem.is_some()
+        };
+        self.successes
+            .writes
+            .get(&write.host)
+            .and_then(|all| all.first())
+            == Some(&write.id)
+            || self.before.iter().any(is_absence)
     }
 
     fn was_found(&self) -> bool {

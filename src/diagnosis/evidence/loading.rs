@@ -9,6 +9,7 @@ use crate::diagnosis::calls::triage::{Consequence, Incident};
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::model::exchange::ExchangeId;
+use crate::model::resource::Source;
 use crate::model::resource::{Action, Mode, ResourceChange};
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::operation::Effect;
@@ -41,7 +42,9 @@ pub fn of_call<'a>(
     };
     let loader = Loader::new(run, &digests, incidents, keys);
     let mut traffic = loader.load(&digests);
-    traffic.whole &= !run.ownership.may_own_more[call.index];
+    // Many providers log no calls.
+    let is_unlogged = matches!(change.source, Source::Log(_)) && traffic.writes.is_empty();
+    traffic.whole &= !run.ownership.may_own_more[call.index] && !is_unlogged;
     if change.action == Action::Update && call.role == Role::Apply && traffic.earlier.is_empty() {
         traffic.earlier = loader.answers(refreshed.to_vec());
     }

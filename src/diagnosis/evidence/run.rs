@@ -93,7 +93,7 @@ pub struct Run<'a> {
     breaches_in: HashMap<ExchangeId, Vec<usize>>,
     configurers: OnceCell<HashMap<Fingerprint, Vec<usize>>>,
     holders: OnceCell<HashMap<Fingerprint, Vec<usize>>>,
-    pub(super) successes: Successes,
+    pub successes: Successes,
     pub(super) collections: Collections<'a>,
     directory: OnceCell<Directory>,
     workplaces: OnceCell<Workplaces>,

@@ -8,10 +8,13 @@ use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::links::Trace;
 use crate::diagnosis::vocabulary::{EXISTS, OWN_KEYS};
+use crate::wire::body::pointer;
 use crate::wire::value::{self, contains_word, is_json_key_in};
 
 const NAMED: usize = 4;
 const QUOTED: usize = 4;
+/// A path to the field, or to a block that it is in, leaves no doubt.
+const POINTED_AT: usize = 12;
 
 /// `None` unless the message names a field of the request or quotes its value.
 ///
@@ -79,7 +82,8 @@ fn score(evidence: &Evidence, trace: &Trace, problem: &Problem) -> Option<(usize
                 field.parents().count() < 2 && OWN_KEYS.has(&field.name().text)
             }));
     let is_taken = problem.kind == ProblemKind::Conflict && problem.says(EXISTS);
-    let mut score = named.map_or(0, |_| NAMED);
+    let is_pointed_at = sent.is_some_and(|field| is_pointed_at(field, &problem.message));
+    let mut score = named.map_or(0, |_| NAMED) + POINTED_AT * usize::from(is_pointed_at);
     match (is_own_name, is_taken) {
         (true, true) if trace.is_configured() || is_quoted => score += QUOTED,
         (true, _) => {}
@@ -103,4 +107,22 @@ fn names(field: &Field) -> impl Iterator<Item = &str> {
         stem => stem,
     };
     referred.into_iter().chain([own])
+}
+
+/// As `/rules/0/logging`, `rules.0.logging` or `rules[0].logging`.
+fn is_pointed_at(field: &Field, message: &str) -> bool {
+    let words = message
+        .split([' ', ';', ',', ':', '\'', '"', '`'])
+        .filter(|word| word.contains(['/', '.', '[']));
+    let own = Vec::from_iter(pointer::segments(&field.pointer));
+    let mut paths = words.map(|word| {
+        Vec::from_iter(
+            word.split(['/', '.', '[', ']', '#', '$'])
+                .filter(|key| !key.is_empty()),
+        )
+    });
+    field.is_in_body()
+        && paths.any(|path| {
+            path.len() > 1 && path.len() <= own.len() && path.iter().zip(&own).all(|(a, b)| a == b)
+        })
 }

@@ -2,5 +2,6 @@
 
 pub mod contract;
 pub mod crash;
+pub mod likeness;
 pub mod named;
 pub mod polling;

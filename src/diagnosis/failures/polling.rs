@@ -7,9 +7,12 @@ use foldhash::HashMap;
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::problem::ProblemSource;
 use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::evidence::ValueEvidence;
+use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::vocabulary::GAVE_UP;
 use crate::model::resource::Diagnostic;
+use crate::wire::value::{Comparison, Respelling};
 
 /// A create is often read back twice with no waiting meant.
 const FEWEST_POLLS: usize = 3;
@@ -55,7 +58,13 @@ pub fn unfinished<'a>(evidence: &Evidence<'a>) -> Option<Wait<'a>> {
         .reads
         .iter()
         .find(|read| read.digest.id == last.id);
-    let gave_up = was_interrupted || GAVE_UP.occur_in(&error);
+    let awaited = || {
+        evidence
+            .values()
+            .any(|value| awaited_value(value).is_some())
+    };
+    let gave_up =
+        was_interrupted || GAVE_UP.occur_in(&error) || (polls.len() >= FEWEST_POLLS && awaited());
     let is_wait = polls.len() >= FEWEST_POLLS || answer.is_some_and(Message::is_in_transition);
     (gave_up && is_wait).then(|| Wait {
         first,
@@ -93,4 +102,28 @@ fn most_repeated<'a>(digests: &[&'a Digest]) -> Option<Vec<&'a Digest>> {
     repeats
         .into_values()
         .max_by_key(|polls| (polls.len(), polls.last().map(|last| last.id)))
+}
+
+/// Says how a configured value that was sent differs in the latest answer.
+pub fn awaited_value(value: ValueEvidence) -> Option<String> {
+    let sent = value.sent().filter(|sent| {
+        value.trace.is_configured() && !sent.field.is_zero() && !sent.field.is_hidden()
+    })?;
+    let (name, wanted) = (value.name(), value.show_sent());
+    // A provider that waits for a text compares it letter by letter.
+    let differs = |returned: &Field| match sent.field.compare(returned) {
+        Comparison::Respelled(how) => matches!(
+            how,
+            Respelling::Case | Respelling::Punctuation | Respelling::Spacing
+        ),
+        comparison => comparison.is_different(),
+    };
+    match value.returned() {
+        Some(returned) => differs(returned.field)
+            .then(|| format!("; `{name}` is {}, not {wanted}", value.show_returned())),
+        None => value
+            .trace
+            .omitted_by
+            .map(|_| format!("; `{name} = {wanted}` does not come back")),
+    }
 }

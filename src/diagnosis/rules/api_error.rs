@@ -5,9 +5,13 @@ use crate::diagnosis::calls::problem::{ProblemKind, ProblemSource};
 use crate::diagnosis::calls::triage::{Consequence, Incident};
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::failures::contract::{self, ContractViolation};
+use crate::diagnosis::failures::likeness;
+use crate::diagnosis::finding::Verdict;
 use crate::diagnosis::finding::{Blame, Correction, Finding, Severity};
+use crate::diagnosis::links::attribute::dotted;
 use crate::diagnosis::vocabulary::MESSAGE_KEYS;
 use crate::diagnosis::vocabulary::{CREDENTIALS, EXPLICIT_DENY};
+use crate::model::exchange::ExchangeId;
 use crate::wire::value::Fingerprint;
 use crate::wire::value::{fingerprint, name};
 
@@ -73,10 +77,35 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     {
         finding.marks.clear();
     }
-    if is_about_account {
+    if subject.is_none()
+        && let Some((accepted, extra)) = likeness::only_extra_field(evidence.run, incident.digest)
+    {
+        finding = with_extra_field(finding, accepted, extra);
+    } else if is_about_account {
         finding.cause = Some(cause_of_denial(evidence, incident));
     }
     Some(finding.with_note(orphan_note(evidence)))
+}
+
+fn with_extra_field(mut finding: Finding, accepted: ExchangeId, extra: String) -> Finding {
+    finding.exchanges.push(accepted);
+    let note = format!(
+        "The API took the same request in {accepted}, without `{}`.",
+        dotted(&extra)
+    );
+    Finding {
+        verdict: Verdict {
+            blame: if finding.blame == Blame::Provider {
+                Blame::Provider
+            } else {
+                Blame::Unknown
+            },
+            ..finding.verdict
+        },
+        pointer: Some(extra),
+        help: Some("If you did not change that value, the provider should leave it out.".into()),
+        ..finding.with_note(note)
+    }
 }
 
 /// Bad credentials and a blocked host are one cause for all calls, and a permission or a quota for all that need it.
@@ -97,20 +126,22 @@ fn cause_of_denial(evidence: &Evidence, incident: &Incident) -> Fingerprint {
     }
 }
 
-/// A server error that a retry got past.
+/// A server error that a retry got past, or a refused write after which a test or a provider went on.
 fn flaky(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     let (digest, problem) = (incident.digest, incident.problem);
-    (incident.consequence == Consequence::Recovered && problem.kind == ProblemKind::Server).then(
-        || Finding {
-            cause: Some(fingerprint((digest.host, problem.source))),
-            ..RULE.about_incident(
-                evidence,
-                incident,
-                Blame::Api,
-                format!("{} got {problem}", evidence.run.label(digest.id)),
-            )
-        },
-    )
+    let (blame, cause) = match problem.kind {
+        _ if incident.consequence != Consequence::Recovered => return None,
+        ProblemKind::Server => (Blame::Api, digest.host),
+        ProblemKind::Invalid if digest.is_tolerated && !digest.is_read() => {
+            (Blame::Unknown, digest.route)
+        }
+        _ => return None,
+    };
+    let message = format!("{} got {problem}", evidence.run.label(digest.id));
+    Some(Finding {
+        cause: Some(fingerprint((cause, problem.source))),
+        ..RULE.about_incident(evidence, incident, blame, message)
+    })
 }
 
 fn with_subject(refusal: Finding, subject: &ValueEvidence, incident: &Incident) -> Finding {

@@ -1,5 +1,7 @@
 use serde::de::IgnoredAny;
 
+use crate::diagnosis::calls::problem;
+use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Severity};
 use crate::diagnosis::rules::breach::Breach;
 use crate::diagnosis::rules::definition::Definition;
@@ -8,6 +10,7 @@ use crate::spec::api::Contract;
 use crate::spec::schema::Types;
 use crate::wire::body::{Decoded, Format};
 use crate::wire::decoded::DecodedExchange;
+use crate::wire::value::shorten;
 
 pub const RULE: Definition = Definition {
     name: "malformed-body",
@@ -19,13 +22,14 @@ body that parses as JSON is JSON, whatever its label, and one that was cut short
 
 A request is an error if the API refused it, and otherwise a warning. A response is a warning if \
 the call succeeded, and the API is to blame. Error pages, and plain words such as `OK` under a JSON \
-label, are notes.",
+label, are notes. A web page is an error, whatever its label, if it is the last answer of a call that failed.",
     example: "\
 POST /v1/policies   {\"name\": \"web\", \"rules\": [\"read\",]}
 the request body is not valid JSON: trailing comma at line 1 column 34",
     next_step: "\
 Look for text that the configuration builds by hand, and build it with `jsonencode` instead. A \
 malformed response often comes from a gateway or a login page in front of the API.",
+    of_call: Some(detect_page),
     ..Definition::BLANK
 };
 
@@ -112,4 +116,30 @@ fn starts_like_document(payload: &Payload) -> bool {
 fn is_plain_words(payload: &Payload) -> bool {
     let text = std::str::from_utf8(&payload.content);
     text.is_ok_and(|text| !text.contains(['{', '[', '<', ':', '=', '"']))
+}
+
+/// The last answer of a call that failed is a web page, with the status of a success.
+fn detect_page(evidence: &Evidence) -> Option<Finding> {
+    evidence.error().filter(|_| evidence.failure.is_none())?;
+    let id = evidence.digests.last()?.id;
+    let response = evidence
+        .run
+        .traffic
+        .exchange(id)?
+        .response
+        .filter(problem::is_page)?;
+    let text = String::from_utf8_lossy(&response.body.content);
+    let title = problem::title(&text)
+        .map(|title| format!(", \"{}\"", shorten(title.trim())))
+        .unwrap_or_default();
+    let message = format!(
+        "{} was answered with a web page ({}, HTML{title}), which the provider cannot read",
+        evidence.run.label(id),
+        response.status
+    );
+    let finding = Finding {
+        exchanges: vec![id],
+        ..RULE.finding(evidence.severity_of_failure(), Blame::Unknown, message)
+    };
+    Some(finding.with_help("Check the provider's URL and base path. If they are right, a gateway or a login page stands before the API."))
 }

@@ -31,9 +31,11 @@ provider to retry this read.",
 };
 
 fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
-    let create = incident
-        .created_by
-        .filter(|_| incident.matters() && contract::violation(evidence).is_none())?;
+    let create = incident.created_by.filter(|_| {
+        incident.matters()
+            && contract::violation(evidence).is_none()
+            && super::refusals::of_empty_segment(evidence, incident).is_none()
+    })?;
     let (made, asked) = (
         evidence.run.label(create.id),
         evidence.run.label(incident.digest.id),

@@ -7,15 +7,22 @@ use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::failures::contract;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::Blame::{self, Api, Config, Provider, Unknown};
+use crate::diagnosis::links::{Basis, Link};
+use crate::diagnosis::vocabulary::PROSE;
 use crate::diagnosis::vocabulary::{
     ASKS_FOR_TYPE, CREDENTIALS, EXISTS, EXPIRED, NEEDED, UNKNOWN_FIELD, WRONG_TYPE,
 };
 use crate::diagnosis::vocabulary::{EXPLICIT_DENY, QUOTA};
 use crate::model::resource::Mode;
+use crate::wire::value::id::is_id;
+use crate::wire::value::name;
 use crate::wire::value::name::Words;
 
 /// With the next step, if there is a better one than the rule's own.
 pub type Blamed = (Blame, Option<String>);
+
+/// So many of a run's first calls show how its API is called.
+const SAMPLED_CALLS: usize = 200;
 
 pub fn is_about_caller(problem: &Problem) -> bool {
     problem.kind == ProblemKind::Denied || problem.permission.is_some() || problem.says(CREDENTIALS)
@@ -36,6 +43,8 @@ pub fn blame(evidence: &Evidence, incident: &Incident, subject: Option<ValueEvid
             Provider,
             Some("The provider told Terraform that all went well. Report that.".into()),
         )
+    } else if let Some(blamed) = of_empty_segment(evidence, incident) {
+        blamed
     } else if is_about_quota(problem) {
         (
             Config,
@@ -48,6 +57,44 @@ pub fn blame(evidence: &Evidence, incident: &Incident, subject: Option<ValueEvid
     } else {
         of_request(evidence, problem, subject)
     }
+}
+
+/// Two slashes within a path are a name or an id that was empty, unless the API takes such paths.
+pub fn of_empty_segment(evidence: &Evidence, incident: &Incident) -> Option<Blamed> {
+    let before_gap = |id| {
+        let path = evidence.run.traffic.summary(id)?.url.path();
+        Some(path.split_once("//")?.0).filter(|before| !before.is_empty() && !before.ends_with(':'))
+    };
+    let before = before_gap(incident.digest.id)
+        .filter(|_| incident.problem.kind != ProblemKind::Throttled)?;
+    if evidence
+        .run
+        .digests
+        .iter()
+        .take(SAMPLED_CALLS)
+        .any(|other| other.succeeded() && before_gap(other.id) == Some(before))
+    {
+        return None;
+    }
+    let gap = format!(
+        "The path has an empty segment after `{}`, where a name or an id belongs.",
+        before.rsplit('/').next()?
+    );
+    let is_empty_id = |value: &ValueEvidence| {
+        value
+            .attribute()
+            .and_then(|own| own.written)
+            .is_some_and(|own| own.value == "" && is_id(&own.name().text))
+    };
+    Some(match evidence.values().find(is_empty_id) {
+        Some(value) => (Config, Some(format!("{gap} `{}` is empty.", value.name()))),
+        None => (
+            Provider,
+            Some(format!(
+                "{gap} The provider has lost it, or lets an empty setting pass. Report it."
+            )),
+        ),
+    })
 }
 
 fn of_caller(problem: &Problem) -> Blamed {
@@ -95,6 +142,10 @@ fn of_request(evidence: &Evidence, problem: &Problem, subject: Option<ValueEvide
             Api,
             "The API accepted the request and could not carry it out. Ask its owner.",
         ),
+        _ if problem.is_page => (
+            Unknown,
+            "The answer is a web page (HTML), so the call may not have reached the API. Check the provider's URL.",
+        ),
         _ => return (Unknown, None),
     };
     (blame, Some(help.to_owned()))
@@ -110,6 +161,13 @@ fn of_value(value: &ValueEvidence, problem: &Problem) -> Blamed {
         (true, Some(sent)) if sent.is_sure() && sent.comparison.is_different() => (
             Provider,
             format!("The provider did not send `{name}` as configured. Report it."),
+        ),
+        (true, Some(sent)) if is_in_other_field(value, sent) => (
+            Provider,
+            format!(
+                "The provider sends `{name}` in the field `{}`, which is for something else. Report it.",
+                value.sent_name()
+            ),
         ),
         (true, _) if problem.kind == ProblemKind::NotFound => {
             (Config, format!("Check what `{name}` refers to."))
@@ -159,6 +217,32 @@ fn of_value(value: &ValueEvidence, problem: &Problem) -> Blamed {
         ),
     };
     (blame, Some(help))
+}
+
+/// Many attributes go by another name on the wire. This one does not: it is free text and the field is
+/// not, or the API has a field of the attribute's own name.
+fn is_in_other_field(value: &ValueEvidence, sent: Link) -> bool {
+    let Some(own) = value
+        .attribute()
+        .map(|own| own.field.name())
+        .filter(|_| sent.basis == Basis::Value)
+    else {
+        return false;
+    };
+    let is_prose = |text: &str| name::ends_with(text, PROSE);
+    let is_name = name::ends_with(&own.text, Words("name title"));
+    let mut answered = value
+        .of
+        .traffic
+        .answers()
+        .filter(|answer| answer.is_identified)
+        .flat_map(|answer| answer.fields.iter());
+    (is_prose(&own.text)
+        && !is_name
+        && !is_prose(value.sent_name())
+        && !own.text.starts_with(value.sent_name()))
+        || answered
+            .any(|field| field.name().key() == own.key() && field.home() == sent.field.home())
 }
 
 /// "Not allowed" is also said of one value, or of a field beside another.

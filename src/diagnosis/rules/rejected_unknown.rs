@@ -50,10 +50,10 @@ fn of_error(evidence: &Evidence, error: &Diagnostic) -> Option<Finding> {
     };
     let unknowns = || {
         change.configured.unknown.iter().filter(|_| {
-            matches!(
-                change.phase,
-                Phase::Validate | Phase::Configure | Phase::Plan
-            )
+            // In the text of a configuration, all but literals are unknown. A plan knows most of those.
+            change.phase == Phase::Validate
+                || (change.source.is_tap()
+                    && matches!(change.phase, Phase::Configure | Phase::Plan))
         })
     };
     let unknown = unknowns()

@@ -42,7 +42,20 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
     message.extend(
         status.map(|(field, status)| format!("; `{}` stayed \"{status}\"", field.name().text)),
     );
-    let (blame, help) = if wait.answer.is_some_and(|answer| is_final(evidence, answer)) {
+    let is_settled = wait.answer.is_some_and(|answer| !answer.is_in_transition());
+    let awaited = evidence
+        .values()
+        .find_map(polling::awaited_value)
+        .filter(|_| is_settled && status.is_none());
+    message.extend(awaited.as_deref());
+    let (blame, help) = if awaited.is_some() {
+        (
+            Blame::Provider,
+            Some(
+                "The provider may be waiting for that value. Write it as the API has it, and report it.",
+            ),
+        )
+    } else if wait.answer.is_some_and(|answer| is_final(evidence, answer)) {
         (
             Blame::Provider,
             Some("That status is final, so the provider waits for the wrong one. Report it."),

@@ -36,10 +36,10 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
     } else {
         Blame::Unknown
     };
-    let kind_of_error = call
-        .errors()
-        .next()
-        .map(|error| error.summary.split(['(', '"', ':']).next());
+    let kind_of_error = call.errors().next().map(|error| match call.change.address {
+        Some(_) => error.summary.split(['(', '"', ':']).next(),
+        None => Some(&*error.summary),
+    });
     let no_evidence = || {
         last.is_empty().then(|| "None of the recorded requests is known to be its own, so there is only the error to go by.".into())
     };

@@ -2,6 +2,7 @@ use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::finding::{Blame, Finding};
 use crate::diagnosis::links::attribute::dotted;
 use crate::diagnosis::rules::definition::Definition;
+use crate::diagnosis::vocabulary::UNSETTABLE;
 use crate::model::resource::{Diagnostic, Phase};
 use crate::wire::body::{outline, pointer};
 use crate::wire::value::contains_word;
@@ -57,9 +58,13 @@ fn of_error(evidence: &Evidence, error: &Diagnostic) -> Option<Finding> {
             contains_word(&format!("{} {}", error.summary, error.detail), &name)
         }),
     };
+    // A pasted error comes with no schema, and says so itself.
+    let is_said = change.schema.is_empty() && UNSETTABLE.occur_in(&error.on_one_line());
+    let said = error.pointer.as_deref().filter(|_| is_said);
     let at = set
         .filter(|_| change.phase == Phase::Validate)
-        .find(is_meant)?;
+        .find(is_meant)
+        .or(said)?;
     let message = format!(
         "`{}` cannot be set: the provider's schema marks it computed-only",
         dotted(at)

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Break, Fault, Proof, spelling, unrequested};
+use crate::diagnosis::calls::problem::ProblemKind;
 use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::fields::message::Message;
@@ -139,7 +140,9 @@ fn altered<'a>(value: &ValueEvidence<'a>, wanted: &'a Field, sent: Link<'a>) -> 
         wanted.is_plainly_other(sent.field) && !wanted.value.as_str().is_some_and(value::is_words);
     let proof = if attribute.is_lost() {
         Proof::Symptom
-    } else if value.is_objected_to(sent.field) && !lost.is_empty() {
+    } else if (value.is_objected_to(sent.field) && !lost.is_empty())
+        || is_refused_blank(value, sent)
+    {
         Proof::Failure
     } else if slip.is_some()
         || (is_plain && sent.is_by_name())
@@ -150,6 +153,20 @@ fn altered<'a>(value: &ValueEvidence<'a>, wanted: &'a Field, sent: Link<'a>) -> 
         return None;
     };
     Fault::Altered(slip).by(proof)
+}
+
+/// The API refused the request in which the value is blank, and speaks of no other.
+fn is_refused_blank(value: &ValueEvidence, sent: Link) -> bool {
+    let failure = value.of.failure.filter(|own| {
+        own.digest.id == sent.message.digest.id && own.problem.kind == ProblemKind::Invalid
+    });
+    sent.field.is_blank()
+        && failure.is_some_and(|own| {
+            value
+                .of
+                .subject_of(own)
+                .is_none_or(|subject| std::ptr::eq(subject.trace, value.trace))
+        })
 }
 
 /// How the sent value was spoiled, if it bears the mark of a known mistake.

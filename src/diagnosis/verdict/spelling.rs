@@ -30,6 +30,15 @@ pub fn known_field<'a>(value: &ValueEvidence<'a>) -> Option<(Link<'a>, &'a Field
         .filter(is_near)
         .or_else(|| read_from(value))
         .or_else(|| empty_relative(value, sent.field))?;
+    // One `region` to act in is not the list of `regions` that an object is in.
+    if known.is_list()
+        && !sent.field.is_list()
+        && known.is_zero()
+        && !value.is_lost()
+        && value.of.objection().is_none()
+    {
+        return None;
+    }
     let is_named = |field: &Field| field.path.ancestry().any(|path| path.name.text == *own);
     let is_answered = traffic
         .answers()

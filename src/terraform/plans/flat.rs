@@ -16,8 +16,12 @@ use serde_json::{Map, Value};
 use crate::wire::body::pointer;
 use crate::wire::pattern::pattern;
 
-static ADDRESS: LazyLock<Regex> = pattern!(r"\A((?:module\.[^ .]+\.)*[a-z0-9]+_[a-z0-9_]+\.[A-Za-z0-9_.\[\]-]+)(?: \([a-z ]+\))*\z");
-static ATTRIBUTE: LazyLock<Regex> = pattern!(r#"\A([a-z][^ ]*): +(?:("(?:[^"\\]|\\.)*"|<[a-z]+>) => )?("(?:[^"\\]|\\.)*"|<[a-z]+>)( \(forces new resource\))?"#);
+static ADDRESS: LazyLock<Regex> = pattern!(
+    r"\A((?:module\.[^ .]+\.)*[a-z0-9]+_[a-z0-9_]+\.[A-Za-z0-9_.\[\]-]+)(?: \([a-z ]+\))*\z"
+);
+static ATTRIBUTE: LazyLock<Regex> = pattern!(
+    r#"\A([a-z][^ ]*): +(?:("(?:[^"\\]|\\.)*"|<[a-z]+>) => )?("(?:[^"\\]|\\.)*"|<[a-z]+>)( \(forces new resource\))?"#
+);
 const DEPTH_LIMIT: usize = 40;
 
 #[derive(Default)]
@@ -51,19 +55,28 @@ pub fn read<'t>(lines: &mut Peekable<impl Iterator<Item = &'t str>>) -> Option<F
             }
             let at = indexes[side].pointer(path);
             pointer::insert(&mut trees[side], &at, typed(text));
-            change.unknown.extend((side == 1 && text == "<computed>").then(|| at.clone()));
-            change.forces.extend(found.get(4).filter(|_| path != "id").map(|_| at));
+            change
+                .unknown
+                .extend((side == 1 && text == "<computed>").then(|| at.clone()));
+            change
+                .forces
+                .extend(found.get(4).filter(|_| path != "id").map(|_| at));
         }
     }
-    [change.prior, change.planned] = trees.map(|tree| tree.as_object().cloned().unwrap_or_default());
+    [change.prior, change.planned] =
+        trees.map(|tree| tree.as_object().cloned().unwrap_or_default());
     (!change.prior.is_empty() || !change.planned.is_empty()).then_some(change)
 }
 
 /// Every value is printed in quotes.
 fn typed(text: &str) -> Value {
     let text: Value = serde_json::from_str(text).unwrap_or_default();
-    let plain = text.as_str().and_then(|own| serde_json::from_str::<Value>(own).ok());
-    plain.filter(|own| own.is_boolean() || own.is_i64()).unwrap_or(text)
+    let plain = text
+        .as_str()
+        .and_then(|own| serde_json::from_str::<Value>(own).ok());
+    plain
+        .filter(|own| own.is_boolean() || own.is_i64())
+        .unwrap_or(text)
 }
 
 /// For each list or set, its items' numbers in order. In a set they are hashes.
@@ -72,12 +85,17 @@ struct Indexes(HashMap<String, indexmap::IndexSet<String>>);
 
 impl Indexes {
     fn pointer(&mut self, path: &str) -> String {
-        path.splitn(DEPTH_LIMIT, '.').fold(String::new(), |parent, key| {
-            if key.trim_start_matches('~').parse::<u64>().is_err() {
-                return pointer::child(&parent, key);
-            }
-            let (index, _) = self.0.entry(parent.clone()).or_default().insert_full(key.to_owned());
-            format!("{parent}/{index}")
-        })
+        path.splitn(DEPTH_LIMIT, '.')
+            .fold(String::new(), |parent, key| {
+                if key.trim_start_matches('~').parse::<u64>().is_err() {
+                    return pointer::child(&parent, key);
+                }
+                let (index, _) = self
+                    .0
+                    .entry(parent.clone())
+                    .or_default()
+                    .insert_full(key.to_owned());
+                format!("{parent}/{index}")
+            })
     }
 }

@@ -9,9 +9,12 @@ use crate::model::resource::{Diagnostic, ResourceChange};
 use crate::wire::body::{outline, pointer};
 use crate::wire::pattern::pattern;
 
-static NEW_VALUE: LazyLock<Regex> = pattern!(r"unexpected new value: (\.[^ ]+): was (.+?), but now (.+?)\.(?: This is a bug|\z)");
+static NEW_VALUE: LazyLock<Regex> =
+    pattern!(r"unexpected new value: (\.[^ ]+): was (.+?), but now (.+?)\.(?: This is a bug|\z)");
 static KEY: LazyLock<Regex> = pattern!(r#"\.([A-Za-z0-9_-]+)|\[([0-9]{1,3})\]|\["([^"]*)"\]"#);
-static SCALAR: LazyLock<Regex> = pattern!(r#"cty\.(?:StringVal\(("(?:[^"\\]|\\.)*")\)|(?:MustParse)?Number[A-Za-z]*\("?([-+.0-9e]+)"?\)|(True|False))"#);
+static SCALAR: LazyLock<Regex> = pattern!(
+    r#"cty\.(?:StringVal\(("(?:[^"\\]|\\.)*")\)|(?:MustParse)?Number[A-Za-z]*\("?([-+.0-9e]+)"?\)|(True|False))"#
+);
 const DEPTH_LIMIT: usize = 40;
 
 pub fn apply(change: &mut ResourceChange) {
@@ -27,7 +30,10 @@ pub fn apply(change: &mut ResourceChange) {
 fn configured_place(change: &ResourceChange, at: String) -> String {
     let configured = &change.configured.value;
     let lines = outline::lines(configured);
-    let mut places = lines.into_iter().map(|line| line.pointer).filter(|own| own.ends_with(&at));
+    let mut places = lines
+        .into_iter()
+        .map(|line| line.pointer)
+        .filter(|own| own.ends_with(&at));
     match (places.next(), places.next()) {
         (Some(only), None) if configured.pointer(&at).is_none() => only,
         _ => at,
@@ -39,8 +45,13 @@ fn add_inconsistency(change: &mut ResourceChange, diagnostic: &Diagnostic) -> Op
     let detail = Vec::from_iter(diagnostic.detail.split_whitespace()).join(" ");
     let (_, [path, planned, stored]) = NEW_VALUE.captures(&detail)?.extract();
     let (planned, stored) = (value(planned)?, value(stored)?);
-    let keys = KEY.captures_iter(path).take(DEPTH_LIMIT).filter_map(|key| key.iter().skip(1).flatten().next());
-    let at = keys.fold(String::new(), |parent, key| pointer::child(&parent, key.as_str()));
+    let keys = KEY
+        .captures_iter(path)
+        .take(DEPTH_LIMIT)
+        .filter_map(|key| key.iter().skip(1).flatten().next());
+    let at = keys.fold(String::new(), |parent, key| {
+        pointer::child(&parent, key.as_str())
+    });
     if change.new.is_absent() {
         change.new.value = change.planned.value.clone();
     }
@@ -53,10 +64,12 @@ fn add_inconsistency(change: &mut ResourceChange, diagnostic: &Diagnostic) -> Op
 
 /// A scalar or a list of them, as Go prints Terraform's values.
 fn value(text: &str) -> Option<Value> {
-    let mut scalars = SCALAR.captures_iter(text).map(|found| match found.get(1).or(found.get(2)) {
-        Some(written) => serde_json::from_str(written.as_str()).ok(),
-        None => Some((&found[3] == "True").into()),
-    });
+    let mut scalars = SCALAR
+        .captures_iter(text)
+        .map(|found| match found.get(1).or(found.get(2)) {
+            Some(written) => serde_json::from_str(written.as_str()).ok(),
+            None => Some((&found[3] == "True").into()),
+        });
     match text.trim_start_matches("cty.").split('(').next()? {
         "null" | "NullVal" => Some(Value::Null),
         "ListValEmpty" | "SetValEmpty" => Some(Value::Array(Vec::new())),

@@ -75,10 +75,19 @@ pub fn read(text: &str) -> Vec<ResourceChange> {
                 changes.push(reader.change(addressed(address), action, steps));
             }
         } else if let Some(address) = flat::address(rest).filter(|_| mark != Mark::Same)
-            && let Some(FlatChange { prior, planned, unknown, forces }) = flat::read(&mut lines)
+            && let Some(FlatChange {
+                prior,
+                planned,
+                unknown,
+                forces,
+            }) = flat::read(&mut lines)
         {
             unapplied.insert(address.to_owned(), changes.len());
-            changes.push(Block { unknown, forces }.change(addressed(address), mark.action(), (prior, planned)));
+            changes.push(Block { unknown, forces }.change(
+                addressed(address),
+                mark.action(),
+                (prior, planned),
+            ));
         } else if mark == Mark::Changed && rest.contains(" -> ") && !matches!(heading, Some(None)) {
             let (reader, prior, planned) = &mut loose;
             reader.attribute(line, &mut lines, ("", 0), (prior, planned));
@@ -158,12 +167,26 @@ struct Block {
 }
 
 impl Block {
-    fn change(mut self, resource: ResourceChange, action: Action, (prior, planned): (Object, Object)) -> ResourceChange {
+    fn change(
+        mut self,
+        resource: ResourceChange,
+        action: Action,
+        (prior, planned): (Object, Object),
+    ) -> ResourceChange {
         if action == Action::Replace {
             // What the API filled in goes with the old object, and is no change of its own.
-            let is_forcing = |at: &String| self.forces.iter().any(|own| format!("{own}/").starts_with(&format!("{at}/")));
-            let gone = prior.keys().filter(|name| planned.get(*name).is_none_or(crate::wire::value::is_blank));
-            self.unknown.extend(gone.map(|name| pointer::child("", name)).filter(|at| !is_forcing(at)));
+            let is_forcing = |at: &String| {
+                self.forces
+                    .iter()
+                    .any(|own| format!("{own}/").starts_with(&format!("{at}/")))
+            };
+            let gone = prior
+                .keys()
+                .filter(|name| planned.get(*name).is_none_or(crate::wire::value::is_blank));
+            self.unknown.extend(
+                gone.map(|name| pointer::child("", name))
+                    .filter(|at| !is_forcing(at)),
+            );
         }
         // What a plan sets is most likely what the user wrote.
         let is_set =
@@ -414,7 +437,10 @@ Changes to Outputs:
             change.planned.value,
             json!({"id": null, "backups": false, "name": "a -> b", "ip": null, "policy": "{\"Version\":2}", "tags": {"a/b": "c"}, "zones": ["y"], "disk": [{"size": 20}]})
         );
-        assert_eq!(Vec::from_iter(&change.planned.unknown), ["/id", "/ip", "/note"]);
+        assert_eq!(
+            Vec::from_iter(&change.planned.unknown),
+            ["/id", "/ip", "/note"]
+        );
         assert_eq!(
             Vec::from_iter(&change.forces_replacement),
             ["/backups", "/disk/0"]

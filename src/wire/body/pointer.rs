@@ -59,10 +59,16 @@ pub fn insert(tree: &mut serde_json::Value, pointer: &str, value: serde_json::Va
 
     let place = segments(pointer).fold(tree, |parent, key| {
         let length = parent.as_array().map_or(0, Vec::len);
-        let index = key.parse::<usize>().ok().filter(|index| *index < length + 1000 && !parent.is_object());
+        let index = key
+            .parse::<usize>()
+            .ok()
+            .filter(|index| *index < length + 1000 && !parent.is_object());
         match index {
             Some(index) => {
-                let mut items = parent.as_array_mut().map(std::mem::take).unwrap_or_default();
+                let mut items = parent
+                    .as_array_mut()
+                    .map(std::mem::take)
+                    .unwrap_or_default();
                 items.resize(length.max(index + 1), Value::Null);
                 *parent = items.into();
                 &mut parent[index]
@@ -77,4 +83,3 @@ pub fn insert(tree: &mut serde_json::Value, pointer: &str, value: serde_json::Va
     });
     *place = value;
 }
-

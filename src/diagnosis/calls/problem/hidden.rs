@@ -20,18 +20,33 @@ pub struct FailureSearch<'a> {
     pub sent: Option<&'a Value>,
 }
 
+/// Where an object stands in an answer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Nesting {
+    /// Only envelopes are above it.
+    Envelope,
+    Within,
+    /// An envelope above it says that the call succeeded, so errors here are the object's own.
+    BelowSuccess,
+}
+
 impl FailureSearch<'_> {
-    /// `outermost` holds while only envelopes are above `object`.
     pub fn within(
         &self,
         object: &Map<String, Value>,
         at: &str,
         depth: usize,
-        outermost: bool,
+        nesting: Nesting,
     ) -> Option<Problem> {
         if object.len() > MOST_KEYS {
             return None;
         }
+        let outermost = nesting == Nesting::Envelope;
+        let is_own = |key: &str| match self.effect {
+            _ if nesting == Nesting::BelowSuccess => true,
+            Effect::Read => !outermost || (key == "errors" && object.contains_key("id")),
+            _ => false,
+        };
         let tells = |(key, found): (&String, &Value)| {
             let source = if is_failed_state(key, found) {
                 if self.effect == Effect::Read {
@@ -39,9 +54,7 @@ impl FailureSearch<'_> {
                 } else {
                     ProblemSource::Body
                 }
-            } else if is_error(key, found, object, outermost)
-                && (outermost || self.effect != Effect::Read)
-            {
+            } else if is_error(key, found, object, outermost) && !is_own(key) {
                 ProblemSource::Body
             } else {
                 return None;
@@ -64,7 +77,17 @@ impl FailureSearch<'_> {
                         child,
                         &(pointer::child(at, key) + index),
                         depth + 1,
-                        outermost && name::ends_with(key, ENVELOPES),
+                        match nesting {
+                            Nesting::Envelope
+                                if object.get("success") == Some(&Value::Bool(true)) =>
+                            {
+                                Nesting::BelowSuccess
+                            }
+                            Nesting::Envelope if !name::ends_with(key, ENVELOPES) => {
+                                Nesting::Within
+                            }
+                            nesting => nesting,
+                        },
                     )
                 })
         })

@@ -75,10 +75,7 @@ impl Problem {
             let problem = refusal(response, tree);
             return Some(Self {
                 permission: permission(response, &problem),
-                is_page: response
-                    .headers
-                    .get("content-type")
-                    .is_some_and(|label| label.starts_with("text/html")),
+                is_page: is_page(response),
                 ..problem
             });
         }
@@ -86,7 +83,8 @@ impl Problem {
             effect,
             sent: call.sent().value.as_ref(),
         };
-        grpc_error(response).or_else(|| search.within(tree?.as_object()?, "", 0, true))
+        grpc_error(response)
+            .or_else(|| search.within(tree?.as_object()?, "", 0, hidden::Nesting::Envelope))
     }
 
     pub(super) fn new(
@@ -183,6 +181,25 @@ impl std::fmt::Display for Problem {
     }
 }
 
+/// Some APIs label their JSON or a plain word as HTML.
+pub fn is_page(response: &Response) -> bool {
+    let start = response.body.content.trim_ascii_start();
+    let is_labelled = response
+        .headers
+        .get("content-type")
+        .is_some_and(|label| label.starts_with("text/html"));
+    let starts_with = |text: &[u8]| {
+        start
+            .get(..text.len())
+            .is_some_and(|own| own.eq_ignore_ascii_case(text))
+    };
+    (is_labelled && starts_with(b"<")) || starts_with(b"<!doctype html") || starts_with(b"<html")
+}
+
+pub fn title(page: &str) -> Option<&str> {
+    page.split_once("<title>")?.1.split('<').next()
+}
+
 fn kind(source: ProblemSource, code: &str, message: &str) -> ProblemKind {
     let says = |phrases: Words| phrases.occur_in(code) || phrases.occur_in(message);
     let status = match source {
@@ -218,10 +235,7 @@ fn refusal(response: &Response, tree: Option<&Value>) -> Problem {
     let Some(tree) = tree else {
         let text = std::str::from_utf8(&response.body.content).unwrap_or_default();
         let text = if text.trim().is_empty() { phrase } else { text };
-        let title = text
-            .split_once("<title>")
-            .and_then(|(_, rest)| rest.split('<').next());
-        let title = title.map(|own| own.trim_start_matches(&response.status.to_string()));
+        let title = title(text).map(|own| own.trim_start_matches(&response.status.to_string()));
         return Problem::new(
             source,
             header.map(str::to_owned),

@@ -32,7 +32,8 @@ pub fn is_cassette(text: &str) -> bool {
     };
     let first = text.lines().find(|line| !is_preamble(line));
     let start = text[..text.floor_char_boundary(100)].trim_start();
-    first.is_some_and(|line| line.starts_with("interactions:")) || (start.starts_with('{') && start.contains("\"interactions\":"))
+    first.is_some_and(|line| line.starts_with("interactions:"))
+        || (start.starts_with('{') && start.contains("\"interactions\":"))
 }
 
 /// The events in a cassette, numbered in the file's order.
@@ -70,7 +71,10 @@ fn mark_tolerated(events: &mut [Event]) {
 fn parse(text: &str) -> anyhow::Result<Vec<Interaction>> {
     let is_uri = |line: &str| line.trim_start().trim_start_matches('"').starts_with("uri");
     match interactions(text) {
-        Err(_) if text.lines().any(is_uri) => Ok(interactions::<python::Interaction>(text)?.into_iter().map(Into::into).collect()),
+        Err(_) if text.lines().any(is_uri) => Ok(interactions::<python::Interaction>(text)?
+            .into_iter()
+            .map(Into::into)
+            .collect()),
         read => read,
     }
 }
@@ -100,7 +104,10 @@ fn interactions<T: serde::de::DeserializeOwned>(text: &str) -> anyhow::Result<Ve
 }
 
 #[derive(Deserialize)]
-struct Cassette<T> { version: Option<u32>, interactions: Option<Vec<T>>, }
+struct Cassette<T> {
+    version: Option<u32>,
+    interactions: Option<Vec<T>>,
+}
 
 #[derive(Deserialize)]
 struct Interaction {

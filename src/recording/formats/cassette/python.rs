@@ -42,7 +42,11 @@ struct Body {
 
 impl From<Interaction> for super::Interaction {
     fn from(Interaction { request, response }: Interaction) -> Self {
-        let code = response.status.as_ref().map(|status| status.code).or(response.status_code);
+        let code = response
+            .status
+            .as_ref()
+            .map(|status| status.code)
+            .or(response.status_code);
         Self {
             request: RecordedRequest {
                 method: request.method,
@@ -55,7 +59,10 @@ impl From<Interaction> for super::Interaction {
                 code: code.unwrap_or(0),
                 status: response.status.and_then(|status| status.message),
                 headers: response.headers,
-                body: response.body.and_then(|body| body.string).or(response.content),
+                body: response
+                    .body
+                    .and_then(|body| body.string)
+                    .or(response.content),
                 ..RecordedResponse::default()
             }),
         }

@@ -8,13 +8,19 @@ use serde_json::value::RawValue;
 
 use super::text::Text;
 
-pub fn or_none<'de, D: Deserializer<'de>, T: DeserializeOwned>(field: D) -> Result<Option<T>, D::Error> {
+pub fn or_none<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    field: D,
+) -> Result<Option<T>, D::Error> {
     Ok(serde_json::from_str(<&RawValue>::deserialize(field)?.get()).ok())
 }
 
 /// A number, in quotes or not.
 pub fn parsed<'de, D: Deserializer<'de>, T: FromStr>(field: D) -> Result<Option<T>, D::Error> {
-    Ok(<&RawValue>::deserialize(field)?.get().trim_matches('"').parse().ok())
+    Ok(<&RawValue>::deserialize(field)?
+        .get()
+        .trim_matches('"')
+        .parse()
+        .ok())
 }
 
 /// Any other value than a string stands for its JSON text.

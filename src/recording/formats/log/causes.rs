@@ -7,14 +7,14 @@ use serde_json::Value;
 
 use super::errors::LoggedError;
 use super::exchanges::Logged;
-use super::runs::LoggedRuns;
-use crate::model::resource::Action;
-use crate::wire::operation::{self, Effect};
 use super::halves::UNKNOWN_METHOD;
+use super::runs::LoggedRuns;
 use crate::model::exchange::Exchange;
+use crate::model::resource::Action;
 use crate::model::resource::Source;
 use crate::model::resource::{Mode, Phase};
 use crate::wire::body::{self, outline};
+use crate::wire::operation::{self, Effect};
 
 /// So many exchanges before an error are searched for its cause.
 const LOOK_BACK: usize = 200;
@@ -88,14 +88,20 @@ pub fn tie(errors: &mut [LoggedError], exchanges: &mut [Logged], runs: &LoggedRu
 /// Where the log does not say what Terraform was doing, a write among the call's exchanges does.
 fn name_step_by_write<'a>(error: &mut LoggedError, own: impl Iterator<Item = &'a Exchange>) {
     let change = &mut error.change;
-    let effects = own.filter(|exchange| exchange.request.method != UNKNOWN_METHOD).map(|exchange| operation::identify(&exchange.request, None).effect);
+    let effects = own
+        .filter(|exchange| exchange.request.method != UNKNOWN_METHOD)
+        .map(|exchange| operation::identify(&exchange.request, None).effect);
     let mut actions = effects.filter_map(|effect| match effect {
         Effect::Read => None,
         Effect::Create => Some(Action::Create),
         Effect::Delete => Some(Action::Delete),
         _ => Some(Action::Update),
     });
-    if change.phase == Phase::Other && change.mode == Mode::Managed && !change.type_name.is_empty() && let Some(action) = actions.next() {
+    if change.phase == Phase::Other
+        && change.mode == Mode::Managed
+        && !change.type_name.is_empty()
+        && let Some(action) = actions.next()
+    {
         (change.phase, change.action) = (Phase::Apply, action);
     }
 }
@@ -171,7 +177,8 @@ fn is_quoted(exchange: &Exchange, said: &str) -> bool {
         None => is_in_error(&String::from_utf8_lossy(&response.body.content)),
     };
     // Go's decoder of JSON names the character at which it gave up.
-    let is_undecodable = said.contains("invalid character '<'") && response.body.content.trim_ascii_start().starts_with(b"<");
+    let is_undecodable = said.contains("invalid character '<'")
+        && response.body.content.trim_ascii_start().starts_with(b"<");
     is_in_body || is_undecodable || response.reason.as_deref().is_some_and(is_in_error)
 }
 

@@ -119,8 +119,15 @@ impl<'a> Search<'a> {
 
     fn add_named(&mut self, answer: Half, method: &str, url: &str) {
         let (run, target) = (answer.origin.run, Url::from(url));
-        let is_meant = |request: &Half| request.method().is_some_and(|own| own.eq_ignore_ascii_case(method)) && Url::from(&*request.url).path() == target.path();
-        if let Some(request) = self.latest_request(run, is_meant) && self.named.insert(request.origin.line) {
+        let is_meant = |request: &Half| {
+            request
+                .method()
+                .is_some_and(|own| own.eq_ignore_ascii_case(method))
+                && Url::from(&*request.url).path() == target.path()
+        };
+        if let Some(request) = self.latest_request(run, is_meant)
+            && self.named.insert(request.origin.line)
+        {
             let (key, url) = (request.key.clone(), request.url.clone());
             match self.earlier(request, &answer) {
                 Some(earlier) => (earlier.key, earlier.url) = (key, url),

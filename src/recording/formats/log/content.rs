@@ -68,7 +68,10 @@ pub fn body(headers: &Headers, logged: &str, length: Option<u64>) -> Payload {
     let is_cut = match decoded.format {
         Format::Json | Format::Xml if decoded.value.is_some() => SHORTENED.is_match(text),
         Format::Form | Format::Text => {
-            is_short || (marked.is_some() && length.is_none()) || (text.starts_with(['{', '[', '<']) && !text.to_ascii_lowercase().ends_with("</html>"))
+            is_short
+                || (marked.is_some() && length.is_none())
+                || (text.starts_with(['{', '[', '<'])
+                    && !text.to_ascii_lowercase().ends_with("</html>"))
         }
         format => format != Format::Empty,
     };

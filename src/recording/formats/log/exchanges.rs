@@ -47,7 +47,10 @@ pub fn assemble(halves: Halves, others: &[&Entry], errors: &mut [LoggedError]) -
 
 /// A paste that starts inside a record lacks the line that names the provider.
 fn give_source_to_first(halves: &mut [Half]) {
-    if let [first, second, ..] = halves && first.origin.source.is_empty() && first.origin.run == 0 {
+    if let [first, second, ..] = halves
+        && first.origin.source.is_empty()
+        && first.origin.run == 0
+    {
         first.origin.source.clone_from(&second.origin.source);
     }
 }

@@ -57,7 +57,9 @@ pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
             halves.all[*bare.first()?].headers = rest.lines().map_while(header).collect();
         }
         _ => match &halves.awaiting(side, entry, key, takes_body)[..] {
-            [] if side == Side::Response && halves.awaiting(side, entry, "", |_| true).is_empty() => {
+            [] if side == Side::Response
+                && halves.awaiting(side, entry, "", |_| true).is_empty() =>
+            {
                 halves.push(half(Start::Status(own_status(rest)?, String::new())));
                 halves.add_body(&[halves.all.len() - 1], entry, rest)?;
             }
@@ -69,7 +71,8 @@ pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
 
 /// The status that the body of a refusal gives itself, for one that was pasted without its status line.
 fn own_status(body: &str) -> Option<u16> {
-    static STATUS: LazyLock<Regex> = pattern!(r#"(?i)"[a-z_]*(?:code|status)" *: *"?([45][0-9]{2})[^0-9]"#);
+    static STATUS: LazyLock<Regex> =
+        pattern!(r#"(?i)"[a-z_]*(?:code|status)" *: *"?([45][0-9]{2})[^0-9]"#);
     STATUS.captures(body)?[1].parse().ok()
 }
 

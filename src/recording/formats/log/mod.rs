@@ -56,7 +56,8 @@ pub fn read(text: &str) -> Option<Log> {
     for entry in &log.entries {
         let read = fields::read(entry, &mut halves)
             .or_else(|| labelled::read(entry, &mut halves))
-            .or_else(|| dump::read(entry, &mut halves)).or_else(|| inline::read(entry, &mut halves));
+            .or_else(|| dump::read(entry, &mut halves))
+            .or_else(|| inline::read(entry, &mut halves));
         if read.is_none() {
             others.push(entry);
         }

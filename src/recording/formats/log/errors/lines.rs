@@ -147,7 +147,6 @@ impl Errors {
         }
         Some(())
     }
-
 }
 
 /// `terraform-provider-aws_v5.0.0_x5` as `aws`.
@@ -163,8 +162,8 @@ fn phase_of(rpc: &str) -> Phase {
         ("Plan", Phase::Plan),
         ("Import", Phase::Import),
         ("Config", Phase::Configure),
-("Refresh", Phase::Read),
-("Diff", Phase::Plan),
+        ("Refresh", Phase::Read),
+        ("Diff", Phase::Plan),
         ("Validate", Phase::Validate),
     ];
     let found = starts.into_iter().find(|(start, _)| rpc.starts_with(start));

@@ -18,7 +18,9 @@ use crate::terraform::plans::addressed;
 use crate::wire::pattern::pattern;
 
 /// The address in Terraform's words on an inconsistent result, or before all else, as up to 0.11.
-static IN_TEXT: LazyLock<Regex> = pattern!(r"When (?:applying changes to|expanding the plan for) ([^ ]+?),? |\A((?:module\.[^ .]+\.)*(?:data\.)?[a-z0-9]+_[a-z0-9_]+\.[A-Za-z_][A-Za-z0-9_-]*(?:\[[^ \]]+\])?)(?: \(destroy\))?: ");
+static IN_TEXT: LazyLock<Regex> = pattern!(
+    r"When (?:applying changes to|expanding the plan for) ([^ ]+?),? |\A((?:module\.[^ .]+\.)*(?:data\.)?[a-z0-9]+_[a-z0-9_]+\.[A-Za-z_][A-Za-z0-9_-]*(?:\[[^ \]]+\])?)(?: \(destroy\))?: "
+);
 /// What Terraform says of each call that was in flight when a provider died.
 static NO_ANSWER: LazyLock<Regex> = pattern!(
     r"\APlugin did not respond|\ARequest cancelled|\APlugin error|plugin crashed!|rpc error: code = (?:Unavailable|Canceled)"
@@ -75,22 +77,38 @@ impl Errors {
     /// Adds one of Terraform's own tellings, or completes an earlier telling with it.
     fn add(&mut self, mut error: LoggedError, address: Option<&str>) {
         let said = error.text();
-        let in_text = IN_TEXT.captures(&said).and_then(|found| found.get(1).or(found.get(2)));
+        let in_text = IN_TEXT
+            .captures(&said)
+            .and_then(|found| found.get(1).or(found.get(2)));
         let address = address.or(in_text.map(|found| found.as_str()));
         let run = error.origin.run;
-        let action = address.and_then(|address| self.applying.get(&(run, address.to_owned())).copied());
+        let action =
+            address.and_then(|address| self.applying.get(&(run, address.to_owned())).copied());
         let named = address.map(addressed).unwrap_or_default();
         let start = self.all.len().saturating_sub(LOOK_BACK);
-        let mut recent = Vec::from_iter(self.all[start..].iter_mut().filter(|known| known.origin.run == run || error.is_pasted));
-        if NO_ANSWER.is_match(&said) && let Some(crash) = recent.iter_mut().rfind(|known| known.is_crash()) {
+        let mut recent = Vec::from_iter(
+            self.all[start..]
+                .iter_mut()
+                .filter(|known| known.origin.run == run || error.is_pasted),
+        );
+        if NO_ANSWER.is_match(&said)
+            && let Some(crash) = recent.iter_mut().rfind(|known| known.is_crash())
+        {
             return crash.add_unanswered(named);
         }
         if let Some(at) = error.earlier_telling(&recent, &named) {
             return recent[at].complete(error, named, action);
         }
-        let walk = self.walk.filter(|(walk_run, _)| *walk_run == run && !error.is_pasted);
-        let phase = Some(error.change.phase).filter(|own| *own != Phase::Other).or(walk.map(|(_, phase)| phase));
-        error.change = ResourceChange { diagnostics: error.change.diagnostics, ..named };
+        let walk = self
+            .walk
+            .filter(|(walk_run, _)| *walk_run == run && !error.is_pasted);
+        let phase = Some(error.change.phase)
+            .filter(|own| *own != Phase::Other)
+            .or(walk.map(|(_, phase)| phase));
+        error.change = ResourceChange {
+            diagnostics: error.change.diagnostics,
+            ..named
+        };
         (error.change.phase, error.change.action) = step::of(&error.change, phase, action);
         // Such as a failed `init`.
         if address.is_none() && error.is_pasted {
@@ -131,33 +149,61 @@ impl LoggedError {
 
     /// Its index among `recent`. `named` has the resource that this telling names, if any.
     fn earlier_telling(&self, recent: &[&mut Self], named: &ResourceChange) -> Option<usize> {
-        let is_told = |known: &Self| known.change.diagnostics.iter().any(|own| is_same_error(own, self));
+        let is_told = |known: &Self| {
+            known
+                .change
+                .diagnostics
+                .iter()
+                .any(|own| is_same_error(own, self))
+        };
         let is_same_resource = |known: &Self| match (&known.change.address, &named.address) {
             (Some(known), Some(address)) => known == address || without_keys(known) == *address,
             (_, address) => address.is_none(),
         };
         let awaits_address = |known: &Self| {
             let type_name = &known.change.type_name;
-            known.change.address.is_none() && (type_name.is_empty() || *type_name == named.type_name)
+            known.change.address.is_none()
+                && (type_name.is_empty() || *type_name == named.type_name)
         };
-        let same = recent.iter().position(|known| (is_told(known) || self.is_interrupt()) && is_same_resource(known));
-        same.or_else(|| recent.iter().position(|known| is_told(known) && awaits_address(known)))
+        let same = recent
+            .iter()
+            .position(|known| (is_told(known) || self.is_interrupt()) && is_same_resource(known));
+        same.or_else(|| {
+            recent
+                .iter()
+                .position(|known| is_told(known) && awaits_address(known))
+        })
     }
 
     /// Takes from a later telling what this one lacks.
     fn complete(&mut self, mut later: Self, named: ResourceChange, action: Option<Action>) {
         let known = &mut self.change;
         if known.address.is_none() && named.address.is_some() {
-            (known.address, known.type_name, known.mode) = (named.address, named.type_name, named.mode);
+            (known.address, known.type_name, known.mode) =
+                (named.address, named.type_name, named.mode);
         }
-        if let Some(action) = action.filter(|_| known.mode == Mode::Managed && matches!(known.phase, Phase::Apply | Phase::Other)) {
+        if let Some(action) = action.filter(|_| {
+            known.mode == Mode::Managed && matches!(known.phase, Phase::Apply | Phase::Other)
+        }) {
             (known.phase, known.action) = (Phase::Apply, action);
         }
         let told = later.change.diagnostics.remove(0);
-        let mut alike = known.diagnostics.iter_mut().filter(|own| own.summary == told.summary).peekable();
+        let mut alike = known
+            .diagnostics
+            .iter_mut()
+            .filter(|own| own.summary == told.summary)
+            .peekable();
         let is_alike = alike.peek().is_some();
-        match alike.find(|own| own.detail.is_empty() || own.detail.split_whitespace().eq(told.detail.split_whitespace())) {
-            Some(own) => (own.detail, own.pointer) = (told.detail, own.pointer.take().or(told.pointer)),
+        match alike.find(|own| {
+            own.detail.is_empty()
+                || own
+                    .detail
+                    .split_whitespace()
+                    .eq(told.detail.split_whitespace())
+        }) {
+            Some(own) => {
+                (own.detail, own.pointer) = (told.detail, own.pointer.take().or(told.pointer))
+            }
             // Terraform has one of these for each attribute.
             None if is_alike && told.detail.starts_with("When ") => known.diagnostics.push(told),
             None => {}
@@ -206,4 +252,3 @@ fn is_same_error(known: &Diagnostic, other: &LoggedError) -> bool {
         .zip(other)
         .all(|(a, b)| a.trim_end_matches(':') == b.trim_end_matches(':'))
 }
-
