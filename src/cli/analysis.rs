@@ -19,7 +19,9 @@ use crate::recording::{self, Recording};
 use crate::spec::api::Catalog;
 use crate::spec::load;
 use crate::terraform::plans::{self, Facts, NamedFile};
+use crate::wire::value::Fingerprint;
 use crate::wire::value::placeholder;
+use foldhash::HashSet;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Checks", about = None, long_about = None)]
@@ -55,6 +57,7 @@ pub struct Analysis {
     unreadable: Vec<PathBuf>,
     /// The folder that the opened file belongs to.
     home: PathBuf,
+    shows_progress: bool,
 }
 
 impl Analysis {
@@ -84,6 +87,7 @@ impl Analysis {
                 && redactor.knows_secrets(),
             unreadable: declared.unreadable,
             home: args.config.clone().unwrap_or_default(),
+            shows_progress: true,
             redactor,
         })
     }
@@ -99,6 +103,32 @@ impl Analysis {
             has_sensitive_values: false,
             unreadable: Vec::new(),
             home: PathBuf::new(),
+            shows_progress: true,
+        }
+    }
+
+    /// With the same descriptions and secrets, for one file of a suite.
+    pub fn for_one_file(&self, accepted: HashSet<Fingerprint>) -> Self {
+        Self {
+            settings: Settings::default(),
+            conformance: self.conformance.for_other_traffic(accepted),
+            planned: Vec::new(),
+            providers: Vec::new(),
+            redactor: self.redactor.clone(),
+            has_sensitive_values: false,
+            unreadable: Vec::new(),
+            home: PathBuf::new(),
+            shows_progress: false,
+        }
+    }
+
+    /// Says once which files of the configuration have secrets that are not known.
+    pub fn warn_of_unreadable(&mut self) {
+        for file in self.unreadable.drain(..) {
+            super::say(format_args!(
+                "cannot read {}, so its sensitive values may show. `terraform plan` says what is wrong with it.",
+                file.display()
+            ));
         }
     }
 
@@ -139,7 +169,8 @@ impl Analysis {
                 .unwrap_or(&file)
                 .into();
         }
-        let recording = progress::during("reading", || {
+        let shows_progress = self.shows_progress;
+        let mut read = || {
             let recording = recording::open(&file, Some(&mut self.redactor))?;
             if recording.header().redacted && !recording.is_imported() {
                 self.number_apart();
@@ -149,14 +180,14 @@ impl Analysis {
             } else {
                 Ok(recording)
             }
-        })?;
+        };
+        let recording = if shows_progress {
+            progress::during("reading", read)
+        } else {
+            read()
+        }?;
         if recording.is_imported() || !recording.header().redacted {
-            for file in self.unreadable.drain(..) {
-                super::say(format_args!(
-                    "cannot read {}, so its sensitive values may show. `terraform plan` says what is wrong with it.",
-                    file.display()
-                ));
-            }
+            self.warn_of_unreadable();
         }
         // A secret that only the traffic gives away gets the same placeholder in the plan.
         self.planned = mask_changes(std::mem::take(&mut self.planned), &mut self.redactor);

@@ -4,7 +4,9 @@ use std::process::ExitCode;
 
 use super::analysis::{Analysis, AnalysisArgs};
 use super::verdict::{self, VerdictArgs};
+use crate::diagnosis::check::Report;
 use crate::diagnosis::finding::Severity;
+use crate::model::traffic::{NoTraffic, Traffic};
 use crate::recording;
 use crate::show::document::CheckedRun;
 use crate::show::document::summary;
@@ -18,12 +20,13 @@ Examples:
   tfwire check
   tfwire check apply.jsonl plan.jsonl
   tfwire check apply.har --schema openapi.yaml --plan plan.json --state state.json
+  tfwire check testdata/cassettes --schema openapi.yaml
   tfwire check --format sarif > tfwire.sarif
   tfwire check --format ignore >> tfwire.toml
 
 The exit status is 1 if a finding is at or above --fail-on.")]
 pub struct Args {
-    /// A recording, HAR file, cassette or TF_LOG log [default: the newest in .tfwire/]. Several are one timeline
+    /// A recording, HAR file, cassette or TF_LOG log [default: the newest in .tfwire/]. Several are one timeline. A folder is a suite, whose files are each checked alone
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -54,6 +57,27 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let threshold = args
         .verdict
         .threshold(&analysis.settings, Some(Severity::Warning));
+    if let Some(folder) = args.files.iter().find(|file| file.is_dir()) {
+        let AnalysisArgs {
+            plan,
+            state,
+            config,
+            ..
+        } = &args.analysis;
+        anyhow::ensure!(
+            [plan, state, config].iter().all(|own| own.is_none()),
+            "--plan, --state and --config are about one run, and {} is a folder. Name that run's file",
+            folder.display()
+        );
+        let report = super::suite::check(&args.files, &mut analysis)?;
+        return write(
+            &args,
+            &report,
+            &NoTraffic,
+            &folder.display().to_string(),
+            threshold,
+        );
+    }
     let mut open = |file: Option<&Path>| match args.format {
         Format::Text | Format::Json => analysis.open_for_findings(file),
         _ => analysis.open_masked(file),
@@ -64,28 +88,53 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let parts = args.files.iter().map(|file| open(Some(file)));
         recording::join(parts.collect::<Result<_, _>>()?)?
     };
-    let report = analysis.report(&recording);
+    write(
+        &args,
+        &analysis.report(&recording),
+        &recording,
+        recording.name(),
+        threshold,
+    )
+}
+
+fn write(
+    args: &Args,
+    report: &Report,
+    traffic: &dyn Traffic,
+    name: &str,
+    threshold: Option<Severity>,
+) -> anyhow::Result<ExitCode> {
     let (mut out, notes) = (super::output::stdout(), args.verdict.notes);
-    let omissions = summary::omissions(&report, &recording);
+    let omissions = summary::omissions(report, traffic);
     match args.format {
-        Format::Text => report::text::write(&mut out, &report, &recording, notes)?,
+        Format::Text => report::text::write(&mut out, report, traffic, notes)?,
         Format::Markdown => {
-            let overview = Overview::new(&report, &recording, None);
-            let run = CheckedRun {
-                traffic: &recording,
-                report: &report,
-                overview: &overview,
-            };
-            report::markdown::write(&mut out, run, notes)?
+            let overview = &Overview::new(report, traffic, None);
+            report::markdown::write(
+                &mut out,
+                CheckedRun {
+                    traffic,
+                    report,
+                    overview,
+                },
+                notes,
+            )?
         }
-        Format::Sarif => {
-            report::sarif::write(&mut out, &report, recording.name(), &omissions, notes)?
-        }
-        Format::Junit => report::junit::write(&mut out, &report, &recording, threshold, notes)?,
-        Format::Ignore => report::ignore::write(&mut out, &report)?,
-        Format::Json => report::json::write(&mut out, &report, &omissions)?,
+        Format::Sarif => report::sarif::write(&mut out, report, name, &omissions, notes)?,
+        Format::Junit => report::junit::write(&mut out, report, traffic, threshold, notes)?,
+        Format::Ignore => report::ignore::write(&mut out, report)?,
+        Format::Json => report::json::write(&mut out, report, &omissions)?,
     }
     out.flush()?;
-    let fails = verdict::fails(&report, threshold) && !matches!(args.format, Format::Ignore);
-    Ok(u8::from(fails).into())
+    let fails = verdict::fails(report, threshold) && !matches!(args.format, Format::Ignore);
+    let is_incomplete = report
+        .suite
+        .as_ref()
+        .is_some_and(|own| !own.unreadable.is_empty());
+    Ok(if is_incomplete && !fails {
+        super::USAGE
+    } else {
+        fails.into()
+    }
+    .into())
 }

@@ -27,6 +27,7 @@ pub mod settings;
 mod show;
 #[cfg(unix)]
 mod standby;
+mod suite;
 mod surroundings;
 mod untapped;
 mod verdict;

@@ -36,6 +36,12 @@ pub struct Finding {
     /// The configured value's text, or its first item's, by which that line is found.
     #[serde(skip)]
     pub value: Option<String>,
+    /// In a suite, the files that show it. Its exchanges are those of the first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// Of a finding about a schema.
+    #[serde(skip)]
+    pub breach: Option<BreachPlace>,
     /// The value on its way from the configuration to the state.
     pub trail: Vec<TrailEntry>,
     /// Further facts, a sentence each.
@@ -67,6 +73,16 @@ pub struct Finding {
     /// It is why the call failed, so the refusal is only its symptom.
     #[serde(skip)]
     pub explains_failure: bool,
+}
+
+/// Where a message departs from a description.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BreachPlace {
+    /// The same for one place in the description, whichever host and operation it shows in.
+    pub place: Fingerprint,
+    pub operation: String,
+    /// It is the API's answer that departs from the API's own description.
+    pub is_departure: bool,
 }
 
 /// It is given when the finding is made, and can only be read through the finding.
@@ -102,6 +118,8 @@ impl Finding {
             location: None,
             set_at: None,
             value: None,
+            files: Vec::new(),
+            breach: None,
             trail: Vec::new(),
             notes: Vec::new(),
             help: None,
@@ -170,6 +188,16 @@ impl Finding {
         self.resources
             .iter()
             .map(|address| in_unit(self.unit.as_deref(), address))
+    }
+
+    /// Such as `a.yaml and 3 more files`.
+    pub fn files_in_short(&self) -> Option<String> {
+        Some(match &self.files[..] {
+            [] => return None,
+            [only] => only.clone(),
+            [first, second] => format!("{first} and {second}"),
+            [first, others @ ..] => format!("{first} and {} more files", others.len()),
+        })
     }
 
     pub fn is_about(&self, label: &str) -> bool {

@@ -48,6 +48,31 @@ pub trait Traffic {
     }
 }
 
+/// For a report whose traffic is no longer at hand.
+pub struct NoTraffic;
+
+impl Traffic for NoTraffic {
+    fn summaries(&self) -> &[Summary] {
+        &[]
+    }
+
+    fn exchange(&self, _: ExchangeId) -> Option<Exchange> {
+        None
+    }
+
+    fn resources(&self) -> &[ResourceChange] {
+        &[]
+    }
+
+    fn providers(&self) -> &[Provider] {
+        &[]
+    }
+
+    fn notices(&self) -> &[Notice] {
+        &[]
+    }
+}
+
 /// What a list shows of an exchange.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {

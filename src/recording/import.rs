@@ -24,6 +24,18 @@ use crate::wire::operation;
 /// A HAR file, cassette or log is read whole, so a larger one is refused.
 const IMPORT_LIMIT: u64 = 1 << 30;
 
+/// The error for a file of some other kind, as opposed to a damaged one.
+#[derive(Debug)]
+pub struct NotTraffic(String);
+
+impl std::fmt::Display for NotTraffic {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NotTraffic {}
+
 /// Opens a recording, a HAR file, a cassette or a Terraform log, gzipped or not. Imported traffic is masked
 /// by `redactor`, and a recording is left as it is.
 pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Recording> {
@@ -138,17 +150,23 @@ fn imported_events(name: &str, text: &str) -> anyhow::Result<Vec<Event>> {
         Err(_) if cassette::is_cassette(text) => {
             cassette::read(text).with_context(|| format!("cannot read {name} as a cassette"))?
         }
-        Err(_) if let Some(flag) = plans::flag_for(text) => bail!(
+        Err(_) if let Some(flag) = plans::flag_for(text) => bail!(NotTraffic(format!(
             "{name} is a Terraform {flag}, and holds no traffic. Give it beside a recording: tfwire check FILE --{flag} {name}"
-        ),
+        ))),
         Err(error) => match pasted::read(name, text)? {
             Some(events) => events,
             None if text.trim_start().starts_with('{') => {
-                bail!("{name} is not a tfwire recording, and not valid as HAR: {error}")
+                let message =
+                    format!("{name} is not a tfwire recording, and not valid as HAR: {error}");
+                return Err(if text.contains("\"entries\"") {
+                    anyhow::anyhow!(message)
+                } else {
+                    NotTraffic(message).into()
+                });
             }
-            None => {
-                bail!("{name} is not a tfwire recording, a HAR file, a cassette or a TF_LOG log")
-            }
+            None => bail!(NotTraffic(format!(
+                "{name} is not a tfwire recording, a HAR file, a cassette or a TF_LOG log"
+            ))),
         },
     };
     for event in &mut events {

@@ -19,7 +19,7 @@ mod tests;
 mod writer;
 
 pub use folder::{FOLDER, create_private, newest, newest_first};
-pub use import::{open, remask};
+pub use import::{NotTraffic, open, remask};
 pub use index::Recording;
 pub use join::join;
 pub use line::Header;

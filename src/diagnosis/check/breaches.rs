@@ -36,6 +36,12 @@ pub fn in_setting(breach: &Finding, evidence: &Evidence) -> (Finding, Option<usi
         true => Blame::Config,
         false => breach.blame,
     };
+    let is_departure = breach.breach.as_ref().is_some_and(|own| own.is_departure);
+    let severity = if is_departure && !may_have_done_harm(breach, evidence) {
+        Severity::Note
+    } else {
+        breach.severity
+    };
     let help = match blame {
         Blame::Config if breach.rule != read_only_field::RULE.rule() => {
             Some("Correct it in the configuration.".into())
@@ -46,6 +52,7 @@ pub fn in_setting(breach: &Finding, evidence: &Evidence) -> (Finding, Option<usi
     let finding = Finding {
         verdict: Verdict {
             blame,
+            severity,
             ..breach.verdict
         },
         attribute: trace
@@ -63,6 +70,21 @@ pub fn in_setting(breach: &Finding, evidence: &Evidence) -> (Finding, Option<usi
         ..breach.clone()
     };
     (finding, index)
+}
+
+/// The provider failed with no refusal to explain it, or the traffic ends on the first such answer of its operation.
+fn may_have_done_harm(departure: &Finding, evidence: &Evidence) -> bool {
+    let run = evidence.run;
+    match (evidence.call, run.digests.last(), &departure.exchanges[..]) {
+        (Some(call), ..) if call.change.source.is_tap() || call.change.has_failed() => {
+            evidence.error().is_some() && evidence.failure.is_none()
+        }
+        (_, Some(last), [earlier @ .., id]) if last.id == *id => !earlier
+            .iter()
+            .filter_map(|id| run.digest(*id))
+            .any(|own| own.route == last.route),
+        _ => false,
+    }
 }
 
 fn trace_of(rule: Rule, mark: &Mark, traces: &[Trace]) -> Option<usize> {

@@ -6,6 +6,7 @@ mod interference;
 mod reconcile;
 mod remarks;
 mod removals;
+mod suite;
 mod table;
 mod totals;
 
@@ -13,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use reconcile::Acceptance;
 pub use removals::RemovalReason;
+pub use suite::{Suite, SuiteReport};
 pub use table::{AttributeRow, ResourceReport};
 pub use totals::{CallCount, Totals};
 
@@ -28,7 +30,7 @@ use remarks::Remarks;
 use table::Table;
 
 pub struct Checker {
-    conformance: Conformance,
+    pub conformance: Conformance,
     planned: Vec<ResourceChange>,
     /// One for each exchange that was read, sorted by id.
     digests: Vec<Digest>,
@@ -105,6 +107,7 @@ impl Checker {
                 .with_totals
                 .then(|| Totals::of(&run))
                 .unwrap_or_default(),
+            suite: None,
             acceptable,
             coverage,
             findings,
@@ -177,6 +180,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub removals: Vec<RemovalReason>,
     pub totals: Totals,
+    /// It is about the files of a folder, each checked alone.
+    pub suite: Option<SuiteReport>,
     /// What would have to be ignored for no error or warning to remain.
     pub acceptable: BTreeSet<Acceptance>,
     pub resources: Vec<ResourceReport>,

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::causes::{Cause, CausedFinding};
+use super::causes::{CausedFinding, Reception};
 use super::policy::without_indexes;
+use crate::diagnosis::finding::BreachPlace;
 use crate::diagnosis::finding::{Finding, Place};
 use crate::diagnosis::rules::breach::Breach;
 use crate::diagnosis::rules::{
@@ -17,6 +18,7 @@ use crate::spec::api::Guess;
 use crate::spec::schema::{Reading, Validator, Violation, ViolationKind};
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::value::quote;
+use crate::wire::value::{Fingerprint, fingerprint};
 
 pub struct Inspection<'a> {
     pub call: &'a DecodedExchange,
@@ -77,35 +79,64 @@ impl<'a> Inspection<'a> {
             let note = "The schema has several alternatives here; this is for one of the closest.";
             finding.notes.push(note.to_owned());
         }
-        let side = breach.side();
-        let mut what = without_indexes(&breach.name);
+        let (side, problem) = (breach.side(), format!("{:?}", violation.problem));
         // Two resources with two bad values have two faults, perhaps in two configurations.
-        if let (ViolationKind::Invalid(..), Side::Request, Some(value)) =
-            (&violation.problem, side, value)
-        {
-            what += &quote(value);
-        }
-        let request = &self.call.exchange.request;
-        let origin = match (side, contract.dialect) {
-            (Side::Response, _) | (_, Dialect::Schema) => request.url.host(),
+        let bad_value = value
+            .filter(|_| {
+                matches!(
+                    (&violation.problem, side),
+                    (ViolationKind::Invalid(..), Side::Request)
+                )
+            })
+            .map(quote);
+        let is_departure = side == Side::Response
+            && !matches!(contract.dialect, Dialect::Schema | Dialect::Expectation);
+        let is_any_stranger =
+            is_departure && matches!(violation.problem, ViolationKind::Unknown { .. });
+        let place = fingerprint((
+            side,
+            violation.holder,
+            (!is_any_stranger).then(|| breach.key()),
+            &problem,
+            &bad_value,
+        ));
+        finding.breach = Some(BreachPlace {
+            place,
+            operation: contract.name.clone(),
+            is_departure,
+        });
+        let (host, field) = (
+            self.call.exchange.request.url.host(),
+            (without_indexes(&breach.name), bad_value),
+        );
+        let cause = match (side, contract.dialect) {
+            _ if is_departure => fingerprint((host, place)),
+            (Side::Response, _) | (_, Dialect::Schema) => fingerprint((side, host, field)),
             // What the API lets pass is one habit of the provider's, wherever it shows.
-            _ if breach.was_accepted() => {
-                what += &format!("{:?}", violation.problem);
-                request.url.host()
-            }
-            _ => &contract.name,
+            _ if breach.was_accepted() => fingerprint((host, field, &problem)),
+            _ => fingerprint((&contract.name, field)),
         };
-        self.keep(finding, side, origin.to_owned(), what);
+        // An API takes a null for an absent field in all its operations, or in none.
+        let habit = fingerprint((place, (!violation.optional_null).then_some(&contract.name)));
+        let reception = match side {
+            Side::Request if breach.was_accepted() => Reception::Accepted(habit),
+            Side::Request if !breach.was_refused_by_name() => Reception::RefusedWithIt(habit),
+            _ => Reception::Other,
+        };
+        self.keep(finding, cause, reception);
     }
 
     /// Keeps a finding about a whole body, once for each host and method.
     pub fn keep_for_host(&mut self, finding: Finding, side: Side) {
         let request = &self.call.exchange.request;
-        let origin = request.url.host().to_owned();
-        self.keep(finding, side, origin, request.method.clone());
+        self.keep(
+            finding,
+            fingerprint((side, request.url.host(), &request.method)),
+            Reception::Other,
+        );
     }
 
-    fn keep(&mut self, finding: Finding, side: Side, origin: String, what: String) {
+    fn keep(&mut self, finding: Finding, cause: Fingerprint, reception: Reception) {
         // Two schemas may object to the same thing.
         let is_same = |other: &Finding| {
             let place = |finding: &Finding| finding.marks.first().map(|mark| mark.place.clone());
@@ -121,14 +152,9 @@ impl<'a> Inspection<'a> {
         {
             return;
         }
-        let cause = Cause {
-            rule: finding.rule,
-            side,
-            origin,
-            what,
-        };
         self.found.push(CausedFinding {
-            cause,
+            cause: fingerprint((finding.rule, cause)),
+            reception,
             finding,
             guess: self.guess.clone(),
         });

@@ -6,9 +6,11 @@ mod coverage;
 mod inspection;
 mod parameters;
 mod policy;
+mod usage;
 
 pub use coverage::Coverage;
 pub use policy::{Ignore, Policy, without_indexes};
+pub use usage::{Usage, UsageReport};
 
 use foldhash::HashSet;
 
@@ -21,13 +23,17 @@ use crate::spec::api::Catalog;
 use crate::spec::api::CatalogMiss;
 use crate::spec::schema::Validator;
 use crate::wire::decoded::DecodedExchange;
+use crate::wire::value::Fingerprint;
 use causes::Causes;
 use coverage::Tally;
 use inspection::Inspection;
+use std::sync::Arc;
 
 pub struct Conformance {
-    catalog: Catalog,
-    policy: Policy,
+    catalog: Arc<Catalog>,
+    policy: Arc<Policy>,
+    /// Kept only if it is there.
+    pub usage: Option<Usage>,
     validator: Validator,
     causes: Causes,
     tally: Tally,
@@ -39,6 +45,26 @@ impl Conformance {
         for expectation in policy.expectations.drain(..) {
             catalog.add_schema(expectation);
         }
+        Self::sharing(Arc::new(catalog), Arc::new(policy))
+    }
+
+    /// With the same descriptions and settings, for other traffic, in which the API takes the `accepted` breaches.
+    pub fn for_other_traffic(&self, accepted: HashSet<Fingerprint>) -> Self {
+        let mut other = Self::sharing(Arc::clone(&self.catalog), Arc::clone(&self.policy));
+        other.causes.accepted = accepted;
+        other
+    }
+
+    pub fn accepted_breaches(&self) -> &HashSet<Fingerprint> {
+        &self.causes.accepted
+    }
+
+    /// Whether a finding would be withdrawn if the API had accepted its breach in other traffic.
+    pub fn has_suspects(&self) -> bool {
+        self.causes.has_suspects()
+    }
+
+    fn sharing(catalog: Arc<Catalog>, policy: Arc<Policy>) -> Self {
         let mut validator = Validator::default();
         for reason in catalog.schemas().iter().flat_map(BareSchema::unchecked) {
             validator.note_unchecked(reason);
@@ -47,6 +73,7 @@ impl Conformance {
             catalog,
             policy,
             validator,
+            usage: None,
             causes: Causes::default(),
             tally: Tally::default(),
             checked_refusals: HashSet::default(),
@@ -82,6 +109,9 @@ impl Conformance {
             inspection.check_parameters(&found.contract, &found.captures);
             inspection.check_bodies(&found.contract);
             inspection.guess = None;
+            if let Some(usage) = &mut self.usage {
+                usage.add(&found.contract, call.sent().value.as_ref());
+            }
             self.checked_refusals
                 .extend(Breach::is_refusal(&call.exchange).then_some(request.id));
         }
@@ -114,7 +144,10 @@ impl Conformance {
         }
         let found = inspection.found.into_iter();
         let mut fresh: Vec<_> = found.filter_map(|found| self.causes.add(found)).collect();
-        fresh.retain(|finding| !self.policy.silences(finding));
+        // Whether the API's own departure did any harm shows only later.
+        let is_departure =
+            |finding: &Finding| finding.breach.as_ref().is_some_and(|own| own.is_departure);
+        fresh.retain(|finding| !self.policy.silences(finding) && !is_departure(finding));
         fresh
     }
 

@@ -41,9 +41,17 @@ pub fn judge(breach: &Breach, expected: Types) -> Finding {
     let (sender, subject, authority) = (breach.sender(), breach.subject(), breach.authority());
     let message = format!("{sender} {subject} as {shown}; {authority} expects {expected}");
     let label = format!("expected {expected}, found {found}");
-    breach
-        .finding(RULE.rule(), breach.severity(), message, label)
-        .corrected_by(converted(value, expected))
+    let help = match value {
+        Value::String(_) if !expected.has(Types::OBJECT | Types::ARRAY) => None,
+        Value::Null => Some("The provider should leave the field out (`omitempty` in Go)."),
+        _ => Some("The provider must convert the value. Report it."),
+    };
+    let finding = breach.finding(RULE.rule(), breach.severity(), message, label);
+    Finding {
+        help: help.map(str::to_owned),
+        ..finding
+    }
+    .corrected_by(converted(value, expected))
 }
 
 /// The same value in the expected type: out of its quotes, within them, or as a list of one.

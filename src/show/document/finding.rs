@@ -58,6 +58,9 @@ pub(super) fn add(document: &mut Document, finding: &Finding, load: Load) {
             format!("also {named}{}", more.unwrap_or_default()),
         );
     }
+    if let Some(files) = finding.files_in_short() {
+        arrow(document).add(Tone::Plain, files);
+    }
     if finding.only_repeats_terraform() {
         return;
     }

@@ -30,6 +30,13 @@ pub fn headline<'a>(findings: impl IntoIterator<Item = &'a Finding> + Clone) -> 
 
 /// Such as `7 resources (6 failed, 1 created) and 10 exchanges in 1.2 s.`
 pub fn extent(run: CheckedRun) -> String {
+    if let Some(suite) = &run.report.suite {
+        return format!(
+            "{} with {}.",
+            text::count(suite.files, "file"),
+            text::count(run.report.exchanges, "exchange")
+        );
+    }
     let exchanges = text::count(run.traffic.summaries().len(), "exchange");
     let took = text::duration(run.overview.axis.offset_at(1.0));
     match run.overview.resources().len() {
@@ -46,7 +53,8 @@ pub fn omissions<'a>(report: &'a Report, traffic: &'a dyn Traffic) -> Vec<&'a st
     let gaps = traffic.notices().iter().filter(|own| own.gap.is_some());
     let remarks = report.coverage.remarks.iter();
     let unseen = remarks.filter(|own| own.starts_with(Notice::UNSEEN));
-    let lines = gaps.map(|own| &own.message).chain(unseen);
+    let unreadable = report.suite.iter().flat_map(|own| &own.unreadable);
+    let lines = gaps.map(|own| &own.message).chain(unseen).chain(unreadable);
     lines.map(String::as_str).collect()
 }
 

@@ -12,7 +12,7 @@ pub fn write(out: &mut impl Write, report: &Report, omissions: &[&str]) -> io::R
     let unchecked: Vec<_> = unchecked
         .map(|(reason, count)| json!({"reason": reason, "exchanges": count}))
         .collect();
-    let document = json!({
+    let mut document = json!({
         "version": 1,
         "summary": {
             "exchanges": report.exchanges,
@@ -27,5 +27,8 @@ pub fn write(out: &mut impl Write, report: &Report, omissions: &[&str]) -> io::R
         "removals": report.removals,
     "findings": report.findings,
     });
+    if let Some(suite) = &report.suite {
+        document["suite"] = json!(suite);
+    }
     writeln!(out, "{document:#}")
 }

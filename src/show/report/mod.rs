@@ -12,5 +12,6 @@ pub mod manual;
 pub mod markdown;
 pub mod replay;
 pub mod sarif;
+mod suite;
 pub mod text;
 pub mod totals;

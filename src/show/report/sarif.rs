@@ -51,6 +51,7 @@ pub fn write(
 }
 
 fn result(finding: &Finding, recording: &str) -> Value {
+    let recording = finding.files.first().map_or(recording, String::as_str);
     let (file, line) = finding
         .set_at
         .as_ref()

@@ -15,6 +15,9 @@ use crate::show::document::{self, Tone};
 
 /// Further findings get one line each.
 const SHOWN_WHOLE: usize = 12;
+/// A suite's report stays within about two screens.
+const WHOLE_IN_SUITE: usize = 6;
+const BRIEF_IN_SUITE: usize = 30;
 /// Of the resources that go for one reason.
 const NAMED: usize = 4;
 
@@ -29,16 +32,28 @@ pub fn write(
         .findings
         .iter()
         .filter(|f| notes || f.severity > Severity::Note);
-    for whole in listed.by_ref().take(SHOWN_WHOLE) {
+    let (shown_whole, shown_briefly) = match report.suite {
+        Some(_) if notes => (WHOLE_IN_SUITE, usize::MAX),
+        Some(_) => (WHOLE_IN_SUITE, BRIEF_IN_SUITE),
+        None => (SHOWN_WHOLE, usize::MAX),
+    };
+    for whole in listed.by_ref().take(shown_whole) {
         finding(out, whole, &|id| traffic.exchange(id))?;
     }
     let rest = Vec::from_iter(listed);
-    rest.iter().try_for_each(|brief| one_line(out, brief))?;
+    rest.iter()
+        .take(shown_briefly)
+        .try_for_each(|brief| one_line(out, brief))?;
+    if let Some(more @ 1..) = rest.len().checked_sub(shown_briefly) {
+        writeln!(out, "and {more} more, which --notes lists.")?;
+    }
     if !rest.is_empty() {
-        writeln!(
-            out,
-            "For the evidence on those: tfwire show --resource ADDRESS, or tfwire view.\n"
-        )?;
+        let ways = if report.suite.is_some() {
+            "tfwire check FILE"
+        } else {
+            "tfwire show --resource ADDRESS, or tfwire view"
+        };
+        writeln!(out, "For the evidence on those: {ways}.\n")?;
     }
     summary(out, report, traffic, notes)
 }
@@ -62,8 +77,15 @@ fn one_line(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
         0 | 1 => String::new(),
         all => format!(" and {} more", all - 1),
     };
-    let origin = finding.origin().map(|origin| format!("{origin}{others}: "));
-    let said = origin.unwrap_or_default() + &keep_start(&finding.message, 160);
+    let origin = finding.origin().map(|origin| origin + &others);
+    let origin = String::from_iter(
+        finding
+            .files_in_short()
+            .into_iter()
+            .chain(origin)
+            .map(|part| part + ": "),
+    );
+    let said = origin + &keep_start(&finding.message, 160);
     writeln!(
         out,
         "{style}{severity}[{rule}]{style:#}: {} (blame: {})",
@@ -146,7 +168,12 @@ pub fn summary(
             printable(reason)
         )?;
     }
-    let mut parts = vec![count(report.exchanges, "exchange")];
+    let mut parts = Vec::new();
+    if let Some(suite) = &report.suite {
+        super::suite::write(out, suite, notes)?;
+        parts.push(count(suite.files, "file"));
+    }
+    parts.push(count(report.exchanges, "exchange"));
     parts.push(format!(
         "{} checked against a schema",
         report.coverage.checked

@@ -6,6 +6,8 @@ use crate::spec::schema::{NodeId, Schemas};
 pub struct Contract {
     /// Such as `POST /keys/{name}` or `sqs CreateQueue`.
     pub name: String,
+    /// The names of all the operations on its path, where a description has paths.
+    pub neighbours: Vec<String>,
     pub dialect: Dialect,
     pub schemas: Schemas,
     pub parameters: Vec<Parameter>,

@@ -21,13 +21,14 @@ pub use scope::{Scope, glob};
 
 use crate::model::exchange::Request;
 use crate::spec::route::Captures;
+use parking_lot::Mutex;
 
 /// Every description that the user gave.
 #[derive(Default)]
 pub struct Catalog {
-    descriptions: Vec<(Scope, Box<dyn Description>)>,
+    descriptions: Vec<(Scope, Mutex<Box<dyn Description>>)>,
     /// The models that happen to be installed, for what no given description covers.
-    installed: Option<Aws>,
+    installed: Option<Mutex<Aws>>,
     schemas: Vec<BareSchema>,
     remarks: Vec<String>,
 }
@@ -72,7 +73,8 @@ pub enum CatalogMiss {
 
 impl Catalog {
     pub fn add(&mut self, scope: Scope, description: impl Description + 'static) {
-        self.descriptions.push((scope, Box::new(description)));
+        self.descriptions
+            .push((scope, Mutex::new(Box::new(description))));
     }
 
     pub fn add_schema(&mut self, schema: BareSchema) {
@@ -84,7 +86,7 @@ impl Catalog {
     }
 
     pub fn fall_back_on(&mut self, installed: Aws) {
-        self.installed = Some(installed);
+        self.installed = Some(Mutex::new(installed));
     }
 
     /// False if it is plain from the host alone that nothing describes a request.
@@ -93,16 +95,17 @@ impl Catalog {
     }
 
     /// The closest operation in any description; of equals, the one given first.
-    pub fn find<'r>(&mut self, request: &'r Request, body: LazyBody) -> Lookup<'r> {
-        let within = self.descriptions.iter_mut();
+    pub fn find<'r>(&self, request: &'r Request, body: LazyBody) -> Lookup<'r> {
+        let within = self.descriptions.iter();
         let within = within.filter(|(scope, _)| scope.contains(request));
-        let lookups = within.map(|(scope, description)| description.find(request, body, scope));
+        let lookups =
+            within.map(|(scope, description)| description.lock().find(request, body, scope));
         match (
             lookups.fold(Err(CatalogMiss::Host), closer),
-            &mut self.installed,
+            &self.installed,
         ) {
             (Err(CatalogMiss::Host), Some(installed)) => {
-                installed.find(request, body, &Scope::default())
+                installed.lock().find(request, body, &Scope::default())
             }
             (lookup, _) => lookup,
         }
@@ -113,8 +116,11 @@ impl Catalog {
     }
 
     pub fn remarks(&self) -> Vec<String> {
-        let used = self.descriptions.iter().flat_map(|(_, d)| d.remarks());
-        let installed = self.installed.iter().flat_map(Description::remarks);
+        let used = self
+            .descriptions
+            .iter()
+            .flat_map(|(_, d)| d.lock().remarks());
+        let installed = self.installed.iter().flat_map(|own| own.lock().remarks());
         self.remarks
             .iter()
             .cloned()

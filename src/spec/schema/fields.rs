@@ -9,6 +9,8 @@ use super::walk::{At, PathStep, Walk};
 use super::{Node, Others, ViolationKind};
 use crate::model::exchange::Side;
 use crate::wire::value::spelling;
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 
 type Fields = Map<String, Value>;
 
@@ -23,7 +25,7 @@ impl<'w> Walk<'w> {
         leftovers: &Unevaluated<Others>,
         at: &At,
     ) {
-        let mut strangers = 0;
+        let (mut strangers, known) = (0, self.violations.len());
         // A required field that was sent under a wrong name is one fault, not two.
         let mut misspelled = Vec::new();
         for (index, (name, field)) in fields.iter().enumerate() {
@@ -49,7 +51,16 @@ impl<'w> Walk<'w> {
             }
         }
         if !self.reading.partial {
-            self.find_missing(facets, fields, &misspelled, at);
+            self.find_missing(facets.clone(), fields, &misspelled, at);
+        }
+        if self.violations.len() > known {
+            let names =
+                BTreeSet::from_iter(self.nodes(&facets).flat_map(|node| node.properties.keys()));
+            let holder = foldhash::fast::FixedState::default().hash_one(names);
+            self.violations[known..]
+                .iter_mut()
+                .filter(|own| own.holder == 0)
+                .for_each(|own| own.holder = holder);
         }
     }
 

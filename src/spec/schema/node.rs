@@ -32,6 +32,22 @@ impl Schemas {
         parts.into_iter().any(test)
     }
 
+    /// The fields that a request may set in the object, by the node and those that it includes.
+    pub fn writable_fields(&self, id: NodeId) -> impl Iterator<Item = (&str, NodeId)> {
+        let parts = self.reach(&[id], |node| node.all_of.clone());
+        let fields = parts.into_iter().flat_map(|node| &node.properties);
+        fields
+            .filter(|(_, id)| !self.any_part(**id, |node| node.read_only))
+            .map(|(name, id)| (name.as_str(), *id))
+    }
+
+    /// What describes the items of the list.
+    pub fn items(&self, id: NodeId) -> Option<NodeId> {
+        self.reach(&[id], |node| node.all_of.clone())
+            .into_iter()
+            .find_map(|node| node.items)
+    }
+
     /// Why each keyword that checks nothing does not. This compiles every pattern.
     pub fn unchecked(&self) -> impl Iterator<Item = String> {
         self.0.iter().flat_map(|node| {

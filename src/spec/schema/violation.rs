@@ -11,6 +11,8 @@ pub struct Violation {
     pub optional_null: bool,
     /// The value fits no branch of a `oneOf`, and others were as close as the one reported.
     pub ambiguous: bool,
+    /// Stands for the nearest object of the description, the same wherever that is used. 0 outside any.
+    pub holder: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +38,7 @@ impl Violation {
             problem,
             optional_null: false,
             ambiguous: false,
+            holder: 0,
         }
     }
 }

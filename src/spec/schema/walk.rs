@@ -171,10 +171,8 @@ impl Walk<'_> {
             misfit.add(&problem, at);
         } else if self.violations.len() < MAX_VIOLATIONS {
             self.violations.push(Violation {
-                pointer: at.pointer(),
-                problem,
                 optional_null: at.optional_null,
-                ambiguous: false,
+                ..Violation::new(&at.pointer(), problem)
             });
         } else {
             let reason =

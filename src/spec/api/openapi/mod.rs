@@ -153,7 +153,16 @@ impl OpenApi {
             let root = self.documents.root(&self.path)?;
             let item = root.get(route.section)?.get(&route.template)?;
             let operation = OpenApiOperation::at(&self.documents, root, item, &route.method)?;
-            Some(operation.contract(&route.method, &route.template))
+            let methods = OpenApiOperation::methods(&self.documents, item);
+            let listed = methods.filter(|method| {
+                OpenApiOperation::at(&self.documents, root, item, method).is_some()
+            });
+            Some(Contract {
+                neighbours: listed
+                    .map(|method| format!("{} {}", method.to_ascii_uppercase(), route.template))
+                    .collect(),
+                ..operation.contract(&route.method, &route.template)
+            })
         };
         let contract = route
             .contract

@@ -1,0 +1,225 @@
+//! The reports on many files as one. What it holds grows with the causes, and by a number for each file.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::{Acceptance, Report};
+use crate::diagnosis::conformance::{Coverage, Usage, UsageReport, without_indexes};
+use crate::diagnosis::finding::{Blame, Finding, Place, Severity, Step, TrailEntry, Verdict};
+use crate::diagnosis::rules::{self, breach::Breach};
+use crate::model::exchange::Side;
+use crate::model::traffic::Traffic;
+use crate::wire::value::{Fingerprint, fingerprint};
+
+/// Further reasons for not checking an exchange are counted together.
+const NAMED_REASONS: usize = 3;
+/// A breach that the API takes from so many files, and from most that make the call, is how it is really used.
+const USUAL_FILES: usize = 3;
+
+#[derive(Default)]
+pub struct Suite {
+    causes: HashMap<(Verdict, Fingerprint), Cause>,
+    exchanges: usize,
+    checked: usize,
+    unchecked: BTreeMap<String, usize>,
+    acceptable: BTreeSet<Acceptance>,
+    usage: Usage,
+    read: usize,
+    /// The files that say of themselves that they lack something.
+    partial: BTreeSet<usize>,
+    unreadable: BTreeMap<usize, String>,
+}
+
+struct Cause {
+    /// As the first file has it.
+    finding: Finding,
+    files: BTreeSet<usize>,
+}
+
+/// The serialised fields are a contract with scripts.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct SuiteReport {
+    /// How many were checked.
+    pub files: usize,
+    /// Why each of the others could not be.
+    pub unreadable: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<UsageReport>,
+}
+
+impl Suite {
+    /// `file` is its number among the names that `report` is given.
+    pub fn add(&mut self, file: usize, report: Report, usage: Usage, traffic: &dyn Traffic) {
+        self.read += 1;
+        self.exchanges += report.exchanges;
+        self.checked += report.coverage.checked;
+        self.acceptable.extend(report.acceptable);
+        self.usage.merge(usage);
+        self.partial.extend(
+            (report.has_unseen_provider || traffic.notices().iter().any(|own| own.gap.is_some()))
+                .then_some(file),
+        );
+        for (reason, count) in report.coverage.unchecked {
+            // What follows is a path with the ids of one test.
+            let reason = reason
+                .split_once(" lacks ")
+                .map_or(reason.clone(), |(start, _)| {
+                    format!("{start} lacks their operations")
+                });
+            *self.unchecked.entry(reason).or_default() += count;
+        }
+        for finding in report.findings {
+            let mut finding = self_contained(finding, traffic);
+            if finding.breach.as_ref().is_some_and(|own| own.is_departure)
+                && finding.resource.is_none()
+            {
+                // A test that ends on such an answer has passed.
+                finding.verdict.severity = Severity::Note;
+            }
+            let cause = self
+                .causes
+                .entry((finding.verdict, cause(&finding)))
+                .or_insert_with(|| Cause {
+                    finding: finding.clone(),
+                    files: BTreeSet::new(),
+                });
+            if cause.files.first().is_some_and(|first| file < *first) {
+                cause.finding = finding;
+            }
+            cause.files.insert(file);
+        }
+    }
+
+    pub fn add_unreadable(&mut self, file: usize, why: String) {
+        self.unreadable.insert(file, why);
+    }
+
+    pub fn report(self, names: &[String]) -> Report {
+        let usage = self.usage.report();
+        let mut findings = Vec::from_iter(
+            self.causes
+                .into_values()
+                .map(|cause| cause.judged(&self.usage, names)),
+        );
+        findings.sort_by_cached_key(|(finding, share)| {
+            let is_sent_wrongly = finding.breach.is_some()
+                && finding.blame != Blame::Api
+                && finding.severity > Severity::Note;
+            (
+                !is_sent_wrongly,
+                Reverse(finding.severity),
+                *share,
+                rules::rank(finding.rule),
+                finding.files.first().cloned(),
+                finding.message.clone(),
+            )
+        });
+        let mut unchecked = Vec::from_iter(self.unchecked);
+        unchecked.sort_by_key(|(_, count)| Reverse(*count));
+        if unchecked.len() > NAMED_REASONS + 1 {
+            let rest = unchecked
+                .drain(NAMED_REASONS..)
+                .map(|(_, count)| count)
+                .sum();
+            unchecked.push(("for other reasons".into(), rest));
+        }
+        let partial = self.partial.first().map(|first| {
+            format!(
+                "files that hold only a part of their run: {} (the first is {})",
+                self.partial.len(),
+                names[*first]
+            )
+        });
+        Report {
+            exchanges: self.exchanges,
+            has_unseen_provider: partial.is_some() || !self.unreadable.is_empty(),
+            coverage: Coverage {
+                checked: self.checked,
+                unchecked,
+                remarks: Vec::from_iter(partial),
+            },
+            findings: findings.into_iter().map(|(finding, _)| finding).collect(),
+            acceptable: self.acceptable,
+            suite: Some(SuiteReport {
+                files: self.read,
+                unreadable: self.unreadable.into_values().collect(),
+                coverage: (usage.called > 0).then_some(usage),
+            }),
+            ..Report::default()
+        }
+    }
+}
+
+impl Cause {
+    /// With its share, in thousandths, of the files that call its operation. The rarer a breach, the likelier a slip.
+    fn judged(self, usage: &Usage, names: &[String]) -> (Finding, usize) {
+        let (mut finding, count) = (self.finding, self.files.len());
+        finding.files = self
+            .files
+            .into_iter()
+            .map(|file| names[file].clone())
+            .collect();
+        let Some(breach) = finding.breach.clone() else {
+            return (finding, 0);
+        };
+        let callers = usage.callers(&breach.operation).max(count);
+        if finding.severity == Severity::Warning
+            && finding.blame == Blame::Provider
+            && finding.trail.len() == 1
+            && count >= USUAL_FILES
+            && 2 * count > callers
+        {
+            finding.verdict.severity = Severity::Note;
+            finding.notes.push("The API takes it, and most calls have it, so the description is most likely behind.".into());
+        } else if callers > count && !breach.is_departure {
+            finding.notes.push(format!(
+                "Of the {callers} files that call {}, {} do not have it.",
+                breach.operation,
+                callers - count
+            ));
+        }
+        (finding, 1000 * count / callers)
+    }
+}
+
+/// With a line for the exchange that it marks, since the file will not be at hand.
+fn self_contained(mut finding: Finding, traffic: &dyn Traffic) -> Finding {
+    if let (true, Some(mark)) = (finding.trail.is_empty(), finding.marks.first())
+        && let Some(summary) = traffic.summary(mark.exchange)
+    {
+        let step = if matches!(mark.place, Place::Body(Side::Response, _)) {
+            Step::Returned
+        } else {
+            Step::Sent
+        };
+        let status = summary
+            .status
+            .map(|status| format!("   {status}"))
+            .unwrap_or_default();
+        finding.trail.push(TrailEntry::new(
+            step,
+            Some(summary.id),
+            summary.label() + &status,
+        ));
+    }
+    finding
+}
+
+/// Each test has its own ids and names.
+fn cause(finding: &Finding) -> Fingerprint {
+    if let Some(breach) = &finding.breach {
+        return breach.place;
+    }
+    let field = finding
+        .attribute
+        .clone()
+        .or(finding.pointer.as_deref().map(Breach::dotted));
+    let unquoted = finding.message.split('"').step_by(2);
+    let words = unquoted
+        .flat_map(|part| part.split([' ', '/']))
+        .filter(|word| !word.contains(char::is_numeric) || word.len() <= 4);
+    fingerprint((field.as_deref().map(without_indexes), Vec::from_iter(words)))
+}

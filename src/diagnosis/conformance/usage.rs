@@ -1,0 +1,128 @@
+//! How much of a description some traffic uses: its operations, and the fields of their requests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::spec::api::Contract;
+use crate::spec::schema::{NodeId, Schemas};
+
+/// Descriptions refer to themselves, and fields below this say little of what a suite covers.
+const DEPTH: usize = 4;
+/// Of a list in a request.
+const SAMPLED_ITEMS: usize = 20;
+
+/// By the operation's name. It has those that were called, and the others on their paths.
+#[derive(Clone, Debug, Default)]
+pub struct Usage(BTreeMap<String, OperationUsage>);
+
+#[derive(Clone, Debug, Default)]
+struct OperationUsage {
+    /// How many files call it.
+    callers: usize,
+    /// By dotted path, whether it was sent. A field's own fields count once it has been sent.
+    fields: BTreeMap<String, bool>,
+}
+
+/// The serialised fields are a contract with scripts.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct UsageReport {
+    pub called: usize,
+    pub uncalled: Vec<String>,
+    pub sent: usize,
+    pub unsent: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Usage {
+    pub fn add(&mut self, contract: &Contract, body: Option<&Value>) {
+        if !self
+            .0
+            .get(&contract.name)
+            .is_some_and(|own| own.callers > 0)
+        {
+            for neighbour in &contract.neighbours {
+                self.0.entry(neighbour.clone()).or_default();
+            }
+        }
+        let own = self.0.entry(contract.name.clone()).or_default();
+        own.callers = 1;
+        if let Some((content, body)) = contract.request.first().zip(body) {
+            own.add_fields(&contract.schemas, content.schema, body, "", 0);
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for (name, usage) in other.0 {
+            let own = self.0.entry(name).or_default();
+            own.callers += usage.callers;
+            for (field, was_sent) in usage.fields {
+                *own.fields.entry(field).or_default() |= was_sent;
+            }
+        }
+    }
+
+    pub fn callers(&self, operation: &str) -> usize {
+        self.0.get(operation).map_or(0, |own| own.callers)
+    }
+
+    pub fn report(&self) -> UsageReport {
+        let mut report = UsageReport::default();
+        for (name, usage) in &self.0 {
+            match usage.callers {
+                0 => report.uncalled.push(name.clone()),
+                _ => report.called += 1,
+            }
+            for (field, was_sent) in &usage.fields {
+                match was_sent {
+                    true => report.sent += 1,
+                    false => drop(
+                        report
+                            .unsent
+                            .entry(name.clone())
+                            .or_default()
+                            .insert(field.clone()),
+                    ),
+                }
+            }
+        }
+        report
+    }
+}
+
+impl OperationUsage {
+    fn add_fields(
+        &mut self,
+        schemas: &Schemas,
+        node: NodeId,
+        value: &Value,
+        prefix: &str,
+        depth: usize,
+    ) {
+        match value {
+            _ if depth > DEPTH => {}
+            Value::Array(items) => {
+                for (item, node) in items
+                    .iter()
+                    .take(SAMPLED_ITEMS)
+                    .zip(schemas.items(node).iter().cycle())
+                {
+                    self.add_fields(schemas, *node, item, prefix, depth + 1);
+                }
+            }
+            Value::Object(fields) => {
+                for (name, node) in schemas.writable_fields(node) {
+                    let (path, sent) = (
+                        format!("{prefix}{name}"),
+                        fields.get(name).filter(|own| !own.is_null()),
+                    );
+                    if let Some(sent) = sent.filter(|own| own.is_object() || own.is_array()) {
+                        self.add_fields(schemas, node, sent, &format!("{path}."), depth + 1);
+                    }
+                    *self.fields.entry(path).or_default() |= sent.is_some();
+                }
+            }
+            _ => {}
+        }
+    }
+}
