@@ -149,7 +149,7 @@ fn files_below(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<String>) {
                         || has_ending(own.path(), &TRAFFIC)
                         || has_ending(own.path(), &MAYBE_TRAFFIC)) =>
             {
-                drop(files.insert(own.into_path()))
+                files.insert(own.into_path());
             }
             Ok(_) => {}
             Err(error) => unlisted.push(error.to_string()),

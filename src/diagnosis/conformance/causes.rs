@@ -29,7 +29,7 @@ pub struct CausedFinding {
 #[derive(Clone, Copy)]
 pub enum Reception {
     Accepted(Fingerprint),
-    /// It refused the request, and does not say that this is why.
+    /// It refused the request, perhaps for another reason.
     RefusedWithIt(Fingerprint),
     Other,
 }
@@ -64,7 +64,7 @@ impl Causes {
         } = found;
         match reception {
             Reception::Accepted(habit) if self.accepted.len() < MAX_HABITS => {
-                drop(self.accepted.insert(habit))
+                self.accepted.insert(habit);
             }
             Reception::RefusedWithIt(habit) if self.accepted.contains(&habit) => return None,
             _ => {}
@@ -105,7 +105,7 @@ impl Causes {
             .collect()
     }
 
-    /// Whether a breach is taken for the cause of a refusal, though the API does not say so.
+    /// Whether a breach is taken for the cause of a refusal.
     pub fn has_suspects(&self) -> bool {
         self.seen
             .values()

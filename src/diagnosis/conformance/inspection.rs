@@ -120,7 +120,9 @@ impl<'a> Inspection<'a> {
         let habit = fingerprint((place, (!violation.optional_null).then_some(&contract.name)));
         let reception = match side {
             Side::Request if breach.was_accepted() => Reception::Accepted(habit),
-            Side::Request if !breach.was_refused_by_name() => Reception::RefusedWithIt(habit),
+            Side::Request if !(violation.optional_null && breach.was_refused_by_name()) => {
+                Reception::RefusedWithIt(habit)
+            }
             _ => Reception::Other,
         };
         self.keep(finding, cause, reception);

@@ -76,13 +76,7 @@ impl Usage {
             for (field, was_sent) in &usage.fields {
                 match was_sent {
                     true => report.sent += 1,
-                    false => drop(
-                        report
-                            .unsent
-                            .entry(name.clone())
-                            .or_default()
-                            .insert(field.clone()),
-                    ),
+                    false => report.unsent.entry(name.clone()).or_default().extend([field.clone()]),
                 }
             }
         }

@@ -54,7 +54,7 @@ pub fn tie(errors: &mut [LoggedError], exchanges: &mut [Logged], runs: &LoggedRu
             Some(own) => own.clone(),
             None => cause(error, &free, exchanges)
                 .map(|cause| same_object(cause, &free, exchanges))
-                .unwrap_or_default(),
+                .unwrap_or_else(|| Vec::from_iter(look_up(error, &free, exchanges))),
         };
         if own.is_empty() {
             error.change.source = Source::Log(Vec::new());
@@ -152,6 +152,19 @@ fn cause(error: &LoggedError, candidates: &[usize], exchanges: &[Logged]) -> Opt
     quoted
         .or_else(|| refused().find(is_right_before))
         .or_else(last)
+}
+
+/// The read right before an error which says that something exists already.
+fn look_up(error: &LoggedError, candidates: &[usize], exchanges: &[Logged]) -> Option<usize> {
+    let Logged {
+        exchange, origin, ..
+    } = &exchanges[*candidates.first()?];
+    let is_recent = error.is_pasted || error.origin.time.since(origin.time) < AT_ONCE;
+    (is_recent
+        && exchange.request.method == "GET"
+        && exchange.status() == Some(200)
+        && error.text().contains("already"))
+    .then(|| candidates[0])
 }
 
 fn is_quoted(exchange: &Exchange, said: &str) -> bool {
