@@ -135,8 +135,9 @@ pub const CREDENTIALS: Words = Words(
 /// What is said of a credential that was good once.
 pub const EXPIRED: Words = Words("expired");
 /// What an API says of a request that it understood and will not take.
-pub const INVALID: Words =
-    Words("invalid outofrange mustbe required notvalid cannotunmarshal validation illegalargument");
+pub const INVALID: Words = Words(
+    "invalid outofrange mustbe required notvalid cannotunmarshal validation illegalargument cannotparse couldnotparse unabletoparse malformed cannotdeserialize",
+);
 /// What an API or a provider says of a value that cannot change once the object exists.
 pub const UNCHANGEABLE: Words = Words(
     "immutable supportupdat updatenotsupported updateisnotsupported updatenotimplemented notbechanged notbemodified notbeupdated",

@@ -134,6 +134,14 @@ fn of_request(evidence: &Evidence, problem: &Problem, subject: Option<ValueEvide
                 "It exists already: choose another name, or import it.",
             )
         }
+        (ProblemKind::NotFound, _)
+            if call.is_some_and(|call| call.left_no_state() && call.errors().next().is_none()) =>
+        {
+            (
+                Provider,
+                "The provider takes this answer to mean that its new object is gone, and reports no error. Look for the object, and report it.",
+            )
+        }
         (_, Some(subject)) if is_configuration_known => return of_value(&subject, problem),
         (ProblemKind::NotFound, _) if call.is_some_and(|call| call.change.mode == Mode::Data) => {
             (Config, "Check what the data source asks for.")

@@ -146,13 +146,33 @@ fn altered<'a>(value: &ValueEvidence<'a>, wanted: &'a Field, sent: Link<'a>) -> 
         Proof::Failure
     } else if slip.is_some()
         || (is_plain && sent.is_by_name())
-        || (sent.field.is_zero() && !attribute.has_state)
+        || (sent.field.is_zero() && (!attribute.has_state || is_never_seen(value, wanted, sent)))
     {
         Proof::Contradiction
     } else {
         return None;
     };
     Fault::Altered(slip).by(proof)
+}
+
+/// The state keeps a new value that no request and no answer has, so it is only the plan's copy.
+fn is_never_seen(value: &ValueEvidence, wanted: &Field, sent: Link) -> bool {
+    let (traffic, is_new) = (
+        value.of.traffic,
+        value
+            .attribute()
+            .is_some_and(|own| own.configured && own.changes()),
+    );
+    let is_unanswered = value.returned().is_none_or(|link| link.field.is_zero());
+    is_new
+        && is_unanswered
+        && sent.is_by_name()
+        && traffic.whole
+        && wanted.is_distinctive()
+        && !wanted.is_hidden()
+        && !wanted.is_document
+        && !traffic.mentions(wanted)
+        && !super::answering::leaves_choice(wanted)
 }
 
 /// The API refused the request in which the value is blank, and speaks of no other.

@@ -13,9 +13,11 @@ use crate::wire::value::{self, Comparison, Respelling, name};
 /// The field that was sent under a name which no answer has, and the API's own field for it.
 pub fn known_field<'a>(value: &ValueEvidence<'a>) -> Option<(Link<'a>, &'a Field)> {
     let (trace, traffic) = (value.trace, value.of.traffic);
-    let sent = trace
-        .sent
-        .filter(|sent| sent.field.origin == Origin::Tree && !sent.field.is_blank())?;
+    let sent = trace.sent.filter(|sent| {
+        sent.field.origin == Origin::Tree
+            && !sent.field.is_blank()
+            && !value::text(&sent.field.value).trim().is_empty()
+    })?;
     let own = &sent.field.name().text;
     let is_near = |field: &&Field| {
         let other = &field.name().text;

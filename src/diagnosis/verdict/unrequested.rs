@@ -89,7 +89,11 @@ fn overwritten<'a>(value: &ValueEvidence<'a>, sent: Link<'a>) -> Option<&'a Fiel
     let on_api = value
         .trace
         .earlier
-        .filter(Link::is_by_name)
+        // Before a create, the items of a list are other objects.
+        .filter(|link| {
+            link.is_by_name()
+                && !(link.field.row.is_some() && value.of.call.is_some_and(|call| call.creates()))
+        })
         .map(|link| link.field);
     let before = on_api.or(value.attribute().and_then(|own| own.prior))?;
     // A time or a counter moves on by itself, whatever is sent.

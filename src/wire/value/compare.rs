@@ -182,7 +182,7 @@ fn respelling(a: &str, b: &str) -> Option<Respelling> {
     } else if let (Some(x), Some(y)) = (network(a), network(b)) {
         (x == y).then_some(Respelling::Address)
     } else if a.len() == b.len()
-        && a.contains(',')
+        && a.contains(SEPARATORS)
         && document::json(a).is_none()
         && sorted_items(a) == sorted_items(b)
     {
@@ -211,8 +211,11 @@ fn is_octal_of(octal: &str, decimal: &str) -> bool {
         .is_some_and(|mode| decimal.parse() == Ok(mode))
 }
 
-fn sorted_items(list: &str) -> Vec<&str> {
-    let mut items = Vec::from_iter(list.split(',').map(str::trim));
+/// What providers and APIs join the items of a list with.
+const SEPARATORS: [char; 4] = [',', ';', '|', '#'];
+
+fn sorted_items(text: &str) -> Vec<&str> {
+    let mut items = Vec::from_iter(text.split(SEPARATORS).map(str::trim));
     items.sort_unstable();
     items
 }
