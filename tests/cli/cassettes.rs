@@ -127,3 +127,18 @@ fn a_bad_cassette_is_refused_with_the_cause() {
         );
     }
 }
+
+#[test]
+fn a_cassette_of_pythons_vcr_is_read_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.yaml", "interactions:\n- request:\n    body: null\n    headers: {}\n    method: GET\n    uri: https://api.garden.test/v1/hedges\n  \
+        response:\n    body:\n      string: !!binary |\n        eyJhIjoxfQ==\n    headers: {}\n    status:\n      code: 200\n      message: OK\nversion: 1\n");
+    let shown = sandbox
+        .run(&["show", "a.yaml", "1", "--format", "json"])
+        .expect(0)
+        .json();
+    assert_eq!(
+        (&shown["status"], &shown["response"]["body"]),
+        (&200.into(), &serde_json::json!({"a": 1}))
+    );
+}

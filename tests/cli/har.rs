@@ -75,3 +75,15 @@ pub fn findings(report: &Value) -> Vec<String> {
 }
 
 pub const NONE: [&str; 0] = [];
+
+#[test]
+fn a_field_of_another_type_does_not_cost_the_file() {
+    let sandbox = Sandbox::new();
+    let request = json!({"method": "POST", "url": "https://api.test/a", "bodySize": "n/a", "headers": [{"name": "X-Try", "value": 2}], "postData": {"params": [{"name": "e", "value": {"k": 1}}]}});
+    sandbox.write("a.har", json!({"log": {"entries": [{"time": "5", "timings": [], "request": request, "response": {"status": "201", "statusText": 0}}]}}).to_string());
+    let shown = sandbox
+        .run(&["show", "a.har", "1", "--format", "json"])
+        .expect(0)
+        .json();
+    assert_eq!(shown["status"], 201);
+}
