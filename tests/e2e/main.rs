@@ -22,6 +22,7 @@ mod plans;
 mod planted;
 mod project;
 mod questions;
+mod recipes;
 mod replay;
 mod repro;
 mod secrets;

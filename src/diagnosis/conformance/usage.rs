@@ -76,7 +76,11 @@ impl Usage {
             for (field, was_sent) in &usage.fields {
                 match was_sent {
                     true => report.sent += 1,
-                    false => report.unsent.entry(name.clone()).or_default().extend([field.clone()]),
+                    false => report
+                        .unsent
+                        .entry(name.clone())
+                        .or_default()
+                        .extend([field.clone()]),
                 }
             }
         }
