@@ -8,6 +8,9 @@ use crate::model::exchange::{Exchange, ExchangeId, Timestamp, Url};
 use crate::model::resource::Removal;
 use crate::model::resource::{Provider, ResourceChange};
 
+/// Of a request that a log has only the answer to.
+pub const UNKNOWN_METHOD: &str = "UNKNOWN";
+
 pub trait Traffic {
     /// Every exchange, sorted by id.
     fn summaries(&self) -> &[Summary];
@@ -113,6 +116,9 @@ impl Summary {
     pub fn label(&self) -> String {
         match &self.operation {
             Some(name) => name.to_string(),
+            None if *self.method == *UNKNOWN_METHOD && self.url.path() == "/" => {
+                "a request that is not in the log".into()
+            }
             None if self.url.path() == "/" => {
                 format!("{} {}{}", self.method, self.url.host(), self.url.target())
             }

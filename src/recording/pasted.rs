@@ -38,7 +38,10 @@ pub fn read(name: &str, text: &str) -> anyhow::Result<Option<Vec<Event>>> {
         Event::Request(request) => Some(operation::identify(request, None).effect),
         _ => None,
     }));
-    if effects.is_empty() {
+    // No call comes before validation.
+    if effects.is_empty()
+        && (errors.is_empty() || errors.iter().any(|error| error.phase != Phase::Validate))
+    {
         let remark = lack_of_calls(name, unread);
         ensure!(
             !errors.is_empty() || planned.iter().any(|change| !change.prior.is_absent()),
@@ -85,11 +88,15 @@ fn lack_of_calls(name: &str, unread: Option<String>) -> String {
     )
 }
 
-/// Without what a web page or a reply adds: no-break spaces in a log's own framing, and `> ` before each line.
+/// Without what a web page, a reply or a CI system adds: no-break spaces in a log's own framing, and `> ` or a time before each line.
 fn without_markup(text: &str) -> Cow<'_, str> {
     /// Some loggers put `>` before the lines of a request, which look like none of these.
     static QUOTED: LazyLock<Regex> = pattern!(
         r#"(?m)^(?:> ?)+ *(?:```|[0-9]{4}[-/][0-9]{2}[-/]|│|Error: |resource "|# [^ ]+ (?:will|must) be )"#
+    );
+    /// GitHub Actions and Azure Pipelines, Jenkins in two forms, and terragrunt.
+    static STAMP: LazyLock<Regex> = pattern!(
+        r"(?m)^(?:[0-9-]{10}T[0-9:]{8}\.[0-9]{7}Z ?|\[[0-9-]{10}T[0-9:.]{8,12}Z\] ?|[0-9:]{8}\.[0-9]{3} STD(?:OUT|ERR) (?:\[[^\]\n]+\] )?[a-z]+: ?|[0-9]{2}:[0-9]{2}:[0-9]{2}  )"
     );
     const MOST_LEVELS: usize = 4;
 
@@ -117,6 +124,9 @@ fn without_markup(text: &str) -> Cow<'_, str> {
             }
         }
         text = plain.into();
+    }
+    if let Cow::Owned(unstamped) = STAMP.replace_all(&text, "") {
+        text = unstamped.into();
     }
     text
 }

@@ -114,9 +114,12 @@ pub struct Response {
     /// It is from a log that does not say which of several requests it answers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub guessed: bool,
-    /// It is a refusal in a log that goes on to the end of the run, with no error for it.
+    /// The run went on after it: a log has no error for this refusal, or a cassette has a later success.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tolerated: bool,
+    /// It is from a test's cassette, in which a hook may have replaced values.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub of_test: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub experiment: Option<Box<Alteration>>,
 }

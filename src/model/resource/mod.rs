@@ -155,6 +155,7 @@ impl ResourceChange {
         match self.id() {
             Some(id) => format!("{} (id {id})", self.type_name),
             None if self.mode == Mode::Provider => format!("provider[\"{}\"]", self.provider),
+            None if self.type_name.is_empty() => "(not named)".into(),
             None => self.type_name.clone(),
         }
     }

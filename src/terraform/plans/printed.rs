@@ -100,7 +100,11 @@ pub fn read(text: &str) -> Vec<ResourceChange> {
             let address = before
                 .rsplit_once("] ")
                 .map_or(before, |(_, address)| address);
-            if let Some(index) = unapplied.remove(address) {
+            // A log of the create may well be pasted after the plan that followed it.
+            let is_create = line.contains(": Creating...") || line.contains(" planned Create ");
+            let fits = |index: &usize| !is_create || changes[*index].action != Action::Update;
+            if let Some(index) = unapplied.get(address).copied().filter(fits) {
+                unapplied.remove(address);
                 changes[index].phase = Phase::Apply;
             }
         }

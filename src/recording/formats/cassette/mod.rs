@@ -62,7 +62,7 @@ fn mark_tolerated(events: &mut [Event]) {
     let mut went_on = false;
     for event in events.iter_mut().rev() {
         if let Event::Response(response) = event {
-            response.tolerated = went_on && response.status >= 400;
+            (response.tolerated, response.of_test) = (went_on, true);
             went_on |= response.status < 300;
         }
     }

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::errors::LoggedError;
 use super::exchanges::Logged;
-use super::halves::UNKNOWN_METHOD;
 use super::runs::LoggedRuns;
 use crate::model::exchange::Exchange;
 use crate::model::resource::Action;
 use crate::model::resource::Source;
 use crate::model::resource::{Mode, Phase};
+use crate::model::traffic::UNKNOWN_METHOD;
 use crate::wire::body::{self, outline};
 use crate::wire::operation::{self, Effect};
 
@@ -41,6 +41,7 @@ pub fn tie(errors: &mut [LoggedError], exchanges: &mut [Logged], runs: &LoggedRu
     by_end.sort_by_key(|&index| exchanges[index].origin.line);
 
     let mut is_tied = vec![false; exchanges.len()];
+    let is_one_wait = errors.iter().filter(|error| gave_up(error)).count() == 1;
     let mut unexplained = HashMap::<_, Vec<_>>::default();
     for error in errors {
         let end = by_end.partition_point(|&index| {
@@ -54,6 +55,10 @@ pub fn tie(errors: &mut [LoggedError], exchanges: &mut [Logged], runs: &LoggedRu
             Some(own) => own.clone(),
             None => cause(error, &free, exchanges)
                 .map(|cause| same_object(cause, &free, exchanges))
+                .or_else(|| {
+                    Some(same_object(*free.first()?, &free, exchanges))
+                        .filter(|polls| is_one_wait && gave_up(error) && polls.len() > 2)
+                })
                 .unwrap_or_else(|| Vec::from_iter(look_up(error, &free, exchanges))),
         };
         if own.is_empty() {
@@ -152,6 +157,15 @@ fn cause(error: &LoggedError, candidates: &[usize], exchanges: &[Logged]) -> Opt
     quoted
         .or_else(|| refused().find(is_right_before))
         .or_else(last)
+}
+
+/// If only one resource did, the request that was being repeated is its own.
+fn gave_up(error: &LoggedError) -> bool {
+    let said = error.text().to_ascii_lowercase();
+    error.was_interrupted()
+        || ["cancel", "timeout", "timed out", "deadline"]
+            .iter()
+            .any(|word| said.contains(word))
 }
 
 /// The read right before an error which says that something exists already.

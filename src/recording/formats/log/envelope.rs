@@ -20,8 +20,6 @@ use crate::wire::pattern::pattern;
 static RECORD: LazyLock<Regex> = pattern!(
     r"^.{0,60}?([0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ][0-9:.]{8,18})(Z|[+-][0-9:]{4,5})? \[([A-Z]{4,5})\] +(?:(?:provider|plugin)\.([^ \t:(]+)(?:: ?|$))?"
 );
-/// GitHub Actions and Azure Pipelines put this before every line.
-static CI_TIME: LazyLock<Regex> = pattern!(r"^[0-9-]{10}T[0-9:]{8}\.[0-9]{7}Z ");
 /// How a provider's own logger starts an entry that then takes several records.
 static INNER: LazyLock<Regex> = pattern!(
     r"^(?:[0-9/]{10} [0-9:.]{8,15} |\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\] |(?:DEBUG|INFO) [0-9/]{10} |panic: |fatal error: )"
@@ -100,10 +98,7 @@ pub fn read(text: &str) -> LogEntries {
 }
 
 fn undecorated(line: &str) -> Cow<'_, str> {
-    let mut line = line.trim_end_matches('\r');
-    if CI_TIME.is_match(line) {
-        line = line.split_once(' ').map_or(line, |(_, rest)| rest);
-    }
+    let line = line.trim_end_matches('\r');
     if line.contains('\x1b') {
         anstream::adapter::strip_str(line).to_string().into()
     } else {

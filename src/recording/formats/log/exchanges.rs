@@ -2,11 +2,12 @@
 
 use super::envelope::{Entry, LogOrigin};
 use super::errors::LoggedError;
-use super::halves::{Half, Halves, Start, UNKNOWN_METHOD};
+use super::halves::{Half, Halves, Start};
 use super::{connections, pairing, told};
 use crate::model::exchange::{
     Exchange, ExchangeId, Failure, Flaw, Payload, Request, Response, Url,
 };
+use crate::model::traffic::UNKNOWN_METHOD;
 use crate::recording::formats::{stage, unusual_reason};
 
 /// Some dialects log only the path.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::content;
 use super::envelope::{Entry, LogOrigin};
 use crate::model::exchange::{Flaw, Headers, Payload, Side};
+use crate::model::traffic::UNKNOWN_METHOD;
 
-pub const UNKNOWN_METHOD: &str = "UNKNOWN";
 /// So many of a provider's latest halves may still be waiting for a body that is logged apart.
 const LOOK_BACK: usize = 16;
 /// A half that has had no body for so long will get none.

@@ -1,4 +1,4 @@
-//! The dialect that has a body on the line of its method or status, and repeats the request after
+//! The dialect that has a body on the line of its method or status, and may repeat the request after
 //! the answer: `400 Bad Request {...} <- POST /path`.
 
 use std::sync::LazyLock;
@@ -31,10 +31,14 @@ pub fn read(entry: &Entry, halves: &mut Halves) -> Option<()> {
         return Some(());
     }
     let status = STATUS.captures(&entry.text)?;
-    let (content, request) = entry
-        .message()
-        .get(status.get_match().end()..)?
-        .rsplit_once("<- ")?;
+    let rest = entry.message().get(status.get_match().end()..)?;
+    let last_request = halves.all.last().filter(|last| {
+        last.method().is_some() && last.key.contains(' ') && leading_document(rest).is_some()
+    });
+    let last_request = last_request.map(|last| last.key.clone());
+    let (content, request) = rest
+        .rsplit_once("<- ")
+        .or(last_request.as_deref().map(|request| (rest, request)))?;
     let (_, [method, url]) = ANSWERED.captures(request)?.extract();
     let answer = half(
         entry,

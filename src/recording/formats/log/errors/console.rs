@@ -18,6 +18,9 @@ static PLACE: LazyLock<Regex> = pattern!(
 );
 /// The old SDK's errors about an attribute start with its path.
 static QUOTED_PATH: LazyLock<Regex> = pattern!(r#"(?:\A|: )"([a-z_][a-z0-9_.]*)": "#);
+/// A count of the errors that follow, or a CI system's word on how the command ended.
+static NO_CAUSE: LazyLock<Regex> =
+    pattern!(r"error(?:s|\(s\))? occurred:|\A[A-Za-z ]{1,30} exit(?:ed with)? code [0-9]+\.?\s*\z");
 /// The most lines of an error that are kept.
 const DETAIL_LINES: usize = 40;
 
@@ -48,7 +51,7 @@ impl Errors {
             && places.is_empty()
             && (entry.is_framed || entry.origin.line > 1 && !entry.text.starts_with("```"));
         let is_inconsistency = summary.starts_with("Provider produced ");
-        if summary.contains(" occurred:")
+        if NO_CAUSE.is_match(summary)
             || (!is_addressed
                 && (found.name("item").is_some() || (may_be_other_text && !is_inconsistency)))
         {

@@ -147,6 +147,13 @@ impl LoggedError {
         self.change.diagnostics[0].summary == "execution halted"
     }
 
+    pub fn was_interrupted(&self) -> bool {
+        self.change
+            .diagnostics
+            .iter()
+            .any(|own| own.summary == Diagnostic::INTERRUPTED)
+    }
+
     /// Its index among `recent`. `named` has the resource that this telling names, if any.
     fn earlier_telling(&self, recent: &[&mut Self], named: &ResourceChange) -> Option<usize> {
         let is_told = |known: &Self| {
@@ -165,9 +172,12 @@ impl LoggedError {
             known.change.address.is_none()
                 && (type_name.is_empty() || *type_name == named.type_name)
         };
-        let same = recent
-            .iter()
-            .position(|known| (is_told(known) || self.is_interrupt()) && is_same_resource(known));
+        let same = recent.iter().position(|known| {
+            (is_told(known)
+                || self.is_interrupt()
+                || (known.was_interrupted() && NO_ANSWER.is_match(&self.text())))
+                && is_same_resource(known)
+        });
         same.or_else(|| {
             recent
                 .iter()
