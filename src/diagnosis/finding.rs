@@ -81,6 +81,10 @@ pub struct BreachPlace {
     /// The same for one place in the description, whichever host and operation it shows in.
     pub place: Fingerprint,
     pub operation: String,
+    /// Its dotted path, without indexes.
+    pub field: String,
+    /// A field is missing, mistyped or misspelled, which no choice of the user's brings about.
+    pub is_of_shape: bool,
     /// It is the API's answer that departs from the API's own description.
     pub is_departure: bool,
 }
@@ -195,7 +199,7 @@ impl Finding {
         Some(match &self.files[..] {
             [] => return None,
             [only] => only.clone(),
-            [first, second] => format!("{first} and {second}"),
+            [first, _] => format!("{first} and 1 more file"),
             [first, others @ ..] => format!("{first} and {} more files", others.len()),
         })
     }

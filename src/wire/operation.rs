@@ -222,7 +222,7 @@ fn effect_of_verb(word: &str) -> Option<Effect> {
     found.map(|(effect, _)| *effect)
 }
 
-/// A POST creates, unless its URL ends in a verb: Google's `:setIamPolicy`, Azure's `/listKeys`, or `?get`.
+/// A POST creates, unless its URL ends in a verb: Google's `:setIamPolicy`, Azure's `/listKeys`, `.list` or `?get`.
 fn effect_of_post(request: &Request) -> Effect {
     let overridden = request.headers.get("x-http-method-override");
     if let Some(effect) = overridden.and_then(effect_of) {
@@ -242,6 +242,15 @@ fn effect_of_post(request: &Request) -> Effect {
         text.starts_with(|c: char| c.is_ascii_lowercase())
             && text.bytes().all(|byte| byte.is_ascii_alphabetic())
     };
+    if let Some(effect) = last.rsplit_once('.').and_then(|(_, verb)| {
+        if verb == "info" {
+            Some(Effect::Read)
+        } else {
+            effect_of_verb(verb)
+        }
+    }) {
+        return effect;
+    }
     match last.split_once(':') {
         Some((_, verb)) if is_word(verb) => effect_of(verb).unwrap_or(Effect::Other),
         // Collections such as `tagKeys` and `testSuites` start with words that are also nouns.

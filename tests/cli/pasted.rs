@@ -142,6 +142,8 @@ fn quoting_the_old_plan_layout_and_a_cut_first_line_change_nothing() {
     for other in [
         quoted(&clean),
         quoted(&quoted(&clean)),
+        clean.replace('\n', "\n2026-03-10T09:00:02.1234567Z "),
+        clean.replace('\n', "\n[2026-03-10T09:00:02.123Z] "),
         format!(
             "{HEDGE}{log}```\n  ~ acme_hedge.north\n      shape: \"ROUND\" => \"round\"\n```\n"
         ),

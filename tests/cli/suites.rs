@@ -164,8 +164,19 @@ fn what_a_passing_test_goes_past_draws_no_error() {
         ],
         vec![
             ("POST /hedge?delete", ask.clone(), 200, json!({})),
-            ("POST /hedge?get", ask, 200, json!({"error": "NotFound"})),
+            (
+                "POST /hedge?get",
+                ask.clone(),
+                200,
+                json!({"error": "NotFound"}),
+            ),
         ],
+        vec![(
+            "POST /hedges.info",
+            ask.clone(),
+            200,
+            json!({"ok": false, "error": "hedge_not_found"}),
+        )],
         vec![(
             "GET /hedges/h1",
             none.clone(),
@@ -187,5 +198,5 @@ fn what_a_passing_test_goes_past_draws_no_error() {
         sandbox.write(&format!("suite/{number}.yaml"), cassette(calls));
     }
     let said = sandbox.run(&["check", "suite"]).expect(0).stdout;
-    assert!(said.contains("4 files, 8 exchanges"), "{said}");
+    assert!(said.contains("5 files, 9 exchanges"), "{said}");
 }

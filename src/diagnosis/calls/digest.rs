@@ -38,6 +38,8 @@ pub struct Digest {
     pub is_guessed: bool,
     /// A log shows that the provider went on after the refusal.
     pub is_tolerated: bool,
+    /// It is from a cassette. That test has checked the values itself, and a hook may have replaced some.
+    pub is_of_test: bool,
     /// A lenient replay gave it the answer to another request.
     pub is_substituted: bool,
     /// What an experiment did to it.
@@ -111,6 +113,7 @@ impl Digest {
             is_cut: request.body.flaw == Some(Flaw::Truncated),
             is_guessed: response.is_some_and(|own| own.guessed),
             is_tolerated: response.is_some_and(|own| own.tolerated),
+            is_of_test: response.is_some_and(|own| own.of_test),
             is_substituted: response.is_some_and(|own| {
                 own.headers.get(Response::REPLAY_HEADER) == Some(Response::SUBSTITUTED)
             }),

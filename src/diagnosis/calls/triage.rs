@@ -212,17 +212,23 @@ struct Circumstances<'a, 's> {
 impl<'a> Circumstances<'a, '_> {
     fn consequence(&self, is_missing_new_object: bool) -> Consequence {
         let error = self.call.and_then(ResourceCall::error);
-        if self.is_last()
-            && error
-                .as_deref()
-                .is_some_and(|error| self.problem.is_quoted_in(error))
+        // A log may go on with another run, in which the same request is taken.
+        let is_logged_cause = !self.digest.is_read()
+            && self.call.is_some_and(|call| {
+                call.change.source.logged_exchanges().last() == Some(&self.digest.id)
+            });
+        if is_logged_cause
+            || (self.is_last()
+                && error
+                    .as_deref()
+                    .is_some_and(|error| self.problem.is_quoted_in(error)))
         {
             return Consequence::Fatal;
         }
         let is_probe = self.problem.kind == ProblemKind::NotFound
             && self.digest.is_read()
             && !is_missing_new_object;
-        if self.went_through_later() || self.digest.is_tolerated {
+        if self.went_through_later() || self.digest.is_tolerated || self.is_clean_up_of_test() {
             return if is_probe {
                 Consequence::Expected
             } else {
@@ -251,6 +257,20 @@ impl<'a> Circumstances<'a, '_> {
             },
             _ => by_traffic,
         }
+    }
+
+    /// A test ends by removing what it can, and by looking for what it has removed.
+    fn is_clean_up_of_test(&self) -> bool {
+        let digest = self.digest;
+        let first = |all: &HashMap<_, Vec<ExchangeId>>| {
+            all.get(&digest.host)
+                .and_then(|own| own.first())
+                .is_some_and(|own| *own < digest.id)
+        };
+        digest.is_of_test
+            && self.call.is_none()
+            && ((digest.removes && first(&self.successes.writes))
+                || (digest.is_read() && first(&self.successes.removals)))
     }
 
     /// Nothing of its resource or object went well after it.

@@ -4,6 +4,7 @@ use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Blame, Finding, Mark, Place, Rule, Severity, Verdict};
 use crate::diagnosis::links::Trace;
+use crate::diagnosis::rules::unknown_field;
 use crate::diagnosis::rules::{self, invalid_value, missing_field, read_only_field, wrong_type};
 use crate::model::exchange::Side;
 use crate::wire::body::pointer;
@@ -75,11 +76,13 @@ pub fn in_setting(breach: &Finding, evidence: &Evidence) -> (Finding, Option<usi
 /// The provider failed with no refusal to explain it, or the traffic ends on the first such answer of its operation.
 fn may_have_done_harm(departure: &Finding, evidence: &Evidence) -> bool {
     let run = evidence.run;
+    // Clients pass over the fields that they do not know.
+    let is_new_field = departure.rule == unknown_field::RULE.rule();
     match (evidence.call, run.digests.last(), &departure.exchanges[..]) {
         (Some(call), ..) if call.change.source.is_tap() || call.change.has_failed() => {
             evidence.error().is_some() && evidence.failure.is_none()
         }
-        (_, Some(last), [earlier @ .., id]) if last.id == *id => !earlier
+        (_, Some(last), [earlier @ .., id]) if last.id == *id && !is_new_field => !earlier
             .iter()
             .filter_map(|id| run.digest(*id))
             .any(|own| own.route == last.route),

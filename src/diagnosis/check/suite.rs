@@ -10,13 +10,14 @@ use super::{Acceptance, Report};
 use crate::diagnosis::conformance::{Coverage, Usage, UsageReport, without_indexes};
 use crate::diagnosis::finding::{Blame, Finding, Place, Severity, Step, TrailEntry, Verdict};
 use crate::diagnosis::rules::{self, breach::Breach};
+use crate::diagnosis::rules::{missing_field, misspelled_field};
 use crate::model::exchange::Side;
 use crate::model::traffic::Traffic;
 use crate::wire::value::{Fingerprint, fingerprint};
 
 /// Further reasons for not checking an exchange are counted together.
 const NAMED_REASONS: usize = 3;
-/// A breach that the API takes from so many files, and from most that make the call, is how it is really used.
+/// A breach that the API takes from so many files, and from most that send its field, is how it is really used.
 const USUAL_FILES: usize = 3;
 
 #[derive(Default)]
@@ -104,14 +105,15 @@ impl Suite {
                 .into_values()
                 .map(|cause| cause.judged(&self.usage, names)),
         );
-        findings.sort_by_cached_key(|(finding, share)| {
+        findings.sort_by_cached_key(|(finding, likelihood)| {
             let is_sent_wrongly = finding.breach.is_some()
                 && finding.blame != Blame::Api
                 && finding.severity > Severity::Note;
             (
                 !is_sent_wrongly,
+                Reverse(*likelihood * usize::from(is_sent_wrongly)),
                 Reverse(finding.severity),
-                *share,
+                finding.files.len(),
                 rules::rank(finding.rule),
                 finding.files.first().cloned(),
                 finding.message.clone(),
@@ -154,7 +156,7 @@ impl Suite {
 }
 
 impl Cause {
-    /// With its share, in thousandths, of the files that call its operation. The rarer a breach, the likelier a slip.
+    /// With how likely it is a slip: for each request that has a breach of shape, the files that send its field rightly.
     fn judged(self, usage: &Usage, names: &[String]) -> (Finding, usize) {
         let (mut finding, count) = (self.finding, self.files.len());
         finding.files = self
@@ -162,26 +164,35 @@ impl Cause {
             .into_iter()
             .map(|file| names[file].clone())
             .collect();
-        let Some(breach) = finding.breach.clone() else {
+        let Some(breach) = finding.breach.clone().filter(|own| !own.is_departure) else {
             return (finding, 0);
         };
-        let callers = usage.callers(&breach.operation).max(count);
-        if finding.severity == Severity::Warning
-            && finding.blame == Blame::Provider
-            && finding.trail.len() == 1
-            && count >= USUAL_FILES
-            && 2 * count > callers
-        {
+        let senders = usage.senders(&breach.operation, &breach.field);
+        let is_absent =
+            [missing_field::RULE.rule(), misspelled_field::RULE.rule()].contains(&finding.rule);
+        let right = if is_absent {
+            senders
+        } else {
+            senders.saturating_sub(count)
+        };
+        let is_usual = count >= USUAL_FILES
+            && count > right
+            && finding.severity == Severity::Warning
+            && finding.resource.is_none();
+        if is_usual {
             finding.verdict.severity = Severity::Note;
-            finding.notes.push("The API takes it, and most calls have it, so the description is most likely behind.".into());
-        } else if callers > count && !breach.is_departure {
+            finding.notes.push("The API takes it, and it is the rule in this suite, so the description is most likely behind.".into());
+        } else if breach.is_of_shape && right > 0 {
             finding.notes.push(format!(
-                "Of the {callers} files that call {}, {} do not have it.",
-                breach.operation,
-                callers - count
+                "Other files send this field to {} as described: {right}.",
+                breach.operation
             ));
         }
-        (finding, 1000 * count / callers)
+        let requests = count * finding.exchanges.len().max(1);
+        (
+            finding,
+            usize::from(breach.is_of_shape) * (1 + 1000 * right / requests),
+        )
     }
 }
 

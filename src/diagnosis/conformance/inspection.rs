@@ -98,11 +98,19 @@ impl<'a> Inspection<'a> {
             violation.holder,
             (!is_any_stranger).then(|| breach.key()),
             &problem,
-            &bad_value,
         ));
         finding.breach = Some(BreachPlace {
             place,
             operation: contract.name.clone(),
+            field: without_indexes(&breach.name),
+            is_of_shape: !violation.ambiguous
+                && !violation.optional_null
+                && matches!(
+                    violation.problem,
+                    ViolationKind::Missing
+                        | ViolationKind::WrongType(_)
+                        | ViolationKind::Misspelled { .. }
+                ),
             is_departure,
         });
         let (host, field) = (
@@ -111,19 +119,21 @@ impl<'a> Inspection<'a> {
         );
         let cause = match (side, contract.dialect) {
             _ if is_departure => fingerprint((host, place)),
-            (Side::Response, _) | (_, Dialect::Schema) => fingerprint((side, host, field)),
+            (Side::Response, _) | (_, Dialect::Schema) => fingerprint((side, host, &field)),
             // What the API lets pass is one habit of the provider's, wherever it shows.
-            _ if breach.was_accepted() => fingerprint((host, field, &problem)),
-            _ => fingerprint((&contract.name, field)),
+            _ if breach.was_accepted() => fingerprint((host, &field, &problem)),
+            _ => fingerprint((&contract.name, &field)),
         };
         // An API takes a null for an absent field in all its operations, or in none.
-        let habit = fingerprint((place, (!violation.optional_null).then_some(&contract.name)));
+        let habit = fingerprint((
+            place,
+            &field.1,
+            (!violation.optional_null).then_some(&contract.name),
+        ));
         let reception = match side {
             Side::Request if breach.was_accepted() => Reception::Accepted(habit),
-            Side::Request if !(violation.optional_null && breach.was_refused_by_name()) => {
-                Reception::RefusedWithIt(habit)
-            }
-            _ => Reception::Other,
+            Side::Request => Reception::RefusedWithIt(habit),
+            Side::Response => Reception::Other,
         };
         self.keep(finding, cause, reception);
     }

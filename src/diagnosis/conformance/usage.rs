@@ -5,13 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::without_indexes;
+use crate::diagnosis::rules::breach::Breach;
 use crate::spec::api::Contract;
 use crate::spec::schema::{NodeId, Schemas};
+use crate::wire::body::outline;
+use crate::wire::value::{Fingerprint, fingerprint};
+use foldhash::HashMap;
 
 /// Descriptions refer to themselves, and fields below this say little of what a suite covers.
 const DEPTH: usize = 4;
 /// Of a list in a request.
 const SAMPLED_ITEMS: usize = 20;
+/// The keys of a map may differ in every test.
+const COUNTED_FIELDS: usize = 2000;
 
 /// By the operation's name. It has those that were called, and the others on their paths.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +30,8 @@ struct OperationUsage {
     callers: usize,
     /// By dotted path, whether it was sent. A field's own fields count once it has been sent.
     fields: BTreeMap<String, bool>,
+    /// How many files send each field, whether the description lists it or not.
+    senders: HashMap<Fingerprint, usize>,
 }
 
 /// The serialised fields are a contract with scripts.
@@ -47,6 +56,14 @@ impl Usage {
         }
         let own = self.0.entry(contract.name.clone()).or_default();
         own.callers = 1;
+        let lines = body.map(outline::lines).unwrap_or_default();
+        own.senders
+            .extend(lines.iter().take(COUNTED_FIELDS).map(|line| {
+                (
+                    fingerprint(without_indexes(&Breach::dotted(&line.pointer))),
+                    1,
+                )
+            }));
         if let Some((content, body)) = contract.request.first().zip(body) {
             own.add_fields(&contract.schemas, content.schema, body, "", 0);
         }
@@ -56,14 +73,24 @@ impl Usage {
         for (name, usage) in other.0 {
             let own = self.0.entry(name).or_default();
             own.callers += usage.callers;
+            for (field, count) in usage.senders {
+                if own.senders.len() < COUNTED_FIELDS || own.senders.contains_key(&field) {
+                    *own.senders.entry(field).or_default() += count;
+                }
+            }
             for (field, was_sent) in usage.fields {
                 *own.fields.entry(field).or_default() |= was_sent;
             }
         }
     }
 
-    pub fn callers(&self, operation: &str) -> usize {
-        self.0.get(operation).map_or(0, |own| own.callers)
+    /// How many files send the field, by its dotted path, to the operation.
+    pub fn senders(&self, operation: &str, field: &str) -> usize {
+        self.0
+            .get(operation)
+            .and_then(|own| own.senders.get(&fingerprint(field)))
+            .copied()
+            .unwrap_or(0)
     }
 
     pub fn report(&self) -> UsageReport {

@@ -45,7 +45,7 @@ pub fn maker_of_existing<'a>(
         match evidence.failure {
             Some(failure) => {
                 write.route == failure.digest.route
-                    && write.subject == failure.digest.subject
+                    && write.asked == failure.digest.asked
                     && !write.asked.is_empty()
             }
             None => evidence

@@ -23,7 +23,26 @@ sent     #1  POST /pools   \"description\": \"the \\\\\\\"blue\\\\\\\" pool\"",
 
 pub fn describe(finding: Finding, value: &ValueEvidence, slip: Option<&str>) -> Finding {
     let (name, sent, wanted) = (value.name(), value.show_sent(), value.show_wanted());
-    let how = slip.map(|slip| format!(": {slip}")).unwrap_or_default();
+    let field = value
+        .trace
+        .sent
+        .map(|link| link.field)
+        .filter(|own| own.is_distinctive());
+    let mut others = value
+        .of
+        .values()
+        .filter(|other| other.trace.is_configured());
+    let owner = others.find(|other| {
+        other
+            .attribute()
+            .and_then(|own| own.wanted)
+            .zip(field)
+            .is_some_and(|(wanted, sent)| wanted.is_written_like(sent))
+    });
+    let how = slip
+        .map(|slip| format!(": {slip}"))
+        .or(owner.map(|other| format!(": that is the value of `{}`", other.name())))
+        .unwrap_or_default();
     finding
         .saying(format!(
             "the provider sent `{name}` as {sent}, not {wanted}{how}"

@@ -78,6 +78,7 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
         finding.marks.clear();
     }
     if subject.is_none()
+        && problem.kind != ProblemKind::Conflict
         && let Some((accepted, extra)) = likeness::only_extra_field(evidence.run, incident.digest)
     {
         finding = with_extra_field(finding, accepted, extra);
@@ -132,7 +133,9 @@ fn flaky(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     let (blame, cause) = match problem.kind {
         _ if incident.consequence != Consequence::Recovered => return None,
         ProblemKind::Server => (Blame::Api, digest.host),
-        ProblemKind::Invalid if digest.is_tolerated && !digest.is_read() => {
+        ProblemKind::Invalid | ProblemKind::Denied
+            if (digest.is_tolerated || digest.is_of_test) && !digest.is_read() =>
+        {
             (Blame::Unknown, digest.route)
         }
         _ => return None,

@@ -79,7 +79,13 @@ impl Breach<'_> {
     }
 
     pub fn was_refused(&self) -> bool {
-        self.side() == Side::Request && Self::is_refusal(self.exchange)
+        // A test that goes on after a refusal has asked for it.
+        let is_expected = self
+            .exchange
+            .response
+            .as_ref()
+            .is_some_and(|own| own.of_test && own.tolerated);
+        self.side() == Side::Request && Self::is_refusal(self.exchange) && !is_expected
     }
 
     /// Whether the status can be a verdict on the request's content. Servers that fail to bind a

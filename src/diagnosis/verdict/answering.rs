@@ -25,10 +25,14 @@ pub fn check<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     if value.of.failure.is_some() || !is_asked_for {
         return None;
     }
-    Fault::Ignored.by(match value.trace.omitted_by {
+    let proof = match value.trace.omitted_by {
         Some(_) => proof_of_omission(value, sent.field)?,
         None => proof_of_difference(value, sent.field, returned?)?,
-    })
+    };
+    // An API returns a secret hashed or blanked.
+    let is_unsure =
+        value.of.call.is_none() && (sent.message.digest.is_of_test || sent.field.is_hidden());
+    Fault::Ignored.by(if is_unsure { Proof::Suspicion } else { proof })
 }
 
 fn proof_of_difference(value: &ValueEvidence, sent: &Field, returned: Link) -> Option<Proof> {

@@ -102,6 +102,9 @@ fn is_missed(value: &ValueEvidence, attribute: &Attribute) -> bool {
     };
     let is_empty_parent =
         |sent: &Field| Some(sent.name().key()) == field.parent_key() && sent.is_blank();
+    let is_blank_namesake = |sent: &Field| {
+        sent.name().key() == field.name().key() && sent.is_blank() && !field.is_blank()
+    };
     let names_nothing = || {
         evidence
             .failure
@@ -109,6 +112,7 @@ fn is_missed(value: &ValueEvidence, attribute: &Attribute) -> bool {
     };
     value.is_objected_to(field)
         || write.fields.iter().any(is_empty_parent)
+        || (write.fields.iter().any(is_blank_namesake) && names_nothing())
         || (evidence
             .run
             .history

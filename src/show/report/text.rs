@@ -77,15 +77,13 @@ fn one_line(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
         0 | 1 => String::new(),
         all => format!(" and {} more", all - 1),
     };
-    let origin = finding.origin().map(|origin| origin + &others);
-    let origin = String::from_iter(
-        finding
-            .files_in_short()
-            .into_iter()
-            .chain(origin)
-            .map(|part| part + ": "),
-    );
-    let said = origin + &keep_start(&finding.message, 160);
+    let origin = finding.origin().map(|origin| format!("{origin}{others}: "));
+    let files = finding
+        .files_in_short()
+        .map(|files| format!(", in {files}"));
+    let said = origin.unwrap_or_default()
+        + &keep_start(&finding.message, 160)
+        + &files.unwrap_or_default();
     writeln!(
         out,
         "{style}{severity}[{rule}]{style:#}: {} (blame: {})",

@@ -42,10 +42,10 @@ impl FailureSearch<'_> {
             return None;
         }
         let outermost = nesting == Nesting::Envelope;
-        let is_own = |key: &str| match self.effect {
-            _ if nesting == Nesting::BelowSuccess => true,
-            Effect::Read => !outermost || (key == "errors" && object.contains_key("id")),
-            _ => false,
+        let is_own = |key: &str| {
+            nesting == Nesting::BelowSuccess
+                || (key == "errors" && object.contains_key("id"))
+                || (!outermost && self.effect == Effect::Read)
         };
         let tells = |(key, found): (&String, &Value)| {
             let source = if is_failed_state(key, found) {

@@ -181,19 +181,17 @@ impl std::fmt::Display for Problem {
     }
 }
 
-/// Some APIs label their JSON or a plain word as HTML.
+/// Some APIs label their JSON or a plain word as HTML, and some loggers drop the label.
 pub fn is_page(response: &Response) -> bool {
-    let start = response.body.content.trim_ascii_start();
+    let content = response.body.content.trim_ascii_start();
+    let start = String::from_utf8_lossy(&content[..content.len().min(256)]).to_ascii_lowercase();
     let is_labelled = response
         .headers
         .get("content-type")
         .is_some_and(|label| label.starts_with("text/html"));
-    let starts_with = |text: &[u8]| {
-        start
-            .get(..text.len())
-            .is_some_and(|own| own.eq_ignore_ascii_case(text))
-    };
-    (is_labelled && starts_with(b"<")) || starts_with(b"<!doctype html") || starts_with(b"<html")
+    (is_labelled && start.starts_with('<'))
+        || (!start.starts_with(['{', '[', '"'])
+            && (start.contains("<!doctype html") || start.contains("<html")))
 }
 
 pub fn title(page: &str) -> Option<&str> {
