@@ -13,6 +13,19 @@ use crate::spec::schema::{Types, Violation, ViolationKind};
 use crate::wire::body::{Decoded, Format, pointer};
 use crate::wire::decoded::DecodedExchange;
 
+/// The value in a body that a schema describes.
+struct ReadBody<'a> {
+    side: Side,
+    /// Its content type.
+    label: &'a str,
+    /// The value's pointer.
+    root: String,
+    value: &'a Value,
+    format: Format,
+    /// A logger has replaced parts of it.
+    is_altered: bool,
+}
+
 impl Inspection<'_> {
     pub(super) fn check_bodies(&mut self, contract: &Contract) {
         let exchange = &self.call.exchange;
@@ -64,7 +77,7 @@ impl Inspection<'_> {
             return;
         };
         let label = headers.get("content-type").unwrap_or_default();
-        let is_patch = side == Side::Request && label.contains("-patch");
+
         let Some(body) = decoded(self.call, side).filter(|_| !contents.is_empty()) else {
             return;
         };
@@ -98,6 +111,26 @@ impl Inspection<'_> {
             return;
         };
         self.has_checked_body = true;
+        let body = ReadBody {
+            side,
+            label,
+            root,
+            value,
+            format: body.format,
+            is_altered: payload.flaw == Some(Flaw::Altered),
+        };
+        self.check_value(contract, content, &body);
+    }
+
+    fn check_value(&mut self, contract: &Contract, content: &Content, body: &ReadBody) {
+        let ReadBody {
+            side,
+            label,
+            ref root,
+            value,
+            ..
+        } = *body;
+        let is_patch = side == Side::Request && label.contains("-patch");
         let schemas = &contract.schemas;
         let mut reading = reading(contract, side, body.format.is_untyped());
         let is_list = || schemas.any_part(content.schema, |node| node.types.has(Types::ARRAY));
@@ -119,8 +152,7 @@ impl Inspection<'_> {
                 ViolationKind::WrongType(_) | ViolationKind::Invalid(..)
             );
             let found = value.pointer(&violation.pointer);
-            let may_be_altered =
-                payload.flaw == Some(Flaw::Altered) && found.is_some_and(Value::is_string);
+            let may_be_altered = body.is_altered && found.is_some_and(Value::is_string);
             if is_about_value && may_be_altered {
                 continue;
             }

@@ -65,20 +65,12 @@ impl<'a> Inspection<'a> {
             value,
             optional_null: violation.optional_null,
         };
-        let mut finding = match &violation.problem {
-            ViolationKind::Missing => missing_field::judge(&breach),
-            ViolationKind::WrongType(expected) => wrong_type::judge(&breach, *expected),
-            ViolationKind::Invalid(keyword, limit) => invalid_value::judge(&breach, keyword, limit),
-            ViolationKind::Unknown { forbidden } => unknown_field::judge(&breach, *forbidden),
-            ViolationKind::Misspelled { known, required } => {
-                misspelled_field::judge(&breach, known, *required)
-            }
-            ViolationKind::ReadOnly => read_only_field::judge(&breach, self.call),
-        };
-        if violation.ambiguous {
-            let note = "The schema has several alternatives here; this is for one of the closest.";
-            finding.notes.push(note.to_owned());
-        }
+        let finding = finding_of(&breach, violation, self.call);
+        self.keep_breach(finding, &breach, violation);
+    }
+
+    fn keep_breach(&mut self, mut finding: Finding, breach: &Breach, violation: &Violation) {
+        let (contract, value) = (breach.contract, breach.value);
         let (side, problem) = (breach.side(), format!("{:?}", violation.problem));
         // Two resources with two bad values have two faults, perhaps in two configurations.
         let bad_value = value
@@ -186,4 +178,22 @@ pub fn reading(contract: &Contract, side: Side, untyped: bool) -> Reading {
         proto_json: contract.dialect == Dialect::Google,
         is_masked: mask::has_placeholder,
     }
+}
+
+fn finding_of(breach: &Breach, violation: &Violation, call: &DecodedExchange) -> Finding {
+    let mut finding = match &violation.problem {
+        ViolationKind::Missing => missing_field::judge(breach),
+        ViolationKind::WrongType(expected) => wrong_type::judge(breach, *expected),
+        ViolationKind::Invalid(keyword, limit) => invalid_value::judge(breach, keyword, limit),
+        ViolationKind::Unknown { forbidden } => unknown_field::judge(breach, *forbidden),
+        ViolationKind::Misspelled { known, required } => {
+            misspelled_field::judge(breach, known, *required)
+        }
+        ViolationKind::ReadOnly => read_only_field::judge(breach, call),
+    };
+    if violation.ambiguous {
+        let note = "The schema has several alternatives here; this is for one of the closest.";
+        finding.notes.push(note.to_owned());
+    }
+    finding
 }

@@ -200,26 +200,32 @@ fn of_value(value: &ValueEvidence, problem: &Problem) -> Blamed {
             Unknown,
             format!("The API speaks of `{name}`, which is not in the request under that name."),
         ),
-        (false, _) if value.is_inherited() => (
+        (false, _) => return of_unconfigured(value, problem),
+    };
+    (blame, Some(help))
+}
+
+fn of_unconfigured(value: &ValueEvidence, problem: &Problem) -> Blamed {
+    let (trace, name) = (value.trace, value.name());
+    let (blame, help) = match trace.sent {
+        _ if value.is_inherited() => (
             Config,
             format!("The API objects to `{name}`, which comes from the provider block."),
         ),
-        (false, Some(sent))
-            if sent.field.is_zero() && problem.says(NEEDED) && trace.attribute.is_some() =>
-        {
+        Some(sent) if sent.field.is_zero() && problem.says(NEEDED) && trace.attribute.is_some() => {
             (Config, format!("Set `{name}`."))
         }
-        (false, _) if problem.says(UNKNOWN_FIELD) => (
+        _ if problem.says(UNKNOWN_FIELD) => (
             Provider,
             format!(
                 "The provider adds `{name}`, which this server does not know. Use a newer server or an older provider, and report it."
             ),
         ),
-        (false, _) if trace.attribute.is_some() => (
+        _ if trace.attribute.is_some() => (
             Provider,
             format!("The provider chose `{name}`. Set it yourself, and report it."),
         ),
-        (false, _) => (
+        _ => (
             Provider,
             format!("The provider adds `{name}`, which no attribute sets. Report it."),
         ),
