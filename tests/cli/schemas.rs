@@ -270,7 +270,7 @@ fn a_document_is_followed_across_files_and_cycles_below_its_base_path() {
             "error wrong-type /next/next/size",
             "warning missing-field /zone",
             "warning wrong-type /id",
-            "warning wrong-type /size",
+            "note wrong-type /size",
         ];
         assert_eq!(findings(&report), expected);
         assert_eq!(

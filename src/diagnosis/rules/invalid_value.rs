@@ -16,7 +16,7 @@ skipped, and masked values are not judged.
 
 It is an error if the API refused the call, and otherwise a warning. It is a note if the API accepted \
 a value that breaks only a `format`, or that an AWS or Google description may be too old to know. \
-With a plan, the configuration is to blame when the value is its own.",
+In a response it is a note unless the provider may have failed over it. With a plan, the configuration is to blame when the value is its own.",
     example: "\
 PATCH /repos/shop/ledger   {\"visibility\": \"internal\"}
                                           ^^^^^^^^^^ expected one of \"public\", \"private\"",

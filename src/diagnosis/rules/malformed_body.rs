@@ -86,6 +86,15 @@ fn expects_json(call: &DecodedExchange, side: Side, contract: &Contract) -> bool
         (Side::Response, Some(status)) => contract.response(status),
         _ => &contract.request,
     };
+    // A description may leave out that an answer is streamed on request.
+    if call
+        .exchange
+        .message(side)
+        .and_then(|(headers, _)| headers.get("content-type"))
+        .is_some_and(|label| label.starts_with("text/event-stream"))
+    {
+        return false;
+    }
     let is_structured =
         |node: &crate::spec::schema::Node| node.types.has(Types::OBJECT | Types::ARRAY);
     let mut declared = contents

@@ -12,7 +12,7 @@ parameter, and it is not there. A request is not asked for read-only fields, a r
 for write-only ones, and a merge patch or JSON Patch is not asked for any.
 
 It is an error if the API refused the call, and otherwise a warning. In a response the API is to \
-blame. A required field that was sent under a wrong name is reported as `misspelled-field`.",
+blame, and it is a note unless the provider may have failed over it. A required field that was sent under a wrong name is reported as `misspelled-field`.",
     example: "\
 POST /v2/email-templates   {\"template\": \"welcome\", \"enabled\": false}
 the provider left out `subject`, which the schema requires",

@@ -12,7 +12,7 @@ other fields, and an error if the API then refused the call, or refused it in wo
 field.
 
 Maps and objects that list no fields take any. A response is reported only for a field that its \
-schema forbids.",
+schema forbids, and as a note unless the provider may have failed over it.",
     example: "\
 PUT /nodes/node1/vms/214/config   cores=4&pool=staging
                                           ^^^^ not allowed here",

@@ -18,7 +18,7 @@ on. Forms, XML and parameters hold only text, so there the rule asks whether the
 the type. Masked values are not judged.
 
 It is an error if the API refused the call, and otherwise a warning. A null in an optional field of a \
-call that succeeded is a note. In a response the API is to blame, as it is when it \
+call that succeeded is a note. In a response it is a note unless the provider may have failed over it. There the API is to blame, as it is when it \
 refuses the type that its own schema asks for.",
     example: "\
 POST /catalog/requests   {\"cpu\": \"4\", \"memory\": 4096}
