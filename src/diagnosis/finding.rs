@@ -44,6 +44,9 @@ pub struct Finding {
     pub breach: Option<BreachPlace>,
     /// The value on its way from the configuration to the state.
     pub trail: Vec<TrailEntry>,
+    /// The step at which that way breaks, if it is known to.
+    #[serde(skip)]
+    pub broken: Option<Step>,
     /// Further facts, a sentence each.
     pub notes: Vec<String>,
     /// What the user can do next.
@@ -125,6 +128,7 @@ impl Finding {
             files: Vec::new(),
             breach: None,
             trail: Vec::new(),
+            broken: None,
             notes: Vec::new(),
             help: None,
             marks: Vec::new(),
@@ -277,6 +281,9 @@ pub struct TrailEntry {
     pub step: Step,
     pub exchange: Option<ExchangeId>,
     pub text: String,
+    /// The field that it quotes.
+    #[serde(skip)]
+    pub place: Option<Place>,
 }
 
 impl TrailEntry {
@@ -285,7 +292,14 @@ impl TrailEntry {
             step,
             exchange,
             text,
+            place: None,
         }
+    }
+
+    /// Says which field of the answer it quotes.
+    pub fn quoting_answer(self, pointer: Option<&str>) -> Self {
+        let place = pointer.map(|at| Place::Body(Side::Response, at.into()));
+        Self { place, ..self }
     }
 
     pub fn heading(&self) -> String {

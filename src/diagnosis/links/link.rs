@@ -6,6 +6,7 @@ use super::alignment::{self, IsSet};
 use super::pairing::{self, Basis, Hints};
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::fields::{Column, Field, Fields, Origin};
+use crate::diagnosis::finding::Place;
 use crate::wire::value::{self, Comparison, text_fingerprint};
 
 #[derive(Clone, Copy)]
@@ -16,6 +17,15 @@ pub struct Link<'a> {
     pub certainty: Certainty,
     /// How the field stands to the one that it was searched for by.
     pub comparison: Comparison,
+}
+
+impl Link<'_> {
+    pub fn place(self) -> Place {
+        match self.field.is_in_body() {
+            true => Place::Body(self.message.side, self.field.pointer.to_string()),
+            false => Place::Parameter(self.field.name().text.clone()),
+        }
+    }
 }
 
 /// A guess may confirm that a value arrived, and never accuses.

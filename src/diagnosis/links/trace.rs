@@ -54,7 +54,10 @@ impl Trace<'_> {
             ""
         };
         let text = format!("{label}   \"{name}\": {}{within}", self.show(link.field));
-        TrailEntry::new(step, Some(link.message.digest.id), text)
+        TrailEntry {
+            place: Some(link.place()),
+            ..TrailEntry::new(step, Some(link.message.digest.id), text)
+        }
     }
 
     pub fn is_sensitive(&self) -> bool {

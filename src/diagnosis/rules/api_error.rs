@@ -169,6 +169,7 @@ fn with_subject(refusal: Finding, subject: &ValueEvidence, incident: &Incident) 
             false => fingerprint((refusal.cause, subject.name())),
         }),
         terraform_error: None,
+        broken: refusal.broken,
         help: refusal.help,
         correction: is_added.then_some(Correction::Remove),
         ..finding

@@ -66,6 +66,7 @@ impl Definition {
                 .map(|own| crate::wire::value::text(own).into()),
             terraform_error: value.is_inconsistent().then(inconsistency),
             notes: outlook(value).into_iter().map(str::to_owned).collect(),
+            broken: Some(self.step),
             pointer,
             trail,
             marks,
@@ -94,6 +95,7 @@ impl Definition {
             });
         Finding {
             exchanges: vec![digest.id],
+            broken: Some(Step::Returned),
             pointer: problem.pointer.clone(),
             marks: vec![Mark {
                 exchange: digest.id,
@@ -242,7 +244,8 @@ fn trail_of_apply(value: &ValueEvidence, broken: Step) -> Vec<TrailEntry> {
     });
     trail.extend(match (trace.omitted_by, trace.returned, refusal) {
         (.., Some((write, problem))) if trace.sent.is_some() || trace.returned.is_none() => Some(
-            TrailEntry::new(Step::Returned, Some(write.digest.id), problem.to_string()),
+            TrailEntry::new(Step::Returned, Some(write.digest.id), problem.to_string())
+                .quoting_answer(problem.pointer.as_deref()),
         ),
         (Some(read), ..) => Some(answer(read, "(not in the response)")),
         (_, returned, _) => returned.map(|seen| value.trace.entry(Step::Returned, seen)),
@@ -348,6 +351,7 @@ pub fn refusal(evidence: &Evidence, incident: &Incident) -> TrailEntry {
         incident.problem
     );
     TrailEntry::new(Step::Returned, Some(incident.digest.id), text)
+        .quoting_answer(incident.problem.pointer.as_deref())
 }
 
 /// Where the wanted and the stored value part, if they are YAML or too long to be shown whole.
@@ -421,13 +425,9 @@ fn place_in(write: &Message, field: &Field, value: &ValueEvidence) -> String {
 }
 
 fn mark(link: Link, label: String) -> Mark {
-    let place = match link.field.is_in_body() {
-        true => Place::Body(link.message.side, link.field.pointer.to_string()),
-        false => Place::Parameter(link.field.name().text.clone()),
-    };
     Mark {
         exchange: link.message.digest.id,
-        place,
+        place: link.place(),
         label,
     }
 }

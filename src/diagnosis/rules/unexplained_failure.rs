@@ -67,9 +67,7 @@ fn entry(evidence: &Evidence, digest: &Digest) -> Option<TrailEntry> {
         (None, Some(status)) => status.to_string(),
         (None, None) => "(no answer)".to_owned(),
     };
-    Some(TrailEntry::new(
-        Step::Returned,
-        Some(digest.id),
-        format!("{}   {outcome}", summary.label()),
-    ))
+    let text = format!("{}   {outcome}", summary.label());
+    let pointer = digest.problem.as_ref().and_then(|own| own.pointer.as_deref());
+    Some(TrailEntry::new(Step::Returned, Some(digest.id), text).quoting_answer(pointer))
 }
