@@ -58,6 +58,9 @@ impl Notice {
     /// How the line of `of_unseen` starts.
     pub const UNSEEN: &str = "none of the traffic of";
 
+    /// How the notice starts that an export adds when it leaves exchanges out.
+    pub const CUT_DOWN: &str = "this recording was cut down to";
+
     /// What to say of a provider that worked and sent nothing, unless one of `said` gives the reason.
     pub fn of_unseen(provider: &str, resources: usize, said: &[Self]) -> Option<String> {
         let is_reason =

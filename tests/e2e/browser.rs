@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::lab::Server;
@@ -81,7 +82,9 @@ impl Browser {
 
     #[track_caller]
     pub fn evaluate(&self, expression: &str) -> Value {
-        let script = format!("const $ = (css) => document.querySelector(css); return {expression}");
+        let script = format!(
+            "const $ = (css) => document.querySelector(css), $$ = (css) => [...document.querySelectorAll(css)]; return {expression}"
+        );
         self.post("/execute/sync", json!({"script": script, "args": []}))
     }
 
@@ -97,6 +100,47 @@ impl Browser {
         let keyboard =
             json!({"type": "key", "id": "keyboard", "actions": Value::from_iter(strokes)});
         self.post("/actions", json!({"actions": [keyboard]}));
+    }
+
+    /// Presses the mouse on the middle of one element, and lets go on that of another.
+    #[track_caller]
+    pub fn drag(&self, from: &str, to: &str) {
+        let move_to = |css| {
+            let origin = self.evaluate(&format!("$({})", json!(css)));
+            json!({"type": "pointerMove", "origin": origin, "x": 0, "y": 0, "duration": 0})
+        };
+        let button = |kind| json!({"type": kind, "button": 0});
+        let moves = [
+            move_to(from),
+            button("pointerDown"),
+            move_to(to),
+            button("pointerUp"),
+        ];
+        self.post(
+            "/actions",
+            json!({"actions": [{"type": "pointer", "id": "mouse", "actions": moves}]}),
+        );
+    }
+
+    #[track_caller]
+    pub fn click(&self, css: &str) {
+        self.evaluate(&format!(
+            "$({}).scrollIntoView({{block: 'center'}})",
+            json!(css)
+        ));
+        self.drag(css, css);
+    }
+
+    /// Saves a picture of the window, if `TFWIRE_SCREENSHOTS` names a folder.
+    pub fn photograph(&self, name: &str) {
+        if let Some(folder) = std::env::var_os("TFWIRE_SCREENSHOTS") {
+            let command = json!({"cmd": "Page.captureScreenshot", "params": {}});
+            let picture = self.post("/goog/cdp/execute", command);
+            let picture = BASE64_STANDARD
+                .decode(picture["data"].as_str().unwrap())
+                .unwrap();
+            std::fs::write(Path::new(&folder).join(format!("{name}.png")), picture).unwrap();
+        }
     }
 
     /// A command of the DevTools protocol.

@@ -32,6 +32,8 @@ mod tui;
 mod unseen;
 mod vault;
 
+#[path = "../cli/large_run.rs"]
+mod large_run;
 #[allow(dead_code, reason = "shared with the other suite")]
 #[path = "../cli/peers.rs"]
 mod peers;

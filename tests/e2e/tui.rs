@@ -83,6 +83,7 @@ fn an_apply_is_approved_in_the_pane_and_its_fault_is_on_screen() {
         tmux.await_text("t command");
         tmux.press(&["t", "yes", "Enter"]);
         tmux.await_text("exit 0");
+        tmux.await_text("2 of 2 done");
         tmux.await_text("the provider sent `min_encryption_versoin`");
         tmux.press(&["n", "e", "e"]);
         tmux.press(&["3"]);

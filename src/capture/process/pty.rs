@@ -126,11 +126,11 @@ impl Pty {
             return;
         }
         let mut output = self.output.lock();
-        if size.cols == self.size.cols {
+        if size.cols == self.size.cols && size.rows >= self.size.rows {
             let (rows, columns) = dimensions(size);
             output.emulator.set_size(rows, columns);
         } else {
-            // The emulator would cut lines off instead of wrapping them.
+            // The emulator would cut lines off instead of wrapping or scrolling them.
             let length = output.transcript.stream_position().unwrap_or(0);
             let recent = output.read(length.saturating_sub(RECENT_BYTES));
             output.emulator = emulator(size);

@@ -251,7 +251,7 @@ impl Shared<'_> {
         let recording = self.recording;
         let (kept, total) = (self.exchanges.len(), recording.summaries().len());
         let cut = (kept < total).then(|| {
-            let message = format!("this recording was cut down to {kept} of {total} exchanges");
+            let message = format!("{} {kept} of {total} exchanges", Notice::CUT_DOWN);
             Notice::at(recording.header().time, message)
         });
         let removals = recording.removals().iter().filter(|_| kept == total);

@@ -102,18 +102,34 @@ fn add_trail_entry(document: &mut Document, entry: &TrailEntry, finding: &Findin
         .hang()
         .add(Tone::Plain, &entry.text);
     if let Some(id) = entry.exchange {
-        let side = match entry.step {
-            Step::Returned => Side::Response,
-            _ => Side::Request,
-        };
-        let mut marks = finding.marks.iter();
-        let mark = marks.find(|mark| mark.exchange == id && side_of(&mark.place) == side);
-        let whole_body = Place::Body(side, String::new());
-        document.link(id, Some(mark.map_or(&whole_body, |mark| &mark.place)));
+        document.link(id, Some(&place_of(entry, finding)));
     }
 }
 
-fn side_of(place: &Place) -> Side {
+/// Where in its exchange a line of a trail leads. One that quotes no field goes to what the finding
+/// marks there, such as a missing field, unless another line quotes that.
+pub fn place_of(entry: &TrailEntry, finding: &Finding) -> Place {
+    let side = match entry.step {
+        Step::Returned => Side::Response,
+        _ => Side::Request,
+    };
+    let is_quoted = |mark: &Mark| {
+        let mut others = finding
+            .trail
+            .iter()
+            .filter(|own| own.exchange == entry.exchange);
+        others.any(|own| own.place.as_ref() == Some(&mark.place))
+    };
+    let mut marks = finding
+        .marks
+        .iter()
+        .filter(|mark| Some(mark.exchange) == entry.exchange);
+    let marked = marks.find(|mark| side_of(&mark.place) == side && !is_quoted(mark));
+    let place = entry.place.as_ref().or(marked.map(|mark| &mark.place));
+    place.cloned().unwrap_or(Place::Body(side, String::new()))
+}
+
+pub fn side_of(place: &Place) -> Side {
     match place {
         Place::Body(side, _) => *side,
         Place::Parameter(_) => Side::Request,
@@ -170,4 +186,31 @@ pub fn coverage(report: &Report, notices: &[Notice]) -> Document {
         document.gap().paragraph(Tone::Caution, remark);
     }
     document
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnosis::finding::{Blame, Rule, Severity};
+    use crate::show::document::annotations;
+
+    #[test]
+    fn a_line_leads_to_the_field_that_it_quotes_and_not_to_another_that_is_marked() {
+        let id = ExchangeId(1);
+        let entry =
+            |at| TrailEntry::new(Step::Returned, Some(id), String::new()).quoting_answer(at);
+        let finding = Finding::new(Rule("a"), Severity::Error, Blame::Api, "")
+            .marking_answer(id, "/status", "")
+            .with_trail([Some("/reason"), Some("/status"), None].map(entry));
+        let place = |at: &str| Place::Body(Side::Response, at.into());
+        let places = finding.trail.iter().map(|entry| place_of(entry, &finding));
+        assert_eq!(
+            Vec::from_iter(places),
+            ["/reason", "/status", ""].map(place)
+        );
+        let marked = annotations([&finding].into_iter(), id)
+            .into_iter()
+            .map(|own| own.place);
+        assert_eq!(Vec::from_iter(marked), ["/status", "/reason"].map(place));
+    }
 }

@@ -1,5 +1,6 @@
 //! One side of an exchange: its first line, its headers and its body.
 
+use super::numbers::WrittenNumbers;
 use super::tone::status_tone;
 use super::{Document, Tone, text, tree};
 use crate::diagnosis::finding::{Finding, Place, Severity};
@@ -21,15 +22,24 @@ pub fn annotations<'a>(
     findings: impl Iterator<Item = &'a Finding>,
     id: ExchangeId,
 ) -> Vec<Annotation> {
-    let marked = findings.flat_map(|finding| {
-        let marks = finding.marks.iter().filter(move |mark| mark.exchange == id);
-        marks.map(|mark| Annotation {
-            place: mark.place.clone(),
+    let mut annotations = Vec::new();
+    for finding in findings {
+        let marks = finding.marks.iter().filter(|mark| mark.exchange == id);
+        let mut labelled = Vec::from_iter(marks.map(|mark| (&mark.place, &*mark.label)));
+        for entry in finding.trail.iter().filter(|own| own.exchange == Some(id)) {
+            if let Some(place) = &entry.place
+                && labelled.iter().all(|(marked, _)| *marked != place)
+            {
+                labelled.push((place, "as the finding quotes it"));
+            }
+        }
+        annotations.extend(labelled.into_iter().map(|(place, label)| Annotation {
+            place: place.clone(),
             severity: finding.severity,
-            label: mark.label.clone(),
-        })
-    });
-    marked.collect()
+            label: label.to_owned(),
+        }));
+    }
+    annotations
 }
 
 impl Annotation {
@@ -64,6 +74,7 @@ pub fn message(exchange: &Exchange, side: Side, annotations: &[Annotation], raw:
                 let value = in_query
                     .as_deref()
                     .or(request.headers.get(name))
+                    .or((name == "URL").then(|| request.url.as_str()))
                     .unwrap_or_default();
                 annotation.write(
                     document
@@ -186,12 +197,31 @@ fn add_body(
         document.add(Tone::Caution, format!("; {caution}"));
     }
     if let Some(tree) = tree {
-        return tree::write(document, tree, annotations);
+        let json = if decoded.format == Format::Json {
+            &*payload.content
+        } else {
+            &[]
+        };
+        return tree::write(document, tree, annotations, WrittenNumbers::of(json));
     }
     annotations
         .iter()
         .for_each(|annotation| annotation.write(document));
-    if decoded.format.is_binary() {
+    add_raw(document, payload, decoded.format);
+}
+
+/// A body as it was on the wire. `None` if `message` shows it so already.
+pub fn raw_body(exchange: &Exchange, side: Side) -> Option<Document> {
+    let (headers, payload) = exchange.message(side)?;
+    let decoded = body::decode(headers, payload);
+    decoded.value.as_ref()?;
+    let mut document = Document::default();
+    add_raw(&mut document, payload, decoded.format);
+    Some(document)
+}
+
+fn add_raw(document: &mut Document, payload: &Payload, format: Format) {
+    if format.is_binary() {
         add_hex(document, &payload.content);
     } else {
         document.paragraph(Tone::Plain, &String::from_utf8_lossy(&payload.content));

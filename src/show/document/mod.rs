@@ -2,10 +2,11 @@
 //! HTML present the same documents.
 
 mod comparison;
-mod excerpt;
+pub mod excerpt;
 mod finding;
 mod lines;
 mod message;
+mod numbers;
 mod resource;
 pub mod summary;
 pub mod table;
@@ -16,10 +17,10 @@ mod tone;
 mod tree;
 
 pub use comparison::{change, comparison};
-pub use finding::{coverage, finding, findings};
+pub use finding::{coverage, finding, findings, place_of, side_of};
 pub use lines::{Document, ExchangeLink};
-pub use message::{Annotation, annotations, message};
-pub use resource::{resource, resource_exchanges, resource_time, time_split, unexplained_error};
+pub use message::{Annotation, annotations, message, raw_body};
+pub use resource::{group, reason, resource, resource_time, time_split, unexplained_error};
 pub use timing::timing;
 pub use tone::{Tone, outcome, state_tone, symbol};
 

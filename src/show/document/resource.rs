@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::{CheckedRun, Document, Tone, finding, outcome, state_tone, table, text};
+use super::{CheckedRun, Document, Tone, finding, outcome, state_tone, summary, table, text};
 use crate::diagnosis::check::Report;
 use crate::model::exchange::Timestamp;
-use crate::show::overview::{Activity, Series};
+use crate::show::overview::{Activity, ResourceGroup, Series};
 
 /// A shorter time between two requests is not worth a line.
 const LEAST_WAIT: Duration = Duration::from_millis(200);
@@ -52,12 +52,42 @@ fn add_heading(document: &mut Document, activity: &Activity) {
         let state = activity.state;
         document.add(state_tone(state), format!("  {}", state.name()));
     }
+    if let Some(wait) = &activity.wait {
+        let took = text::duration(activity.took);
+        document.paragraph(Tone::Caution, &format!("After {took}: {wait}"));
+    }
 }
 
-/// With repeats folded.
-pub fn resource_exchanges(activity: &Activity, run: CheckedRun) -> Document {
+/// Why a resource needs attention, in one line.
+pub fn reason<'a>(activity: &'a Activity, report: &'a Report) -> Option<&'a str> {
+    let found = activity
+        .findings
+        .first()
+        .map(|at| &report.findings[*at].message);
+    let reason = activity.wait.as_ref().or(found).or(activity.error.as_ref());
+    reason.map(String::as_str)
+}
+
+/// A unit or a module, with a line for each of its resources.
+pub fn group(group: &ResourceGroup, run: CheckedRun) -> Document {
     let mut document = Document::default();
-    add_exchanges(&mut document, activity, run);
+    document.paragraph(Tone::Accent, group.prefix.trim_end_matches([':', '.']));
+    document.paragraph(Tone::Plain, &summary::states(run.overview.members(group)));
+    for member in run.overview.members(group) {
+        document
+            .line(2)
+            .add(Tone::Plain, &member.label[group.prefix.len()..])
+            .add(
+                state_tone(member.state),
+                format!("  {}", member.state.name()),
+            );
+        if let Some(severity) = member.severity {
+            document.mark(severity);
+        }
+        if let Some(reason) = reason(member, run.report) {
+            document.line(4).add(Tone::Faint, reason);
+        }
+    }
     document
 }
 

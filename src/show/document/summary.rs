@@ -6,25 +6,49 @@ use super::{CheckedRun, text};
 use crate::diagnosis::check::Report;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::model::event::Notice;
-use crate::model::resource::Provider;
+use crate::model::resource::{Mode, Provider};
 use crate::model::traffic::Traffic;
-use crate::show::overview::Overview;
+use crate::show::overview::{Activity, State};
 
-/// Such as `2 errors and 1 warning`.
-pub fn headline<'a>(findings: impl IntoIterator<Item = &'a Finding> + Clone) -> String {
-    let counts = [Severity::Error, Severity::Warning]
-        .into_iter()
-        .filter_map(|severity| {
-            let number = findings
-                .clone()
-                .into_iter()
-                .filter(|f| f.severity == severity)
-                .count();
-            (number > 0).then(|| text::count(number, severity.name()))
-        });
-    match counts.collect::<Vec<_>>().join(" and ") {
-        none if none.is_empty() => "no errors or warnings".into(),
-        some => some,
+/// Such as `2 errors and 1 warning`. It speaks of the whole run, even if only some findings are `shown`.
+pub fn headline(shown: &[&Finding], run: CheckedRun) -> String {
+    let is_serious = |finding: &&Finding| finding.severity > Severity::Note;
+    let all = run.report.findings.iter().filter(is_serious).count();
+    let mut counts = Vec::new();
+    for severity in [Severity::Error, Severity::Warning] {
+        if let number @ 1.. = run.report.count(severity) {
+            counts.push(text::count(number, severity.name()));
+        }
+    }
+    let counts = counts.join(" and ");
+    match shown.iter().copied().filter(is_serious).count() {
+        _ if all == 0 => doubt(run).unwrap_or_else(|| "no errors or warnings".into()),
+        0 => format!("{counts} in the run, none shown here"),
+        some if some < all => format!("{counts} in the run, {some} shown here"),
+        _ => counts,
+    }
+}
+
+/// Why a run with no error or warning may still not be called clean.
+pub fn doubt(run: CheckedRun) -> Option<String> {
+    let resources = run.overview.resources();
+    let count = |is_meant: fn(State) -> bool| {
+        let number = resources.iter().filter(|own| is_meant(own.state)).count();
+        (number > 0).then(|| text::count(number, "resource"))
+    };
+    let mut notices = run.traffic.notices().iter();
+    if let Some(failed) = count(|state| matches!(state, State::Failed(_))) {
+        Some(format!("{failed} failed"))
+    } else if let Some(open) = count(|state| matches!(state, State::Unfinished(_))) {
+        Some(format!("{open} did not finish"))
+    } else if run.report.exchanges == 0 {
+        Some("no traffic was seen".into())
+    } else if run.report.has_unseen_provider || !omissions(run.report, run.traffic).is_empty() {
+        Some("not all of the run was seen".into())
+    } else if notices.any(|own| own.message.starts_with(Notice::CUT_DOWN)) {
+        Some("only a part of the run was kept".into())
+    } else {
+        None
     }
 }
 
@@ -39,10 +63,14 @@ pub fn extent(run: CheckedRun) -> String {
     }
     let exchanges = text::count(run.traffic.summaries().len(), "exchange");
     let took = text::duration(run.overview.axis.offset_at(1.0));
-    match run.overview.resources().len() {
+    let number = run.overview.managed().count();
+    match number {
         0 => format!("{exchanges} in {took}."),
-        number => {
-            let (resources, states) = (text::count(number, "resource"), states(run.overview));
+        _ => {
+            let (resources, states) = (
+                text::count(number, "resource"),
+                states(run.overview.managed()),
+            );
             format!("{resources} ({states}) and {exchanges} in {took}.")
         }
     }
@@ -58,16 +86,22 @@ pub fn omissions<'a>(report: &'a Report, traffic: &'a dyn Traffic) -> Vec<&'a st
     lines.map(String::as_str).collect()
 }
 
-/// Such as `6 failed, 1 created`.
-pub fn states(overview: &Overview) -> String {
+/// Such as `6 failed, 1 created, 2 data sources`.
+pub fn states<'a>(activities: impl Iterator<Item = &'a Activity>) -> String {
     let mut counts = IndexMap::<_, usize>::new();
-    for activity in overview.resources() {
-        *counts.entry(activity.state.short_name()).or_default() += 1;
+    let mut data_sources = 0;
+    for activity in activities {
+        if activity.is_managed() || activity.needs_attention() {
+            *counts.entry(activity.state.short_name()).or_default() += 1;
+        } else if activity.mode == Mode::Data {
+            data_sources += 1;
+        }
     }
+    let data_sources = (data_sources > 0).then(|| text::count(data_sources, "data source"));
     let counts = counts
         .iter()
         .map(|(state, number)| format!("{number} {state}"));
-    counts.collect::<Vec<_>>().join(", ")
+    Vec::from_iter(counts.chain(data_sources)).join(", ")
 }
 
 /// Terraform and each provider, with their versions.

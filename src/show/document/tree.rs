@@ -3,12 +3,18 @@
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::numbers::WrittenNumbers;
 use super::{Annotation, Document, Tone};
 use crate::diagnosis::finding::Place;
 use crate::wire::body::outline::{self, Token};
 use crate::wire::body::pointer;
 
-pub fn write(document: &mut Document, tree: &Value, annotations: &[&Annotation]) {
+pub fn write(
+    document: &mut Document,
+    tree: &Value,
+    annotations: &[&Annotation],
+    mut numbers: WrittenNumbers,
+) {
     // By the nearest pointer that exists, with the rest of the path if the field is missing.
     let mut marks = HashMap::<_, Vec<_>>::default();
     for annotation in annotations {
@@ -31,7 +37,7 @@ pub fn write(document: &mut Document, tree: &Value, annotations: &[&Annotation])
                 .hang();
         }
         match line.token {
-            Token::Leaf(value) => document.add(tone(value), value.to_string()),
+            Token::Leaf(value) => document.add(tone(value), numbers.spell(value)),
             Token::Open(bracket) | Token::Close(bracket) => {
                 document.add(Tone::Plain, bracket.to_string())
             }

@@ -53,6 +53,17 @@ impl State {
         matches!(self, Self::Waiting(_) | Self::Polling(_))
     }
 
+    /// Whether Terraform has changed the object, has tried to, or means to.
+    pub fn is_change(self) -> bool {
+        let (Self::Waiting(action)
+        | Self::Polling(action)
+        | Self::Unfinished(action)
+        | Self::Failed(action)
+        | Self::Planned(action)
+        | Self::Done(action)) = self;
+        !matches!(action, Action::Read | Action::NoOp)
+    }
+
     /// With the action, where `short_name` lacks it.
     pub fn name(self) -> String {
         match self {

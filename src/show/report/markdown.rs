@@ -28,7 +28,7 @@ pub fn write(out: &mut impl Write, run: CheckedRun, notes: bool) -> io::Result<(
 
 /// The title and the summary.
 pub fn opening(findings: &[&Finding], run: CheckedRun) -> String {
-    let headline = summary::headline(findings.iter().copied());
+    let headline = summary::headline(findings, run);
     let mut opening = format!("# tfwire: {headline}\n\n{}\n\n", summary::extent(run));
     let omissions = summary::omissions(run.report, run.traffic);
     if !omissions.is_empty() {

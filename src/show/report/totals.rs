@@ -1,5 +1,6 @@
-//! `show --totals`.
+//! The totals, for `show --totals` and the TUI.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
@@ -8,30 +9,36 @@ use crate::diagnosis::check::{CallCount, Totals};
 use crate::show::document::text::{duration, printable};
 
 pub fn write(out: &mut impl Write, totals: &Totals) -> io::Result<()> {
-    heading(out, "operation")?;
+    writeln!(out, "{}", heading("operation"))?;
     for ((host, operation), (count, types)) in &totals.operations {
-        let types = Vec::from_iter(types.iter().map(String::as_str)).join(", ");
-        row(
+        writeln!(
             out,
-            count,
-            format!("{operation}  {host}  {types}").trim_end(),
+            "{}",
+            row(count, &operation_subject(host, operation, types))
         )?;
     }
     if !totals.resource_types.is_empty() {
         writeln!(out)?;
-        heading(out, "resource type")?;
+        writeln!(out, "{}", heading("resource type"))?;
     }
     totals
         .resource_types
         .iter()
-        .try_for_each(|(name, count)| row(out, count, name))
+        .try_for_each(|(name, count)| writeln!(out, "{}", row(count, name)))
 }
 
-fn heading(out: &mut impl Write, subject: &str) -> io::Result<()> {
-    writeln!(out, " calls  repeats  refused      time  {subject}")
+pub fn operation_subject(host: &str, operation: &str, types: &BTreeSet<String>) -> String {
+    let types = Vec::from_iter(types.iter().map(String::as_str)).join(", ");
+    format!("{operation}  {host}  {types}")
+        .trim_end()
+        .to_owned()
 }
 
-fn row(out: &mut impl Write, count: &CallCount, subject: &str) -> io::Result<()> {
+pub fn heading(subject: &str) -> String {
+    format!(" calls  repeats  refused      time  {subject}")
+}
+
+pub fn row(count: &CallCount, subject: &str) -> String {
     let CallCount {
         calls,
         repeats,
@@ -39,8 +46,7 @@ fn row(out: &mut impl Write, count: &CallCount, subject: &str) -> io::Result<()>
         time,
         ..
     } = *count;
-    writeln!(
-        out,
+    format!(
         "{calls:6} {repeats:8} {refused:8} {:>9}  {}",
         duration(time),
         printable(subject)

@@ -10,7 +10,7 @@ use ratatui::layout::Rect;
 use super::console::Console;
 use super::detail::{Detail, DetailSubject, Tab};
 use super::findings::Findings;
-use super::list::List;
+use super::list::{List, ListItem};
 use super::pager::Pager;
 use super::prompt::Prompt;
 use super::rows::Rows;
@@ -51,6 +51,7 @@ pub struct App {
     pub finding_list: List,
     pub resources: List,
     pub timeline: List,
+    pub totals: List,
     /// The index of the current finding.
     pub finding: usize,
     /// Which of the current finding's marks is on screen, if one is.
@@ -88,6 +89,7 @@ pub enum View {
     Findings,
     Resources,
     Timeline,
+    Totals,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -151,6 +153,7 @@ impl App {
             finding_list: List::default(),
             resources: List::default(),
             timeline: List::default(),
+            totals: List::default(),
             finding: 0,
             evidence: None,
             tab: None,
@@ -180,7 +183,11 @@ impl App {
             self.renew_overview(self.selected_labels());
         }
         let filtered = self.rows.work(self.findings.of(&self.recording));
-        followed | is_stale | filtered | self.detail.is_ready()
+        let has_output = match &mut self.source {
+            TrafficSource::Command(console) => console.follow(),
+            _ => false,
+        };
+        followed | has_output | is_stale | filtered | self.detail.is_ready()
     }
 
     /// Whether `catch_up` has more to do at once.
@@ -233,6 +240,12 @@ impl App {
     /// Takes a new report, keeping the cursors on what they were on.
     pub fn adopt(&mut self, findings: Findings) {
         let labels = self.selected_labels();
+        let operations = &self.findings.report.totals.operations;
+        let operation = self
+            .totals
+            .selected()
+            .and_then(|at| operations.get_index(at));
+        let operation = operation.map(|(key, _)| key.clone());
         let earlier = std::mem::replace(&mut self.findings, findings);
         let attended = self.evidence.is_some() || self.view == View::Findings;
         let kept = match earlier.all().get(self.finding) {
@@ -242,6 +255,12 @@ impl App {
         self.finding = kept.filter(|_| attended).unwrap_or(0);
         self.evidence.take_if(|_| kept.is_none());
         self.renew_overview(labels);
+        let run = self.findings.of(&self.recording);
+        self.totals.rebuild(View::Totals, run);
+        let operation = operation.and_then(|key| run.report.totals.operations.get_index_of(&key));
+        if let (true, Some(index)) = (self.totals.is_held, operation) {
+            self.totals.select(ListItem::Entry(index));
+        }
 
         let just_ended = match self.source {
             TrafficSource::File => !self.checked && self.findings.ended,
@@ -267,29 +286,38 @@ impl App {
         }
     }
 
-    /// Of the activities under the cursors of the resources and the timeline, if the user put them there.
+    /// Of the rows under the cursors of the resources and the timeline, if the user put them there.
     fn selected_labels(&self) -> [Option<String>; 2] {
         [&self.resources, &self.timeline].map(|list| {
-            let item = list.selected().filter(|_| self.steered)?;
-            Some(self.findings.overview.activities[item].label.clone())
+            let overview = &self.findings.overview;
+            match list.current()? {
+                _ if !list.is_held => None,
+                ListItem::Entry(index) => Some(overview.activities[index].label.clone()),
+                ListItem::Group(index) => Some(overview.groups[index].prefix.clone()),
+            }
         })
     }
 
     fn renew_overview(&mut self, labels: [Option<String>; 2]) {
         let now = (!self.has_ended(self.now)).then_some(self.now);
-        self.findings.overview = Overview::new(&self.findings.report, &self.recording, now);
+        let found = &mut self.findings;
+        found.overview = Overview::with_stalls(&found.report, &self.recording, now, &found.stalls);
         let run = self.findings.of(&self.recording);
         self.finding_list.rebuild(View::Findings, run);
-        self.finding_list.select(self.finding);
+        self.finding_list.select(ListItem::Entry(self.finding));
         let lists = [
             (&mut self.resources, View::Resources),
             (&mut self.timeline, View::Timeline),
         ];
         for ((list, view), label) in lists.into_iter().zip(labels) {
+            list.folds.kept.clone_from(&label);
             list.rebuild(view, run);
-            let mut activities = run.overview.activities.iter();
-            if let Some(item) = activities.position(|own| Some(&own.label) == label.as_ref()) {
-                list.select(item);
+            let Some(label) = label else { continue };
+            let (activities, groups) = (&run.overview.activities, &run.overview.groups);
+            if let Some(index) = activities.iter().position(|own| own.label == label) {
+                list.select_nearest(ListItem::Entry(index), run.overview);
+            } else if let Some(index) = groups.iter().position(|own| own.prefix == label) {
+                list.select_nearest(ListItem::Group(index), run.overview);
             }
         }
         self.rows.note_overview(run);
@@ -303,6 +331,7 @@ impl App {
             View::Findings => Some(&self.finding_list),
             View::Resources => Some(&self.resources),
             View::Timeline => Some(&self.timeline),
+            View::Totals => Some(&self.totals),
         }
     }
 
@@ -312,14 +341,17 @@ impl App {
             View::Findings => Some(&mut self.finding_list),
             View::Resources => Some(&mut self.resources),
             View::Timeline => Some(&mut self.timeline),
+            View::Totals => Some(&mut self.totals),
         }
     }
 
     /// The index of the activity under the cursor, in the views that list those.
     pub fn selected_activity(&self) -> Option<usize> {
-        self.list(self.view)
-            .filter(|_| self.view != View::Findings)?
-            .selected()
+        match self.view {
+            View::Resources => self.resources.selected(),
+            View::Timeline => self.timeline.selected(),
+            _ => None,
+        }
     }
 
     pub fn filter_text(&self) -> &str {
@@ -349,6 +381,10 @@ impl App {
                 (None, Some(id)) => DetailSubject::Exchange(id, self.shown_tab(), self.raw),
                 (None, None) => DetailSubject::Nothing,
             },
+            (View::Totals, _) => DetailSubject::ResourceTypes,
+            (View::Resources, _) if let Some(ListItem::Group(at)) = self.resources.current() => {
+                DetailSubject::Group(at)
+            }
             (_, None) => DetailSubject::Nothing,
             (View::Findings, Some(at)) if at < self.findings.all().len() => {
                 DetailSubject::Finding(at)
@@ -395,6 +431,7 @@ impl App {
             View::Findings => true,
             View::Resources => self.resources.total > 0,
             View::Timeline => self.timeline.total > 0,
+            View::Totals => !self.findings.report.totals.resource_types.is_empty(),
         }
     }
 

@@ -5,11 +5,15 @@ use std::path::Path;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+use super::progress::AnnouncedPlans;
 use crate::capture::process::pty::Pty;
 
 pub struct Console {
     pub pty: Pty,
     pub title: String,
+    pub plans: AnnouncedPlans,
+    /// How many bytes of the output `plans` has been given.
+    followed: u64,
 }
 
 impl Console {
@@ -22,7 +26,21 @@ impl Console {
         Self {
             pty,
             title: title.join(" "),
+            plans: AnnouncedPlans::default(),
+            followed: 0,
         }
+    }
+
+    /// Reads the next part of the output. Returns whether there was one.
+    pub fn follow(&mut self) -> bool {
+        let part = self.pty.transcript(self.followed).unwrap_or_default();
+        self.followed += part.len() as u64;
+        self.plans.read(&part);
+        !part.is_empty()
+    }
+
+    pub fn is_silent(&self) -> bool {
+        self.followed == 0
     }
 
     pub fn is_running(&self) -> bool {

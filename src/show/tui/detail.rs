@@ -11,6 +11,7 @@ use crate::show::document::Document;
 use crate::show::document::Tone;
 use crate::show::document::{self, Annotation};
 use crate::show::overview;
+use crate::show::report::totals;
 
 /// Larger bodies are laid out on another thread.
 const QUICK_BYTES: usize = 256 << 10;
@@ -64,6 +65,8 @@ pub enum DetailSubject {
     /// These two with the index of an activity.
     Resource(usize),
     Time(usize),
+    Group(usize),
+    ResourceTypes,
 }
 
 /// All that a page depends on.
@@ -166,6 +169,16 @@ impl Detail {
             ),
             DetailSubject::Time(index) => {
                 document::resource_time(&found.overview.activities[index], found.of(traffic))
+            }
+            DetailSubject::Group(index) => {
+                document::group(&found.overview.groups[index], found.of(traffic))
+            }
+            DetailSubject::ResourceTypes => {
+                let mut document = document::remark(Tone::Faint, &totals::heading("resource type"));
+                for (name, count) in &found.report.totals.resource_types {
+                    document.paragraph(Tone::Plain, &totals::row(count, name));
+                }
+                document
             }
             DetailSubject::Exchange(..) | DetailSubject::Comparison(_) => {
                 return self.write_traffic(edition, traffic);

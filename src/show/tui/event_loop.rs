@@ -13,6 +13,7 @@ use super::console::Console;
 use super::screen::{RawMode, Screen};
 use super::workers::{Checks, LoopMessage};
 use super::{theme, view};
+use crate::model::traffic::Traffic;
 
 /// How often the recording is looked at.
 const TICK: Duration = Duration::from_millis(100);
@@ -31,7 +32,8 @@ pub fn interact(
     loop {
         let now = SystemTime::now().into();
         changed |= app.catch_up(now);
-        checks.keep_up(app.revision, app.has_ended(now));
+        let has_open_calls = !app.recording.calls_in_flight().is_empty();
+        checks.keep_up(app.revision, app.has_ended(now), has_open_calls);
         if std::mem::take(&mut changed) {
             screen.terminal.draw(|frame| {
                 view::draw(frame, app);

@@ -1,27 +1,39 @@
 //! A report, with the overview that is made from it.
 
-use crate::diagnosis::check::Report;
+use crate::diagnosis::check::{Checker, Report};
 use crate::diagnosis::finding::{Finding, Severity};
-use crate::model::exchange::ExchangeId;
+use crate::diagnosis::stalls::{Stall, StallFinder};
+use crate::model::exchange::{ExchangeId, Timestamp};
 use crate::model::traffic::Traffic;
 use crate::show::document::CheckedRun;
-use crate::show::overview::Overview;
+use crate::show::overview::{self, Overview};
 
 #[derive(Default)]
 pub struct Findings {
     pub report: Report,
+    pub stalls: Vec<Stall>,
     pub overview: Overview,
     /// Whether the traffic had ended when it was checked.
     pub ended: bool,
 }
 
 impl Findings {
-    /// The overview is filled in when the app adopts it.
-    pub fn new(report: Report, ended: bool) -> Self {
+    /// `now` is given while the run is going on. The overview is filled in when the app adopts it.
+    pub fn check(
+        traffic: &dyn Traffic,
+        checker: &mut Checker,
+        stalls: &mut StallFinder,
+        now: Option<Timestamp>,
+    ) -> Self {
+        checker.with_totals = true;
         Self {
-            report,
+            report: checker.report(traffic, now.is_none()),
+            stalls: stalls.find(
+                traffic,
+                now.unwrap_or_else(|| overview::last_record(traffic)),
+            ),
             overview: Overview::default(),
-            ended,
+            ended: now.is_none(),
         }
     }
 

@@ -21,7 +21,7 @@ const MARKS: [(&str, &str); 6] = [
     ("✗ ▲ •", "an error, a warning or a note concerns it"),
     ("×3", "a request and its repeats, with the whole wait"),
     ("*", "marked with m"),
-    ("+", "has folded lines"),
+    ("+", "has folded lines or resources"),
     ("≠", "the step at which a value changed"),
     ("■ ·", "a request is in flight; the provider waits or works"),
 ];

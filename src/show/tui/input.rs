@@ -5,6 +5,7 @@ use ratatui::layout::Position;
 
 use super::app::{App, ClickTarget, LoopEffect, Overlay, Pane, View};
 use super::keymap::{self, KeyAction};
+use super::list::ListItem;
 use super::prompt::{Prompt, PromptPurpose};
 use crate::recording::filter::Filter;
 
@@ -96,16 +97,22 @@ impl App {
             View::Findings => &mut self.finding_list,
             View::Resources => &mut self.resources,
             View::Timeline => &mut self.timeline,
+            View::Totals => &mut self.totals,
         };
         let filter = Filter::parse(text).map_err(|error| error.to_string())?;
         if filter.reads_bodies() {
             return Err("`body:` works in the list of exchanges, which 1 shows".into());
         }
         let selected = list.selected();
+        let selected = selected.filter(|_| list.is_held || self.view == View::Findings);
         (list.filter, list.filter_text) = (filter, text.trim().into());
         list.rebuild(self.view, self.findings.of(&self.recording));
-        if let Some(item) = selected {
-            list.select(item);
+        match selected.map(ListItem::Entry) {
+            Some(item) if list.items.contains(&item) => drop(list.select(item)),
+            Some(item) if self.view == View::Resources && list.filter_text.is_empty() => {
+                list.select_nearest(item, &self.findings.overview)
+            }
+            _ => {}
         }
         self.follow_selection();
         Ok(())

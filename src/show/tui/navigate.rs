@@ -2,6 +2,7 @@
 
 use super::app::{App, Pane, View};
 use super::detail::Tab;
+use super::list::ListItem;
 use crate::recording::filter::Filter;
 use crate::show::document::ExchangeLink;
 
@@ -15,8 +16,15 @@ impl App {
         let (activity, entering) = (self.selected_activity(), view != self.view);
         (self.view, self.comparing) = (view, None);
         match (view, activity) {
-            (View::Findings, _) => drop(self.finding_list.select(self.finding)),
-            (View::Resources, Some(activity)) if entering => drop(self.resources.select(activity)),
+            (View::Findings, _) => drop(self.finding_list.select(ListItem::Entry(self.finding))),
+            (View::Resources, Some(activity)) if entering && self.timeline.is_held => {
+                let run = self.findings.of(&self.recording);
+                self.resources.folds.kept = Some(run.overview.activities[activity].label.clone());
+                self.resources.rebuild(view, run);
+                self.resources
+                    .select_nearest(ListItem::Entry(activity), run.overview);
+                self.resources.is_held = true;
+            }
             _ => {}
         }
         self.follow_selection();
@@ -52,12 +60,41 @@ impl App {
                 self.visit(self.finding, 0);
             }
             (_, Some(activity)) => self.list_exchanges_of(activity),
+            (View::Resources, None) => self
+                .resources
+                .toggle_fold(self.findings.of(&self.recording)),
+            (View::Totals, _) => self.list_calls_of_operation(),
             _ if self.has_detail_pane() => self.focus_on(Pane::Detail),
             _ => {}
         }
     }
 
+    fn list_calls_of_operation(&mut self) {
+        let operations = &self.findings.report.totals.operations;
+        let Some(((host, name), _)) = self
+            .totals
+            .selected()
+            .and_then(|at| operations.get_index(at))
+        else {
+            return;
+        };
+        let text = match name.split_once(' ') {
+            Some((method, path)) => {
+                let path = path.split('?').next().unwrap_or(path).replace("{id}", "*");
+                format!("host:{host} method:{method} path:{path}")
+            }
+            None => format!("host:{host} path:{name}"),
+        };
+        self.hold_selection();
+        self.switch_to(View::Exchanges);
+        match self.filter_exchanges(&text) {
+            Ok(()) => self.origin = Some(View::Totals),
+            Err(reason) => self.complain(reason),
+        }
+    }
+
     fn list_exchanges_of(&mut self, index: usize) {
+        self.hold_selection();
         let activity = &self.findings.overview.activities[index];
         let Some(main) = activity.main_exchange(&self.findings.report, &self.recording) else {
             return self.focus_on(Pane::Detail);
@@ -150,9 +187,9 @@ impl App {
             }
             (None, None) => {
                 self.switch_to(View::Findings);
-                if !self.finding_list.select(index) {
+                if !self.finding_list.select(ListItem::Entry(index)) {
                     let _ = self.filter_by("");
-                    self.finding_list.select(index);
+                    self.finding_list.select(ListItem::Entry(index));
                 }
             }
         }

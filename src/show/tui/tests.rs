@@ -1,4 +1,5 @@
 use std::io::Write;
+use std::time::Duration;
 
 use crossterm::event::{
     Event as Input, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
@@ -13,15 +14,20 @@ use super::view;
 use crate::cli::demo::scenario::{self, Scenario};
 use crate::diagnosis::check::Checker;
 use crate::diagnosis::conformance::Conformance;
+use crate::diagnosis::stalls::StallFinder;
 use crate::model::event::Event;
 use crate::model::exchange::Timestamp;
 use crate::model::traffic::{Traffic, Transcript};
 use crate::recording::{self, Header};
 
+#[path = "../../../tests/cli/large_run.rs"]
+mod large_run;
+
 struct Rig {
     app: App,
     file: NamedTempFile,
     size: (u16, u16),
+    now: Timestamp,
 }
 
 impl Rig {
@@ -39,18 +45,47 @@ impl Rig {
 
     fn of_file(file: NamedTempFile, source: TrafficSource) -> Self {
         let recording = recording::open(file.path(), None).unwrap();
-        let report = Checker::new(
-            Conformance::new(Default::default(), Default::default()),
-            Vec::new(),
-        )
-        .report(&recording, true);
-        let mut app = App::new(recording, source);
-        app.adopt(Findings::new(report, true));
-        Self {
-            app,
+        let mut rig = Self {
+            app: App::new(recording, source),
             file,
             size: (80, 24),
-        }
+            now: Timestamp(0),
+        };
+        rig.check(None);
+        rig
+    }
+
+    fn check(&mut self, now: Option<Timestamp>) {
+        let conformance = Conformance::new(Default::default(), Default::default());
+        let (mut checker, mut stalls) = (
+            Checker::new(conformance, Vec::new()),
+            StallFinder::default(),
+        );
+        let found = Findings::check(&self.app.recording, &mut checker, &mut stalls, now);
+        self.app.adopt(found);
+    }
+
+    fn of_text(recording: &str) -> Self {
+        // The name is too long to stand beside the progress, so no picture has its random part.
+        let mut file = NamedTempFile::with_prefix("the-recording-of-a-run").unwrap();
+        file.write_all(recording.as_bytes()).unwrap();
+        Self::of_file(file, TrafficSource::File)
+    }
+
+    /// Lets the large run go on until this second.
+    fn advance_to(&mut self, second: usize) {
+        let written = self.file.as_file().metadata().unwrap().len() as usize;
+        self.file
+            .write_all(&large_run::recording(second).as_bytes()[written..])
+            .unwrap();
+        let midnight = Timestamp::parse("2026-01-01T00:00:00Z").unwrap();
+        self.now = midnight.plus(Duration::from_secs(second as u64));
+        self.app.catch_up(self.now);
+        self.check((!self.app.has_ended(self.now)).then_some(self.now));
+    }
+
+    fn selected_label(&self) -> &str {
+        &self.app.findings.overview.activities[self.app.selected_activity().unwrap()].label
     }
 
     fn listening(traffic: &Transcript) -> Self {
@@ -101,7 +136,7 @@ impl Rig {
     }
 
     fn screen(&mut self) -> String {
-        self.app.catch_up(Timestamp(0));
+        self.app.catch_up(self.now);
         let mut terminal = Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
         terminal
             .draw(|frame| view::draw(frame, &mut self.app))
@@ -161,6 +196,90 @@ fn each_question_of_an_operator_takes_at_most_three_keys() {
             insta::assert_snapshot!(format!("{run}-{}", size.0), screens.join("\n"));
         }
     }
+}
+
+#[test]
+fn a_large_apply_as_pictures() {
+    let mut rig = Rig::of_text(&large_run::recording(0));
+    let mut pictures = [(80, 24), (120, 35)].map(|size| (size, String::new()));
+    for (title, second, keys) in [
+        ("Under way", Some(20), ""),
+        ("One resource has stalled", Some(95), ""),
+        ("At the end", Some(200), ""),
+        ("A module, unfolded", None, "Gkk "),
+        ("The findings", None, "2"),
+        ("The timeline", None, "4"),
+        ("The totals", None, "5"),
+    ] {
+        if let Some(second) = second {
+            rig.advance_to(second);
+        }
+        rig.press(keys);
+        for (size, text) in &mut pictures {
+            rig.size = *size;
+            *text += &format!("{title}\n{}\n", rig.screen());
+        }
+    }
+    for ((columns, rows), text) in pictures {
+        insta::assert_snapshot!(format!("large-{columns}x{rows}"), text);
+    }
+}
+
+#[test]
+fn the_selection_follows_what_needs_attention_until_the_user_moves() {
+    let mut rig = Rig::of_text(&large_run::recording(0));
+    rig.advance_to(5);
+    rig.press("43");
+    assert_eq!(rig.selected_label(), "module.network.acme_subnet.this[2]");
+    rig.advance_to(10);
+    assert_eq!(rig.selected_label(), "module.network.acme_subnet.this[7]");
+    rig.press("j");
+    rig.advance_to(60);
+    assert_eq!(rig.selected_label(), "module.network.acme_subnet.this[8]");
+}
+
+#[test]
+fn units_fold_around_their_modules_and_a_filter_looks_inside() {
+    let lines = large_run::recording(20);
+    let in_units = lines.lines().map(|line| {
+        let unit = if line.contains("acme_zone") {
+            "shared"
+        } else {
+            "live/shop"
+        };
+        line.replace(r#""address":"#, &format!(r#""unit":"{unit}","address":"#)) + "\n"
+    });
+    let mut rig = Rig::of_text(&String::from_iter(in_units));
+    assert!(rig.screen().contains("+ shared  4 data sources"));
+    rig.press("G\n");
+    assert!(rig.screen().contains("  + module.network  4 data sources"));
+    assert!(!rig.screen().contains("┃      data.acme_zone.this[3]"));
+    rig.press("/zone\n");
+    assert!(rig.screen().contains("┃      data.acme_zone.this[3]"));
+    assert!(rig.screen().contains("zone: 4 of 24"));
+}
+
+#[test]
+fn a_row_of_the_totals_leads_to_its_exchanges() {
+    let mut rig = Rig::of_text(&large_run::recording(5));
+    rig.press("5/POST\n\n");
+    assert!(
+        rig.screen()
+            .contains("method:POST path:/v1/subnets: 4 of 7")
+    );
+    rig.press("\x1b");
+    assert!(rig.screen().contains("By resource type"));
+}
+
+#[test]
+fn a_large_number_keeps_its_digits() {
+    let mut rig = Rig::of_text(&large_run::recording(4));
+    rig.size = (120, 50);
+    rig.press("1ggl");
+    assert!(
+        rig.screen()
+            .contains(&format!(r#""serial": {}"#, large_run::LARGE_NUMBER))
+    );
 }
 
 #[test]
@@ -235,7 +354,7 @@ fn hostile_text_and_any_size_leave_the_screen_whole() {
     assert!(rig.screen().contains("000000 1b 5b 32 4a"));
     for size in [(0, 0), (1, 1), (3, 5), (20, 7), (141, 4), (300, 90)] {
         rig.size = size;
-        for key in "nl2j3?x1/a\x1bzz\x1b".chars() {
+        for key in "nl2j3 5\n\x1b?x1/a\x1bzz\x1b".chars() {
             rig.press(&key.to_string());
             assert!(!rig.screen().contains(['\x1b', '\u{202e}', '\0']));
         }

@@ -41,6 +41,7 @@ impl App {
             KeyAction::Findings => self.switch_to(View::Findings),
             KeyAction::Resources => self.switch_to(View::Resources),
             KeyAction::Timeline => self.switch_to(View::Timeline),
+            KeyAction::Totals => self.switch_to(View::Totals),
             KeyAction::NextPane | KeyAction::PreviousPane => {
                 self.cycle_pane(action == KeyAction::NextPane)
             }
@@ -63,6 +64,9 @@ impl App {
                 None => self.page().toggle_fold(),
             },
             KeyAction::Fold if self.focus == Pane::Detail => self.page().toggle_fold(),
+            KeyAction::Fold if self.view == View::Resources => self
+                .resources
+                .toggle_fold(self.findings.of(&self.recording)),
             KeyAction::Order => self.toggle_order(),
             KeyAction::Open => self.open(),
             _ if self.view == View::Exchanges => return self.apply_to_exchange(action),
@@ -104,7 +108,10 @@ impl App {
     pub(super) fn step(&mut self, pane: Pane, by: isize) {
         match pane {
             Pane::Source => self.scroll(pane, by),
-            Pane::Detail => self.page().step(by),
+            Pane::Detail => {
+                self.hold_selection();
+                self.page().step(by);
+            }
             Pane::List => {
                 match self.list_mut(self.view) {
                     Some(list) => list.step(by),
@@ -140,6 +147,7 @@ impl App {
             View::Findings => return self.say("Findings have no duration. They stay worst first"),
             View::Resources => &mut self.resources,
             View::Timeline => &mut self.timeline,
+            View::Totals => &mut self.totals,
         };
         list.slowest_first = !list.slowest_first;
         list.rebuild(view, self.findings.of(&self.recording));
@@ -151,7 +159,7 @@ impl App {
         match (pane, &mut self.source) {
             (Pane::List, _) => self.step(pane, by),
             (Pane::Detail, _) => {
-                self.hold_exchange();
+                self.hold_selection();
                 self.page().scroll(by);
             }
             (Pane::Source, TrafficSource::Command(console)) => console.scroll(by),
@@ -160,15 +168,20 @@ impl App {
         }
     }
 
-    fn hold_exchange(&mut self) {
-        if self.view == View::Exchanges {
-            self.rows.hold();
+    /// Keeps the cursor on what is being read.
+    pub(super) fn hold_selection(&mut self) {
+        match self.list_mut(self.view) {
+            Some(list) => list.is_held = true,
+            None => self.rows.hold(),
         }
     }
 
     pub(super) fn focus_on(&mut self, pane: Pane) {
         if pane == Pane::Detail {
-            self.hold_exchange();
+            // Tab passes through here on its way to the command, which is no choice of a resource.
+            if self.view == View::Exchanges {
+                self.rows.hold();
+            }
         } else if self.focus == Pane::Detail && self.view == View::Exchanges {
             // On the last row, this follows again.
             self.rows.step(0);

@@ -6,13 +6,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use crossterm::event::{self, Event};
 
 use super::findings::Findings;
 use crate::diagnosis::check::Checker;
+use crate::diagnosis::stalls::StallFinder;
 use crate::recording::Recording;
+
+/// How often a run that has fallen silent is checked again, since the silence may be a stall.
+const STALL_CHECK: Duration = Duration::from_secs(5);
 
 pub enum LoopMessage {
     Terminal(Event),
@@ -108,10 +112,17 @@ impl Checks {
     ) -> Self {
         let (requests, queue) = mpsc::channel();
         let worker = thread::spawn(move || {
+            let mut stalls = StallFinder::default();
             for ended in queue {
                 // The event loop's own reader reports a damaged recording.
                 let _ = recording.refresh();
-                let check = || Box::new(Findings::new(checker.report(&recording, ended), ended));
+                let now = if ended {
+                    None
+                } else {
+                    Some(SystemTime::now().into())
+                };
+                let check =
+                    || Box::new(Findings::check(&recording, &mut checker, &mut stalls, now));
                 let _ = sender.send(LoopMessage::Checked(
                     catch_unwind(AssertUnwindSafe(check)).ok(),
                 ));
@@ -128,9 +139,11 @@ impl Checks {
     }
 
     /// Asks for a report, if the last one is out of date and the worker has had its rest.
-    pub fn keep_up(&mut self, revision: u64, ended: bool) {
+    pub fn keep_up(&mut self, revision: u64, ended: bool, has_open_calls: bool) {
         let now = Instant::now();
-        if self.asked.is_none() && now >= self.rested && self.covered != Some((revision, ended)) {
+        let may_have_stalled = has_open_calls && !ended && now >= self.rested + STALL_CHECK;
+        let is_due = may_have_stalled || self.covered != Some((revision, ended));
+        if self.asked.is_none() && now >= self.rested && is_due {
             (self.asked, self.covered) = (Some(now), Some((revision, ended)));
             let _ = self.requests.send(ended);
         }

@@ -4,33 +4,34 @@
 
 const BATCH = 100;
 const byId = (id) => document.getElementById(id);
-const [search, slowest, dialog] = ["search", "slowest", "exchange"].map(byId);
+const [search, slowest, raw, dialog, sides] = ["search", "slowest", "raw", "exchange", "sides"].map(byId);
 const rows = JSON.parse(byId("row-data").textContent);
 rows.forEach((row, index) => (row.index = index));
 
 let messages;
-// The request and the response, as markup in which tfwire has escaped all captured text.
+// The request and the response. Each has its `lines`, as exchanges.rs describes them, and perhaps a `raw` body.
 function messagesOf(row) {
   messages ??= byId("message-data").textContent.split("\n");
-  return messages[row.index];
+  return JSON.parse(messages[row.index]);
 }
 
-const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
 function searchable(row) {
-  row.text ??= [
-    `#${row.id} ${row.call} ${row.status} ${row.resource}`,
-    messagesOf(row)
-      .replace(/<\/?i[^>]*>/g, "")
-      .replace(/<[^>]*>/g, "\n")
-      .replace(/&(\w+);/g, (_, name) => ENTITIES[name]),
-  ]
-    .join("\n")
-    .toLowerCase();
+  const textOf = ([, runs]) => runs.filter((_, index) => index % 2).join("");
+  const textsOf = ({ lines, raw }) => [lines.map(textOf).join("\n"), raw];
+  const heading = `#${row.id} ${row.call} ${row.status} ${row.resource}`;
+  row.text ??= [heading, ...messagesOf(row).flatMap(textsOf)].join("\n").toLowerCase();
   return row.text;
 }
 
 function element(tag, className, text) {
   return Object.assign(document.createElement(tag), { className, textContent: text ?? "" });
+}
+
+// Lets a long name break after a dot, a slash or an underscore, and not within a word.
+function breakable(tag, className, text) {
+  const made = element(tag, className);
+  for (const piece of text.split(/(?<=[./_&?])/)) made.append(piece, document.createElement("wbr"));
+  return made;
 }
 
 function rowElement(row) {
@@ -44,8 +45,8 @@ function rowElement(row) {
     element("span", "start faint", row.start),
     element("span", `status ${row.tone}`, row.status),
     element("span", "took", row.took),
-    element("span", "call", row.call),
-    element("span", "owner key", row.resource),
+    breakable("span", "call", row.call),
+    breakable("span", "owner key", row.resource),
   );
   return link;
 }
@@ -74,54 +75,140 @@ function showMore() {
   return added[0];
 }
 
-function open(row, place) {
-  byId("exchange-title").textContent = [`#${row.id}`, row.took, row.resource].filter(Boolean).join(" · ");
-  byId("sides").innerHTML = messagesOf(row);
-  if (!dialog.open) dialog.showModal();
-  const lines = [...byId("sides").querySelectorAll("p")];
-  const wanted = words();
-  const found = lines.filter((line) => wanted.some((word) => line.textContent.toLowerCase().includes(word)));
-  for (const line of found) {
-    line.classList.add("found");
-    line.closest("details")?.setAttribute("open", "");
-  }
-  const marked = lines.filter((line) => line.dataset.places);
-  const target =
-    marked.find((line) => line.dataset.places.split(" ").includes(place)) ??
-    (place?.startsWith("response") ? byId("sides").lastElementChild?.firstElementChild : null) ??
-    found[0] ??
-    marked[0];
-  dialog.scrollTop = 0;
-  target?.scrollIntoView({ block: "center" });
-  target?.focus({ preventScroll: true });
+// A line that deeper ones follow holds them, and folds.
+function nest(lines) {
+  const root = element("div", "decoded");
+  const parents = [{ indent: -1, holder: root }];
+  lines.forEach(([indent, runs, extra], index) => {
+    while (parents.at(-1).indent >= indent) parents.pop();
+    const { holder } = parents.at(-1);
+    const isParent = lines[index + 1]?.[0] > indent;
+    const line = element(isParent ? "summary" : "div", "line");
+    for (let at = 0; at < runs.length; at += 2) line.append(element("i", runs[at], runs[at + 1]));
+    if (Array.isArray(extra)) line.dataset.places = extra.join(" ");
+    if (!isParent) return holder.append(line);
+    const [fold, nested] = [element("details", ""), element("div", "nested")];
+    fold.open = extra !== true;
+    fold.append(line, nested);
+    holder.append(fold);
+    parents.push({ indent, holder: nested });
+  });
+  return root;
 }
 
-// Whether the open exchange was reached from this page, so that closing it can go back.
-let canGoBack = false;
+// The text, with the words that were searched for marked.
+function rawBody(text) {
+  const patterns = words().map((word) => word.replace(/[^\w\s]/g, "\\$&"));
+  const parts = patterns.length ? text.split(new RegExp(`(${patterns.join("|")})`, "i")) : [text];
+  const body = element("pre", "");
+  parts.forEach((part, index) => body.append(index % 2 ? element("mark", "found", part) : part));
+  return body;
+}
+
+let shown;
+
+function drawSides() {
+  const drawn = messagesOf(shown).map((message, index) => {
+    const side = element("div", "message");
+    side.append(element("h3", "", index ? "Response" : "Request"));
+    if (raw.checked && message.raw !== null) side.append(nest(message.lines.slice(0, 1)), rawBody(message.raw));
+    else side.append(nest(message.lines));
+    return side;
+  });
+  sides.replaceChildren(...drawn);
+  const wanted = words();
+  for (const line of sides.querySelectorAll(".line")) {
+    line.classList.toggle("found", wanted.some((word) => line.textContent.toLowerCase().includes(word)));
+  }
+}
+
+function unfoldAround(inner) {
+  for (let at = inner; at; at = at.parentElement) if (at.tagName === "DETAILS") at.open = true;
+}
+
+// Where the reader was before an exchange opened.
+let reader;
+
+function open(row, place, opener) {
+  if (!dialog.open) reader = { opener, top: scrollY, address: opener ? location.href : null };
+  shown = row;
+  const title = [`#${row.id}`, row.took, row.resource].filter(Boolean).join(" · ");
+  byId("exchange-title").replaceChildren(breakable("span", "", title));
+  raw.checked = false;
+  drawSides();
+  // A word such as `"a":"b"` is only in the text on the wire.
+  const isOnlyRaw = (word) =>
+    !sides.textContent.toLowerCase().includes(word) &&
+    messagesOf(row).some((message) => message.raw?.toLowerCase().includes(word));
+  if (!place && words().some(isOnlyRaw)) {
+    raw.checked = true;
+    drawSides();
+  }
+  if (!dialog.open) dialog.showModal();
+
+  const marked = [...sides.querySelectorAll("[data-places]")];
+  const found = [...sides.querySelectorAll(".found")];
+  found.forEach(unfoldAround);
+  // A place that is no field stands for its side as a whole, and never for another finding's field.
+  const side = sides.children[place?.startsWith("response") ? 1 : 0];
+  const target = place
+    ? (marked.find((line) => line.dataset.places.split(" ").includes(place)) ?? side?.firstElementChild)
+    : (found[0] ?? marked[0]);
+  dialog.scrollTop = 0;
+  if (!target) return;
+  if (target.tagName !== "SUMMARY") target.tabIndex = -1;
+  target.scrollIntoView({ block: "center" });
+  target.focus({ preventScroll: true });
+}
+
+function exchangeAt(fragment) {
+  const [, id, place] = fragment.match(/^#exchange-(\d+)(?:\/(.*))?$/) ?? [];
+  return [rows.find((row) => String(row.id) === id), place];
+}
 
 function follow() {
-  const [, id, place] = location.hash.match(/^#exchange-(\d+)(?:\/(.*))?$/) ?? [];
-  const row = rows.find((row) => String(row.id) === id);
+  const [row, place] = exchangeAt(location.hash);
   if (row) return open(row, place);
-  dialog.close();
-  byId(location.hash.slice(1) || "search")?.closest("details")?.setAttribute("open", "");
+  if (dialog.open) return dialog.close();
+  const target = byId(location.hash.slice(1) || "verdict");
+  if (!target?.closest("details:not([open])")) return;
+  unfoldAround(target);
+  target.scrollIntoView();
 }
 
-dialog.addEventListener("close", () => {
-  if (dialog.open || !location.hash.startsWith("#exchange-")) return;
-  if (canGoBack) history.back();
-  else location.replace("#exchanges");
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#exchange-']");
+  const [row, place] = exchangeAt(link?.hash ?? "");
+  if (!row || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  open(row, place, link);
+  // Closing leaves its entry in the history, to be used again, since going back might leave the page.
+  history[history.state?.isSpare ? "replaceState" : "pushState"](null, "", link.href);
 });
-// Only a click on the backdrop has the dialog itself as its target.
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
+
+dialog.addEventListener("close", () => {
+  if (dialog.open) return;
+  const { opener, top, address } = reader;
+  if (exchangeAt(location.hash)[0]) history.replaceState({ isSpare: !!opener }, "", address ?? location.href.split("#")[0]);
+  // Who came by a link to the exchange has no place yet, and gets its row.
+  if (!opener) return (byId("rows").querySelector(`[href="#exchange-${shown.id}"]`) ?? search).focus();
+  opener.focus({ preventScroll: true });
+  scrollTo(scrollX, top);
+});
+// Only the backdrop has the dialog itself as its target. So has the click that ends a selection across both sides.
+let isPressedOutside = false;
+dialog.addEventListener("pointerdown", (event) => (isPressedOutside = event.target === dialog));
+dialog.addEventListener("click", (event) => isPressedOutside && event.target === dialog && dialog.close());
+// Selecting text in a line does not fold it.
+sides.addEventListener("click", (event) => {
+  if (event.detail && !getSelection().isCollapsed) event.preventDefault();
+});
 byId("close").addEventListener("click", () => dialog.close());
 byId("more").addEventListener("click", () => showMore()?.focus());
+raw.addEventListener("change", drawSides);
 search.addEventListener("input", list);
 slowest.addEventListener("change", list);
-addEventListener("hashchange", () => {
-  canGoBack = true;
-  follow();
-});
+addEventListener("hashchange", follow);
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === search || dialog.open) return;
   event.preventDefault();

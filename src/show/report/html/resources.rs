@@ -1,140 +1,154 @@
-//! The page's resources, and its timeline.
+//! The page's resources, by unit and module.
 
-use std::fmt::Write;
+use indexmap::IndexMap;
 
 use super::HtmlPage;
-use super::markup::{class, escape, toned};
-use crate::diagnosis::finding::Finding;
-use crate::show::document::timeline::{self, Cell};
-use crate::show::document::{self, Tone, state_tone, symbol, table, text};
-use crate::show::overview::Activity;
+use super::phrase::{Phrase, class};
+use crate::diagnosis::finding::{Rule, Severity};
+use crate::model::exchange::ExchangeId;
+use crate::show::document::{self, outcome, state_tone, summary, symbol, table, text};
+use crate::show::overview::{Activity, Series};
 
-/// The cells of a bar. Each is wide enough to see on a phone.
-const RESOLUTION: usize = 300;
-/// More resources than this stay closed, even if a value changed.
-const MAX_OPEN: usize = 10;
+/// With more resources than this, only the modules that need attention start open.
+const FEW: usize = 12;
 
-pub fn list(page: &HtmlPage) -> String {
-    let resources = page
-        .activities
-        .iter()
-        .enumerate()
-        .filter(|(_, a)| !a.is_host);
-    resources
-        .map(|(index, activity)| resource(page, index, activity))
-        .collect()
+/// The resources of one module, or with no name those of the root.
+pub struct ResourceSection {
+    pub name: Option<Phrase>,
+    pub states: String,
+    pub is_open: bool,
+    /// Those that need attention, or all of a few.
+    pub listed: Vec<ResourceEntry>,
+    pub folded: Vec<ResourceEntry>,
 }
 
-fn resource(page: &HtmlPage, index: usize, activity: &Activity) -> String {
-    let rows = table::rows(activity, page.run.report);
-    let is_open = index < MAX_OPEN && rows.iter().any(|row| row.has_change);
-    let mut html = format!(
-        "<details class=resource id=resource-{index}{}><summary><code>{}{}</code> {} {}</summary>",
-        if is_open { " open" } else { "" },
-        mark(activity),
-        escape(&activity.label),
-        toned(state_tone(activity.state), &activity.state.name()),
-        toned(Tone::Faint, &took(activity)),
-    );
-    let findings = activity
-        .findings
-        .iter()
-        .map(|at| &page.run.report.findings[*at]);
-    let is_on_page = |own: &&Finding| page.findings.iter().any(|found| std::ptr::eq(*found, *own));
-    for finding in findings.filter(is_on_page) {
-        let rule = toned(Tone::Finding(finding.severity), finding.rule.name());
-        let (anchor, message) = (page.anchor(finding), escape(&finding.message));
-        let _ = write!(html, "<p><a href=\"#{anchor}\">{rule}</a> {message}");
+pub struct ResourceEntry {
+    pub heading: ResourceHeading,
+    pub state: String,
+    pub state_class: &'static str,
+    /// Each with its number on the page.
+    pub findings: Vec<(usize, Severity, Rule, Phrase)>,
+    pub trouble: Option<Phrase>,
+    /// Each with its cells, and their classes.
+    pub attributes: Vec<(Phrase, Vec<(&'static str, Phrase)>)>,
+    pub has_change: bool,
+    pub calls: Vec<CallLine>,
+}
+
+/// What the list and the timeline both say of a resource.
+pub struct ResourceHeading {
+    pub number: usize,
+    pub name: Phrase,
+    pub mark: Option<(Severity, &'static str)>,
+    pub took: String,
+}
+
+/// An exchange, or the last of a request's repeats.
+pub struct CallLine {
+    pub id: ExchangeId,
+    pub link: String,
+    pub start: String,
+    pub status: String,
+    pub status_class: &'static str,
+    pub took: String,
+    pub label: Phrase,
+}
+
+pub fn sections(page: &HtmlPage) -> Vec<ResourceSection> {
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for activity in page.activities.iter().filter(|own| !own.is_host) {
+        groups.entry(activity.group).or_default().push(*activity);
     }
-    if let Some(error) = document::unexplained_error(activity, page.run.report) {
-        let _ = write!(html, "<p>{}", toned(Tone::Bad, &error));
-    }
-    html += &attributes(&rows);
-    html += &page
-        .markup()
-        .document(&document::resource_exchanges(activity, page.run));
-    html + "</details>\n"
+    let are_few = groups.values().map(Vec::len).sum::<usize>() <= FEW;
+    let each = groups.into_iter().map(|(group, members)| {
+        let prefix = group.map(|at| &page.run.overview.groups[at].prefix);
+        let urgent = members
+            .iter()
+            .take_while(|own| own.needs_attention())
+            .count();
+        let is_whole = members.len() <= FEW || (urgent == 0 && group.is_some());
+        let mut listed = Vec::from_iter(members.iter().map(|own| ResourceEntry::new(own, page)));
+        ResourceSection {
+            name: prefix.map(|prefix| Phrase::literal(prefix.trim_end_matches([':', '.']))),
+            states: summary::states(members.iter().copied()),
+            is_open: are_few || urgent > 0,
+            folded: listed.split_off(if is_whole { members.len() } else { urgent }),
+            listed,
+        }
+    });
+    each.collect()
 }
 
-fn mark(activity: &Activity) -> String {
-    let mark = |severity| toned(Tone::Finding(severity), symbol(severity)) + " ";
-    activity.severity.map(mark).unwrap_or_default()
-}
-
-fn took(activity: &Activity) -> String {
-    let took = activity.start().map(|_| text::duration(activity.took));
-    took.unwrap_or_default()
-}
-
-fn attributes(rows: &[table::AttributeLine]) -> String {
-    if rows.is_empty() {
-        return String::new();
-    }
-    let mut html = String::from("<div class=scroller tabindex=0><table class=attributes><tr>");
-    html.extend(table::titles().map(|title| format!("<th scope=col>{title}")));
-    for row in rows {
-        let _ = write!(html, "<tr><th scope=row>{}", escape(row.attribute));
-        for (tone, value) in &row.cells {
-            let _ = write!(html, "<td class={}>{}", class(*tone), escape(value));
+impl ResourceHeading {
+    pub fn new(activity: &Activity, name: &str, page: &HtmlPage) -> Self {
+        let took = activity.start().map(|_| text::duration(activity.took));
+        Self {
+            number: page.resource_number(activity),
+            name: Phrase::literal(name),
+            mark: activity
+                .severity
+                .map(|severity| (severity, symbol(severity))),
+            took: took.unwrap_or_default(),
         }
     }
-    html += "</table></div>";
-    if rows.iter().any(|row| row.has_change) {
-        let _ = write!(html, "<p class=faint>{}</p>", table::CHANGE_LEGEND);
-    }
-    html
 }
 
-pub fn timeline(page: &HtmlPage) -> String {
-    let axis = &page.run.overview.axis;
-    let timed = page
-        .activities
-        .iter()
-        .enumerate()
-        .filter(|(_, a)| a.start().is_some());
-    let mut timed: Vec<_> = timed.collect();
-    if timed.is_empty() {
-        return String::new();
+impl ResourceEntry {
+    fn new(activity: &Activity, page: &HtmlPage) -> Self {
+        let run = page.run;
+        let findings = activity.findings.iter().map(|at| &run.report.findings[*at]);
+        let findings = findings
+            .filter(|own| page.findings.iter().any(|shown| std::ptr::eq(*shown, *own)))
+            .map(|own| {
+                (
+                    page.finding_number(own),
+                    own.severity,
+                    own.rule,
+                    Phrase::prose(&own.message),
+                )
+            });
+        let rows = table::rows(activity, run.report);
+        let attributes = rows.iter().map(|row| {
+            let cells = row
+                .cells
+                .iter()
+                .map(|(tone, value)| (class(*tone), Phrase::literal(value)));
+            (Phrase::literal(row.attribute), cells.collect())
+        });
+        let trouble = document::unexplained_error(activity, run.report).or(activity.wait.clone());
+        let series = run.overview.fold(activity.summaries(run.traffic));
+        Self {
+            heading: ResourceHeading::new(activity, run.overview.name_in_group(activity), page),
+            state: activity.state.name(),
+            state_class: class(state_tone(activity.state)),
+            findings: findings.collect(),
+            trouble: trouble.as_deref().map(Phrase::literal),
+            attributes: attributes.collect(),
+            has_change: rows.iter().any(|row| row.has_change),
+            calls: series
+                .iter()
+                .filter_map(|own| CallLine::new(own, page))
+                .collect(),
+        }
     }
-    timed.sort_by_key(|(_, activity)| activity.start());
-    let remark = timeline::pause_remark(axis).map(|remark| format!("; {remark}"));
-    let ticks = timeline::ticks(axis, 5).into_iter();
-    let ticks: String = ticks.map(|tick| format!("<span>{tick}</span>")).collect();
-    let mut html = format!(
-        "<p class=faint><i class=\"swatch request\"></i> a request is in flight \
-         <i class=\"swatch wait\"></i> the provider waits or works{}</p>\
-         <div class=lane><div class=ticks>{ticks}</div></div>\n",
-        remark.unwrap_or_default()
-    );
-    for (index, activity) in timed {
-        let label = escape(&activity.label);
-        let name = match activity.is_host {
-            true => format!("<span class=faint>{label}</span>"),
-            false => format!(
-                "<a href=\"#resource-{index}\">{}{label}</a>",
-                mark(activity)
-            ),
+}
+
+impl CallLine {
+    fn new(series: &Series, page: &HtmlPage) -> Option<Self> {
+        let summary = page.run.traffic.summary(series.last())?;
+        let (tone, status) = outcome(summary);
+        let repeats = match series.members.len() {
+            1 => String::new(),
+            times => format!(" (the last of {times}, since {})", series.first()),
         };
-        let _ = write!(
-            html,
-            "<div class=lane>{name}<span>{}</span><svg role=img viewBox=\"0 0 {RESOLUTION} 9\" \
-             preserveAspectRatio=none><title>{}</title>",
-            took(activity),
-            document::time_split(activity)
-        );
-        let mut left = 0;
-        for (cell, width) in timeline::bar(activity, axis, RESOLUTION) {
-            let _ = match cell {
-                Cell::Idle => Ok(()),
-                Cell::Wait => write!(html, "<path class=wait d=\"M{left} 3h{width}v3H{left}z\"/>"),
-                Cell::Request => write!(
-                    html,
-                    "<path class=request d=\"M{left} 0h{width}v9H{left}z\"/>"
-                ),
-            };
-            left += width;
-        }
-        html += "</svg></div>\n";
+        Some(Self {
+            id: summary.id,
+            link: page.link(summary.id, None)?,
+            start: text::offset(page.run.overview.axis.offset(series.span.start)),
+            status,
+            status_class: class(tone),
+            took: text::duration(series.took),
+            label: Phrase::literal(&(summary.label() + &repeats)),
+        })
     }
-    html
 }

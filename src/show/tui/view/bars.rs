@@ -1,80 +1,26 @@
-//! The lines above and below the panes.
-
-use std::sync::atomic::Ordering;
+//! The banner above the panes, and the footer below them.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::style::Stylize;
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use super::span;
-use crate::diagnosis::finding::Severity;
-use crate::model::traffic::Traffic;
 use crate::show::document::{Tone, summary, symbol, text};
-use crate::show::overview::State;
+use crate::show::overview::{Activity, State};
 use crate::show::tui::app::{App, ClickTarget, Overlay, Pane, TrafficSource, View};
+use crate::show::tui::list::ListItem;
 use crate::show::tui::prompt::PromptPurpose;
-
-pub fn header(frame: &mut Frame, area: Rect, app: &mut App) {
-    let report = &app.findings.report;
-    let notes = report.count(Severity::Note);
-    let serious = report.findings.len() - notes;
-    let is_narrow = area.width < 100;
-    let notes = match notes {
-        0 => String::new(),
-        _ if is_narrow => format!(", {notes}{}", symbol(Severity::Note)),
-        _ => format!(", {}", text::count(notes, "note")),
-    };
-    let views = [
-        (
-            View::Exchanges,
-            format!("1 Exchanges ({})", app.recording.summaries().len()),
-        ),
-        (View::Findings, format!("2 Findings ({serious}{notes})")),
-        (
-            View::Resources,
-            format!("3 Resources ({})", app.resources.total),
-        ),
-        (View::Timeline, "4 Timeline".to_owned()),
-    ];
-    let mut line = Line::from(span(Tone::Accent, if is_narrow { "" } else { " tfwire " }));
-    for (view, name) in views {
-        let tab = span(Tone::Plain, format!(" {name} "));
-        let place = Rect::new(area.x + line.width() as u16, area.y, tab.width() as u16, 1);
-        app.targets.push((place, ClickTarget::View(view)));
-        line.push_span(if app.view == view {
-            tab.reversed()
-        } else {
-            tab
-        });
-    }
-    let (tone, status) = match &app.source {
-        TrafficSource::File => (Tone::Faint, app.recording.name().to_owned()),
-        TrafficSource::Proxy { .. } => (Tone::Good, "listening".into()),
-        TrafficSource::Demo { finished, .. } if finished.load(Ordering::Acquire) => {
-            (Tone::Caution, "scripted".into())
-        }
-        TrafficSource::Demo { .. } => (Tone::Caution, "scripted…".into()),
-        TrafficSource::Command(console) => match console.pty.status() {
-            None => (Tone::Good, "running".into()),
-            Some(status) => (
-                if status == 0 { Tone::Good } else { Tone::Bad },
-                format!("exit {status}"),
-            ),
-        },
-    };
-    let room = usize::from(area.width).saturating_sub(line.width() + 1);
-    frame.render_widget(line, area);
-    frame.render_widget(
-        Line::from(span(tone, text::keep_end(&status, room) + " ")).right_aligned(),
-        area,
-    );
-}
 
 pub fn banner(frame: &mut Frame, area: Rect, app: &mut App) {
     let report = &app.findings.report;
+    let selected = app
+        .selected_activity()
+        .map(|at| &app.findings.overview.activities[at]);
     let (tone, content) = match app.featured().and_then(|index| report.findings.get(index)) {
+        _ if let Some(stalled) = selected.filter(|own| own.is_stalled) => {
+            (Tone::Caution, format!(" {}", waiting(stalled, app)))
+        }
         Some(finding) => {
             app.targets.push((area, ClickTarget::Banner));
             (
@@ -91,6 +37,11 @@ pub fn banner(frame: &mut Frame, area: Rect, app: &mut App) {
         span(tone, text::keep_start(&content, area.width.into())),
         area,
     );
+}
+
+fn waiting(activity: &Activity, app: &App) -> String {
+    let name = app.findings.overview.name_in_group(activity);
+    format!("{name}: {}", activity.wait.as_deref().unwrap_or_default())
 }
 
 /// What the banner says when there is no error or warning.
@@ -115,7 +66,11 @@ fn situation(app: &App) -> (Tone, String) {
     } else if !app.checked {
         (Tone::Faint, "Checking…".into())
     } else if let Some(failed) = failed {
-        let error = failed.error.as_ref().map(|error| format!(": {error}"));
+        let error = failed
+            .error
+            .as_ref()
+            .or(failed.wait.as_ref())
+            .map(|error| format!(": {error}"));
         (
             Tone::Bad,
             format!(
@@ -125,18 +80,18 @@ fn situation(app: &App) -> (Tone, String) {
                 error.unwrap_or_default()
             ),
         )
-    } else if let Some(longest) = in_flight.max_by_key(|activity| activity.took) {
-        let (state, took) = (longest.state.short_name(), text::duration(longest.took));
-        (
-            Tone::Caution,
-            format!("{} has been {state} for {took}", longest.label),
-        )
+    } else if let Some(longest) = in_flight.max_by_key(|own| (own.is_stalled, own.took)) {
+        (Tone::Caution, waiting(longest, app))
     } else if status.is_some_and(|status| status != 0) {
         let advice = "The command failed, but no provider call did. Its output (t) says why.";
         (Tone::Bad, advice.into())
+    } else if app.findings.ended
+        && let Some(doubt) = summary::doubt(app.findings.of(&app.recording))
+    {
+        (Tone::Caution, format!("Nothing was found, but {doubt}."))
     } else {
         let so_far = if app.findings.ended { "" } else { " so far" };
-        let states = match summary::states(overview) {
+        let states = match summary::states(overview.resources().iter()) {
             none if none.is_empty() => none,
             states => format!(" Resources: {states}."),
         };
@@ -170,6 +125,7 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &mut App) {
             }
             View::Findings => " text, rule:, resource:, status:4xx, -note",
             View::Resources | View::Timeline => " text, failed, time:>1s, status:4xx, rule:, -read",
+            View::Totals => " text, time:>1s",
         };
         let line = [
             span(Tone::Accent, label),
@@ -231,7 +187,7 @@ fn keys(app: &mut App, width: usize) -> Line<'static> {
         ],
         (Pane::Source, _) => vec![("Tab", "next pane"), ("↑↓", "scroll"), ("z", "zoom")],
         _ if super::awaits_client(app) => vec![("c", "copy")],
-        (Pane::Detail, View::Findings | View::Resources | View::Timeline) => vec![
+        (Pane::Detail, View::Findings | View::Resources | View::Timeline | View::Totals) => vec![
             ("Esc", "back"),
             ("Enter", "open or unfold"),
             ("/", "search"),
@@ -260,7 +216,15 @@ fn keys(app: &mut App, width: usize) -> Line<'static> {
         (Pane::List, View::Findings) => {
             vec![("Enter", "evidence"), ("Tab", "read"), ("/", "filter")]
         }
-        (Pane::List, View::Resources | View::Timeline) => {
+        (Pane::List, View::Resources) if let Some(ListItem::Group(_)) = app.resources.current() => {
+            vec![
+                ("Space", "fold or unfold"),
+                order,
+                ("/", "filter"),
+                ("Tab", "read"),
+            ]
+        }
+        (Pane::List, View::Resources | View::Timeline | View::Totals) => {
             vec![
                 ("Enter", "exchanges"),
                 order,

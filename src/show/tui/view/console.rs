@@ -6,8 +6,11 @@ use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Line;
 
 use super::{border, inside, reader, span};
-use crate::show::document::Tone;
+use crate::show::document::{self, Tone};
 use crate::show::tui::app::{App, Pane, TrafficSource};
+use crate::show::tui::pager::Pager;
+
+const SILENCE: &str = "No output yet. Terraform is silent while its providers are verified and started, and a large one takes a while.";
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let (focused, within) = (app.focus == Pane::Source, inside(area));
@@ -15,7 +18,12 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
         TrafficSource::Command(console) => {
             console.pty.resize(within.height, within.width);
             let (is_running, screen) = (console.is_running(), console.pty.screen());
-            copy(frame, within, &screen);
+            if is_running && console.is_silent() {
+                let remark = document::remark(Tone::Faint, SILENCE);
+                reader::draw(frame, within, &mut Pager::new(remark), false);
+            } else {
+                copy(frame, within, &screen);
+            }
             let (row, column) = screen.cursor_position();
             if focused
                 && is_running

@@ -1,23 +1,22 @@
-//! The lists of findings and of resources, and the timeline.
+//! The lists of findings and of resources, the timeline and the totals.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
+use super::resources::{self, TOOK, took};
 use super::{draw_rows, inside, legend, list_border, list_title, mark, reader, span};
+use crate::diagnosis::finding::Finding;
 use crate::show::document::timeline::{self, Cell};
-use crate::show::document::{self, Tone, state_tone, text};
+use crate::show::document::{self, Tone, text};
 use crate::show::overview::{Activity, Axis};
-use crate::show::tui::app::{App, TrafficSource, View};
+use crate::show::report::totals;
+use crate::show::tui::app::{App, Pane, TrafficSource, View};
 use crate::show::tui::pager::Pager;
 
-/// The columns of a duration, with the space before it.
-const TOOK: usize = 8;
-const COUNT: usize = 14;
-
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
-    let (view, within) = (app.view, inside(area));
+    let (view, within) = (app.view, super::rows_within(area, Pane::List, app.view));
     let Some(list) = app.list_mut(view) else {
         return;
     };
@@ -26,51 +25,69 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let name = match view {
         View::Findings => "Findings, worst first",
         View::Timeline => "Timeline",
+        View::Totals => "Totals",
         _ => "Resources",
     };
-    let matched = (list.items.len(), list.total);
+    let matched = (list.matched, list.total);
     let title = list_title(name, &list.filter_text, matched, list.slowest_first);
     let block = list_border(app).title(span(Tone::Plain, &title));
 
     let (width, overview) = (usize::from(within.width), &app.findings.overview);
-    let (items, all) = (list.items[window.clone()].iter(), list.items.iter());
-    let widest = |measure: fn(&Activity) -> usize| {
-        all.clone()
-            .map(|item| measure(&overview.activities[*item]))
-            .max()
-            .unwrap_or(0)
-    };
+    let entries = Vec::from_iter(
+        list.items[window.clone()]
+            .iter()
+            .filter_map(|item| item.entry()),
+    );
     let (block, lines): (_, Vec<_>) = match view {
-        View::Findings => {
-            let lines = items.map(|item| finding(*item, width, app));
-            (block.title_bottom(legend(&[])), lines.collect())
-        }
+        View::Findings => (
+            block.title_bottom(legend(&[])),
+            findings(&entries, width, app),
+        ),
         View::Timeline => {
-            let label = widest(|activity| activity.label.width()).min(width * 2 / 5);
+            let all = list.items.iter().filter_map(|item| item.entry());
+            let labels = all.map(|index| overview.activities[index].label.width());
+            let label = labels.max().unwrap_or(0).min(width * 2 / 5);
             let bar = width.saturating_sub(label + TOOK + 3);
             // The scale stands in the border, so a long title covers its start.
             let scale = scale(&overview.axis, bar, width.saturating_sub(title.width()));
             let block = block.title(Line::from(span(Tone::Faint, scale)).right_aligned());
-            let lines =
-                items.map(|item| lane(&overview.activities[*item], &overview.axis, label, bar));
+            let lines = entries
+                .iter()
+                .map(|item| lane(&overview.activities[*item], &overview.axis, label, bar));
             (
                 block.title_bottom(timeline_legend(&overview.axis)),
                 lines.collect(),
             )
         }
-        _ => {
-            let state = widest(|activity| activity.state.name().len()) + 2;
-            let room = width.saturating_sub(state + TOOK + 2);
-            let label = widest(|activity| activity.label.width()).min(room);
-            let lines = items.map(|item| {
-                resource(
-                    &overview.activities[*item],
-                    [label, state, room - label],
-                    app,
-                )
-            });
-            (block.title_bottom(legend(&[])), lines.collect())
+        View::Totals => {
+            let heading = span(Tone::Faint, format!("  {}", totals::heading("operation")));
+            frame.render_widget(heading, inside(area));
+            (
+                block,
+                entries
+                    .iter()
+                    .map(|at| operation(*at, width, app))
+                    .collect(),
+            )
         }
+        _ => {
+            let run = app.findings.of(&app.recording);
+            let lines = resources::lines(list, window.clone(), width, run);
+            let folds: &[_] = if overview.groups.is_empty() {
+                &[]
+            } else {
+                &[("+", "folded")]
+            };
+            (block.title_bottom(legend(folds)), lines)
+        }
+    };
+    let block = match list.items.len() {
+        // The legend of the timeline fills its border.
+        all if all > window.len() && view != View::Timeline => {
+            let position = span(Tone::Faint, format!(" {}/{all} ", window.end));
+            block.title_bottom(Line::from(position).right_aligned())
+        }
+        _ => block,
     };
     frame.render_widget(block, area);
     if lines.is_empty() {
@@ -91,7 +108,7 @@ fn explain_emptiness(app: &App, total: usize) -> &'static str {
             "Nothing matches the filter. Esc clears it."
         }
         _ if !app.checked => "Checking…",
-        _ if app.view == View::Timeline => "Nothing has happened yet.",
+        _ if matches!(app.view, View::Timeline | View::Totals) => "Nothing has happened yet.",
         TrafficSource::Command(console) if console.is_running() => {
             "No resource yet. Each appears when Terraform calls its provider."
         }
@@ -101,52 +118,62 @@ fn explain_emptiness(app: &App, total: usize) -> &'static str {
     }
 }
 
-fn finding(index: usize, width: usize, app: &App) -> Line<'static> {
-    let Some(finding) = app.findings.all().get(index) else {
-        return span(Tone::Faint, "  What was checked").into();
-    };
-    let rule = span(
-        Tone::Finding(finding.severity),
-        format!(" {} ", finding.rule),
-    );
-    let message = text::keep_start(&finding.message, width.saturating_sub(rule.width() + 1));
-    Line::from(vec![
-        mark(Some(finding.severity)),
-        rule,
-        span(Tone::Plain, message),
-    ])
-}
-
-/// What is left after the label and the state goes to the count of exchanges, then to the reason.
-fn resource(activity: &Activity, [label, state, rest]: [usize; 3], app: &App) -> Line<'static> {
-    let mut line = Line::from(vec![
-        mark(activity.severity),
-        span(Tone::Plain, name(activity, label)),
-        span(
-            state_tone(activity.state),
-            text::pad(format!("  {}", activity.state.name()), state),
-        ),
-        span(Tone::Plain, took(activity)),
-    ]);
-    if let Some(rest) = rest.checked_sub(COUNT) {
-        let exchanges = activity.exchanges.len();
-        let count = format!(
-            "{exchanges:>4} exchange{}",
-            if exchanges == 1 { " " } else { "s" }
-        );
-        line.push_span(span(Tone::Faint, count));
-        let first = activity
-            .findings
-            .first()
-            .map(|at| &app.findings.all()[*at].message);
-        if let Some(reason) = first.or(activity.error.as_ref()).filter(|_| rest >= 20) {
+/// The columns of the rule and of the resource are as wide as the list needs, within reason.
+fn findings(entries: &[usize], width: usize, app: &App) -> Vec<Line<'static>> {
+    let all = app.findings.all();
+    let rule = all
+        .iter()
+        .map(|own| own.rule.name().len())
+        .max()
+        .unwrap_or(0);
+    let names = all.iter().map(|own| resources_of(own, usize::MAX).width());
+    let name = names.max().unwrap_or(0).min(width * 3 / 7);
+    let line = |index: &usize| {
+        let Some(finding) = all.get(*index) else {
+            return span(Tone::Faint, "  What was checked").into();
+        };
+        let mut line = Line::from(vec![
+            mark(Some(finding.severity)),
+            span(
+                Tone::Finding(finding.severity),
+                format!(" {:rule$} ", finding.rule),
+            ),
+        ]);
+        if name > 0 {
             line.push_span(span(
-                Tone::Plain,
-                format!("  {}", text::keep_start(reason, rest - 2)),
+                Tone::Key,
+                text::pad(resources_of(finding, name), name + 1),
             ));
         }
-    }
-    line
+        let message = text::keep_start(&finding.message, width.saturating_sub(line.width()));
+        line.push_span(span(Tone::Plain, message));
+        line
+    };
+    entries.iter().map(line).collect()
+}
+
+/// Such as `aws_subnet.a[0] +2`.
+fn resources_of(finding: &Finding, width: usize) -> String {
+    let others = match finding.resources.len() {
+        0 | 1 => String::new(),
+        all => format!(" +{}", all - 1),
+    };
+    let first = finding.labels().next().unwrap_or_default();
+    text::keep_end(&first, width.saturating_sub(others.len())) + &others
+}
+
+fn operation(index: usize, width: usize, app: &App) -> Line<'static> {
+    let operations = &app.findings.report.totals.operations;
+    let Some(((host, name), (count, types))) = operations.get_index(index) else {
+        return Line::default();
+    };
+    let row = totals::row(count, &totals::operation_subject(host, name, types));
+    let tone = if count.refused > 0 {
+        Tone::Caution
+    } else {
+        Tone::Plain
+    };
+    span(tone, text::keep_start(&format!("  {row}"), width)).into()
 }
 
 fn name(activity: &Activity, width: usize) -> String {
@@ -154,11 +181,6 @@ fn name(activity: &Activity, width: usize) -> String {
         " {}",
         text::pad(text::keep_end(&activity.label, width), width)
     )
-}
-
-fn took(activity: &Activity) -> String {
-    let took = activity.start().map(|_| text::duration(activity.took));
-    format!("{:>TOOK$}", took.unwrap_or_default())
 }
 
 fn lane(activity: &Activity, axis: &Axis, label: usize, bar: usize) -> Line<'static> {

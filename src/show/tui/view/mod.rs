@@ -14,9 +14,11 @@
 mod bars;
 mod console;
 mod exchanges;
+mod header;
 mod lists;
 mod overlay;
 mod reader;
+mod resources;
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
@@ -27,6 +29,7 @@ use ratatui::widgets::{Block, BorderType};
 
 use super::app::{App, ClickTarget, Overlay, Pane, TrafficSource, View};
 use super::instructions;
+use super::progress::Progress;
 use crate::diagnosis::finding::Severity;
 use crate::model::traffic::Traffic;
 use crate::show::document::{Tone, symbol, text};
@@ -37,7 +40,7 @@ const WIDE: u16 = 140;
 pub fn draw(frame: &mut Frame, app: &mut App) {
     app.targets.clear();
     let [header, banner, body, footer] = rows(frame.area());
-    bars::header(frame, header, app);
+    header::draw(frame, header, app);
     bars::banner(frame, banner, app);
     if !app.has_detail_pane() && app.focus == Pane::Detail {
         app.focus = Pane::List;
@@ -45,7 +48,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     for (pane, area) in panes(body, app) {
         app.targets.extend([
             (area, ClickTarget::Frame(pane)),
-            (inside(area), ClickTarget::Rows(pane)),
+            (rows_within(area, pane, app.view), ClickTarget::Rows(pane)),
         ]);
         match (pane, app.view) {
             (Pane::List, View::Exchanges) if awaits_client(app) => {
@@ -92,7 +95,7 @@ fn draw_instructions(frame: &mut Frame, area: Rect, app: &App) {
 /// The rows and columns that a command starts with, in a terminal of this many columns and rows.
 pub fn console_size((columns, height): (u16, u16)) -> (u16, u16) {
     let [_, _, body, _] = rows(Rect::new(0, 0, columns, height));
-    let area = inside(with_source(body)[1]);
+    let area = inside(with_source(body, false)[1]);
     (area.height, area.width)
 }
 
@@ -110,14 +113,14 @@ fn columns(body: Rect) -> [Rect; 2] {
 }
 
 /// The list, the source pane and, on a wide screen, the detail.
-fn with_source(body: Rect) -> [Rect; 3] {
+fn with_source(body: Rect, favours_list: bool) -> [Rect; 3] {
     let stacked = |area, share| Layout::vertical([Percentage(share), Fill(1)]).areas(area);
     if is_low(body) {
         let [left, detail] = columns(body);
-        let [list, source] = stacked(left, 42);
+        let [list, source] = stacked(left, if favours_list { 65 } else { 42 });
         return [list, source, detail];
     }
-    let [list, rest] = stacked(body, 30);
+    let [list, rest] = stacked(body, if favours_list { 65 } else { 30 });
     let [source, detail] = if body.width >= WIDE {
         columns(rest)
     } else {
@@ -132,9 +135,12 @@ fn panes(body: Rect, app: &App) -> Vec<(Pane, Rect)> {
     if app.zoomed {
         vec![(app.focus, body)]
     } else if app.has_source_pane() && (is_wide || app.focus == Pane::Source || awaits_traffic) {
+        // The plan needs room until it is approved. The share is fixed, since a change resizes the command's terminal.
+        let is_long = app.resources.total + 2 > usize::from(body.height) * 3 / 10;
+        let favours_list = is_long && Progress::of(app).is_some();
         let panes = [Pane::List, Pane::Source, Pane::Detail].into_iter();
         panes
-            .zip(with_source(body))
+            .zip(with_source(body, favours_list))
             .take(if is_wide { 3 } else { 2 })
             .collect()
     } else if !has_detail {
@@ -150,16 +156,23 @@ fn panes(body: Rect, app: &App) -> Vec<(Pane, Rect)> {
     }
 }
 
-/// A short list leaves its room to the detail, except while typing a filter changes its length.
+/// A short list leaves its room to the detail, except while typing a filter changes its length. A long
+/// one gives way when the user moves into the detail.
 fn list_height(body: Rect, app: &App) -> u16 {
-    let tenths = if app.view == View::Timeline { 6 } else { 4 };
-    let most = usize::from(body.height) * tenths / 10;
+    let is_reading = app.view == View::Exchanges || app.focus == Pane::Detail;
+    let most = usize::from(body.height) * if is_reading { 40 } else { 67 } / 100;
     let rows = match (&app.overlay, app.list(app.view)) {
         (Some(Overlay::Prompt(_)), _) if app.focus == Pane::List => most,
-        (_, Some(list)) => list.items.len(),
+        (_, Some(list)) => list.items.len() + usize::from(app.view == View::Totals),
         (_, None) => app.rows.rows.len(),
     };
     (rows.max(1) + 2).min(most) as u16
+}
+
+/// Where a pane's rows go: within its border, and below the heading of the totals.
+fn rows_within(area: Rect, pane: Pane, view: View) -> Rect {
+    let heading = u16::from(pane == Pane::List && view == View::Totals);
+    Layout::vertical([Length(heading), Fill(1)]).areas::<2>(inside(area))[1]
 }
 
 fn inside(area: Rect) -> Rect {

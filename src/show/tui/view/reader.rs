@@ -45,6 +45,8 @@ pub fn detail(frame: &mut Frame, area: Rect, app: &mut App) {
         DetailSubject::Coverage => " What was checked ".into(),
         DetailSubject::Resource(_) => " Resource ".into(),
         DetailSubject::Time(_) => " Where its time went ".into(),
+        DetailSubject::Group(_) => " Its resources ".into(),
+        DetailSubject::ResourceTypes => " By resource type ".into(),
         DetailSubject::Nothing => Line::default(),
     };
     app.detail.size = (
