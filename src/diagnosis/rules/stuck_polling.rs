@@ -127,10 +127,15 @@ fn reasons(answer: &Message) -> Option<TrailEntry> {
     let is_reason = |field: &&Field| {
         (name::ends_with(&field.name().text, REASONS) && !field.is_blank()) || is_progress(field)
     };
-    let first = answer.fields.iter().find(is_reason).map(|field| &*field.pointer);
+    let first = answer
+        .fields
+        .iter()
+        .find(is_reason)
+        .map(|field| &*field.pointer);
     let reasons = answer.fields.iter().filter(is_reason).take(QUOTED);
     let reasons = Vec::from_iter(
         reasons.map(|field| format!("\"{}\": {}", field.name().text, field.show(false))),
     );
-    (!reasons.is_empty() || !has_status).then(|| trail::answer(answer, &reasons.join(", ")).quoting_answer(first))
+    (!reasons.is_empty() || !has_status)
+        .then(|| trail::answer(answer, &reasons.join(", ")).quoting_answer(first))
 }

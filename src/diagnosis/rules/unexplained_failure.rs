@@ -68,6 +68,9 @@ fn entry(evidence: &Evidence, digest: &Digest) -> Option<TrailEntry> {
         (None, None) => "(no answer)".to_owned(),
     };
     let text = format!("{}   {outcome}", summary.label());
-    let pointer = digest.problem.as_ref().and_then(|own| own.pointer.as_deref());
+    let pointer = digest
+        .problem
+        .as_ref()
+        .and_then(|own| own.pointer.as_deref());
     Some(TrailEntry::new(Step::Returned, Some(digest.id), text).quoting_answer(pointer))
 }
