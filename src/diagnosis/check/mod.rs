@@ -103,10 +103,11 @@ impl Checker {
             has_unseen_provider: !run.unseen.is_empty(),
             has_units,
             removals: removals::reasons(&run),
-            totals: self
-                .with_totals
-                .then(|| Totals::of(&run))
-                .unwrap_or_default(),
+            totals: if self.with_totals {
+                Totals::of(&run)
+            } else {
+                Totals::default()
+            },
             suite: None,
             acceptable,
             coverage,

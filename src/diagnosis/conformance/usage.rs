@@ -45,10 +45,10 @@ pub struct UsageReport {
 
 impl Usage {
     pub fn add(&mut self, contract: &Contract, body: Option<&Value>) {
-        if !self
+        if self
             .0
             .get(&contract.name)
-            .is_some_and(|own| own.callers > 0)
+            .is_none_or(|own| own.callers == 0)
         {
             for neighbour in &contract.neighbours {
                 self.0.entry(neighbour.clone()).or_default();

@@ -126,12 +126,12 @@ impl<'a> Steps<'a> {
                 || vec![None; fields.len()],
                 |equal| attribute_of[equal].clone(),
             );
-            for earlier in 0..step {
+            for (earlier, attributes) in attribute_of.iter().enumerate() {
                 if own.iter().all(Option::is_some) {
                     break;
                 }
                 let partners = align_states(&self.fields[earlier], fields, &|row| self.is_set(row));
-                for (attribute, partner) in attribute_of[earlier].iter().zip(partners) {
+                for (attribute, partner) in attributes.iter().zip(partners) {
                     if let Some((attribute, index)) =
                         attribute.zip(partner.and_then(|own| own.index))
                         && own[index].is_none()
