@@ -4,5 +4,7 @@ pub mod interception;
 pub mod process;
 pub mod proxy;
 #[cfg(unix)]
+pub mod steering;
+#[cfg(unix)]
 pub mod tap;
 pub mod tls;

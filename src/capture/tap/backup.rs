@@ -24,8 +24,8 @@ use super::host::{Host, HostPaths, TICK};
 use super::link::HubLink;
 use super::plugin::AdoptedProvider;
 use super::preflight::{ProviderAccess, ProviderOrigin};
-use super::steering::{ConnectFilter, Course};
 use crate::capture::process::channel::Channel;
+use crate::capture::steering::{ConnectFilter, Course};
 
 /// The name that a backup is started under.
 pub const NAME: &str = "tfwire-tap-backup";

@@ -36,7 +36,6 @@ mod provider_log;
 mod restart;
 mod shell;
 mod stand_ins;
-mod steering;
 mod succession;
 mod wrapper;
 

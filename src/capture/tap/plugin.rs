@@ -22,9 +22,9 @@ use super::host::HostPaths;
 use super::kubeconfig::KubeconfigOverlay;
 use super::options::TapOptions;
 use super::preflight::ProviderAccess;
-use super::steering::ConnectFilter;
 use crate::capture::process::variables::Environment;
 use crate::capture::proxy;
+use crate::capture::steering::ConnectFilter;
 use crate::capture::tap::provider_log;
 use crate::terraform::protocol;
 

@@ -13,9 +13,9 @@ use serde_json::Value;
 
 use super::options::TapOptions;
 use super::plugin::{Launcher, Plugin, START};
-use super::steering::Course;
 use crate::capture::interception::{KnownProvider, SteeringScope, has_own_proxy, process};
 use crate::capture::process::environment::{is_infrastructure, own_exemptions};
+use crate::capture::steering::Course;
 use crate::model::resource::{Phase, ResourceChange};
 use crate::terraform::protocol::Opening;
 use crate::wire::hash::hash;
