@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 
+use super::sealing;
 use super::surroundings::Certificates;
 use super::untapped::UntappedRuns;
 use crate::capture::process::child;
@@ -34,7 +35,13 @@ pub fn run(
     if let Some(front) = worker::front() {
         return front.run(command, environment);
     }
-    Some(child::run(&command, &environment))
+    Some(run_here(&command, &environment))
+}
+
+/// As a child of this process.
+pub fn run_here(command: &[OsString], environment: &[(OsString, OsString)]) -> anyhow::Result<u8> {
+    sealing::close(environment)?;
+    child::run(command, environment)
 }
 
 pub fn run_in_tui(show: impl FnOnce() -> anyhow::Result<u8>) -> anyhow::Result<u8> {
@@ -143,6 +150,14 @@ impl Services {
         let (sink, instances) = (self.outlet.clone(), self.proxy.instances());
         self.tap = Some(Tap::start(command, environment, &options, sink, instances)?);
         Ok(())
+    }
+
+    /// The folder with the tap's socket.
+    pub fn hub(&self) -> Option<PathBuf> {
+        #[cfg(unix)]
+        return Some(self.tap.as_ref()?.folder().to_owned());
+        #[cfg(not(unix))]
+        None
     }
 
     /// Has a standby serve `listener`, should this process die. `is_gate` is for `--fail-on`.

@@ -21,6 +21,7 @@ mod progress;
 mod proxy_args;
 mod replay;
 mod run;
+mod sealing;
 mod selection;
 mod session;
 pub mod settings;
@@ -81,7 +82,7 @@ pub fn main() -> ExitCode {
     if command.starts_a_program() {
         use crate::capture::process::supervisor::{front, worker};
 
-        if let Some(status) = front::run() {
+        if let Some(status) = front::run(command::run_here) {
             return status.into();
         }
         worker::attach();

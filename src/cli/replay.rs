@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::analysis::Analysis;
 use super::session::{Clients, Session, SessionArgs};
-use super::{progress, say};
+use super::{progress, say, sealing};
 use crate::capture::proxy::{Hook, HookAction, HookDecision, Reply};
 use crate::model::exchange::Request;
 use crate::model::traffic::Traffic;
@@ -45,6 +45,9 @@ pub struct Args {
     /// Take as long over each answer as the API did
     #[arg(long)]
     recorded_timing: bool,
+    /// Run the command without the filter that keeps it from every server, under which setuid programs fail
+    #[arg(long)]
+    no_seal: bool,
     /// Show the traffic live, with the command in a pane beside it
     #[arg(long)]
     tui: bool,
@@ -112,7 +115,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Session::ensure_runnable(&args.command, args.tui)?;
         Clients::Command
     };
-    let session = Session::start(&args.session, analysis, clients, Some(replayer.clone()))?;
+    let is_sealed =
+        clients == Clients::Command && sealing::decide(!args.no_seal, &masked, &args.command)?;
+    let mut session = Session::start(&args.session, analysis, clients, Some(replayer.clone()))?;
+    session.is_sealed = is_sealed;
     let (recorder, observer) = (session.sink(), replayer.clone());
     recorder.on_provider_call(move |call| observer.player.lock().observe(call));
     let ended = match clients {

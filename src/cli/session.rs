@@ -17,7 +17,7 @@ use super::proxy_args::ProxyArgs;
 use super::surroundings::{self, Certificates};
 use super::untapped::UntappedRuns;
 use super::verdict::VerdictArgs;
-use super::{live, say};
+use super::{live, say, sealing};
 use crate::capture::interception::{Platform, reads_certificates_below};
 use crate::capture::process::child;
 use crate::capture::process::variables::{Environment, Variables};
@@ -110,6 +110,8 @@ pub struct Session {
     objection_to_untapped: Option<String>,
     /// Where the proxies are that ours chains through. `None` in a replay.
     parents: Option<String>,
+    /// Its command is to reach nothing but the proxy.
+    pub is_sealed: bool,
 }
 
 impl Session {
@@ -213,6 +215,7 @@ impl Session {
             private_ca,
             objection_to_untapped,
             parents,
+            is_sealed: false,
         })
     }
 
@@ -254,6 +257,9 @@ impl Session {
             untapped.announce(&command, self.environment.clone(), &*self.recorder);
         }
         let access = self.access();
+        if self.is_sealed {
+            sealing::ask_for(access.clone(), self.services.hub(), &mut environment)?;
+        }
         let is_gate = self.threshold.is_some();
         self.services.guard(
             self.listener.take(),
@@ -263,6 +269,7 @@ impl Session {
         );
         let status = if tui {
             self.has_checked_live = true;
+            sealing::close(&environment)?;
             let mode = tui::Feed::Run {
                 command,
                 environment,
@@ -414,6 +421,7 @@ impl Session {
                 keeps_values: self.args.keep_values || self.args.no_redact,
                 takes_all_traffic: self.args.all_traffic || self.parents.is_none(),
                 parents: self.parents.clone(),
+                is_sealed: self.is_sealed,
             };
             self.services.start_tap(command, environment, options)
         };

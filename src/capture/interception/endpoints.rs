@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::inspection::settings;
+use super::known::variable_prefix;
 use super::{KnownProvider, ProviderInspection};
 
 /// Which of an instance's connections are steered.
@@ -16,7 +17,38 @@ pub enum SteeringScope {
     Everywhere,
 }
 
+impl SteeringScope {
+    /// Why such connections go round the proxy.
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Loopback => "Go uses no proxy for a loopback address",
+            Self::Everywhere => "it ignores HTTPS_PROXY",
+        }
+    }
+
+    /// Empty, or a sentence with a space before it.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::Loopback => " Write the host as `localhost.`, with the final dot.",
+            Self::Everywhere => "",
+        }
+    }
+}
+
 impl ProviderInspection<'_> {
+    /// Why it would not use the proxy, by its settings and by the variables that bear its name.
+    pub fn way_round_the_proxy(&self, block: &Value) -> Option<String> {
+        let known = KnownProvider::of(self.source);
+        let mut own = self.variables.to_vec();
+        own.retain(|(name, _)| known.owns_variable(self.source, &name.to_string_lossy()));
+        let variables = &own;
+        let inspection = ProviderInspection { variables, ..*self };
+        inspection.obstacle(block).or_else(|| {
+            let scope = inspection.steering_scope(block)?;
+            Some(format!("{}.{}", scope.cause(), scope.advice()))
+        })
+    }
+
     /// `None` if the instance needs no steering, as far as can be told before it connects.
     pub fn steering_scope(&self, block: &Value) -> Option<SteeringScope> {
         let known = KnownProvider::of(self.source);
@@ -38,7 +70,7 @@ impl ProviderInspection<'_> {
             return Some(format!("it speaks {protocol}, not HTTP."));
         }
         // Many programs hold the name `DOCKER_HOST`, and never connect to it.
-        let is_own = |name: &str, _: &str| name.starts_with(&self.variable_prefix());
+        let is_own = |name: &str, _: &str| name.starts_with(&variable_prefix(self.source));
         let variables = self.variables_it_reads(is_own).into_iter();
         let mut values = (settings(block).into_iter().map(|own| own.text.into_owned()))
             .chain(variables.map(|(_, value)| value))

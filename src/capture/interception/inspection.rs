@@ -9,6 +9,7 @@ use aho_corasick::AhoCorasick;
 use rustls::pki_types::CertificateDer;
 use serde_json::Value;
 
+use super::known::variable_prefix;
 use super::platform::constants;
 use crate::wire::body::pointer;
 
@@ -66,12 +67,6 @@ impl ProviderInspection<'_> {
         Some(value.to_string_lossy().into_owned()).filter(|value| !value.is_empty())
     }
 
-    /// Such as `VAULT`.
-    pub(super) fn variable_prefix(&self) -> String {
-        let own_name = self.source.rsplit('/').next().unwrap_or_default();
-        own_name.to_uppercase().replace('-', "_")
-    }
-
     /// Of those that `matter` by name and value. All providers share one environment. A variable is
     /// this one's if its program holds the name, or could put it together from its own.
     pub(super) fn variables_it_reads(
@@ -82,7 +77,7 @@ impl ProviderInspection<'_> {
         let all = self.variables.iter();
         let mut variables = Vec::from_iter(all.map(|(name, value)| (text(name), text(value))));
         variables.retain(|(name, value)| !value.is_empty() && matter(name, value));
-        let prefix = self.variable_prefix();
+        let prefix = variable_prefix(self.source);
         // A provider's program may be a gigabyte.
         if variables.iter().all(|(name, _)| name.starts_with(&prefix)) {
             return variables;

@@ -30,6 +30,8 @@ pub struct KnownProvider {
     pub local_default: Option<(&'static str, &'static [&'static str])>,
     /// What it speaks in place of HTTP.
     pub other_protocol: Option<&'static str>,
+    /// How its variables start, beside its own name.
+    variable_prefixes: &'static [&'static str],
 }
 
 const UNKNOWN: KnownProvider = KnownProvider {
@@ -44,12 +46,14 @@ const UNKNOWN: KnownProvider = KnownProvider {
     ignores_proxy: false,
     local_default: None,
     other_protocol: None,
+    variable_prefixes: &[],
 };
 
 const POD_CA: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
 const KUBERNETES: KnownProvider = KnownProvider {
     settings_files: &["$KUBE_CONFIG_PATH", "$KUBE_CONFIG_PATHS", POD_CA],
     overriding_variable: Some("KUBE_CLUSTER_CA_CERT_DATA"),
+    variable_prefixes: &["KUBE"],
     ..UNKNOWN
 };
 
@@ -160,6 +164,27 @@ const KNOWN: &[KnownProvider] = &[
             "/etc/openstack/clouds.yaml",
         ],
         overriding_variable: Some("OS_CACERT"),
+        variable_prefixes: &["OS"],
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["azapi", "azuread", "azurerm", "azurestack"],
+        variable_prefixes: &["ARM"],
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["google", "google-beta"],
+        variable_prefixes: &["GOOGLE", "GCLOUD", "CLOUDSDK"],
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["awscc"],
+        variable_prefixes: &["AWS"],
+        ..UNKNOWN
+    },
+    KnownProvider {
+        names: &["datadog"],
+        variable_prefixes: &["DD"],
         ..UNKNOWN
     },
 ];
@@ -172,11 +197,27 @@ impl KnownProvider {
         found.copied().unwrap_or(UNKNOWN)
     }
 
+    /// Whether the variable bears the name of the provider at `source`, as `VAULT_ADDR` does.
+    pub fn owns_variable(self, source: &str, name: &str) -> bool {
+        let own = variable_prefix(source);
+        let mut prefixes = self.variable_prefixes.iter().copied().chain([&*own]);
+        prefixes.any(|prefix| {
+            name.strip_prefix(prefix)
+                .is_some_and(|rest| rest.starts_with('_'))
+        })
+    }
+
     /// From a program's name, such as `terraform-provider-tls_v4.3.0_x5`.
     pub fn of_program(file_name: &str) -> Option<Self> {
         let name = file_name.strip_prefix("terraform-provider-")?;
         name.split(['_', '.']).next().map(Self::of)
     }
+}
+
+/// Such as `VAULT`.
+pub(super) fn variable_prefix(source: &str) -> String {
+    let own_name = source.rsplit('/').next().unwrap_or_default();
+    own_name.to_uppercase().replace('-', "_")
 }
 
 /// Whether a configuration in this folder or below it asks for a server's certificate.

@@ -100,6 +100,16 @@ pub fn servers_of(process: u32) -> impl Iterator<Item = SocketAddr> {
     own.map(|([_, remote], _)| remote)
 }
 
+/// The sockets that may take a connection to this address, each as a file descriptor links to it.
+pub fn listeners_at(server: SocketAddr) -> Vec<PathBuf> {
+    let takes_it = |[local, remote]: &[SocketAddr; 2]| {
+        let is_at_address = local.ip() == server.ip() || local.ip().is_unspecified();
+        remote.port() == 0 && local.port() == server.port() && is_at_address
+    };
+    let listeners = tcp_sockets().filter(|(ends, _)| takes_it(ends));
+    listeners.map(|(_, name)| name).collect()
+}
+
 /// Each with its local and its remote end, and what a file descriptor for it links to.
 fn tcp_sockets() -> impl Iterator<Item = ([SocketAddr; 2], PathBuf)> {
     let socket = |line: &str| {

@@ -18,10 +18,11 @@ const METADATA_HOSTS: &[&str] = &[
     "metadata.tencentyun.com",
 ];
 
+pub const DNS_PORT: u16 = 53;
+
 /// Whether this is a name server or a metadata service, and so no API.
 pub fn is_infrastructure(server: SocketAddr) -> bool {
-    const DNS: u16 = 53;
-    server.port() == DNS || METADATA_HOSTS.contains(&server.ip().to_string().as_str())
+    server.port() == DNS_PORT || METADATA_HOSTS.contains(&server.ip().to_string().as_str())
 }
 
 /// The entries in a child's `NO_PROXY` that are the user's, and that say more than Go's own rule does.

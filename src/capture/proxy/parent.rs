@@ -38,15 +38,9 @@ impl Parents {
         variable: impl Fn(&str) -> Option<String>,
         address: SocketAddr,
     ) -> anyhow::Result<Self> {
-        let either_case = |name: &str| {
-            let mut values = [variable(name), variable(&name.to_lowercase())]
-                .into_iter()
-                .flatten();
-            values.find(|value| !value.trim().is_empty())
-        };
         let parent = |name: &str| {
             // The value is not repeated in the error, since it may hold a password.
-            let parent = either_case(name)
+            let parent = either_case(&variable, name)
                 .map(|url| Parent::parse(url.trim()))
                 .transpose();
             let parent = parent.with_context(|| format!("cannot chain through ${name}"))?;
@@ -55,10 +49,19 @@ impl Parents {
         Ok(Self {
             https: parent("HTTPS_PROXY")?,
             http: parent("HTTP_PROXY")?,
-            no_proxy: either_case("NO_PROXY")
+            no_proxy: either_case(&variable, "NO_PROXY")
                 .unwrap_or_default()
                 .to_ascii_lowercase(),
         })
+    }
+
+    /// Whether `NO_PROXY` has a client go to the target directly.
+    pub fn is_exempt(variable: impl Fn(&str) -> Option<String>, target: &Target) -> bool {
+        let entries = either_case(&variable, "NO_PROXY").unwrap_or_default();
+        let entries = entries.to_ascii_lowercase();
+        entries
+            .split(',')
+            .any(|entry| exempts(entry.trim(), target))
     }
 
     /// Where they are, without their credentials.
@@ -76,6 +79,13 @@ impl Parents {
         let direct = target.is_loopback() || entries.any(|entry| exempts(entry, target));
         (!direct).then_some(parent)
     }
+}
+
+fn either_case(variable: &impl Fn(&str) -> Option<String>, name: &str) -> Option<String> {
+    let mut values = [variable(name), variable(&name.to_lowercase())]
+        .into_iter()
+        .flatten();
+    values.find(|value| !value.trim().is_empty())
 }
 
 fn exempts(entry: &str, target: &Target) -> bool {

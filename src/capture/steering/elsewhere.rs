@@ -5,20 +5,32 @@ use std::net::SocketAddr;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::process::{Child, Command};
 
-use super::Answer;
+use super::{Answer, Intent};
 
 #[derive(Clone, Copy)]
-pub enum HeldConnect {}
+pub enum HeldCall {}
 
-impl HeldConnect {
+impl HeldCall {
     pub fn server(self, _: u32) -> Option<SocketAddr> {
         match self {}
     }
 
-    pub fn answer(self, _: BorrowedFd, _: Answer) {}
+    pub fn thread(self) -> u32 {
+        match self {}
+    }
+
+    pub fn intent(self) -> Option<Intent> {
+        match self {}
+    }
+
+    pub fn answer(self, _: BorrowedFd, _: Answer, _: bool) {}
 }
 
 pub fn spawn(_: &mut Command) -> io::Result<(Child, OwnedFd)> {
+    Err(io::Error::other("that needs Linux"))
+}
+
+pub fn seal_this_thread() -> io::Result<OwnedFd> {
     Err(io::Error::other("that needs Linux"))
 }
 
@@ -26,7 +38,7 @@ pub fn ensure_readable(_: u32) -> io::Result<()> {
     Ok(())
 }
 
-pub fn next_call(_: BorrowedFd) -> Option<HeldConnect> {
+pub fn next_call(_: BorrowedFd) -> Option<HeldCall> {
     None
 }
 

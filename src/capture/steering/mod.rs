@@ -3,12 +3,15 @@
 //! The kernel holds each of its `connect` calls, and we answer with a socket that is already
 //! connected to the proxy, and through that to the server. In any doubt the call goes on as it was.
 
+mod resolver;
+mod seal;
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod seccomp;
 
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
@@ -19,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use crate::capture::interception::SteeringScope;
 use crate::capture::process::environment::is_infrastructure;
 use crate::capture::proxy::Access;
+pub use seal::Seal;
 
 /// The provider's own time-out cannot end a call that is held.
 const SLOW_SERVER: Duration = Duration::from_secs(5);
@@ -44,8 +48,24 @@ pub struct ConnectFilter {
 /// What becomes of one call.
 enum Answer {
     Unchanged,
-    Connected(TcpStream),
+    /// This socket takes the place of the caller's.
+    Connected(OwnedFd),
     Refused,
+}
+
+/// What a call under a seal is about to do.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+enum Intent {
+    ConnectTcp(SocketAddr),
+    ConnectUdp(SocketAddr),
+    /// To connect or to send to a Unix socket.
+    Reach(PathBuf),
+    Bind(PathBuf),
+    /// With what the socket's descriptor links to.
+    Listen(PathBuf),
+    /// It names no other end, or only the kernel.
+    Harmless,
+    Other,
 }
 
 impl ConnectFilter {
@@ -90,11 +110,13 @@ impl ConnectFilter {
                 });
                 let own = self.clone();
                 let is_taken = steered.is_some_and(|(course, server)| {
-                    let steer = move || call.answer(own.listener(), course.steer(server));
+                    let steer = move || {
+                        call.answer(own.listener(), course.steer(server), course.is_offline)
+                    };
                     thread::Builder::new().spawn(steer).is_ok()
                 });
                 if !is_taken {
-                    call.answer(self.listener(), Answer::Unchanged);
+                    call.answer(self.listener(), Answer::Unchanged, false);
                 }
             }
         })
@@ -110,32 +132,28 @@ impl Course {
     /// If the server cannot be reached, the provider tries for itself and gets the true error. Go needs
     /// that to fall back from `::1` to `127.0.0.1`.
     fn steer(&self, server: SocketAddr) -> Answer {
-        match self.open_tunnel(server) {
-            Ok(stream) => Answer::Connected(stream),
+        match open_tunnel(&self.proxy, &self.instance, server) {
+            Ok(stream) => Answer::Connected(stream.into()),
             Err(_) if self.is_offline => Answer::Refused,
             Err(_) => Answer::Unchanged,
         }
     }
+}
 
-    fn open_tunnel(&self, server: SocketAddr) -> io::Result<TcpStream> {
-        let mut stream = TcpStream::connect_timeout(&self.proxy.address, SLOW_SERVER)?;
-        stream.write_all(
-            self.proxy
-                .steered_request(&self.instance, server)
-                .as_bytes(),
-        )?;
-        stream.set_read_timeout(Some(SLOW_SERVER))?;
-        // A byte at a time, because what follows the head is the provider's.
-        let mut head = Vec::new();
-        while !head.ends_with(b"\r\n\r\n") {
-            let mut byte = [0];
-            stream.read_exact(&mut byte)?;
-            head.extend(byte);
-        }
-        stream.set_read_timeout(None)?;
-        match head.starts_with(b"HTTP/1.1 200") {
-            true => Ok(stream),
-            false => Err(io::ErrorKind::ConnectionRefused.into()),
-        }
+fn open_tunnel(proxy: &Access, user: &str, server: SocketAddr) -> io::Result<TcpStream> {
+    let mut stream = TcpStream::connect_timeout(&proxy.address, SLOW_SERVER)?;
+    stream.write_all(proxy.steered_request(user, server).as_bytes())?;
+    stream.set_read_timeout(Some(SLOW_SERVER))?;
+    // A byte at a time, because what follows the head is the provider's.
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        let mut byte = [0];
+        stream.read_exact(&mut byte)?;
+        head.extend(byte);
+    }
+    stream.set_read_timeout(None)?;
+    match head.starts_with(b"HTTP/1.1 200") {
+        true => Ok(stream),
+        false => Err(io::ErrorKind::ConnectionRefused.into()),
     }
 }

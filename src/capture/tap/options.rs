@@ -37,6 +37,8 @@ pub struct TapOptions {
     pub takes_all_traffic: bool,
     /// Where the proxies are that ours chains through. `None` in a replay, which must get every request.
     pub parents: Option<String>,
+    /// The whole command is steered already.
+    pub is_sealed: bool,
 }
 
 impl TapOptions {

@@ -255,6 +255,16 @@ impl Plugin {
         UnixStream::connect(&self.socket).inspect(|stream| self.server = peer(stream))
     }
 
+    /// At once, and only if it is ours.
+    pub fn kill(&self) {
+        let own = self.process.iter().map(|own| own.child.id());
+        for process in own.flat_map(|child| [child].into_iter().chain(self.server)) {
+            if let Some(process) = process.try_into().ok().and_then(Pid::from_raw) {
+                let _ = kill_process(process, Signal::KILL);
+            }
+        }
+    }
+
     /// Ends the process if it is ours, and returns the trace of its panic, or nothing.
     pub fn stop(self) -> String {
         let trace = self.process.map(|mut process| process.end());

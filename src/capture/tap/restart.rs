@@ -35,7 +35,16 @@ impl Launcher {
         if plugin.filter.is_some() || KnownProvider::of(&self.source).is_never_decrypted {
             return None;
         }
+        let options = TapOptions::read(&self.places.hub).ok()?;
+        let is_replay = options.parents.is_none();
         let say = |why: String| {
+            if is_replay && !options.is_sealed {
+                self.reporter.link.say(format!(
+                    "{} was stopped, since it would have reached a real server: {why}",
+                    self.source
+                ));
+                return plugin.kill();
+            }
             (self.reporter.link).say_unproxied(&self.source, &anyhow::Error::msg(why))
         };
         let looked = self.inspect(plugin, |own, _| {
@@ -46,6 +55,9 @@ impl Launcher {
             say(why);
             return None;
         }
+        if options.is_sealed {
+            return None;
+        }
         let seen = fs::read(self.mark()).ok();
         let seen = seen.and_then(|text| serde_json::from_slice::<SteeringScope>(&text).ok());
         let Some(scope) = named.max(seen) else {
@@ -53,15 +65,8 @@ impl Launcher {
             plugin.looks_left.store(looks, Relaxed);
             return None;
         };
-        let (cause, advice) = match scope {
-            SteeringScope::Loopback => (
-                "Go uses no proxy for a loopback address",
-                " Write the host as `localhost.`, with the final dot.",
-            ),
-            SteeringScope::Everywhere => ("it ignores HTTPS_PROXY", ""),
-        };
+        let (cause, advice) = (scope.cause(), scope.advice());
         // A replay must get even the connections that it cannot decrypt.
-        let is_replay = TapOptions::read(&self.places.hub).is_ok_and(|own| own.parents.is_none());
         let why = match plugin.objection().filter(|_| !is_replay) {
             Some(objection) => objection,
             None => match self.restart(plugin, scope, opening) {

@@ -94,6 +94,14 @@ fn signed_region(authorization: &str) -> Option<String> {
 }
 
 impl ProviderSettings {
+    pub fn to_json(&self) -> Value {
+        let nested = self
+            .blocks
+            .iter()
+            .map(|(name, own)| (name.clone(), own.to_json()));
+        self.arguments.iter().cloned().chain(nested).collect()
+    }
+
     fn has(&self, name: &str) -> bool {
         self.arguments.iter().any(|(own, _)| own == name)
     }

@@ -1,5 +1,6 @@
 //! The process that the user started. It holds nothing that the traffic needs.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Child, Command, Stdio};
@@ -13,8 +14,10 @@ use crate::capture::process::channel::Channel;
 use crate::capture::process::{child, signals};
 
 /// Has a worker carry out this process's arguments, and returns the exit status. `None` if this
-/// process is to do so itself.
-pub fn run() -> Option<u8> {
+/// process is to do so itself. `run_command` is given the command and what it adds to the environment.
+pub fn run(
+    run_command: fn(&[OsString], &[(OsString, OsString)]) -> anyhow::Result<u8>,
+) -> Option<u8> {
     if is_started_as(WORKER) || is_started_as(STANDBY) {
         return None;
     }
@@ -28,7 +31,7 @@ pub fn run() -> Option<u8> {
                 command,
                 environment,
             } => {
-                let ran = child::run(&command, &environment).map_err(|error| format!("{error:#}"));
+                let ran = run_command(&command, &environment).map_err(|error| format!("{error:#}"));
                 channel.send(&ran, &[]);
                 ran
             }
