@@ -70,12 +70,15 @@ impl<'a> Leftovers<'a> {
 
     pub fn add_resource(&mut self, change: &ResourceChange) {
         self.source = change.label();
-        for values in [
+        let steps = [
             &change.configured,
             &change.prior,
             &change.planned,
             &change.new,
-        ] {
+        ];
+        let others = (change.preconditions.iter())
+            .flat_map(|own| [&own.identity, &own.stored, &own.written]);
+        for values in steps.into_iter().map(|step| &**step).chain(others) {
             edit::edit_tree(&mut values.value.clone(), &mut |leaf| {
                 self.add_leaf(leaf, 0)
             });

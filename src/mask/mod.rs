@@ -12,6 +12,7 @@ mod purpose;
 mod resource;
 mod search;
 mod secrets;
+mod settings;
 mod shape_only;
 mod shapes;
 #[cfg(test)]
@@ -24,6 +25,7 @@ use crate::wire::value::placeholder;
 pub use leftovers::{Leftover, Leftovers, Remedy};
 pub use names::labels_secret;
 pub use placeholder::{has_placeholder, is_placeholder};
+pub use settings::ShownTexts;
 
 use crate::model::event::Event;
 use crate::model::exchange::{Alteration, ExchangeId, Flaw, Headers, Payload};

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::secrets::{MaskScope, Recall, UNMISTAKABLE};
 use super::text::replace;
 use super::{Redactor, looks, names, shapes};
-use crate::model::resource::{Mode, ResourceChange, Shared, Values};
+use crate::model::resource::{Mode, Preconditions, ProviderSetup, ResourceChange, Shared, Values};
 use crate::model::sensitive::Sensitive;
 use crate::wire::body::edit::ScalarKind;
 use crate::wire::body::pointer;
@@ -109,6 +109,12 @@ impl Redactor {
         for values in steps(change) {
             self.mask_step_keys(values);
         }
+        if let Some(setup) = &mut change.setup {
+            self.mask_setup(setup);
+        }
+        if let Some(preconditions) = &mut change.preconditions {
+            self.mask_preconditions(preconditions);
+        }
         for past in &mut change.remembered {
             past.attribute = self.masked_key(std::mem::take(&mut past.attribute));
             if let Some(address) = &mut past.by {
@@ -121,6 +127,43 @@ impl Redactor {
             self.scrub_string(&mut diagnostic.summary);
             self.scrub_string(&mut diagnostic.detail);
             diagnostic.pointer = diagnostic.pointer.take().map(|at| self.masked_key(at));
+        }
+    }
+
+    pub fn mask_setup(&mut self, setup: &mut ProviderSetup) {
+        self.mask_values(&mut setup.settings);
+        for (name, value) in &mut setup.variables {
+            replace(value, |value| {
+                self.mask_field(name, value, ScalarKind::Text)
+            });
+        }
+        for word in &mut setup.command {
+            self.mask_users_patterns(word);
+        }
+    }
+
+    fn mask_preconditions(&mut self, own: &mut Preconditions) {
+        for values in [&mut own.identity, &mut own.stored, &mut own.written] {
+            self.mask_values(values);
+        }
+        for path in &mut own.ignore_changes {
+            self.scrub_string(path);
+        }
+        for (pointer, mut value_type) in std::mem::take(&mut own.types) {
+            self.mask_value_keys(&mut value_type);
+            own.types.insert(self.masked_key(pointer), value_type);
+        }
+    }
+
+    /// As if they were a call's only step.
+    fn mask_values(&mut self, values: &mut Values) {
+        if !values.is_absent() {
+            let mut alone = ResourceChange {
+                prior: std::mem::take(values).into(),
+                ..ResourceChange::default()
+            };
+            self.mask_resource(&mut alone);
+            *values = std::mem::take(&mut alone.prior);
         }
     }
 
@@ -225,15 +268,19 @@ impl Redactor {
         let mut pointers = values.sensitive.iter().chain(&values.unknown);
         if pointers.any(|at| self.is_secret_key(at)) || self.has_secret_key(&values.value) {
             let values = &mut **values;
-            walk::rename_keys(&mut values.value, &|key| {
-                self.is_secret_key(key)
-                    .then(|| self.masked_key(key.to_owned()))
-            });
+            self.mask_value_keys(&mut values.value);
             for pointers in [&mut values.sensitive, &mut values.unknown] {
                 let all = std::mem::take(pointers).into_iter();
                 pointers.extend(all.map(|pointer| self.masked_key(pointer)));
             }
         }
+    }
+
+    fn mask_value_keys(&self, value: &mut Value) {
+        walk::rename_keys(value, &|key| {
+            self.is_secret_key(key)
+                .then(|| self.masked_key(key.to_owned()))
+        });
     }
 
     fn has_secret_key(&self, value: &Value) -> bool {

@@ -211,6 +211,15 @@ impl Recording {
             {
                 earlier.remembered = change.remembered;
             }
+            Event::Resource(change)
+                if change.setup.is_some()
+                    && let Some(earlier) = self
+                        .resources
+                        .iter_mut()
+                        .find(|own| own.is_same_call(&change)) =>
+            {
+                earlier.setup = change.setup;
+            }
             Event::Resource(mut change) => {
                 change.share_equal_steps();
                 let mut begun = self.calls_in_flight.iter();

@@ -24,6 +24,9 @@ pub struct Header {
     /// A replay, a demo or an experiment: the answers are not simply the API's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub staged: bool,
+    /// It was exported with a configuration of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reproduction: bool,
 }
 
 impl Header {
@@ -34,6 +37,7 @@ impl Header {
             time,
             redacted,
             staged: false,
+            reproduction: false,
         }
     }
 }

@@ -18,8 +18,8 @@ use super::late;
 use super::line::{self, Header};
 use super::tail::{Backlog, Tail};
 use super::writer::{Loss, Writer};
-use crate::mask::Redactor;
 use crate::model::event::Notice;
+use crate::mask::{Redactor, ShownTexts};
 use crate::model::event::{Event, EventSink, Gap};
 use crate::model::exchange::{Flaw, Request};
 use crate::model::resource::ResourceChange;
@@ -46,11 +46,13 @@ struct State {
     originals: HashMap<u64, Event>,
     /// The lines that only stand for an answer until it is written.
     superseded: HashSet<u64>,
+    /// Calls with nothing but a provider's set-up. Only the whole traffic shows what of it may be written.
+    setups: Vec<ResourceChange>,
     notices: HashSet<String>,
     backlog: Option<Arc<Mutex<Backlog>>>,
 }
 
-type Observer = Box<dyn Fn(&ResourceChange) + Send + Sync>;
+type Observer = Box<dyn Fn(&mut ResourceChange) + Send + Sync>;
 
 impl Recorder {
     /// Records to `path`, or to a new file in `.tfwire/`. A full disk is a `loss`, not an error.
@@ -70,6 +72,7 @@ impl Recorder {
             held: Held::default(),
             originals: HashMap::new(),
             superseded: HashSet::new(),
+            setups: Vec::new(),
             notices: HashSet::new(),
             backlog: None,
         };
@@ -108,12 +111,12 @@ impl Recorder {
         }
     }
 
-    /// Shows `observer` each provider call before it is masked, at its start and at its end.
-    pub fn on_provider_call(&self, observer: impl Fn(&ResourceChange) + Send + Sync + 'static) {
+    /// Shows `observer` each provider call before it is masked, at its start and at its end. It may add to it.
+    pub fn on_provider_call(&self, observer: impl Fn(&mut ResourceChange) + Send + Sync + 'static) {
         self.observer.get_or_init(|| Box::new(observer));
     }
 
-    fn show_to_observer(&self, event: &Event) {
+    fn show_to_observer(&self, event: &mut Event) {
         if let (Event::Call(change) | Event::Resource(change), Some(observer)) =
             (event, self.observer.get())
         {
@@ -181,6 +184,8 @@ impl Recorder {
         for answer in state.held.abandon() {
             state.record(answer, Some(Flaw::Altered));
         }
+        // Without them a recording lacks only what a reproduction needs.
+        let _ = catch_unwind(AssertUnwindSafe(|| state.record_setups(&self.path)));
         let was_open = state.writer.file.take().is_some();
         if !(was_open && state.is_masked) {
             return Ok(());
@@ -234,7 +239,7 @@ impl Recorder {
 
 impl EventSink for Recorder {
     fn emit(&self, mut event: Event) {
-        self.show_to_observer(&event);
+        self.show_to_observer(&mut event);
         let state = &mut *self.state.lock();
         if let Event::Notice(notice) = &event {
             if !state.notices.insert(notice.message.clone()) {
@@ -245,6 +250,7 @@ impl EventSink for Recorder {
                 state.withhold(Withholding::Everything);
             }
         }
+        state.take_setup(&mut event);
         let due = state.follow_calls(&mut event);
         let flaw = state.hold(&event);
         state.record(event, flaw);
@@ -252,7 +258,7 @@ impl EventSink for Recorder {
     }
 
     fn learn_secrets(&self, mut event: Event) {
-        self.show_to_observer(&event);
+        self.show_to_observer(&mut event);
         let state = &mut *self.state.lock();
         let due = state.follow_calls(&mut event);
         state.redactor.mask(&mut event);
@@ -276,6 +282,44 @@ impl State {
         if !self.keeps_values && what > self.held.withholding {
             self.held.withholding = what;
         }
+    }
+
+    fn take_setup(&mut self, event: &mut Event) {
+        if let Event::Resource(change) = event
+            && let Some(setup) = change.setup.take()
+        {
+            self.setups.push(ResourceChange {
+                mode: change.mode,
+                phase: change.phase,
+                provider: change.provider.clone(),
+                source: change.source.clone(),
+                setup: Some(setup),
+                ..ResourceChange::default()
+            });
+        }
+    }
+
+    fn record_setups(&mut self, path: &Path) -> io::Result<()> {
+        let mut calls = std::mem::take(&mut self.setups);
+        if calls.is_empty() || self.writer.file.is_none() || !path.is_file() {
+            return Ok(());
+        }
+        for setup in calls.iter_mut().flat_map(|call| &mut call.setup) {
+            self.redactor.mask_setup(setup);
+        }
+        let lines = BufReader::with_capacity(128 << 10, File::open(path)?).split(b'\n');
+        let lines = lines.map_while(Result::ok).filter(|line| {
+            line::kind(line).is_ok_and(|kind| matches!(&*kind, "request" | "response" | "resource"))
+        });
+        let shown =
+            ShownTexts::search(calls.iter().filter_map(|call| call.setup.as_deref()), lines);
+        for mut call in calls {
+            if let Some(setup) = &mut call.setup {
+                shown.withhold_others(setup);
+            }
+            self.record(Event::Resource(call.into()), None);
+        }
+        Ok(())
     }
 
     /// Returns the answers that a call's end lets through.

@@ -213,7 +213,7 @@ impl Connection {
             if let Some(call) = change.call_mut() {
                 call.ended = ended;
             }
-            self.mark(&mut change);
+            self.complete(&mut change);
             self.reporter.link.send(&HubMessage::Ended(change.into()));
         }
     }
@@ -266,6 +266,17 @@ impl Connection {
             .as_ref()
             .zip(self.service.schemas.get());
         known.is_some_and(|(marking, schemas)| marking.mark(change, schemas, self.is_logged))
+    }
+
+    /// For a call that has ended.
+    fn complete(&self, change: &mut ResourceChange) {
+        self.mark(change);
+        if self.is_logged
+            && let (Some(marking), Some(schemas)) =
+                (&self.reporter.marking, self.service.schemas.get())
+        {
+            marking.add_rerun_notes(change, schemas);
+        }
     }
 
     /// `configuring` is the stream of a block that has yet to be read.
@@ -356,7 +367,7 @@ impl Connection {
         if change.phase.matters_only_if_failed() && !change.has_failed() {
             return;
         }
-        self.mark(&mut change);
+        self.complete(&mut change);
         if is_logged && change.address.is_none() && !change.forces_replacement.is_empty() {
             self.reporter.log.hold(*change);
         } else {

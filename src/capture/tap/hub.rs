@@ -210,6 +210,7 @@ impl Observers {
 }
 
 /// A provider block is mostly credentials, not all of them marked, so only its names are kept.
+/// The recorder decides what becomes of the copy in `setup`.
 fn forget_settings(change: &mut ResourceChange) {
     let settings = change
         .configured

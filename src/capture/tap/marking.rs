@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::link::{HubLink, HubMessage};
+use super::rerun_notes::RerunNotes;
 use crate::capture::process::marks::{TerraformCommand, sensitive_in};
 use crate::model::resource::{Mode, Phase, ResourceChange};
 use crate::model::sensitive::Sensitive;
@@ -27,6 +28,7 @@ pub struct Marking {
     configured: Mutex<Option<(usize, Arc<MarkedBlocks>)>>,
     /// `--keep-values`.
     is_trusting: bool,
+    notes: RerunNotes,
 }
 
 impl Marking {
@@ -42,8 +44,13 @@ impl Marking {
         ));
         let mut known = Sensitive::default();
         let (mut planned, mut stored) = (Vec::new(), Some(HashMap::<_, Traced>::new()));
+        let mut notes = RerunNotes::new(command);
         match command.marks_before(&workspace) {
             Ok(facts) => {
+                notes.add_stored(match command.arguments().saved_plan() {
+                    Some(_) => &facts.earlier,
+                    None => &facts.changes,
+                });
                 let changes = facts.changes.iter().filter(|own| !own.planned.is_absent());
                 planned.extend(changes.map(|change| MarkedBlock {
                     mode: change.mode,
@@ -51,6 +58,7 @@ impl Marking {
                     address: change.address.clone().unwrap_or_default(),
                     attributes: Traced::of_values(&change.planned),
                     has_unsure_literals: false,
+                    ignore_changes: Vec::new(),
                 }));
                 known = sensitive_in(facts);
             }
@@ -83,6 +91,7 @@ impl Marking {
             workspace,
             stored,
             is_trusting,
+            notes,
         }
     }
 
@@ -143,6 +152,12 @@ impl Marking {
                 || may_get_marks
                 || call.mode == Mode::Other
                 || has_own_secrets())
+    }
+
+    /// For a call of the host's own Terraform that has ended, and is marked.
+    pub fn add_rerun_notes(&self, call: &mut ResourceChange, schemas: &ProviderSchemas) {
+        let blocks = self.configured();
+        self.notes.add_to(call, blocks.own(call), schemas);
     }
 
     fn configured(&self) -> Arc<MarkedBlocks> {

@@ -33,6 +33,7 @@ mod options;
 mod plugin;
 mod preflight;
 mod provider_log;
+mod rerun_notes;
 mod restart;
 mod shell;
 mod stand_ins;

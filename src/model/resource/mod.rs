@@ -4,6 +4,7 @@
 mod combine;
 mod memory;
 mod removal;
+mod rerun;
 mod shared;
 mod source;
 
@@ -15,6 +16,7 @@ use serde_json::Value;
 pub use combine::combine;
 pub use memory::{PastOutcome, Remembered};
 pub use removal::{Removal, RemovalManner};
+pub use rerun::{Preconditions, ProviderSetup};
 pub use shared::Shared;
 pub use source::{ProviderCall, Source};
 
@@ -77,6 +79,11 @@ pub struct ResourceChange {
     /// Of a plan: what earlier recordings show of the attributes that it changes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub remembered: Vec<Remembered>,
+    /// Of a call with the provider's block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<Box<ProviderSetup>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preconditions: Option<Box<Preconditions>>,
     #[serde(flatten)]
     pub source: Source,
 }

@@ -17,6 +17,8 @@ pub struct MarkedBlock {
     pub attributes: Traced,
     /// Terraform may put other values in place of its literals, as under `ignore_changes`.
     pub has_unsure_literals: bool,
+    /// As they are written.
+    pub ignore_changes: Vec<String>,
 }
 
 #[derive(Default)]
@@ -101,6 +103,15 @@ impl MarkedBlocks {
         let attributes = fitting.into_iter().map(|at| &of_type.blocks[at].attributes);
         let marked = attributes.filter(|own| own.has_secret()).cloned();
         Some(marked.reduce(|all, own| all.or(&own)).unwrap_or_default())
+    }
+
+    /// The block at the call's address.
+    pub fn own(&self, call: &ResourceChange) -> Option<&MarkedBlock> {
+        let of_type = self.of_type(call)?;
+        let numbers = of_type
+            .by_address
+            .get(&without_keys(call.address.as_ref()?))?;
+        of_type.blocks.get(*numbers.first()?)
     }
 
     fn of_type(&self, call: &ResourceChange) -> Option<&OfType> {

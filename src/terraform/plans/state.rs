@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{entries, identity, items, marks, text};
-use crate::model::resource::{ResourceChange, Values};
+use crate::model::resource::{Preconditions, ResourceChange, Values};
 use crate::wire::body::pointer;
 
 pub fn read(state: &Value) -> Vec<ResourceChange> {
@@ -24,7 +24,7 @@ pub fn read(state: &Value) -> Vec<ResourceChange> {
                     ..Values::default()
                 }
                 .into(),
-                ..identity(resource)
+                ..with_preconditions(identity(resource), resource)
             }
         }));
         modules.extend(items(&module["child_modules"]).iter().rev());
@@ -82,8 +82,27 @@ fn instances(resource: &Value) -> impl Iterator<Item = ResourceChange> {
             ..Values::default()
         }
         .into(),
-        ..identity(resource)
+        ..with_preconditions(identity(resource), instance)
     })
+}
+
+fn with_preconditions(change: ResourceChange, instance: &Value) -> ResourceChange {
+    let identity = &instance["identity"];
+    let preconditions = Preconditions {
+        tainted: instance["status"] == "tainted" || instance["tainted"] == true,
+        identity: Values {
+            value: identity.clone(),
+            ..Values::default()
+        },
+        identity_version: (instance["identity_schema_version"].as_u64())
+            .filter(|_| !identity.is_null()),
+        ..Preconditions::default()
+    };
+    ResourceChange {
+        schema_version: instance["schema_version"].as_u64().filter(|own| *own > 0),
+        preconditions: preconditions.if_any(),
+        ..change
+    }
 }
 
 /// A path is a list of steps, each an attribute's name or a typed index.

@@ -68,7 +68,9 @@ impl HeldBlock {
     }
 
     pub fn value(&self) -> Value {
-        values::decode(ProtoMessage(&self.message).child(BLOCK)).value
+        values::decode(ProtoMessage(&self.message).child(BLOCK))
+            .0
+            .value
     }
 
     /// The frames to send in place of these, with new values at these pointers.

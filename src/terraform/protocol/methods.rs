@@ -5,10 +5,13 @@ use serde_json::{Value, json};
 use super::message::ProtoMessage;
 use super::schema::{MarkedValues, ProviderSchemas};
 use super::values;
-use crate::model::resource::{Action, AttributeSchema, Diagnostic, Mode, Phase, ResourceChange};
+use crate::model::resource::{
+    Action, AttributeSchema, Diagnostic, Mode, Phase, Preconditions, ResourceChange,
+};
 use crate::wire::body::pointer;
 
 const MOVE_TARGET: u32 = 5;
+const IMPORT_IDENTITY: u32 = 4;
 /// Further fields of responses.
 const REQUIRES_REPLACE: u32 = 2;
 const PLAN_IS_LEGACY: u32 = 5;
@@ -128,6 +131,12 @@ impl PluginCall {
             Phase::Import => {
                 call.read_values(request, schemas);
                 call.change.prior.value = json!({"id": request.text(2)});
+                let (identity, _) = values::decode(request.child(IMPORT_IDENTITY).child(1));
+                let asked = Preconditions {
+                    identity,
+                    ..Preconditions::default()
+                };
+                call.change.preconditions = asked.if_any();
             }
             _ => call.read_values(request, schemas),
         }
@@ -152,8 +161,14 @@ impl PluginCall {
         used.sort_by_key(|flags| &flags.path);
         used.dedup_by_key(|flags| &flags.path);
         change.schema = Vec::from_iter(used.into_iter().cloned()).into();
+        let [configured, prior, planned] = steps.map(Option::unwrap_or_default);
         [change.configured, change.prior, change.planned] =
-            steps.map(|step| step.unwrap_or_default().values);
+            [configured.values, prior.values, planned.values];
+        let typed = Preconditions {
+            types: prior.types,
+            ..Preconditions::default()
+        };
+        change.preconditions = typed.if_any();
         change.schema_version =
             schemas.and_then(|all| all.version_of(change.mode, &change.type_name));
     }

@@ -27,6 +27,8 @@ pub struct MarkedValues<'a> {
     pub values: Shared<Values>,
     /// The attributes and blocks that have a value, sorted by path.
     pub attributes: Vec<&'a AttributeSchema>,
+    /// By JSON Pointer, those of the dynamic values.
+    pub types: BTreeMap<String, Value>,
 }
 
 struct Encoded {
@@ -74,10 +76,33 @@ impl ProviderSchemas {
         type_name: &str,
         dynamic: ProtoMessage,
     ) -> Option<MarkedValues<'_>> {
-        Some(
-            self.shape(mode, type_name)?
-                .annotate(values::decode(dynamic)),
-        )
+        let (shape, (values, types)) = (self.shape(mode, type_name)?, values::decode(dynamic));
+        Some(MarkedValues {
+            types,
+            ..shape.annotate(values)
+        })
+    }
+
+    /// What the schema says of a resource's `values`, and of each attribute that it requires.
+    pub fn describe(&self, type_name: &str, values: &Values) -> Vec<AttributeSchema> {
+        let Some(shape @ Shape::Object(members)) = self.shape(Mode::Managed, type_name) else {
+            return Vec::new();
+        };
+        let all = members.values().flat_map(|member| &member.flags);
+        let mut listed = Vec::from_iter(all.filter(|flags| flags.required));
+        listed.extend(shape.annotate(values.clone()).attributes);
+        listed.sort_by_key(|flags| &flags.path);
+        listed.dedup_by_key(|flags| &flags.path);
+        listed.into_iter().cloned().collect()
+    }
+
+    /// The first by name.
+    pub fn any_resource_type(&self) -> Option<&str> {
+        let managed = self
+            .by_type
+            .keys()
+            .filter(|(mode, _)| *mode == Mode::Managed);
+        managed.map(|(_, name)| name.as_str()).min()
     }
 
     /// What the schema marks in any value of a type. `None` for an unknown type.
@@ -267,6 +292,7 @@ impl Shape {
             }
             .into(),
             attributes: annotator.used.into_values().collect(),
+            types: BTreeMap::new(),
         }
     }
 }

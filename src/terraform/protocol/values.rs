@@ -1,6 +1,6 @@
 //! Terraform's values on the wire: a `DynamicValue`, which holds MessagePack or JSON.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rmpv::ValueRef;
 use serde_json::{Map, Number, Value};
@@ -15,20 +15,31 @@ const JSON: u32 = 2;
 /// In rmpv's units, two to a level, which keeps a recorded value within what serde_json reads.
 pub const MAX_DEPTH: usize = 200;
 
+/// By JSON Pointer, the type of each value whose attribute takes any type.
+type DynamicTypes = BTreeMap<String, Value>;
+
+/// What the JSON of a value cannot hold.
+#[derive(Default)]
+struct Asides {
+    unknown: BTreeSet<String>,
+    types: DynamicTypes,
+}
+
 /// Absent if it does not decode.
-pub fn decode(dynamic: ProtoMessage) -> Values {
-    let mut values = Values::default();
+pub fn decode(dynamic: ProtoMessage) -> (Values, DynamicTypes) {
+    let (mut values, mut asides) = (Values::default(), Asides::default());
     if let Some(ProtoMessage(mut packed)) = dynamic.find(MESSAGEPACK) {
         if let Ok(value) = rmpv::decode::read_value_ref_with_max_depth(&mut packed, MAX_DEPTH) {
-            values.value = convert(&value, &mut String::new(), &mut values.unknown);
+            values.value = convert(&value, &mut String::new(), &mut asides);
         }
     } else {
         values.value = serde_json::from_slice(dynamic.child(JSON).0).unwrap_or_default();
     }
-    values
+    values.unknown = asides.unknown;
+    (values, asides.types)
 }
 
-fn convert(packed: &ValueRef, at: &mut String, unknown: &mut BTreeSet<String>) -> Value {
+fn convert(packed: &ValueRef, at: &mut String, asides: &mut Asides) -> Value {
     match packed {
         ValueRef::Nil | ValueRef::Binary(_) => Value::Null,
         ValueRef::Boolean(value) => (*value).into(),
@@ -40,20 +51,21 @@ fn convert(packed: &ValueRef, at: &mut String, unknown: &mut BTreeSet<String>) -
         ValueRef::F64(value) => (*value).into(),
         ValueRef::String(text) => String::from_utf8_lossy(text.as_bytes()).into(),
         ValueRef::Ext(..) => {
-            unknown.insert(at.clone());
+            asides.unknown.insert(at.clone());
             Value::Null
         }
         ValueRef::Array(items) => match items.as_slice() {
             // An attribute that takes any type sends the type before the value.
             [ValueRef::Binary(value_type), value] => {
-                let mut value = convert(value, at, unknown);
+                let mut value = convert(value, at, asides);
                 let value_type = serde_json::from_slice(value_type).unwrap_or_default();
                 restore_numbers(&mut value, &value_type);
+                asides.types.insert(at.clone(), value_type);
                 value
             }
             items => (items.iter().enumerate())
                 .map(|(index, item)| {
-                    pointer::below(at, &index.to_string(), |at| convert(item, at, unknown))
+                    pointer::below(at, &index.to_string(), |at| convert(item, at, asides))
                 })
                 .collect(),
         },
@@ -63,7 +75,7 @@ fn convert(packed: &ValueRef, at: &mut String, unknown: &mut BTreeSet<String>) -
                 if let ValueRef::String(key) = key
                     && let Some(key) = key.as_str()
                 {
-                    let member = pointer::below(at, key, |at| convert(member, at, unknown));
+                    let member = pointer::below(at, key, |at| convert(member, at, asides));
                     object.insert(key.to_owned(), member);
                 }
             }

@@ -80,6 +80,17 @@ impl Arguments {
         own.map(|(_, value)| value.as_str())
     }
 
+    /// The command, and those of its options that decide which calls a provider gets.
+    pub fn deciding_words(&self) -> Vec<String> {
+        const DECIDING: Words = Words("destroy exclude refresh refresh-only replace target");
+        let options = self.options.iter().filter(|(name, _)| DECIDING.has(name));
+        let options = options.map(|(name, value)| match value.is_empty() {
+            true => format!("-{name}"),
+            false => format!("-{name}={value}"),
+        });
+        [self.command.clone()].into_iter().chain(options).collect()
+    }
+
     /// The plan that it applies.
     pub fn saved_plan(&self) -> Option<&str> {
         self.operands

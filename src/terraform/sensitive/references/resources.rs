@@ -1,5 +1,7 @@
 //! The blocks whose values reach a provider: resources, data sources and providers' own.
 
+use hcl_edit::Decorate;
+use hcl_edit::expr::Expression;
 use hcl_edit::structure::Block;
 
 use super::{Follower, InCall, instances};
@@ -46,6 +48,7 @@ impl Follower<'_> {
                 address: String::new(),
                 attributes,
                 has_unsure_literals: true,
+                ignore_changes: Vec::new(),
             });
         }
         Traced::Public
@@ -95,19 +98,15 @@ impl Follower<'_> {
         } else {
             format!("{kind}.")
         };
-        let ignores_changes = |block: &Block| {
-            block
-                .body
-                .get_blocks("lifecycle")
-                .any(|own| own.body.has_attribute("ignore_changes"))
-        };
+        let ignore_changes = ignored_changes(blocks);
         own.origin = Some((self.found.blocks.len(), Vec::new()));
         own.named.retain(|_, part| part.has_secret());
         self.found.blocks.push(MarkedBlock {
             mode,
             type_name: type_name.to_owned(),
             address: format!("{}{kind}{type_name}.{name}", String::from_iter(modules)),
-            has_unsure_literals: blocks.len() > 1 || blocks.iter().any(ignores_changes),
+            has_unsure_literals: blocks.len() > 1 || !ignore_changes.is_empty(),
+            ignore_changes,
             attributes: attributes.clone(),
         });
         let by_schema = match type_name {
@@ -133,4 +132,23 @@ impl Follower<'_> {
         }
         instances(blocks, own.into())
     }
+}
+
+/// JSON, and Terraform before 0.12, write each in quotes.
+fn ignored_changes(blocks: &[Block]) -> Vec<String> {
+    let lifecycles = blocks
+        .iter()
+        .flat_map(|own| own.body.get_blocks("lifecycle"));
+    let lists = lifecycles.filter_map(|own| own.body.get_attribute("ignore_changes"));
+    let items = lists.flat_map(|list| match list.value.as_array() {
+        Some(items) => items.iter().collect(),
+        None => vec![&list.value],
+    });
+    let written = |item: &Expression| {
+        let mut bare = item.clone();
+        bare.decor_mut().clear();
+        item.as_str()
+            .map_or_else(|| bare.to_string(), str::to_owned)
+    };
+    items.map(written).collect()
 }
