@@ -15,7 +15,7 @@ use crate::capture::proxy::{Hook, HookAction, HookDecision, Reply};
 use crate::model::exchange::Request;
 use crate::model::traffic::Traffic;
 use crate::recording::Recording;
-use crate::rerun::replay::{self, Player, ReplayOptions};
+use crate::rerun::replay::{JudgedRun, Player, ReplayComparison, ReplayOptions};
 use crate::show::report::{self, listing};
 use crate::show::tui;
 
@@ -132,11 +132,23 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         &mut super::output::stderr(),
         &report::replay::page(&outcome, &masked, live),
     );
-    if let (Ok((_, live)), Ok(analysis)) = (&ended.checked, Analysis::load(&args.session.analysis))
+    if let (Ok((_, found)), Ok(analysis)) = (&ended.checked, Analysis::load(&args.session.analysis))
     {
         let recorded = analysis.report(&masked);
-        let page = report::replay::fates(&replay::fates(&recorded, live, &outcome));
-        let _ = listing::page(&mut super::output::stderr(), &page);
+        let comparison = ReplayComparison {
+            recorded: JudgedRun {
+                report: &recorded,
+                calls: masked.resources(),
+            },
+            live: JudgedRun {
+                report: found,
+                calls: live.resources(),
+            },
+            outcome: &outcome,
+            has_succeeded: ended.status == 0,
+        };
+        let fates = comparison.fates();
+        let _ = listing::page(&mut super::output::stderr(), &report::replay::fates(&fates));
     }
     blame_masking(&outcome.masked);
     Ok(ended.exit_code(outcome.missed > 0))

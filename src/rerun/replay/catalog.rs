@@ -47,6 +47,21 @@ impl Class {
         self.unserved().is_empty()
     }
 
+    pub fn is_read(&self) -> bool {
+        self.interest.is_some()
+    }
+
+    pub fn answers(&self) -> impl Iterator<Item = ExchangeId> {
+        self.turns.iter().map(|turn| turn.id)
+    }
+
+    /// The answer that was served last, or else the first.
+    pub fn latest(&self) -> ExchangeId {
+        self.answers()
+            .nth(self.served.unwrap_or(0))
+            .unwrap_or(self.first)
+    }
+
     fn unserved(&self) -> &[Turn] {
         &self.turns[self.served.map_or(0, |served| served + 1)..]
     }

@@ -32,6 +32,10 @@ pub enum MissCause {
     Unanswered,
     /// The response's body is not in the recording, or only its start.
     BodyNotKept,
+    /// It was refused, and the recorded client did not try again.
+    Retried,
+    /// It is a call of its own, and got that one's whole answer or an empty one.
+    Added { is_whole: bool },
 }
 
 impl MissCause {
@@ -107,7 +111,7 @@ fn is_related(differences: &[TreeChange], live: &Call) -> bool {
 /// One line for the error that the provider shows. It holds no value, as one may be a secret.
 pub fn message(miss: Option<&Miss>) -> String {
     let detail = match miss.and_then(|miss| miss.nearest.as_ref()) {
-        None => String::new(),
+        None | Some((_, MissCause::Retried | MissCause::Added { .. })) => String::new(),
         Some((id, MissCause::Unanswered)) => {
             format!("; the recording ends before {id} was answered")
         }

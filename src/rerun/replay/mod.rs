@@ -4,6 +4,7 @@
 //! be another in this run: a masked secret, or a value that the client generated. Recorded
 //! requests with one meaning form a *class*, whose answers are served in order.
 
+mod added;
 mod bindings;
 mod call;
 mod catalog;
@@ -22,13 +23,13 @@ use std::time::Duration;
 use regex::Regex;
 
 use crate::model::exchange::{Exchange, ExchangeId, Request, Response};
-use crate::model::resource::ResourceChange;
+use crate::model::resource::{Phase, ResourceChange};
 use crate::model::traffic::{Summary, Traffic};
 use bindings::{Bindings, Pairs};
 use call::Call;
 pub use call::locate;
 use catalog::RequestCatalog;
-pub use fates::{Fate, fates};
+pub use fates::{Fate, JudgedRun, ReplayComparison, Shortfall};
 pub use miss::{Miss, MissCause};
 use secrets::MaskedSteps;
 use variables::Lexicon;
@@ -65,8 +66,8 @@ pub struct ReplayOutcome {
     pub missed: usize,
     /// How many of those that were answered got the answer to another request.
     pub substituted: usize,
-    /// The recorded exchanges whose answers were given.
-    pub served: HashSet<ExchangeId>,
+    /// For each live request, the recorded exchange whose answer it got.
+    pub served: HashMap<ExchangeId, ExchangeId>,
     /// One for each distinct request, up to a limit.
     pub misses: Vec<Miss>,
     /// Recorded writes that never came.
@@ -81,6 +82,10 @@ pub struct Player<T> {
     lenient: bool,
     /// The class that stands in for the call with each fingerprint.
     stand_ins: HashMap<u64, (usize, MissCause)>,
+    /// The classes that were asked for as they were recorded.
+    asked: HashSet<usize>,
+    /// The refusals that were given, each with the instance that got it.
+    refusals: HashSet<(ExchangeId, Option<String>)>,
     bindings: Bindings,
     catalog: RequestCatalog,
     masked_steps: MaskedSteps,
@@ -102,6 +107,8 @@ impl<T: Traffic> Player<T> {
             skip_polls: options.skip_polls,
             lenient: options.lenient,
             stand_ins: HashMap::new(),
+            asked: HashSet::new(),
+            refusals: HashSet::new(),
             bindings,
             outcome: ReplayOutcome::default(),
             explained: HashMap::new(),
@@ -111,27 +118,30 @@ impl<T: Traffic> Player<T> {
     pub fn answer(&mut self, request: &Request) -> Served {
         let live = Call::new(request);
         let found = self.catalog.find(&live, &self.traffic, &self.bindings);
+        self.asked.extend(found.as_ref().map(|(class, _)| *class));
         let found = found
             .map(|(class, pairs)| (class, pairs, None))
             .or_else(|| self.stand_in(&live));
         let taken = found.and_then(|(class, pairs, differences)| {
-            Some((self.take(class, pairs, &live)?, differences))
+            let recorded = self.take(class, pairs, &live)?;
+            let is_retried = self.is_new_retry(class, &recorded, request);
+            Some((
+                recorded,
+                differences.or(is_retried.then_some(MissCause::Retried)),
+            ))
         });
         let Some((recorded, differences)) = taken else {
-            return self.miss(request, &live, None);
+            let improvised = self.lenient.then(|| self.improvise(request, &live));
+            return improvised
+                .flatten()
+                .unwrap_or_else(|| self.miss(request, &live, None));
         };
         match reply::replayed(&recorded, request, &self.bindings) {
             Ok(mut served) => {
                 self.outcome.answered += 1;
-                self.outcome.served.insert(recorded.id());
+                self.outcome.served.insert(request.id, recorded.id());
                 if let Some(differences) = differences {
-                    self.outcome.substituted += 1;
-                    self.list(request, &live, Some((recorded.id(), differences)), true);
-                    let header = (Response::REPLAY_HEADER.into(), Response::SUBSTITUTED.into());
-                    served
-                        .response
-                        .iter_mut()
-                        .for_each(|own| own.headers.0.push(header.clone()));
+                    self.note_substitute(request, &live, (recorded.id(), differences), &mut served);
                 }
                 let content = recorded.response.as_ref().map(|r| &r.body.content[..]);
                 if self.bindings.leaves_masked(content.unwrap_or_default()) {
@@ -145,8 +155,21 @@ impl<T: Traffic> Player<T> {
         }
     }
 
-    /// Takes note of a live call from Terraform to a provider, with its secrets in it.
-    pub fn observe(&mut self, live: &ResourceChange) {
+    /// Takes note of a live call from Terraform to a provider, with its secrets in it. A plan gets
+    /// what the recorded one remembered of earlier runs.
+    pub fn observe(&mut self, live: &mut ResourceChange) {
+        if live.phase == Phase::Plan && live.address.is_some() {
+            let mut plans = self
+                .traffic
+                .resources()
+                .iter()
+                .filter(|own| !own.remembered.is_empty());
+            if let Some(plan) =
+                plans.find(|own| own.address == live.address && own.unit == live.unit)
+            {
+                live.remembered.clone_from(&plan.remembered);
+            }
+        }
         let found = self
             .masked_steps
             .counterparts(live, self.bindings.lexicon());
@@ -174,9 +197,66 @@ impl<T: Traffic> Player<T> {
         }
         let (class, cause) = self.stand_ins.get(&fingerprint)?;
         let recorded = catalog::load(&self.traffic, self.catalog.classes()[*class].first)?;
-        let is_same_method = recorded.part("method") == live.part("method");
+        if added::is_another_call(live, &recorded, cause, self.asked.contains(class)) {
+            return None;
+        }
         let pairs = self.bindings.fit(recorded, live).into_partial_pairs();
-        is_same_method.then(|| (*class, pairs, Some(cause.clone())))
+        Some((*class, pairs, Some(cause.clone())))
+    }
+
+    /// In a lenient replay, whether the client asks again after a refusal that it took for final then.
+    fn is_new_retry(&mut self, class: usize, recorded: &Exchange, request: &Request) -> bool {
+        let Some(status) = recorded
+            .status()
+            .filter(|status| self.lenient && *status >= 400)
+        else {
+            return false;
+        };
+        let is_alike = |id: &ExchangeId| {
+            self.traffic
+                .summary(*id)
+                .is_some_and(|own| own.status == Some(status))
+        };
+        self.catalog.classes()[class]
+            .answers()
+            .filter(is_alike)
+            .count()
+            == 1
+            && !self
+                .refusals
+                .insert((recorded.id(), request.instance.clone()))
+    }
+
+    /// For a call that is none of the recorded ones.
+    fn improvise(&mut self, request: &Request, live: &Call) -> Option<Served> {
+        let (model, is_whole) = added::model(request, live, &self.catalog, &self.traffic)?;
+        let mut served = match is_whole {
+            true => reply::replayed(&model, request, &self.bindings).ok()?,
+            false => reply::empty(&model, request),
+        };
+        self.outcome.answered += 1;
+        self.note_substitute(
+            request,
+            live,
+            (model.id(), MissCause::Added { is_whole }),
+            &mut served,
+        );
+        Some(served)
+    }
+
+    fn note_substitute(
+        &mut self,
+        request: &Request,
+        live: &Call,
+        source: (ExchangeId, MissCause),
+        served: &mut Served,
+    ) {
+        self.outcome.substituted += 1;
+        self.list(request, live, Some(source), true);
+        if let Some(response) = &mut served.response {
+            let header = (Response::REPLAY_HEADER.into(), Response::SUBSTITUTED.into());
+            response.headers.0.push(header);
+        }
     }
 
     /// The exchange whose turn it is, with its variables bound to those of the live call.

@@ -117,6 +117,31 @@ fn encoded(recorded: &Response, live: &Request, plain: Bytes) -> (Bytes, bool) {
     coded.map_or((plain, false), |coded| (coded, true))
 }
 
+/// A success with nothing in it, in the format of the `model`'s answer.
+pub fn empty(model: &Exchange, live: &Request) -> Served {
+    const EMPTY_CBOR_MAP: &[u8] = &[0xa0];
+    let model = model.response.clone().unwrap_or_default();
+    let content: &[u8] = match body::sniff(&model.headers, &model.body.content) {
+        _ if live.method == "DELETE" => b"",
+        Format::Json if model.body.content.trim_ascii_start().starts_with(b"[") => b"[]",
+        Format::Json => b"{}",
+        Format::Cbor => EMPTY_CBOR_MAP,
+        _ => b"",
+    };
+    let describes = |(name, _): &(&str, &str)| {
+        listed("content-type smithy-protocol", &name.to_ascii_lowercase())
+    };
+    Served {
+        response: Some(Response {
+            status: if live.method == "DELETE" { 204 } else { 200 },
+            headers: model.headers.iter().filter(describes).collect(),
+            body: Payload::whole(content.to_vec()),
+            ..Response::default()
+        }),
+        ..Served::default()
+    }
+}
+
 /// The answer to a miss, shaped so that the client's SDK finds the message and shows it.
 pub fn refusal(request: &Request, call: &Call, message: &str) -> Served {
     let error = json!({"code": MISS_STATUS, "message": message});

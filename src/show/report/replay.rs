@@ -4,7 +4,7 @@ use super::diff::place;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::rules::breach::Breach;
 use crate::model::traffic::Traffic;
-use crate::rerun::replay::{Fate, Miss, MissCause, ReplayOutcome, locate};
+use crate::rerun::replay::{Fate, Miss, MissCause, ReplayOutcome, Shortfall, locate};
 use crate::show::document::{self, Document, Tone, text};
 use crate::wire::value::quote;
 
@@ -68,9 +68,9 @@ pub fn fates(fates: &[(Fate, &Finding)]) -> Document {
         Fate::Gone => (Tone::Good, "gone"),
         Fate::Remains => (Tone::Bad, "still there"),
         Fate::New => (Tone::Bad, "new"),
-        Fate::Untested => (Tone::Caution, "not reached"),
+        Fate::Untested(_) => (Tone::Caution, "not reached"),
     };
-    let groups = || fates.chunk_by(|a, b| a.0 == b.0);
+    let groups = || fates.chunk_by(|a, b| name(a.0).1 == name(b.0).1);
     if !fates.is_empty() {
         let counts = groups().map(|group| format!("{} {}", group.len(), name(group[0].0).1));
         let counts = Vec::from_iter(counts).join(", ");
@@ -81,31 +81,58 @@ pub fn fates(fates: &[(Fate, &Finding)]) -> Document {
     }
     for (fate, finding) in groups().flat_map(|group| group.iter().take(MAX_LISTED)) {
         let (tone, name) = name(*fate);
-        let resource = finding.labels().next().map(|label| format!(" in {label}"));
-        let what = format!(
-            "{}{}: {}",
-            finding.rule,
-            resource.unwrap_or_default(),
-            finding.message
-        );
         document
             .line(2)
             .add(tone, format!("{name:13}"))
             .hang()
-            .add(Tone::Plain, what);
+            .add(Tone::Plain, named(finding));
+        let is_worded_alike = |(_, other): &(Fate, &Finding)| {
+            other.message == finding.message && other.blame != finding.blame
+        };
+        if fates.iter().any(is_worded_alike) {
+            document.add(Tone::Faint, format!(" (blame: {})", finding.blame));
+        }
+        if let Fate::Untested(shortfall) = fate {
+            document
+                .line(15)
+                .add(Tone::Faint, format!("because {}", reason(*shortfall)));
+        }
     }
     document
+}
+
+/// Its rule, its resource and its message.
+pub fn named(finding: &Finding) -> String {
+    let resource = finding.labels().next().map(|label| format!(" in {label}"));
+    format!(
+        "{}{}: {}",
+        finding.rule,
+        resource.unwrap_or_default(),
+        finding.message
+    )
+}
+
+pub fn reason(shortfall: Shortfall) -> &'static str {
+    match shortfall {
+        Shortfall::NoCall => "the plugin tap saw no call for that resource",
+        Shortfall::Miss => "the provider made a request that the recording lacks",
+        Shortfall::OtherFailure => "the resource failed in another way",
+        Shortfall::NoRequest => "the provider did not make the requests that show it",
+        Shortfall::OtherValue => "the attribute was configured with another value",
+    }
 }
 
 fn add_changed(document: &mut Document, miss: &Miss, recorded: &dyn Traffic, live: &dyn Traffic) {
     let (Some((id, cause)), Some(summary)) = (&miss.nearest, live.summary(miss.request)) else {
         return;
     };
-    let heading = format!(
-        ": {} {} differs from the recording's {id}, and got its answer",
-        miss.request,
-        summary.label()
-    );
+    let what = match cause {
+        MissCause::Retried => format!("is now tried again, and got the refusal of {id} again"),
+        MissCause::Added { is_whole: true } => format!("is a new call, and got the answer of {id}"),
+        MissCause::Added { .. } => "is a new call, and got an empty answer".into(),
+        _ => format!("differs from the recording's {id}, and got its answer"),
+    };
+    let heading = format!(": {} {} {what}", miss.request, summary.label());
     document
         .gap()
         .line(0)
@@ -163,7 +190,7 @@ fn add_miss(document: &mut Document, miss: &Miss, recorded: &dyn Traffic, live: 
     document.add(
         Tone::Plain,
         match cause {
-            MissCause::Differs(_) => {
+            MissCause::Differs(_) | MissCause::Retried | MissCause::Added { .. } => {
                 format!("The nearest recorded request, {id}, whose answer --lenient would give, differs (recorded → now):")
             }
             MissCause::Unanswered => format!("The recording ends before {id} was answered."),
