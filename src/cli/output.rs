@@ -27,18 +27,23 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    /// Into a folder that is new or empty, lest it be mixed with a real configuration and its state.
-    pub fn write_folder(&self, files: &[(&str, Vec<u8>)]) -> anyhow::Result<()> {
+    /// It must be new or empty, lest these files be mixed with a real configuration and its state.
+    pub fn ensure_free_folder(&self, names: &[&str]) -> anyhow::Result<()> {
         let folder = self.output.clone().unwrap_or_default();
         let is_own = |name: &str| self.overwrite && folder.join(name).exists();
         let is_empty = !folder
             .read_dir()
             .is_ok_and(|mut entries| entries.next().is_some());
         ensure!(
-            is_empty || files.iter().all(|(name, _)| is_own(name)),
+            is_empty || names.iter().all(|name| is_own(name)),
             "{} is not empty. Choose another folder, or pass --overwrite if it is an earlier export",
             folder.display()
         );
+        Ok(())
+    }
+
+    pub fn write_folder(&self, files: &[(&str, Vec<u8>)]) -> anyhow::Result<()> {
+        let folder = self.output.clone().unwrap_or_default();
         std::fs::create_dir_all(&folder)
             .with_context(|| format!("cannot make {}", folder.display()))?;
         files.iter().try_for_each(|(name, content)| {

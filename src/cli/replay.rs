@@ -11,11 +11,13 @@ use parking_lot::Mutex;
 use super::analysis::Analysis;
 use super::session::{Clients, Session, SessionArgs};
 use super::{progress, say, sealing};
+use crate::capture::interception::RecordedVariables;
 use crate::capture::proxy::{Hook, HookAction, HookDecision, Reply};
 use crate::model::exchange::Request;
 use crate::model::traffic::Traffic;
 use crate::recording::Recording;
 use crate::rerun::replay::{JudgedRun, Player, ReplayComparison, ReplayOptions};
+use crate::rerun::repro::{TrialResult, variables};
 use crate::show::report::{self, listing};
 use crate::show::tui;
 
@@ -54,6 +56,9 @@ pub struct Args {
     /// Without a command, print a line for each exchange instead of showing the TUI
     #[arg(long, conflicts_with = "tui")]
     no_tui: bool,
+    /// For `export`, which tries a reproduction: write what became of the findings to this file
+    #[arg(long, value_name = "FILE", hide = true)]
+    trial_result: Option<PathBuf>,
     #[command(flatten)]
     session: SessionArgs,
 }
@@ -103,6 +108,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "{} holds no exchanges to replay",
         recording.name()
     );
+    let recorded_variables = RecordedVariables {
+        by_provider: variables::to_give(recording.resources()),
+        override_own: recording.header().reproduction,
+    };
     let player = progress::during("reading", || Player::new(recording, &options))
         .context("the `generated` patterns are too large")?;
     let replayer = Arc::new(Replayer {
@@ -118,7 +127,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let is_sealed =
         clients == Clients::Command && sealing::decide(!args.no_seal, &masked, &args.command)?;
     let mut session = Session::start(&args.session, analysis, clients, Some(replayer.clone()))?;
-    session.is_sealed = is_sealed;
+    (session.is_sealed, session.recorded_variables) = (is_sealed, recorded_variables);
     let (recorder, observer) = (session.sink(), replayer.clone());
     recorder.on_provider_call(move |call| observer.player.lock().observe(call));
     let ended = match clients {
@@ -149,6 +158,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         };
         let fates = comparison.fates();
         let _ = listing::page(&mut super::output::stderr(), &report::replay::fates(&fates));
+        if let Some(file) = &args.trial_result {
+            let result = TrialResult::new(&fates, &outcome, live, ended.status == 0);
+            std::fs::write(file, serde_json::to_vec(&result)?)?;
+        }
     }
     blame_masking(&outcome.masked);
     Ok(ended.exit_code(outcome.missed > 0))

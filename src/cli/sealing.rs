@@ -92,8 +92,12 @@ fn way_round_the_proxy(
             ours: &[],
         };
         let blocks = provider_blocks::read(folder, &provider.source);
-        let way =
-            inspection.way_round_the_proxy(&blocks.iter().map(|own| own.to_json()).collect())?;
+        let way = inspection.way_round_the_proxy(
+            &blocks
+                .iter()
+                .map(|own| own.settings.value.clone())
+                .collect(),
+        )?;
         Some(format!("{}: {way}", provider.source))
     })
 }

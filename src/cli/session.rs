@@ -18,7 +18,7 @@ use super::surroundings::{self, Certificates};
 use super::untapped::UntappedRuns;
 use super::verdict::VerdictArgs;
 use super::{live, say, sealing};
-use crate::capture::interception::{Platform, reads_certificates_below};
+use crate::capture::interception::{Platform, RecordedVariables, reads_certificates_below};
 use crate::capture::process::child;
 use crate::capture::process::variables::{Environment, Variables};
 use crate::capture::proxy::{self, Hook, Proxy};
@@ -112,6 +112,7 @@ pub struct Session {
     parents: Option<String>,
     /// Its command is to reach nothing but the proxy.
     pub is_sealed: bool,
+    pub recorded_variables: RecordedVariables,
 }
 
 impl Session {
@@ -216,6 +217,7 @@ impl Session {
             objection_to_untapped,
             parents,
             is_sealed: false,
+            recorded_variables: RecordedVariables::default(),
         })
     }
 
@@ -422,6 +424,7 @@ impl Session {
                 takes_all_traffic: self.args.all_traffic || self.parents.is_none(),
                 parents: self.parents.clone(),
                 is_sealed: self.is_sealed,
+                recorded_variables: self.recorded_variables.clone(),
             };
             self.services.start_tap(command, environment, options)
         };

@@ -25,7 +25,7 @@ use crate::wire::value::placeholder;
 pub use leftovers::{Leftover, Leftovers, Remedy};
 pub use names::labels_secret;
 pub use placeholder::{has_placeholder, is_placeholder};
-pub use settings::ShownTexts;
+pub use settings::{ShownTexts, WITHHELD};
 
 use crate::model::event::Event;
 use crate::model::exchange::{Alteration, ExchangeId, Flaw, Headers, Payload};

@@ -12,6 +12,7 @@ mod leniency;
 mod own_roots;
 mod platform;
 pub mod process;
+mod recorded;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,7 @@ pub use endpoints::{SteeringScope, has_own_proxy};
 pub use inspection::{ProviderInspection, settings};
 pub use known::{KnownProvider, reads_certificates_below};
 pub use platform::{Platform, Runtime, build_information};
+pub use recorded::RecordedVariables;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Decision {

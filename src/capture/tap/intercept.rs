@@ -24,6 +24,10 @@ impl Launcher {
             return Ok(None);
         }
         let mut variables = options.proxy_variables(instance, environment, directory)?;
+        let recorded = &options.recorded_variables;
+        let given = (recorded.for_provider(&self.source))
+            .filter(|(name, _)| recorded.override_own || environment.get(name).is_none());
+        variables.splice(..0, given.map(|(name, value)| (name.into(), value.into())));
         let (stem, url) = (
             self.places.sockets.join(instance),
             options.proxy.url(instance),

@@ -13,6 +13,7 @@
 
 mod addresses;
 mod amendments;
+pub mod at_hand;
 mod backup;
 mod conduit;
 mod connection;

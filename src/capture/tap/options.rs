@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
-use crate::capture::interception::Platform;
+use crate::capture::interception::{Platform, RecordedVariables};
 use crate::capture::process::environment;
 use crate::capture::process::trust::Bundles;
 use crate::capture::process::variables::{Environment, Variables};
@@ -39,6 +39,7 @@ pub struct TapOptions {
     pub parents: Option<String>,
     /// The whole command is steered already.
     pub is_sealed: bool,
+    pub recorded_variables: RecordedVariables,
 }
 
 impl TapOptions {

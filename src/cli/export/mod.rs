@@ -1,5 +1,6 @@
 mod leftovers;
 mod repro;
+mod trial;
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::{self, Write};
@@ -20,7 +21,7 @@ use crate::model::resource::{Provider, ResourceChange};
 use crate::model::traffic::Traffic;
 use crate::recording::formats::{curl, har};
 use crate::recording::{self, Recording};
-use crate::rerun::repro::{RecordingExcerpt, Reproduction};
+use crate::rerun::repro::RecordingExcerpt;
 use crate::show::document::{CheckedRun, summary, text};
 use crate::show::overview::Overview;
 use crate::show::report::{bug_report, experiment, html};
@@ -51,6 +52,9 @@ pub struct Args {
     /// Keep the secrets that the file holds
     #[arg(long, conflicts_with_all = ["redact", "redact_field", "redact_pattern"])]
     no_redact: bool,
+    /// Write a reproduction without replaying it first
+    #[arg(long)]
+    no_try: bool,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -87,6 +91,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         args.format != Format::Repro || args.output.output.is_some(),
         "a reproduction is a folder. Name it with --output"
     );
+    if args.format == Format::Repro {
+        args.output.ensure_free_folder(&repro::FILES)?;
+    }
     let mut analysis = Analysis::load(&args.analysis)?;
     for text in &args.redact {
         analysis.redactor.add_literal(text)?;
@@ -126,6 +133,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let selected = args.selection.select(&recording, &report)?;
     let ids: HashSet<_> = selected.iter().map(|summary| summary.id).collect();
     let (findings, activities) = args.selection.narrow(run, &ids);
+    let mut excerpt;
     let mut shared = Shared {
         recording: &recording,
         changes: whole_resources(&args.selection, &all_changes, &report, &ids),
@@ -161,10 +169,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         Format::Jsonl => {
             if args.selection.resource.is_some() && args.selection.filter.is_none() {
-                let excerpt =
-                    RecordingExcerpt::new(&shared.changes, &all_changes, &recording, &report);
-                shared.exchanges.extend(excerpt.exchanges);
-                shared.changes = excerpt.calls;
+                excerpt = RecordingExcerpt::new(&shared.changes, &all_changes, &recording, &report);
+                excerpt.withhold_unshown_settings(&[], &recording);
+                shared.exchanges.extend(excerpt.exchanges());
+                shared.changes = excerpt.calls.iter().collect();
             }
             args.output
                 .write(|out| shared.write_recording(out, &providers))?;
@@ -177,17 +185,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 providers: &providers,
                 roots: &roots,
             };
-            let folder = repro::folder(&source, args.selection.label(&report), &findings)?;
+            let resource = args.selection.label(&report);
+            let folder = repro::folder(&source, resource, &findings, !args.no_try)?;
             args.output.write_folder(&folder.files)?;
-            let Reproduction {
-                exchanges, calls, ..
-            } = &folder.reproduction;
+            let excerpt = &folder.reproduction.excerpt;
             let shared = Shared {
-                exchanges: exchanges.iter().copied().collect(),
-                changes: calls.iter().collect(),
+                exchanges: excerpt.exchanges().collect(),
+                changes: excerpt.calls.iter().collect(),
                 ..shared
             };
             shared.review(&args);
+            let (whole, lines) = &folder.verdict;
+            let lines = String::from_iter(lines.iter().map(|line| format!("\n  {line}")));
+            say(format_args!("the folder {whole}{lines}"));
             return Ok(ExitCode::SUCCESS);
         }
     }

@@ -1,24 +1,37 @@
-//! `--format repro`: a folder that shows a bug on a stranger's machine.
+//! `--format repro`: a folder that shows a bug on a stranger's machine, and is tried before it goes there.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 
+use super::trial::TrialBench;
+use crate::cli::progress;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::model::event::Event;
-use crate::model::resource::{Provider, ResourceChange, without_keys};
+use crate::model::resource::{Provider, ResourceChange};
 use crate::model::traffic::Traffic;
-use crate::recording::{self, Recording};
-use crate::rerun::repro::provider_blocks;
-use crate::rerun::repro::{Material, Reproduction};
+use crate::recording::{self, Header, Recording};
+use crate::rerun::replay::Fate;
+use crate::rerun::repro::{
+    ChosenResource, Material, Reproduction, TrialResult, provider_blocks, variables,
+};
 use crate::show::document::CheckedRun;
 use crate::show::report::bug_report;
+use crate::show::report::reproduction::{self, Proof};
+
+pub const FILES: [&str; 4] = ["main.tf", "terraform.tfstate", RECORDING, "README.md"];
+const RECORDING: &str = "recording.jsonl";
+/// A replay would wait as long between its polls, so it skips those of a call that took longer.
+const LONG_CALL: Duration = Duration::from_secs(20);
 
 pub struct ReproFolder {
     pub reproduction: Reproduction,
     /// By name.
-    pub files: [(&'static str, Vec<u8>); 4],
+    pub files: Vec<(&'static str, Vec<u8>)>,
+    /// What its trial showed: of the whole, and then in detail.
+    pub verdict: (String, Vec<String>),
 }
 
 pub struct ReproSource<'a> {
@@ -35,31 +48,37 @@ pub fn folder(
     source: &ReproSource,
     resource: Option<&str>,
     findings: &[&Finding],
+    is_tried: bool,
 ) -> anyhow::Result<ReproFolder> {
     ensure!(
         !source.changes.is_empty(),
         "this recording does not know its resources. Record with `tfwire run`, or pass --plan"
     );
-    let loud = findings
-        .iter()
-        .filter(|finding| finding.severity > Severity::Note);
-    let mut labels = Vec::from_iter(loud.flat_map(|finding| finding.labels()));
-    // One instance shows a bug as well as all of them.
-    let mut blocks = HashSet::new();
-    labels.retain(|label| !label.contains("provider[\"") && blocks.insert(without_keys(label)));
-    let labels = resource.map_or_else(
-        || labels.iter().map(String::as_str).collect(),
-        |own| vec![own],
+    let loud = Vec::from_iter(
+        findings
+            .iter()
+            .copied()
+            .filter(|own| own.severity > Severity::Note),
     );
+    let chosen = match resource {
+        Some(label) => vec![ChosenResource {
+            label: label.into(),
+            beside: None,
+        }],
+        None => ChosenResource::all_for(&loud, source.run.report),
+    };
     ensure!(
-        !labels.is_empty(),
+        !chosen.is_empty(),
         "no resource has an error or a warning. Name one with --resource"
     );
 
     let settings = |provider: &str| {
-        source
-            .roots
+        let is_recorded = source
+            .changes
             .iter()
+            .any(|own| own.provider == provider && own.setup.is_some());
+        let roots = source.roots.iter().filter(|_| !is_recorded);
+        roots
             .flat_map(|root| provider_blocks::read(root, provider))
             .collect()
     };
@@ -70,47 +89,133 @@ pub fn folder(
         providers: source.providers,
         settings: &settings,
     };
-    let reproduction = Reproduction::new(&labels, &material)?;
-    let exchanges = reproduction
-        .exchanges
-        .iter()
-        .filter_map(|id| source.recording.exchange(*id));
-    let calls = reproduction
-        .calls
-        .iter()
-        .map(|call| Event::Resource(call.clone().into()));
-    let providers = reproduction.providers.iter().cloned().map(Event::Provider);
-    let events = providers.chain(calls).chain(exchanges.flat_map(Event::of));
-    let mut recorded = Vec::new();
-    recording::write(&mut recorded, source.recording.header(), events)?;
-    let mut versions = source
-        .providers
-        .iter()
-        .flat_map(|provider| &provider.terraform_version);
-    let program = if versions.any(|version| version.contains("OpenTofu")) {
-        "tofu"
-    } else {
-        "terraform"
+    let make = |needed: &BTreeSet<_>| Reproduction::new(&chosen, &material, needed);
+    let mut reproduction = make(&BTreeSet::new())?;
+    let proof = match is_tried {
+        true => progress::during("trying the reproduction", || {
+            source.prove(&mut reproduction, &loud, &make)
+        }),
+        false => Err(anyhow!("--no-try was given")),
     };
-    let readme = format!(
-        "# Reproduce this\n\n\
-         It needs tfwire, and no account: every answer comes from `recording.jsonl`. In a copy of this folder:\n\n\
-         ```sh\n{program} init\ntfwire replay recording.jsonl -- {program} {}\n```\n\n\
-         To try a fix, put your build in `dev_overrides` and add `--lenient` after `replay`. The summary then says which findings are gone.\n\n{}",
-        reproduction.arguments,
-        bug_report::write(findings, source.run, &reproduction.providers)
-    );
-    let files = [
-        ("main.tf", reproduction.configuration.clone().into()),
-        (
-            "terraform.tfstate",
-            format!("{:#}\n", reproduction.state).into(),
-        ),
-        ("recording.jsonl", recorded),
-        ("README.md", readme.into()),
-    ];
+    let verdict = reproduction::verdict(&proof, &reproduction, &loud);
+    let report = bug_report::write(findings, source.run, &reproduction.providers);
+    let words = source.replay_words(&reproduction, source.program());
+    let readme = reproduction::readme(&reproduction, source.program(), &words, &verdict, &report);
+    let mut files = source.files(&reproduction)?;
+    files.push((FILES[3], readme.into()));
     Ok(ReproFolder {
         reproduction,
         files,
+        verdict,
     })
+}
+
+impl ReproSource<'_> {
+    /// Leaves the reproduction with just the logins and look-ups that its replay asks for.
+    fn prove(
+        &self,
+        reproduction: &mut Reproduction,
+        findings: &[&Finding],
+        make: &dyn Fn(
+            &BTreeSet<crate::model::exchange::ExchangeId>,
+        ) -> anyhow::Result<Reproduction>,
+    ) -> anyhow::Result<Proof> {
+        let bench = TrialBench::new(self.program(), reproduction, self.changes, self.roots)?;
+        let replay = |own: &Reproduction, variables: &BTreeSet<String>| {
+            bench.replay(
+                &self.files(own)?,
+                &self.replay_words(own, &bench.terraform),
+                variables,
+            )
+        };
+        let shown = |result: &TrialResult, own: &Reproduction| {
+            let fates = findings.iter().map(|finding| result.fate(finding, own));
+            fates.filter(|fate| *fate == Some(Fate::Remains)).count()
+        };
+        let none = BTreeSet::new();
+        let mut result = replay(reproduction, &none)?;
+        let spare = &reproduction.excerpt.spare;
+        if !result.misses.is_empty() && !spare.is_empty() {
+            let wider = make(&(spare & &replay(&make(spare)?, &none)?.served))?;
+            let again = replay(&wider, &none)?;
+            let worth = |result: &TrialResult, own| (shown(result, own), result.misses.is_empty());
+            if worth(&again, &wider) > worth(&result, reproduction) {
+                (*reproduction, result) = (wider, again);
+            }
+        }
+        let count = shown(&result, reproduction);
+        let withheld = variables::withheld(&reproduction.excerpt.calls).into_iter();
+        let set = BTreeSet::from_iter(
+            withheld
+                .filter(|name| std::env::var_os(name).is_some())
+                .map(str::to_owned),
+        );
+        let other = (count < findings.len() && !set.is_empty()).then(|| replay(reproduction, &set));
+        let other = other
+            .and_then(Result::ok)
+            .filter(|other| shown(other, reproduction) > count);
+        let best = other.as_ref().unwrap_or(&result);
+        if best.misses.is_empty()
+            && shown(best, reproduction) == findings.len()
+            && (best.has_succeeded || !findings.is_empty())
+        {
+            let is_cited = |id: &_| findings.iter().any(|own| own.exchanges.contains(id));
+            reproduction.excerpt.shared.retain(|id| {
+                best.served.contains(id) || result.served.contains(id) || is_cited(id)
+            });
+        }
+        Ok(Proof {
+            result,
+            with_variables: other.map(|other| (set, other)),
+        })
+    }
+
+    fn program(&self) -> &'static str {
+        let mut versions = self.providers.iter().flat_map(|own| &own.terraform_version);
+        match versions.any(|version| version.contains("OpenTofu")) {
+            true => "tofu",
+            false => "terraform",
+        }
+    }
+
+    /// tfwire's arguments.
+    fn replay_words(&self, reproduction: &Reproduction, program: &str) -> Vec<String> {
+        let mut calls = reproduction
+            .excerpt
+            .calls
+            .iter()
+            .filter_map(ResourceChange::call);
+        let is_long = calls.any(|call| call.ended.since(call.started) > LONG_CALL);
+        let own = ["replay", RECORDING]
+            .into_iter()
+            .chain(is_long.then_some("--skip-polls"));
+        let own = own.chain(["--", program]).map(str::to_owned);
+        own.chain(reproduction.arguments.iter().cloned()).collect()
+    }
+
+    /// All but the README.
+    fn files(&self, reproduction: &Reproduction) -> anyhow::Result<Vec<(&'static str, Vec<u8>)>> {
+        let excerpt = &reproduction.excerpt;
+        let exchanges = excerpt
+            .exchanges()
+            .filter_map(|id| self.recording.exchange(id));
+        let calls = excerpt
+            .calls
+            .iter()
+            .map(|call| Event::Resource(call.clone().into()));
+        let providers = reproduction.providers.iter().cloned().map(Event::Provider);
+        let events = providers.chain(calls).chain(exchanges.flat_map(Event::of));
+        let header = Header {
+            reproduction: true,
+            ..self.recording.header().clone()
+        };
+        let mut recorded = Vec::new();
+        recording::write(&mut recorded, &header, events)?;
+        let contents = [
+            reproduction.configuration.clone().into(),
+            format!("{:#}\n", reproduction.state).into(),
+            recorded,
+        ];
+        Ok(FILES.into_iter().zip(contents).collect())
+    }
 }

@@ -1,133 +1,247 @@
 //! The part of a recording that some of its resources need in order to be replayed.
+//!
+//! A provider logs in and looks things up once, during whichever resource's call comes first. So a
+//! neighbour's call may have made an exchange that is needed, and is told from its own by what it names.
 
 use std::collections::{BTreeSet, HashSet};
 
 use percent_encoding::percent_decode;
 
 use crate::diagnosis::check::Report;
+use crate::mask::ShownTexts;
+use crate::model::event::Event;
 use crate::model::exchange::{Exchange, ExchangeId, Timestamp};
-use crate::model::resource::{Mode, ResourceChange};
+use crate::model::resource::{Mode, ProviderSetup, ResourceChange};
 use crate::model::traffic::Traffic;
 use crate::wire::operation::{self, Effect};
+use crate::wire::value::name::{self, Words};
+use crate::wire::value::{contains_word, placeholder};
+use crate::wire::walk;
 
 /// A shorter name would turn up by chance.
 const SHORTEST_NAME: usize = 3;
+/// The last words of the attributes that say which object is meant.
+const NAMING: Words = Words("alias arn bucket email id identifier key name path url username");
 
-pub struct RecordingExcerpt<'a> {
+pub struct RecordingExcerpt {
     /// The chosen calls, after those that configured their providers.
-    pub calls: Vec<&'a ResourceChange>,
-    pub exchanges: BTreeSet<ExchangeId>,
+    pub calls: Vec<ResourceChange>,
+    /// Those that the chosen resources are known to have made.
+    pub own: BTreeSet<ExchangeId>,
+    /// The logins and look-ups that they seem to need.
+    pub shared: BTreeSet<ExchangeId>,
+    /// All else that their providers had asked by then.
+    pub spare: BTreeSet<ExchangeId>,
 }
 
-impl<'a> RecordingExcerpt<'a> {
-    /// A provider logs in and looks things up once, during whichever resource's call comes first.
-    /// So beside the exchanges of the `chosen` calls, this keeps all that their provider asked
-    /// earlier and that is not about another resource.
+impl RecordingExcerpt {
     pub fn new(
-        chosen: &[&'a ResourceChange],
-        all: &'a [ResourceChange],
+        chosen: &[&ResourceChange],
+        all: &[ResourceChange],
         traffic: &dyn Traffic,
         report: &Report,
     ) -> Self {
         let labels: HashSet<_> = chosen.iter().map(|change| report.label(change)).collect();
-        let last_end = chosen.iter().filter_map(|c| Some(c.call()?.ended)).max();
-        let is_by_same_provider = |change: &&ResourceChange| {
-            let same = |own: &&ResourceChange| {
-                own.provider == change.provider && command(own) == command(change)
-            };
-            chosen.iter().any(same)
-        };
-        let (mut calls, others): (Vec<_>, Vec<_>) = (all.iter().filter(is_by_same_provider))
-            .filter(|change| !labels.contains(&report.label(change)))
+        let instances: HashSet<_> = chosen.iter().map(|change| instance(change)).collect();
+        let (configuring, neighbours): (Vec<_>, Vec<_>) = (all.iter())
+            .filter(|change| {
+                instances.contains(&instance(change)) && !labels.contains(&report.label(change))
+            })
             .partition(|change| change.mode == Mode::Provider);
-        calls.extend(chosen);
-        let instances: HashSet<_> = (calls.iter().chain(&others))
-            .filter_map(|change| Some(&change.call()?.instance))
-            .collect();
-
-        let own = report
+        let calls = configuring.iter().chain(chosen);
+        let mut excerpt = Self {
+            calls: calls
+                .map(|call| without_neighbours_options(call, chosen))
+                .collect(),
+            own: BTreeSet::new(),
+            shared: BTreeSet::new(),
+            spare: BTreeSet::new(),
+        };
+        let own_reports = report
             .resources
             .iter()
             .filter(|own| labels.contains(&own.label));
-        let last_own = own.flat_map(|own| &own.exchanges).max();
-        let is_needed = |exchange: &Exchange| {
-            let (request, time) = (&exchange.request, exchange.request.time);
-            let owner = report.resource_of(exchange.id()).map(|owner| &owner.label);
+        let last_own = own_reports.flat_map(|own| &own.exchanges).max();
+        let last_end = chosen
+            .iter()
+            .filter_map(|own| Some(own.call()?.ended))
+            .max();
+        let mut looked_up = HashSet::new();
+        for summary in traffic.summaries() {
+            let Some(exchange) = traffic.exchange(summary.id) else {
+                continue;
+            };
+            let (id, request) = (summary.id, &exchange.request);
+            let owner = report.resource_of(id).map(|owner| &owner.label);
+            let is_in_flight = |change: &&ResourceChange| {
+                was_in_flight(change, request.time)
+                    && instance(change).is_none_or(|own| request.instance.as_ref() == Some(own))
+            };
             if owner.is_some_and(|label| labels.contains(label)) {
-                return chosen.iter().any(|change| was_in_flight(change, time));
+                let is_of_command = chosen.iter().any(|own| was_in_flight(own, request.time));
+                excerpt.own.extend(is_of_command.then_some(id));
+                continue;
             }
             let is_in_reach = match last_end {
-                Some(end) => {
-                    time <= end
-                        && request
-                            .instance
-                            .as_ref()
-                            .is_some_and(|own| instances.contains(own))
-                }
+                Some(end) => request.time <= end && instances.contains(&request.instance.as_ref()),
                 // Without the plugin tap, only a resource's own values tie an exchange to it.
-                None => owner.is_none() && Some(&exchange.id()) < last_own,
+                None => owner.is_none() && Some(&id) < last_own,
             };
-            let mention = Mention::of(exchange);
-            let is_for = |changes: &[&ResourceChange]| {
-                let mut in_flight = changes.iter().filter(|change| was_in_flight(change, time));
-                in_flight.any(|change| mention.names(change))
+            if !is_in_reach {
+                continue;
+            }
+            let [ours, theirs] = [chosen, &neighbours]
+                .map(|calls| Vec::from_iter(calls.iter().copied().filter(is_in_flight)));
+            let asked = (
+                request.instance.clone(),
+                &summary.method,
+                summary.url.to_string(),
+                summary.request_digest,
+            );
+            let is_shared = theirs.is_empty()
+                || !Mention::of(&exchange).is_neighbours(&ours, &theirs)
+                    && (looked_up.insert(asked) || !ours.is_empty());
+            match is_shared {
+                true => excerpt.shared.insert(id),
+                false => excerpt.spare.insert(id),
             };
-            is_in_reach && (mention.is_read && is_for(chosen) || !is_for(&others))
+        }
+        excerpt.add_logins(traffic);
+        excerpt
+    }
+
+    pub fn exchanges(&self) -> impl Iterator<Item = ExchangeId> {
+        self.own.union(&self.shared).copied()
+    }
+
+    /// Returns the texts that it shows, of its own set-ups and of the `others`.
+    pub fn withhold_unshown_settings(
+        &mut self,
+        others: &[ProviderSetup],
+        traffic: &dyn Traffic,
+    ) -> ShownTexts {
+        let exchanges = self.exchanges().filter_map(|id| traffic.exchange(id));
+        let calls = self.calls.iter().filter(|call| call.mode != Mode::Provider);
+        let events = exchanges
+            .flat_map(Event::of)
+            .chain(calls.map(|call| Event::Resource(call.clone().into())));
+        let setups = self.calls.iter().filter_map(|call| call.setup.as_deref());
+        let shown = ShownTexts::search(
+            setups.chain(others),
+            events.flat_map(|event| serde_json::to_vec(&event)),
+        );
+        for setup in self.calls.iter_mut().flat_map(|call| &mut call.setup) {
+            shown.withhold_others(setup);
+        }
+        shown
+    }
+
+    /// An answer that first gave a secret which a kept request has in a header is a login, whatever it names.
+    fn add_logins(&mut self, traffic: &dyn Traffic) {
+        let presented = |exchange: &Exchange| {
+            let values = exchange
+                .request
+                .headers
+                .iter()
+                .map(|(_, value)| value.as_bytes());
+            Vec::from_iter(
+                values
+                    .flat_map(placeholder::all_in)
+                    .map(|(_, secret)| secret),
+            )
         };
-        let exchanges = traffic.exchanges().filter(is_needed);
-        Self {
-            exchanges: exchanges.map(|exchange| exchange.id()).collect(),
-            calls,
+        let kept = self.exchanges().filter_map(|id| traffic.exchange(id));
+        let mut needed = HashSet::<_>::from_iter(kept.flat_map(|own| presented(&own)));
+        let all = BTreeSet::from_iter(self.exchanges().chain(self.spare.iter().copied()));
+        for exchange in all.into_iter().filter_map(|id| traffic.exchange(id)) {
+            let sent =
+                placeholder::all_in(&exchange.request.body.content).map(|(_, secret)| secret);
+            for secret in sent.chain(presented(&exchange)) {
+                needed.remove(&secret);
+            }
+            let answer = exchange.response.iter().map(|own| &own.body.content);
+            let given = answer.flat_map(|content| placeholder::all_in(content));
+            if given.filter(|(_, secret)| needed.remove(secret)).count() > 0
+                && self.spare.remove(&exchange.id())
+            {
+                self.shared.insert(exchange.id());
+            }
         }
     }
 }
 
-/// The instances of one Terraform command share the start of their names.
-fn command(change: &ResourceChange) -> Option<&str> {
-    change.call()?.instance.split('-').next()
+fn instance(change: &ResourceChange) -> Option<&String> {
+    Some(&change.call()?.instance)
+}
+
+/// An option such as `-target` has an address.
+fn without_neighbours_options(call: &ResourceChange, chosen: &[&ResourceChange]) -> ResourceChange {
+    let mut call = call.clone();
+    if let Some(setup) = &mut call.setup {
+        setup.command.retain(|word| {
+            let address = word
+                .split_once('=')
+                .map(|(_, value)| value)
+                .filter(|value| value.contains('.'));
+            address.is_none() || chosen.iter().any(|own| own.address.as_deref() == address)
+        });
+    }
+    call
 }
 
 /// A change from a plan file has no time, so it may have been.
-pub fn was_in_flight(change: &ResourceChange, time: Timestamp) -> bool {
+fn was_in_flight(change: &ResourceChange, time: Timestamp) -> bool {
     change
         .call()
         .is_none_or(|call| (call.started..=call.ended).contains(&time))
 }
 
-/// The text of an exchange in which it may name its object.
-pub struct Mention {
-    text: String,
+/// The text of an exchange in which it may name an object.
+struct Mention {
+    request: String,
+    answer: String,
     is_read: bool,
 }
 
 impl Mention {
-    pub fn of(exchange: &Exchange) -> Self {
+    fn of(exchange: &Exchange) -> Self {
         let request = &exchange.request;
         let body = crate::wire::body::decode(&request.headers, &request.body).value;
-        let is_read = operation::identify(request, body.as_ref()).effect == Effect::Read;
-        // The answer to a read may list everything.
-        let answer = exchange.response.as_ref().filter(|_| !is_read);
-        let answer = answer.map_or(&[][..], |response| &response.body.content);
-        let parts = [
-            request.url.target().as_bytes(),
-            &request.body.content,
-            answer,
-        ];
-        let text = percent_decode(&parts.join(&b'\n'))
-            .decode_utf8_lossy()
-            .into_owned();
-        Self { text, is_read }
+        let answer = exchange.response.as_ref();
+        let text = |bytes: &[u8]| percent_decode(bytes).decode_utf8_lossy().into_owned();
+        Self {
+            request: text(&[request.url.target().as_bytes(), &request.body.content].join(&b'\n')),
+            answer: text(answer.map_or(&[], |response| &response.body.content)),
+            is_read: operation::identify(request, body.as_ref()).effect == Effect::Read,
+        }
     }
 
-    fn names(&self, change: &ResourceChange) -> bool {
-        let steps = [&change.configured, &change.prior, &change.new];
-        let attributes = steps
-            .into_iter()
-            .filter_map(|step| step.value.as_object())
-            .flatten();
-        let naming = attributes
-            .filter(|(key, _)| matches!(&***key, "id" | "name" | "path") || key.ends_with("_name"));
-        let mut names = naming.filter_map(|(_, value)| value.as_str());
-        names.any(|name| name.len() >= SHORTEST_NAME && self.text.contains(name))
+    /// Given the calls that were in flight. A name that both have, as a queue and its policy do, tells nothing.
+    fn is_neighbours(&self, ours: &[&ResourceChange], theirs: &[&ResourceChange]) -> bool {
+        let own_names = Vec::from_iter(ours.iter().flat_map(|change| names(change)));
+        let mut other_names = Vec::from_iter(theirs.iter().flat_map(|change| names(change)));
+        other_names.retain(|name| !own_names.iter().any(|own| contains_word(own, name)));
+        let has = |text: &str, names: &[&str]| names.iter().any(|name| contains_word(text, name));
+        if self.is_read {
+            // The answer to a read may list everything.
+            return has(&self.request, &other_names)
+                || !has(&self.request, &own_names) && has(&self.answer, &other_names);
+        }
+        for change in theirs {
+            walk::each_leaf(&change.configured.value, &mut |_, leaf| {
+                other_names.extend(leaf.as_str().filter(|text| text.len() >= SHORTEST_NAME));
+            });
+        }
+        has(&self.request, &other_names) || has(&self.answer, &other_names)
     }
+}
+
+fn names(change: &ResourceChange) -> impl Iterator<Item = &str> {
+    let steps = [&change.configured, &change.prior, &change.new];
+    let attributes = steps.into_iter().filter_map(|step| step.value.as_object());
+    let naming = attributes
+        .flatten()
+        .filter(|(key, _)| name::ends_with(key, NAMING));
+    let texts = naming.filter_map(|(_, value)| value.as_str());
+    texts.filter(|text| text.len() >= SHORTEST_NAME)
 }

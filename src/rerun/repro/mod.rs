@@ -1,24 +1,33 @@
 //! Cuts a recording down to some resources, with a configuration and a state to replay it from.
 
 mod block;
+mod command;
 mod excerpt;
 mod provider;
 pub mod provider_blocks;
+mod subject;
 #[cfg(test)]
 mod tests;
+mod trial;
+pub mod variables;
 
-use anyhow::{Context, ensure};
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::diagnosis::check::Report;
-use crate::model::exchange::Timestamp;
-use crate::model::resource::{Action, Mode, Phase, Provider, ResourceChange, Values};
+use crate::diagnosis::finding::Finding;
+use crate::mask::ShownTexts;
+use crate::model::exchange::ExchangeId;
+use crate::model::resource::{Mode, Provider, ProviderSetup, ResourceChange, without_keys};
 use crate::model::traffic::Traffic;
-use block::{Block, UNKNOWN, is_identifier, quoted};
+use crate::wire::value::contains_word;
+use block::{Block, UNKNOWN, quoted};
 pub use excerpt::RecordingExcerpt;
-pub use provider::ProviderSettings;
 use provider::Requests;
+use subject::{Subject, provider_in_state};
+pub use trial::TrialResult;
 
 /// What a reproduction is made from. All of it is masked.
 pub struct Material<'a> {
@@ -26,34 +35,73 @@ pub struct Material<'a> {
     pub report: &'a Report,
     pub changes: &'a [ResourceChange],
     pub providers: &'a [Provider],
-    /// The user's blocks for the provider with this source address.
-    pub settings: &'a dyn Fn(&str) -> Vec<ProviderSettings>,
+    /// The user's blocks for the provider with this source address, for a recording that has none.
+    pub settings: &'a dyn Fn(&str) -> Vec<ProviderSetup>,
+}
+
+/// A resource to reproduce, by its label.
+pub struct ChosenResource {
+    pub label: String,
+    /// The one whose finding it takes part in, if it has none of its own.
+    pub beside: Option<String>,
 }
 
 pub struct Reproduction {
     pub configuration: String,
     pub state: Value,
-    /// Under their new addresses.
-    pub calls: Vec<ResourceChange>,
-    pub exchanges: Vec<crate::model::exchange::ExchangeId>,
+    /// Its calls have their new addresses.
+    pub excerpt: RecordingExcerpt,
+    /// The new address of each resource that has one, by its label.
+    pub addresses: IndexMap<String, String>,
     pub providers: Vec<Provider>,
     /// Terraform's, after the program's name.
-    pub arguments: &'static str,
+    pub arguments: Vec<String>,
 }
 
-/// One resource, within one Terraform command.
-struct Subject<'a> {
-    /// In the reproduction, which has no modules and no keys.
-    name: String,
-    first: &'a ResourceChange,
-    calls: Vec<&'a ResourceChange>,
+impl ChosenResource {
+    /// Those with these findings, and those that the findings cite or name.
+    pub fn all_for(findings: &[&Finding], report: &Report) -> Vec<Self> {
+        // One instance shows a bug as well as all of them.
+        let mut chosen = IndexMap::new();
+        for label in findings.iter().flat_map(|finding| finding.labels()) {
+            let beside = None;
+            chosen
+                .entry(without_keys(&label))
+                .or_insert(Self { label, beside });
+        }
+        for finding in findings {
+            let cited = finding
+                .exchanges
+                .iter()
+                .filter_map(|id| report.resource_of(*id));
+            let texts = || finding.notes.iter().chain([&finding.message]);
+            let named = (report.resources.iter()).filter(|own| {
+                own.label.contains('.') && texts().any(|text| contains_word(text, &own.label))
+            });
+            for other in cited
+                .chain(named)
+                .filter(|own| !own.label.contains("provider["))
+            {
+                let (label, beside) = (other.label.clone(), finding.labels().next());
+                chosen
+                    .entry(without_keys(&label))
+                    .or_insert(Self { label, beside });
+            }
+        }
+        chosen.into_values().collect()
+    }
 }
 
 impl Reproduction {
-    pub fn new(labels: &[&str], material: &Material) -> anyhow::Result<Self> {
+    /// `needed` are spare exchanges that a replay has asked for.
+    pub fn new(
+        chosen: &[ChosenResource],
+        material: &Material,
+        needed: &BTreeSet<ExchangeId>,
+    ) -> anyhow::Result<Self> {
         let mut subjects: Vec<Subject> = Vec::new();
-        for label in labels {
-            let mut subject = Subject::new(label, material)?;
+        for resource in chosen {
+            let mut subject = Subject::new(&resource.label, material)?;
             while subjects
                 .iter()
                 .any(|other| other.address() == subject.address())
@@ -62,30 +110,50 @@ impl Reproduction {
             }
             subjects.push(subject);
         }
-        let chosen = Vec::from_iter(subjects.iter().flat_map(|subject| &subject.calls).copied());
-        let excerpt =
-            RecordingExcerpt::new(&chosen, material.changes, material.traffic, material.report);
-        let mut calls = Vec::from_iter(excerpt.calls.iter().map(|&call| {
-            let is_own =
-                |subject: &&Subject| subject.calls.iter().any(|own| std::ptr::eq(*own, call));
-            ResourceChange {
-                address: subjects.iter().find(is_own).map(Subject::address),
-                // A reproduction is one folder, and is replayed from within.
-                unit: call.unit.as_ref().map(|_| ".".into()),
-                ..call.clone()
+        let calls = Vec::from_iter(subjects.iter().flat_map(|subject| &subject.calls).copied());
+        let mut excerpt =
+            RecordingExcerpt::new(&calls, material.changes, material.traffic, material.report);
+        excerpt
+            .shared
+            .extend(excerpt.spare.extract_if(.., |id| needed.contains(id)));
+        let arguments = command::words(&subjects);
+        let addressed = subjects.iter().filter(|own| {
+            own.first.mode != Mode::Provider
+                && own
+                    .calls
+                    .iter()
+                    .any(|call| call.address.is_some() || call.id().is_some())
+        });
+        let addresses =
+            IndexMap::from_iter(addressed.map(|own| (own.label.clone(), own.address())));
+        for call in &mut excerpt.calls {
+            if call.mode != Mode::Provider {
+                call.address = addresses.get(&material.report.label(call)).cloned();
             }
-        }));
-        calls.sort_by_key(|change| change.call().map(|call| call.ended));
+            // A reproduction is one folder, and is replayed from within.
+            call.unit = call.unit.as_ref().map(|_| ".".into());
+        }
+        excerpt
+            .calls
+            .sort_by_key(|change| change.call().map(|call| call.ended));
+        let shown = withhold_unshown_settings(&mut excerpt, &arguments, material);
 
         let mut providers = IndexMap::<_, ProviderBlocks>::new();
-        let mut blocks = Vec::new();
+        let (mut blocks, mut states) = (Vec::new(), Vec::new());
         for subject in &subjects {
             let source = &subject.first.provider;
             let own = providers
                 .entry(source)
                 .or_insert_with(|| ProviderBlocks::new(source, material));
-            let reference = own.add(subject, &excerpt, material);
-            blocks.extend(subject.blocks(reference));
+            let alias = own.add(provider_block(subject, &excerpt, &shown, material));
+            let reference = own.reference(alias.as_deref(), subject.type_name());
+            let reference = reference.map(|own| ("provider".to_owned(), own));
+            let meta_arguments = reference
+                .into_iter()
+                .chain(depends_on(subject, &subjects, chosen));
+            blocks.extend(subject.block(meta_arguments.collect()));
+            blocks.extend(subject.import_block().filter(|_| arguments[0] != "import"));
+            states.extend(subject.state(&provider_in_state(source, alias.as_deref())));
         }
         if blocks.iter().any(|block| block.contains(UNKNOWN)) {
             blocks.push(
@@ -93,11 +161,11 @@ impl Reproduction {
             );
         }
         let mut requirements = Block::default();
-        for own in providers.values() {
-            requirements
-                .arguments
-                .push((own.name.clone(), own.requirement()));
-        }
+        requirements.arguments.extend(
+            providers
+                .values()
+                .map(|own| (own.name.clone(), own.requirement())),
+        );
         let mut terraform = Block::default();
         terraform
             .blocks
@@ -107,173 +175,102 @@ impl Reproduction {
             .into_iter()
             .chain(head)
             .chain(blocks);
-
-        let states = Vec::from_iter(subjects.iter().filter_map(Subject::state));
-        let has = |subject: &Subject, phase| subject.calls.iter().any(|call| call.phase == phase);
-        let is_unrefreshed = |subject: &Subject| {
-            subject.state().is_some() && !has(subject, Phase::Read) && subject.first.source.is_tap()
-        };
-        let applies = subjects.iter().any(|subject| has(subject, Phase::Apply));
         Ok(Self {
             configuration: Vec::from_iter(all).join("\n"),
             state: json!({"version": 4, "serial": 1, "lineage": "tfwire-reproduction", "outputs": {}, "resources": states}),
-            calls,
-            exchanges: excerpt.exchanges.into_iter().collect(),
+            excerpt,
+            addresses,
             providers: providers.into_values().map(|own| own.provider).collect(),
-            arguments: match (applies, subjects.iter().any(is_unrefreshed)) {
-                (true, false) => "apply -auto-approve",
-                (true, true) => "apply -auto-approve -refresh=false",
-                (false, false) => "plan",
-                (false, true) => "plan -refresh=false",
-            },
+            arguments,
         })
     }
 }
 
-impl<'a> Subject<'a> {
-    /// Of several commands, it takes the one in which the resource's first finding begins.
-    fn new(label: &str, material: &Material<'a>) -> anyhow::Result<Self> {
-        let is_own = |change: &&ResourceChange| {
-            material.report.label(change) == label
-                && matches!(change.mode, Mode::Managed | Mode::Data)
-        };
-        let own = Vec::from_iter(material.changes.iter().filter(is_own));
-        let is_one_command = |earlier: &&ResourceChange, later: &&ResourceChange| {
-            !matches!(
-                (earlier.phase, later.phase),
-                (
-                    Phase::Read | Phase::Plan | Phase::Apply,
-                    Phase::Read | Phase::Import
-                )
-            )
-        };
-        let about = material
-            .report
-            .findings
-            .iter()
-            .filter(|finding| finding.is_about(label));
-        let cited =
-            about.filter_map(|finding| material.traffic.summary(*finding.exchanges.first()?));
-        let time = cited
-            .map(|summary| summary.started)
-            .next()
-            .unwrap_or(Timestamp(i64::MAX));
-        let mut commands = own.chunk_by(is_one_command);
-        let has_begun =
-            |calls: &&[&ResourceChange]| calls[0].call().is_none_or(|call| call.started <= time);
-        let calls = (commands.clone().rfind(has_begun).or(commands.next())).with_context(|| {
-            format!("{label} is not a resource whose configuration was recorded")
-        })?;
-        let first = calls[0];
-        let local_name = first.provider.rsplit('/').next().unwrap_or_default();
-        ensure!(
-            is_identifier(&first.type_name) && is_identifier(local_name),
-            "the type or the provider of {label} is not known"
-        );
-        Ok(Self {
-            name: flat_name(first),
-            first,
-            calls: calls.to_vec(),
-        })
-    }
-
-    fn address(&self) -> String {
-        let mode = if self.first.mode == Mode::Data {
-            "data."
-        } else {
-            ""
-        };
-        format!("{mode}{}.{}", self.first.type_name, self.name)
-    }
-
-    /// None for a resource that is destroyed. `provider` is its `provider` argument, if it needs one.
-    fn blocks(&self, provider: Option<String>) -> Vec<String> {
-        let mut blocks = Vec::new();
-        // The last has the fewest unknown values.
-        let configured = self.calls.iter().rfind(|call| !call.configured.is_absent());
-        let mut block = match configured {
-            Some(call) => Block::of_values(&call.configured, &call.schema),
-            None if self.calls.iter().any(|call| call.action == Action::Delete) => return blocks,
-            // The refresh failed or dropped it, so no call brought its configuration.
-            None => self.block_from_state(),
-        };
-        block.arguments.splice(
-            ..0,
-            provider.map(|reference| ("provider".into(), reference)),
-        );
-        let kind = if self.first.mode == Mode::Data {
-            "data"
-        } else {
-            "resource"
-        };
-        blocks.push(block.write(&format!(
-            "{kind} \"{}\" \"{}\"",
-            self.first.type_name, self.name
-        )));
-        if self.first.phase == Phase::Import {
-            let mut import = Block::default();
-            import.arguments.push(("to".into(), self.address()));
-            import.set("id", &self.first.prior.value["id"]);
-            blocks.push(import.write("import"));
-        }
-        blocks
-    }
-
-    /// With only what the provider requires.
-    fn block_from_state(&self) -> Block {
-        let known = self
-            .calls
-            .iter()
-            .rfind(|call| call.phase == Phase::Read)
-            .unwrap_or(&self.first);
-        let mut required = known.prior.value.as_object().cloned().unwrap_or_default();
-        required.retain(|name, _| {
-            known
-                .schema
+/// What only a neighbour's traffic showed is private again. Returns what is shown, also of the user's own blocks.
+fn withhold_unshown_settings(
+    excerpt: &mut RecordingExcerpt,
+    arguments: &[String],
+    material: &Material,
+) -> ShownTexts {
+    let written = excerpt
+        .calls
+        .iter()
+        .map(|call| &call.provider)
+        .collect::<BTreeSet<_>>();
+    let written = Vec::from_iter(
+        written
+            .into_iter()
+            .flat_map(|source| (material.settings)(source)),
+    );
+    let shown = excerpt.withhold_unshown_settings(&written, material.traffic);
+    for setup in excerpt.calls.iter_mut().flat_map(|call| &mut call.setup) {
+        setup.command = Vec::from_iter(
+            arguments
                 .iter()
-                .any(|own| own.required && own.path == *name)
-        });
-        let values = Values {
-            value: required.into(),
-            ..Values::default()
-        };
-        let mut block = Block::of_values(&values, &known.schema);
-        block
-            .comments
-            .push("Its configuration was not recorded. These values are from the state.".into());
-        block
+                .take(1)
+                .chain(arguments.iter().filter(|own| own.starts_with("-re")))
+                .cloned(),
+        );
     }
-
-    fn state(&self) -> Option<Value> {
-        let first = self.first;
-        let has_state =
-            first.mode == Mode::Managed && first.phase != Phase::Import && !first.prior.is_absent();
-        has_state.then(|| json!({
-            "mode": "managed", "type": first.type_name, "name": self.name,
-            "provider": format!("provider[{}]", quoted(&first.provider)),
-            "instances": [{"schema_version": first.schema_version.unwrap_or(0), "attributes": first.prior.value}],
-        }))
-    }
+    shown
 }
 
-/// `module.shop["eu"].a_b.c[0]` as `shop_eu_c_0`.
-fn flat_name(change: &ResourceChange) -> String {
-    let address = change.address.as_deref().unwrap_or("this");
-    let words = address.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-');
-    let words = words.filter(|word| !["", "module", "data", &change.type_name].contains(word));
-    let name = Vec::from_iter(words).join("_");
-    if is_identifier(&name) {
-        name
-    } else {
-        format!("this{name}")
-    }
+/// Two resources of one finding keep their order. Any others stay apart, lest one's failure hide the other's.
+fn depends_on(
+    subject: &Subject,
+    all: &[Subject],
+    chosen: &[ChosenResource],
+) -> Option<(String, String)> {
+    let is_beside = |one: &Subject, other: &Subject| {
+        let mut resources = chosen.iter();
+        resources.any(|own| own.label == one.label && own.beside.as_ref() == Some(&other.label))
+    };
+    let started = subject.first.call()?.started;
+    let earlier = all.iter().filter(|other| {
+        (is_beside(subject, other) || is_beside(other, subject))
+            && other.first.call().is_some_and(|call| call.ended < started)
+            && !other.calls.iter().any(|call| call.has_failed())
+            && other.block(Vec::new()).is_some()
+    });
+    let earlier = Vec::from_iter(earlier.map(Subject::address));
+    (!earlier.is_empty()).then(|| ("depends_on".into(), format!("[{}]", earlier.join(", "))))
+}
+
+fn provider_block(
+    subject: &Subject,
+    excerpt: &RecordingExcerpt,
+    shown: &ShownTexts,
+    material: &Material,
+) -> Block {
+    let configuring = subject.configuring(material);
+    let instance = configuring.and_then(|own| Some(&own.call()?.instance));
+    let exchanges = excerpt
+        .exchanges()
+        .filter_map(|id| material.traffic.exchange(id));
+    let requests = Requests::new(
+        exchanges.filter(|own| instance.is_none() || own.request.instance.as_ref() == instance),
+    );
+    let offered = configuring.and_then(|call| call.configured.value.as_object());
+    let offered = Vec::from_iter(offered.into_iter().flatten().map(|(name, _)| &**name));
+    let recorded = configuring.and_then(|call| call.setup.as_deref()).cloned();
+    let candidates = recorded.map_or_else(
+        || (material.settings)(&subject.first.provider),
+        |own| vec![own],
+    );
+    // An older recording does not say which alias a call went to, but its requests show that one's settings.
+    let judged = candidates
+        .into_iter()
+        .map(|mut setup| (shown.withhold_others(&mut setup), setup));
+    let (_, setup) = judged
+        .min_by_key(|(withheld, _)| *withheld)
+        .unwrap_or_default();
+    provider::block(&setup, &requests, &offered)
 }
 
 /// The blocks of one provider. The first has no alias.
 struct ProviderBlocks {
     provider: Provider,
     name: String,
-    written: Vec<ProviderSettings>,
     blocks: Vec<Block>,
 }
 
@@ -290,52 +287,24 @@ impl ProviderBlocks {
                 ..Provider::default()
             }),
             name: source.rsplit('/').next().unwrap_or_default().to_owned(),
-            written: (material.settings)(source),
             blocks: Vec::new(),
         }
     }
 
-    /// Adds the block that the resource needs, and returns the reference to it unless that is implied.
-    fn add(
-        &mut self,
-        subject: &Subject,
-        excerpt: &RecordingExcerpt,
-        material: &Material,
-    ) -> Option<String> {
-        let instances = Vec::from_iter(
-            subject
-                .calls
-                .iter()
-                .map(|own| own.call().map(|call| &call.instance)),
-        );
-        let exchanges = excerpt
-            .exchanges
-            .iter()
-            .filter_map(|id| material.traffic.exchange(*id));
-        let requests = Requests::new(exchanges.filter(|own| {
-            instances.contains(&own.request.instance.as_ref()) || instances == [None]
-        }));
-        let configuring = (excerpt.calls.iter())
-            .find(|call| call.mode == Mode::Provider && call.provider == self.provider.source);
-        let offered = configuring.and_then(|call| call.configured.value.as_object());
-        let offered = Vec::from_iter(offered.into_iter().flatten().map(|(name, _)| &**name));
-        let settings = requests
-            .likeliest(&self.written)
-            .cloned()
-            .unwrap_or_default();
-        let block = settings.to_block(&requests, &offered);
-        let at = self
-            .blocks
-            .iter()
-            .position(|known| *known == block)
-            .unwrap_or_else(|| {
-                self.blocks.push(block);
-                self.blocks.len() - 1
-            });
-        match at {
-            0 if subject.first.type_name.split('_').next() == Some(&self.name) => None,
-            0 => Some(self.name.clone()),
-            _ => Some(format!("{}.{}", self.name, alias(at))),
+    /// Returns its alias.
+    fn add(&mut self, block: Block) -> Option<String> {
+        let known = self.blocks.iter().position(|known| *known == block);
+        alias(known.unwrap_or_else(|| {
+            self.blocks.push(block);
+            self.blocks.len() - 1
+        }))
+    }
+
+    /// A resource's `provider` argument, unless its type implies that.
+    fn reference(&self, alias: Option<&str>, type_name: &str) -> Option<String> {
+        match alias {
+            Some(alias) => Some(format!("{}.{alias}", self.name)),
+            None => (type_name.split('_').next() != Some(&self.name)).then(|| self.name.clone()),
         }
     }
 
@@ -355,14 +324,13 @@ impl ProviderBlocks {
     fn write(&self) -> impl Iterator<Item = String> {
         self.blocks.iter().enumerate().map(|(at, block)| {
             let mut block = block.clone();
-            block
-                .arguments
-                .splice(..0, (at > 0).then(|| ("alias".into(), quoted(&alias(at)))));
+            let alias = alias(at).map(|alias| ("alias".into(), quoted(&alias)));
+            block.arguments.splice(..0, alias);
             block.write(&format!("provider \"{}\"", self.name))
         })
     }
 }
 
-fn alias(index: usize) -> String {
-    format!("other{index}")
+fn alias(index: usize) -> Option<String> {
+    (index > 0).then(|| format!("other{index}"))
 }

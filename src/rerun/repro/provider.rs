@@ -1,14 +1,13 @@
-//! The provider block of a reproduction.
-//!
-//! A provider block is mostly credentials, not all of them recognisable. So a setting keeps its text
-//! only if the masked requests show that text anyway.
+//! The provider block of a reproduction, from a set-up whose private texts are placeholders.
 
-use percent_encoding::percent_decode;
 use serde_json::Value;
 
 use super::block::{Block, is_identifier};
-use crate::mask;
+use super::variables::{self, is_of_use};
+use crate::mask::{self, WITHHELD};
 use crate::model::exchange::Exchange;
+use crate::model::resource::{AttributeSchema, ProviderSetup, Values};
+use crate::wire::walk;
 
 const FAKE: &str = "fake-credential";
 /// The ways to log in that providers offer. One with several gets the first.
@@ -21,69 +20,29 @@ const LOGINS: [&[&str]; 7] = [
     &["client_id", "client_secret"],
     &["username", "password"],
 ];
-/// A setting with one of these words names a file, a certificate or a program of the user's machine.
-const LOCAL: &str = "ca cert certificate credentials exec file files path paths pem profile proxy";
 
-/// A provider block as the user wrote it. A value that is sensitive, or that only Terraform could
-/// work out, is null.
-#[derive(Clone, Debug, Default)]
-pub struct ProviderSettings {
-    pub arguments: Vec<(String, Value)>,
-    pub blocks: Vec<(String, ProviderSettings)>,
-}
-
-/// The masked requests that were made under one provider block.
+/// What the masked requests of one instance tell of where it connects to.
+#[derive(Default)]
 pub struct Requests {
-    text: String,
     origin: Option<String>,
+    host: String,
     region: Option<String>,
 }
 
 impl Requests {
     pub fn new(exchanges: impl Iterator<Item = Exchange>) -> Self {
-        let (mut text, mut origin, mut region) = (String::new(), None, None);
+        let mut own = Self::default();
         for Exchange { request, .. } in exchanges {
-            let url = request.url.to_string();
-            let headers = request.headers.iter().map(|(_, value)| value.as_bytes());
-            for part in headers.chain([url.as_bytes(), &request.body.content]) {
-                text += &percent_decode(part).decode_utf8_lossy();
-                text.push('\n');
+            if own.origin.is_none() {
+                let url = request.url.to_string();
+                own.origin = url.strip_suffix(request.url.target()).map(str::to_owned);
+                own.host = request.url.host().to_owned();
             }
-            origin = origin.or_else(|| url.strip_suffix(request.url.target()).map(str::to_owned));
-            region = region.or_else(|| signed_region(request.headers.get("authorization")?));
+            own.region = own
+                .region
+                .or_else(|| signed_region(request.headers.get("authorization")?));
         }
-        Self {
-            text,
-            origin,
-            region,
-        }
-    }
-
-    fn show(&self, value: &Value) -> bool {
-        match value {
-            Value::Null => false,
-            Value::String(text) => {
-                let text = text.trim_end_matches('/');
-                self.text.contains(text) || self.text.contains(&text.replace(' ', "+"))
-            }
-            Value::Array(items) => items.iter().all(|item| self.show(item)),
-            Value::Object(members) => members.values().all(|member| self.show(member)),
-            Value::Bool(_) | Value::Number(_) => true,
-        }
-    }
-
-    /// The recording does not say which alias a call went to, but its requests show that one's settings.
-    pub fn likeliest<'a>(&self, blocks: &'a [ProviderSettings]) -> Option<&'a ProviderSettings> {
-        blocks.iter().rev().max_by_key(|block| {
-            let texts = block
-                .arguments
-                .iter()
-                .filter(|(name, value)| value.is_string() && name != "alias");
-            let fit: isize = texts
-                .map(|(_, value)| if self.show(value) { 1 } else { -1 })
-                .sum();
-            (fit, !block.has("alias"))
-        })
+        own
     }
 }
 
@@ -93,89 +52,114 @@ fn signed_region(authorization: &str) -> Option<String> {
     scope.rsplit('/').nth(1).map(str::to_owned)
 }
 
-impl ProviderSettings {
-    pub fn to_json(&self) -> Value {
-        let nested = self
-            .blocks
+/// `offered` are the names that the provider's schema has. What a file of the user's gave is added under those.
+pub fn block(setup: &ProviderSetup, requests: &Requests, offered: &[&str]) -> Block {
+    let (mut settings, mut left_out) = (setup.settings.value.clone(), Vec::new());
+    keep_usable(&mut settings, "", &setup.schema, &mut left_out);
+    let mut settings = settings.as_object().cloned().unwrap_or_default();
+    let variables = Vec::from_iter(variables::usable(setup));
+    let mut texts = Vec::from_iter(
+        variables
             .iter()
-            .map(|(name, own)| (name.clone(), own.to_json()));
-        self.arguments.iter().cloned().chain(nested).collect()
+            .map(|(name, text)| (name.to_string(), text.to_string())),
+    );
+    for (name, value) in &settings {
+        walk::each_leaf(value, &mut |inner, leaf| {
+            texts.extend(
+                leaf.as_str()
+                    .map(|text| (format!("{name}_{inner}"), text.to_owned())),
+            );
+        });
     }
-
-    fn has(&self, name: &str) -> bool {
-        self.arguments.iter().any(|(own, _)| own == name)
+    let is_endpoint_known = texts.iter().any(|(_, text)| text.contains(&requests.host));
+    let origin = requests.origin.as_ref().filter(|_| !is_endpoint_known);
+    for (name, seen) in [
+        ("address", origin),
+        ("host", origin),
+        ("region", requests.region.as_ref()),
+    ] {
+        let is_set = settings
+            .get(name)
+            .and_then(Value::as_str)
+            .is_some_and(|own| !mask::has_placeholder(own));
+        if let Some(seen) = seen.filter(|_| offered.contains(&name) && !is_set) {
+            settings.insert(name.into(), seen.as_str().into());
+        }
     }
-
-    /// `offered` are the names that the provider's schema has. What the user's environment gave is
-    /// added under those.
-    pub fn to_block(&self, requests: &Requests, offered: &[&str]) -> Block {
-        let mut block = self.shareable(requests);
-        let is_set = |block: &Block, name: &str| block.arguments.iter().any(|(own, _)| own == name);
-        let origin = &requests.origin;
-        for (name, seen) in [
-            ("address", origin),
-            ("host", origin),
-            ("region", &requests.region),
-        ] {
-            if let Some(seen) = seen
-                .as_deref()
-                .filter(|_| offered.contains(&name) && !is_set(&block, name))
-            {
-                block.set(name, &seen.into());
-            }
+    let mut logins = LOGINS
+        .into_iter()
+        .filter(|names| names.iter().all(|name| offered.contains(name)));
+    let is_written = |name: &&str| setup.settings.value.get(name).is_some();
+    let begun = logins.clone().find(|names| names.iter().any(is_written));
+    let has_login = texts.iter().any(|(name, _)| {
+        mask::labels_secret(name.trim_end_matches('_'))
+            || name.contains("login")
+            || name.contains("auth")
+    });
+    if !has_login {
+        for name in begun.or(logins.next()).unwrap_or_default() {
+            settings.entry(*name).or_insert(FAKE.into());
         }
-        let logins = LOGINS
-            .into_iter()
-            .filter(|names| names.iter().all(|name| offered.contains(name)));
-        let begun = logins
-            .clone()
-            .find(|names| names.iter().any(|name| self.has(name)));
-        let has_own_login =
-            (block.blocks.iter()).any(|(name, _)| name.contains("login") || name.contains("auth"));
-        let login = begun.or(logins.clone().next().filter(|_| !has_own_login));
-        for name in login.unwrap_or_default() {
-            if !is_set(&block, name) {
-                block.set(name, &FAKE.into());
-            }
-        }
-        let is_left_out =
-            |name: &&String| !is_set(&block, name) && !matches!(&***name, "alias" | "version");
-        let names = self
-            .arguments
-            .iter()
-            .map(|(name, _)| name)
-            .filter(is_left_out);
-        let left_out = Vec::from_iter(names.map(String::as_str).filter(|name| is_identifier(name)));
-        if !left_out.is_empty() {
-            block
-                .comments
-                .push(format!("Left out: {}", left_out.join(", ")));
-        }
+    }
+    left_out
+        .retain(|path: &String| !settings.contains_key(path) && path.split('.').all(is_identifier));
+    let values = Values {
+        value: settings.into(),
+        ..Values::default()
+    };
+    let mut block = Block::of_values(&values, &setup.schema);
+    if !left_out.is_empty() {
         block
+            .comments
+            .push(format!("Left out: {}", left_out.join(", ")));
     }
+    block
+}
 
-    fn shareable(&self, requests: &Requests) -> Block {
-        let is_wanted = |name: &str| {
-            let is_local = name
-                .split('_')
-                .any(|word| LOCAL.split(' ').any(|own| own == word));
-            is_identifier(name) && !is_local && !matches!(name, "alias" | "version")
+/// Takes out the settings that would fail on another machine, or as a placeholder, and adds their paths to `left_out`.
+fn keep_usable(
+    block: &mut Value,
+    prefix: &str,
+    schema: &[AttributeSchema],
+    left_out: &mut Vec<String>,
+) {
+    let members = match block {
+        Value::Array(items) => {
+            return items
+                .iter_mut()
+                .for_each(|item| keep_usable(item, prefix, schema, left_out));
+        }
+        Value::Object(members) => members,
+        _ => return,
+    };
+    members.retain(|name, value| {
+        let path = format!("{prefix}{name}");
+        // The key of a map.
+        let Some(entry) = schema.iter().find(|own| own.path == path) else {
+            return true;
         };
-        let mut block = Block::default();
-        for (name, value) in &self.arguments {
-            let is_secret = mask::labels_secret(name) && (value.is_string() || value.is_null());
-            if is_wanted(name) && is_secret {
-                block.set(name, &FAKE.into());
-            } else if (is_wanted(name) || value.is_boolean()) && requests.show(value) {
-                block.set(name, value);
-            }
+        let is_text = entry.value_type.as_ref().is_none_or(|own| own == "string");
+        if value.is_null() && (mask::labels_secret(name) || entry.required) {
+            *value = WITHHELD.into();
         }
-        for (name, nested) in self.blocks.iter().filter(|(name, _)| is_wanted(name)) {
-            let nested = nested.shareable(requests);
-            if nested != Block::default() {
-                block.blocks.push((name.clone(), nested));
+        let is_kept = match &mut *value {
+            Value::Null => false,
+            Value::Bool(_) | Value::Number(_) => true,
+            Value::String(text) => is_text && (entry.required || is_of_use(name, text)),
+            Value::Array(items) if items.is_empty() => true,
+            _ if variables::is_local(name) => false,
+            Value::Array(items) if !items[0].is_object() => {
+                items.retain(|item| !item.is_null() && item != WITHHELD);
+                !items.is_empty() || entry.required
             }
+            nested => {
+                keep_usable(nested, &format!("{path}."), schema, left_out);
+                true
+            }
+        };
+        if !is_kept && !left_out.contains(&path) {
+            left_out.push(path);
         }
-        block
-    }
+        is_kept
+    });
 }

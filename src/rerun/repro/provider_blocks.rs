@@ -3,18 +3,24 @@
 use std::path::Path;
 
 use hcl_edit::structure::Body;
+use serde_json::{Map, Value, json};
 
-use crate::rerun::repro::ProviderSettings;
+use crate::model::resource::{AttributeSchema, ProviderSetup};
 use crate::terraform::sensitive;
 use crate::terraform::workspace::{Module, Workspace};
 
 /// Those of the provider with this source address. A file that cannot be read has none.
-pub fn read(root: &Path, source: &str) -> Vec<ProviderSettings> {
+pub fn read(root: &Path, source: &str) -> Vec<ProviderSetup> {
     let module = Workspace::at(root).root_module();
     let name = local_name(&module, source).unwrap_or(source.rsplit('/').next().unwrap_or_default());
     let blocks = module.blocks("provider").map(|(_, block)| block);
     let own = blocks.filter(|block| block.has_exact_labels(&[name]));
-    own.map(|block| settings(root, &block.body)).collect()
+    let setup = |body| {
+        let mut setup = ProviderSetup::default();
+        setup.settings.value = settings(root, body, "", &mut setup.schema);
+        setup
+    };
+    own.map(|block| setup(&block.body)).collect()
 }
 
 fn local_name<'a>(module: &'a Module, source: &str) -> Option<&'a str> {
@@ -32,15 +38,39 @@ fn local_name<'a>(module: &'a Module, source: &str) -> Option<&'a str> {
     Some(entry?.key.as_str())
 }
 
-fn settings(root: &Path, body: &Body) -> ProviderSettings {
-    let expressions = Vec::from_iter(body.attributes().map(|own| own.value.clone()));
-    let values = sensitive::public_values(root, &expressions);
-    let names = body.attributes().map(|own| own.key.as_str().to_owned());
-    let nested = body.blocks().filter(|block| block.labels.is_empty());
-    ProviderSettings {
-        arguments: names.zip(values).collect(),
-        blocks: nested
-            .map(|block| (block.ident.as_str().to_owned(), settings(root, &block.body)))
-            .collect(),
+/// A value that is sensitive, or that only Terraform could work out, is null.
+fn settings(root: &Path, body: &Body, prefix: &str, schema: &mut Vec<AttributeSchema>) -> Value {
+    let is_setting =
+        |name: &str| !prefix.is_empty() || !matches!(name, "alias" | "for_each" | "version");
+    let attributes = Vec::from_iter(body.attributes().filter(|own| is_setting(&own.key)));
+    let expressions = Vec::from_iter(attributes.iter().map(|own| own.value.clone()));
+    let mut settings = Map::new();
+    for (attribute, mut value) in attributes
+        .iter()
+        .zip(sensitive::public_values(root, &expressions))
+    {
+        let name = attribute.key.as_str();
+        if value.is_string() && crate::mask::labels_secret(name) {
+            value.take();
+        }
+        settings.insert(name.to_owned(), value);
+        schema.push(AttributeSchema {
+            path: format!("{prefix}{name}"),
+            optional: true,
+            ..AttributeSchema::default()
+        });
     }
+    for block in body.blocks().filter(|block| block.labels.is_empty()) {
+        let path = format!("{prefix}{}", block.ident.as_str());
+        let nested = self::settings(root, &block.body, &format!("{path}."), schema);
+        if let Value::Array(blocks) = settings.entry(block.ident.as_str()).or_insert(json!([])) {
+            blocks.push(nested);
+        }
+        schema.push(AttributeSchema {
+            path,
+            value_type: Some(json!(["list"])),
+            ..AttributeSchema::default()
+        });
+    }
+    settings.into()
 }

@@ -2,7 +2,8 @@ use serde_json::json;
 
 use super::block::literal;
 use super::*;
-use crate::model::resource::AttributeSchema;
+use crate::mask::WITHHELD;
+use crate::model::resource::{AttributeSchema, Values};
 use crate::model::traffic::Transcript;
 
 #[test]
@@ -46,30 +47,30 @@ fn the_schema_tells_blocks_from_attributes_and_no_name_becomes_code() {
 }
 
 #[test]
-fn a_provider_block_keeps_only_what_the_requests_show_and_gains_what_the_environment_gave() {
-    let traffic =
-        Transcript::default().call("GET https://api.test:8200/v1/eu-west/disks", "", 200, "{}");
-    let requests = Requests::new(traffic.exchanges());
-    let settings = |written: Value| ProviderSettings {
-        arguments: written.as_object().cloned().unwrap().into_iter().collect(),
-        ..ProviderSettings::default()
-    };
-    let blocks = [
-        settings(json!({"zone": "us-east"})),
-        settings(
-            json!({"alias": "eu", "zone": "eu-west", "handshake": "hunter2", "ca_file": "v1", "retries": 2}),
-        ),
-    ];
-    let block = requests
-        .likeliest(&blocks)
-        .unwrap()
-        .to_block(&requests, &["address", "token"]);
+fn a_provider_block_has_what_can_work_elsewhere_and_gains_what_a_file_gave() {
+    let traffic = Transcript::default().call("GET https://api.test:8200/v1/disks", "", 200, "{}");
+    let schema = "zone mode ca_file retries user_id tags exec exec.command".split(' ');
+    let setup = serde_json::from_value(json!({
+        "settings": {"value": {
+            "zone": "eu-west", "mode": WITHHELD, "ca_file": "v1", "retries": 2, "user_id": WITHHELD,
+            "tags": {"path": "x"}, "exec": [{"command": "sh"}],
+        }},
+        "schema": Value::from_iter(schema.map(|path| json!({"path": path}))),
+    }))
+    .unwrap();
+    let block = provider::block(
+        &setup,
+        &Requests::new(traffic.exchanges()),
+        &["address", "token"],
+    );
     let expected = r#"p {
   zone    = "eu-west"
   retries = 2
+  user_id = "REDACTED09000000"
+  tags    = { "path" = "x" }
   address = "https://api.test:8200"
   token   = "fake-credential"
-  # Left out: handshake, ca_file
+  # Left out: mode, ca_file, exec
 }
 "#;
     assert_eq!(block.write("p"), expected);

@@ -11,6 +11,7 @@ pub mod listing;
 pub mod manual;
 pub mod markdown;
 pub mod replay;
+pub mod reproduction;
 pub mod sarif;
 mod suite;
 pub mod text;
