@@ -84,7 +84,7 @@ impl Cluster {
         ]
     }
 
-    fn apply(&self, workspace: &Workspace, flags: &[&str]) -> Ran {
+    pub fn apply(&self, workspace: &Workspace, flags: &[&str]) -> Ran {
         let run = ["run", "--record", "r.jsonl"];
         self.run(workspace.through(&run, &route_to(self.port, flags), &APPLY))
     }

@@ -25,6 +25,7 @@ mod questions;
 mod recipes;
 mod replay;
 mod repro;
+mod sealed;
 mod secrets;
 mod stack;
 mod tap;

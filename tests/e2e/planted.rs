@@ -121,7 +121,46 @@ fn cases() -> Vec<Case> {
 
 /// Returns where tfwire's findings differ from the expected ones.
 fn play(case: &Case, protocol: u8, edit: &dyn Fn(&str) -> String) -> Vec<String> {
-    let (api, workspace) = (Acme::start(), Workspace::new(&provider_blocks(protocol)));
+    play_in(
+        &Workspace::new(&provider_blocks(protocol)),
+        case,
+        protocol,
+        edit,
+    )
+}
+
+/// Each bug, with what records it in `r.jsonl` and stops the API.
+/// It is played up to its first step with a finding.
+pub fn bugs(protocol: u8) -> impl Iterator<Item = (String, impl FnOnce() -> Workspace)> {
+    cases().into_iter().filter_map(move |mut case| {
+        let shows = |step: &Step| {
+            step.ends.contains_key(&protocol)
+                && step
+                    .findings
+                    .iter()
+                    .any(|own| own.missed_on != Some(protocol))
+        };
+        let last = case
+            .steps
+            .iter()
+            .position(shows)
+            .filter(|_| !case.correct)?;
+        case.steps.truncate(last + 1);
+        Some((case.name.clone(), move || {
+            let workspace = Workspace::new(&provider_blocks(protocol));
+            play_in(&workspace, &case, protocol, &str::to_owned);
+            workspace
+        }))
+    })
+}
+
+fn play_in(
+    workspace: &Workspace,
+    case: &Case,
+    protocol: u8,
+    edit: &dyn Fn(&str) -> String,
+) -> Vec<String> {
+    let api = Acme::start();
     let with_id = |path: &str| {
         let id = &workspace.state()[0]["instances"][0]["attributes"]["id"];
         path.replace("{id}", id.as_str().unwrap_or_default())
@@ -167,7 +206,7 @@ fn play(case: &Case, protocol: u8, edit: &dyn Fn(&str) -> String) -> Vec<String>
             let answer = api.console("GET", &with_id(path), "");
             assert!(answer.contains(text), "{place}: {answer}");
         }
-        assert_tapped(&workspace, &place, step);
+        assert_tapped(workspace, &place, step);
         let report = workspace
             .run(&["check", "r.jsonl", "--format", "json"])
             .json();

@@ -12,6 +12,8 @@ mod trust;
 
 use std::process::Child;
 
+pub use steering::OTHER_LISTENER;
+
 use crate::lab::{VAULT_TOKEN, Vault, config, lab};
 use crate::stack::{Stack, member};
 use crate::support::wait_until;

@@ -162,7 +162,7 @@ fn a_program_that_a_steered_provider_leaves_running_can_still_connect() {
 }
 
 /// Runs its arguments under a filter with a listener, as WSL does. A process can have only one.
-const OTHER_LISTENER: &str = r#"
+pub const OTHER_LISTENER: &str = r#"
 import ctypes, os, platform, struct, sys
 libc, word = ctypes.CDLL(None), ctypes.c_ulong
 allow = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))

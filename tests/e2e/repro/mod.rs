@@ -1,12 +1,19 @@
 //! The maintainer's loop: a user exports a reproduction, and a stranger replays it from its folder alone.
 
+mod planted;
+mod providers;
+mod reruns;
+mod verdicts;
+
 use std::fs;
 
 use crate::acme::{Acme, CLIENT_SECRET, development_overrides, provider_blocks};
-use crate::lab::{APPLY, Moto, VAULT_TOKEN, Vault, Workspace, config};
-use crate::support::Ran;
+use crate::lab::{APPLY, VAULT_TOKEN, Vault, Workspace, config};
+use crate::support::{Ran, TFWIRE};
 
 const RUN: [&str; 4] = ["run", "--record", "r.jsonl", "--overwrite"];
+const EXPORT: [&str; 6] = ["export", "r.jsonl", "--format", "repro", "--output", "bug"];
+const SUCCEEDED: &str = "was replayed, and the command succeeded.\n";
 const FILES: [&str; 4] = [
     "main.tf",
     "terraform.tfstate",
@@ -18,9 +25,44 @@ const FILES: [&str; 4] = [
 struct Reproduction([String; 4]);
 
 impl Reproduction {
+    /// With no Terraform at hand.
     fn export(user: Workspace, options: &[&str], secret: &str) -> Self {
-        let export = ["export", "r.jsonl", "--format", "repro", "--output", "bug"];
-        user.run(&[&export, options].concat()).expect(0);
+        let said = user.run(&[&EXPORT, options].concat()).expect(0).stderr;
+        let reproduction = Self::take(&user, secret);
+        for text in [&said, &reproduction.0[3]] {
+            assert!(
+                text.contains("was not tried, and may not replay: terraform is not on PATH"),
+                "{text}"
+            );
+        }
+        reproduction
+    }
+
+    /// Returns what the export said, which the README says too.
+    fn export_and_try(
+        user: &Workspace,
+        options: &[&str],
+        bug: &str,
+        secret: &str,
+    ) -> (Self, String) {
+        let mut export = user.command(TFWIRE);
+        let said = Ran::of(export.args(EXPORT).args(options).env("ACME_BUG", bug))
+            .expect(0)
+            .stderr;
+        let (reproduction, (_, said)) = (
+            Self::take(user, secret),
+            said.split_once("the folder ").unwrap(),
+        );
+        assert!(
+            said.lines()
+                .all(|line| reproduction.0[3].contains(line.trim())),
+            "{said}"
+        );
+        fs::remove_dir_all(user.path("bug")).unwrap();
+        (reproduction, said.to_owned())
+    }
+
+    fn take(user: &Workspace, secret: &str) -> Self {
         assert_eq!(fs::read_dir(user.path("bug")).unwrap().count(), FILES.len());
         let files = FILES.map(|name| user.read(&format!("bug/{name}")));
         let folder = user.path("").display().to_string();
@@ -49,12 +91,57 @@ impl Reproduction {
         Ran::of(command.env("ACME_BUG", bug))
     }
 
+    /// With the test provider in `dev_overrides`.
+    fn replay_with_a_build(&self, protocol: u8, options: &[&str], bug: &str) -> Ran {
+        let maintainer = self.unpack();
+        maintainer.write("tfrc", development_overrides(protocol));
+        self.replay(&maintainer, options, bug)
+    }
+
     fn replay_with_the_release(&self) -> Ran {
         let stranger = self.unpack();
         Ran::of(stranger.command("terraform").arg("init")).expect(0);
         let ran = self.replay(&stranger, &[], "").expect(0);
         assert!(ran.stderr.contains("and missed 0."), "{ran:?}");
         ran
+    }
+}
+
+/// The test provider with its API, and a user who records each command in `r.jsonl`.
+struct Reporter {
+    api: Acme,
+    user: Workspace,
+    protocol: u8,
+}
+
+impl Reporter {
+    fn new(protocol: u8) -> Self {
+        let (api, user) = (Acme::start(), Workspace::empty());
+        user.write("tfrc", development_overrides(protocol));
+        Self {
+            api,
+            user,
+            protocol,
+        }
+    }
+
+    fn configure(&self, resources: &str) -> &Self {
+        self.user
+            .write("main.tf", provider_blocks(self.protocol) + resources);
+        self
+    }
+
+    fn run(&self, bug: &str, arguments: &str) -> Ran {
+        let command = Vec::from_iter(["terraform"].into_iter().chain(arguments.split(' ')));
+        Ran::of(
+            self.user
+                .through(&RUN, &self.api.routing(), &command)
+                .env("ACME_BUG", bug),
+        )
+    }
+
+    fn export(&self, options: &[&str], bug: &str) -> (Reproduction, String) {
+        Reproduction::export_and_try(&self.user, options, bug, CLIENT_SECRET)
     }
 }
 
@@ -105,9 +192,9 @@ fn a_bug_in_a_create_an_update_and_a_read_is_reproduced_and_then_seen_to_be_gone
         assert!(!reproduction.0[..3].concat().contains("bystander"));
 
         let replay = |options: &[&str], bug| {
-            let maintainer = reproduction.unpack();
-            maintainer.write("tfrc", development_overrides(protocol));
-            reproduction.replay(&maintainer, options, bug).stderr
+            reproduction
+                .replay_with_a_build(protocol, options, bug)
+                .stderr
         };
         let (shown, fixed) = (replay(&[], bug), replay(&["--lenient"], ""));
         let finding = format!("{rule} in acme_server.web");
@@ -141,9 +228,10 @@ fn a_read_bug_that_a_plan_shows_is_reproduced_from_the_prior_state() {
     Ran::of(plan.env("ACME_BUG", "read-wrong-unit")).expect(0);
     let reproduction = Reproduction::export(user, &[], CLIENT_SECRET);
     for (bug, fate) in [("read-wrong-unit", ": 1 still there."), ("", ": 1 gone.")] {
-        let maintainer = reproduction.unpack();
-        maintainer.write("tfrc", development_overrides(5));
-        let shown = reproduction.replay(&maintainer, &[], bug).expect(0).stderr;
+        let shown = reproduction
+            .replay_with_a_build(5, &[], bug)
+            .expect(0)
+            .stderr;
         assert!(shown.contains(fate), "{shown}");
     }
 }
@@ -167,26 +255,4 @@ fn vaults_typo_replays_from_its_folder_and_from_a_cut_recording() {
             "{shown}"
         );
     }
-}
-
-#[test]
-fn an_instance_in_a_module_replays_under_the_aws_provider() {
-    let (moto, user) = (Moto::start(), Workspace::empty());
-    let provider = config("aws");
-    let (provider, _) = provider.split_once("\nresource ").unwrap();
-    let call = "module \"shop\" {\n source = \"./shop\"\n for_each = toset([\"eu\", \"us\"])\n name = each.key\n}\n";
-    user.write("main.tf", format!("{provider}\n{call}"));
-    user.write(
-        "shop/main.tf",
-        "variable \"name\" {}\nresource \"aws_iam_role\" \"app\" {\n name = \"app-${var.name}\"\n tags = { Shop = var.name }\n \
-         assume_role_policy = jsonencode({ Version = \"2012-10-17\", Statement = [{ Effect = \"Allow\", Action = \"sts:AssumeRole\", Principal = { Service = \"ec2.amazonaws.com\" } }] })\n}\n",
-    );
-    Ran::of(user.command("terraform").arg("init")).expect(0);
-    Ran::of(&mut user.through(&RUN, &moto.routing(), &APPLY)).expect(0);
-    drop(moto);
-    let only = ["--resource", "module.shop[\"eu\"].aws_iam_role.app"];
-    let reproduction = Reproduction::export(user, &only, "fake-secret-key");
-    assert!(!reproduction.0.concat().contains("app-us"));
-    let ran = reproduction.replay_with_the_release();
-    assert!(ran.stdout.contains("Resources: 1 added"), "{ran:?}");
 }
