@@ -178,6 +178,18 @@ impl RequestCatalog {
         turns.get(next).map(|turn| turn.id)
     }
 
+    /// As if all of its answers had been served.
+    pub fn use_up(&mut self, class: usize) {
+        if let Some(class) = self.classes.get_mut(class) {
+            class.served = class.turns.len().checked_sub(1);
+        }
+    }
+
+    /// The class of a recorded call.
+    pub fn class_of(&self, recorded: &Call) -> Option<usize> {
+        self.exact.get(&recorded.fingerprint())?.first().copied()
+    }
+
     /// Files the classes whose variables are now all bound under their live fingerprint.
     pub fn rekey(
         &mut self,

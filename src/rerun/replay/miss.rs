@@ -66,8 +66,19 @@ pub fn nearest(
     traffic: &impl Traffic,
     bindings: &Bindings,
 ) -> Option<(usize, MissCause)> {
+    nearest_among(0..catalog.classes().len(), live, catalog, traffic, bindings)
+}
+
+pub fn nearest_among(
+    classes: impl Iterator<Item = usize>,
+    live: &Call,
+    catalog: &RequestCatalog,
+    traffic: &impl Traffic,
+    bindings: &Bindings,
+) -> Option<(usize, MissCause)> {
     let marks = catalog::marks(live, bindings.lexicon(), &HashSet::new());
-    let mut classes: Vec<_> = catalog.classes().iter().enumerate().collect();
+    let mut classes =
+        Vec::from_iter(classes.filter_map(|at| Some((at, catalog.classes().get(at)?))));
     classes.sort_by_cached_key(|(_, class)| {
         let shared = class.marks.intersection(&marks).count();
         let share = 1000 * shared / (class.marks.len() + marks.len() - shared).max(1);

@@ -5,24 +5,23 @@
 
 mod ids;
 mod noise;
+mod partners;
 mod run;
-
-use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
+use super::bindings::Bindings;
 use super::call::Call;
+use super::variables::Lexicon;
 use crate::model::exchange::{ExchangeId, Side};
 use crate::model::traffic::Traffic;
 use crate::wire::hash::hash;
 use crate::wire::tree_diff::{self, TreeChange};
 use ids::{Ids, WordSplitter};
 use noise::{Sifted, Translation};
-use run::{ComparedRun, RequestGroup, ResourceHash};
-
-/// How many unpaired requests are compared in search of a partner, the earliest first.
-const WINDOW: usize = 64;
+use partners::Partners;
+use run::{ComparedRun, RequestGroup};
 
 /// An operation that only one run has, or the fields that differ in a pair of exchanges.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +42,8 @@ pub fn compare(
     generated: &[Regex],
     comparable_secrets: bool,
 ) -> Result<Vec<Difference>, regex::Error> {
-    let words = WordSplitter::new(generated)?;
+    let (words, recorded) = (WordSplitter::new(generated)?, old);
+    let bindings = Bindings::new(Lexicon::new(generated, old.resources())?);
     // A resource that was renamed is paired by its requests alone.
     let in_old: HashSet<_> = old
         .summaries()
@@ -60,130 +60,81 @@ pub fn compare(
         shared(new_owners(id))
     });
     Ids::settle(&mut old.ids, &mut new.ids);
-    Ok(Pairing::new(&old, &new).finish())
+    let pairing = Pairing {
+        old: &old,
+        new: &new,
+        translation: Translation::new(&old.ids, &new.ids),
+        partners: Partners::new(recorded, &old, &new, bindings),
+        differences: Vec::new(),
+    };
+    Ok(pairing.finish())
 }
 
-struct Pairing<'a> {
+struct Pairing<'a, T> {
     old: &'a ComparedRun<'a>,
     new: &'a ComparedRun<'a>,
     translation: Translation<'a>,
-    /// The unpaired groups of the old run, under each of their keys: with their resource, and with none.
-    waiting: HashMap<(ResourceHash, Key), BTreeSet<usize>>,
-    keys: Vec<Vec<(ResourceHash, Key)>>,
+    partners: Partners<'a, T>,
     differences: Vec<Difference>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key {
-    Exact(u64),
-    /// Equal but for ids.
-    Shape(u64),
-    /// By route, if the new run has nothing of its shape.
-    Altered(u64),
-    Route(u64),
-    Any,
-}
-
-impl<'a> Pairing<'a> {
-    fn new(old: &'a ComparedRun, new: &'a ComparedRun) -> Self {
-        let shapes = new.groups.iter().flat_map(|group| {
-            let shape = new.shape(&group.call).0;
-            group.scopes().map(move |scope| (scope, shape))
-        });
-        let shapes: HashSet<_> = shapes.collect();
-        let mut waiting: HashMap<_, BTreeSet<_>> = HashMap::default();
-        let mut all_keys = Vec::new();
-        for (index, group) in old.groups.iter().enumerate() {
-            let (shape, route) = old.shape(&group.call);
-            let exact = Key::Exact(group.call.fingerprint());
-            let mut keys = vec![(None, Key::Any)];
-            for scope in group.scopes() {
-                keys.extend([exact, Key::Shape(shape), Key::Route(route)].map(|key| (scope, key)));
-                keys.extend(
-                    (!shapes.contains(&(scope, shape))).then_some((scope, Key::Altered(route))),
-                );
-            }
-            for key in &keys {
-                waiting.entry(*key).or_default().insert(index);
-            }
-            all_keys.push(keys);
-        }
-        Self {
-            old,
-            new,
-            translation: Translation::new(&old.ids, &new.ids),
-            waiting,
-            keys: all_keys,
-            differences: Vec::new(),
-        }
-    }
-
+impl<T: Traffic> Pairing<'_, T> {
     fn finish(mut self) -> Vec<Difference> {
-        let (old, new) = (self.old, self.new);
-        let mut unpaired = Vec::new();
-        for group in &new.groups {
-            match group.scopes().find_map(|scope| self.partner(scope, group)) {
-                Some(partner) => self.pair(partner, group),
-                None => unpaired.push(group),
-            }
+        let (old, mut unpaired) = (self.old, Vec::from_iter(&self.new.groups));
+        for is_last_chance in [false, true] {
+            unpaired.retain(|group| match self.partner(group, is_last_chance) {
+                Some(partner) => {
+                    self.pair(partner, group);
+                    false
+                }
+                None => true,
+            });
         }
         for group in unpaired {
-            let route = Key::Route(new.shape(&group.call).1);
-            match group
-                .scopes()
-                .find_map(|scope| self.closest((scope, route), group))
-            {
-                Some(partner) => self.pair(partner, group),
-                None => self.list_unpaired(&[], distinct(group)),
-            }
+            self.list_unpaired(&[], distinct(group));
         }
-        for index in self.waiting.remove(&(None, Key::Any)).unwrap_or_default() {
+        for index in self.partners.unpaired() {
             self.list_unpaired(distinct(&old.groups[index]), &[]);
         }
         self.differences.sort_by_key(|d| (d.new.or(d.old), d.old));
         self.differences
     }
 
-    fn partner(&self, scope: ResourceHash, group: &RequestGroup) -> Option<(usize, Sifted)> {
-        let call = &group.call;
-        let translated = Call {
-            parts: self.translation.translate(call.parts.clone()),
-            ..call.clone()
+    fn partner(&self, group: &RequestGroup, is_last_chance: bool) -> Option<(usize, Sifted)> {
+        let call = Call {
+            parts: self.translation.translate(group.call.parts.clone()),
+            ..group.call.clone()
         };
-        let (shape, route) = self.new.shape(call);
-        let keys = [Key::Exact(translated.fingerprint()), Key::Shape(shape)];
-        let mut alike = keys
-            .into_iter()
-            .flat_map(|key| self.candidates((scope, key), group));
-        let equal = alike.find(|(_, sifted)| sifted.changes.is_empty());
-        let is_altered = !self.waiting.contains_key(&(scope, Key::Shape(shape)));
-        equal.or_else(|| is_altered.then(|| self.closest((scope, Key::Altered(route)), group))?)
-    }
-
-    fn closest(&self, key: (ResourceHash, Key), group: &RequestGroup) -> Option<(usize, Sifted)> {
-        let candidates = self.candidates(key, group);
-        candidates.min_by_key(|(_, sifted)| sifted.changes.len())
-    }
-
-    /// A write never pairs with that of another resource. A read may, since resources share look-ups.
-    fn candidates(
-        &self,
-        key: (ResourceHash, Key),
-        new: &RequestGroup,
-    ) -> impl Iterator<Item = (usize, Sifted)> {
-        let waiting = self.waiting.get(&key).into_iter().flatten().take(WINDOW);
-        waiting.filter_map(|&at| {
-            let old = &self.old.groups[at];
-            let is_foreign = old.owner.zip(new.owner).is_some_and(|(a, b)| a != b);
-            (!is_foreign || new.call.is_read())
-                .then(|| (at, self.translation.requests(&old.call, &new.call)))
+        let compared = |at: usize| {
+            (
+                at,
+                self.translation
+                    .requests(&self.old.groups[at].call, &group.call),
+            )
+        };
+        group.scopes().find_map(|scope| {
+            let equal = self.partners.equal(&call, group, scope).map(compared);
+            equal
+                .filter(|(_, sifted)| sifted.changes.is_empty())
+                .or_else(|| {
+                    let (shape, route) = self.new.shape(&group.call);
+                    let (at, sifted) = compared(self.partners.nearest(
+                        &call,
+                        group,
+                        scope,
+                        (shape, route),
+                        is_last_chance,
+                    )?);
+                    // It differs only in naming another known object, whose own request may yet come.
+                    let is_about_another =
+                        self.partners.has_shape(at, shape) && !sifted.changes.is_empty();
+                    (is_last_chance || !is_about_another).then_some((at, sifted))
+                })
         })
     }
 
     fn pair(&mut self, (index, request): (usize, Sifted), new: &RequestGroup) {
-        for key in &self.keys[index] {
-            self.waiting.entry(*key).or_default().remove(&index);
-        }
+        self.partners.take(index);
         let old = &self.old.groups[index];
         let sent = self.translation.learn(request).into_iter();
         let mut fields: Vec<_> = sent.map(|change| (Side::Request, change)).collect();
