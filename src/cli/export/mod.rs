@@ -180,7 +180,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Format::Repro => {
             let source = repro::ReproSource {
                 recording: &recording,
-                run,
+                report: &report,
+                analysis: &args.analysis,
                 changes: &all_changes,
                 providers: &providers,
                 roots: &roots,

@@ -7,9 +7,13 @@ use std::time::Duration;
 use anyhow::{anyhow, ensure};
 
 use super::trial::TrialBench;
+use crate::capture::process::scratch;
+use crate::cli::analysis::{Analysis, AnalysisArgs};
 use crate::cli::progress;
+use crate::diagnosis::check::{Checker, Report};
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::model::event::Event;
+use crate::model::exchange::ExchangeId;
 use crate::model::resource::{Provider, ResourceChange};
 use crate::model::traffic::Traffic;
 use crate::recording::{self, Header, Recording};
@@ -18,6 +22,7 @@ use crate::rerun::repro::{
     ChosenResource, Material, Reproduction, TrialResult, provider_blocks, variables,
 };
 use crate::show::document::CheckedRun;
+use crate::show::overview::Overview;
 use crate::show::report::bug_report;
 use crate::show::report::reproduction::{self, Proof};
 
@@ -36,7 +41,8 @@ pub struct ReproFolder {
 
 pub struct ReproSource<'a> {
     pub recording: &'a Recording,
-    pub run: CheckedRun<'a>,
+    pub report: &'a Report,
+    pub analysis: &'a AnalysisArgs,
     pub changes: &'a [ResourceChange],
     pub providers: &'a [Provider],
     /// The folders of the configuration.
@@ -65,7 +71,7 @@ pub fn folder(
             label: label.into(),
             beside: None,
         }],
-        None => ChosenResource::all_for(&loud, source.run.report),
+        None => ChosenResource::all_for(&loud, source.report),
     };
     ensure!(
         !chosen.is_empty(),
@@ -84,7 +90,7 @@ pub fn folder(
     };
     let material = Material {
         traffic: source.recording,
-        report: source.run.report,
+        report: source.report,
         changes: source.changes,
         providers: source.providers,
         settings: &settings,
@@ -97,11 +103,17 @@ pub fn folder(
         }),
         false => Err(anyhow!("--no-try was given")),
     };
-    let verdict = reproduction::verdict(&proof, &reproduction, &loud);
-    let report = bug_report::write(findings, source.run, &reproduction.providers);
+    let mut files = source.files(&reproduction)?;
+    let (recording, own) = source.check_alone(&files[2].1)?;
+    let run = CheckedRun {
+        traffic: &recording,
+        report: &own,
+        overview: &Overview::new(&own, &recording, None),
+    };
+    let report = bug_report::write(&Vec::from_iter(&own.findings), run, &reproduction.providers);
+    let verdict = reproduction::verdict(&proof, &reproduction, &loud, &own);
     let words = source.replay_words(&reproduction, source.program());
     let readme = reproduction::readme(&reproduction, source.program(), &words, &verdict, &report);
-    let mut files = source.files(&reproduction)?;
     files.push((FILES[3], readme.into()));
     Ok(ReproFolder {
         reproduction,
@@ -116,9 +128,7 @@ impl ReproSource<'_> {
         &self,
         reproduction: &mut Reproduction,
         findings: &[&Finding],
-        make: &dyn Fn(
-            &BTreeSet<crate::model::exchange::ExchangeId>,
-        ) -> anyhow::Result<Reproduction>,
+        make: &dyn Fn(&BTreeSet<ExchangeId>) -> anyhow::Result<Reproduction>,
     ) -> anyhow::Result<Proof> {
         let bench = TrialBench::new(self.program(), reproduction, self.changes, self.roots)?;
         let replay = |own: &Reproduction, variables: &BTreeSet<String>| {
@@ -168,6 +178,17 @@ impl ReproSource<'_> {
             result,
             with_variables: other.map(|other| (set, other)),
         })
+    }
+
+    /// In the whole run's report, one finding may quote several resources.
+    fn check_alone(&self, recorded: &[u8]) -> anyhow::Result<(Recording, Report)> {
+        let folder = scratch::private_folder()?;
+        let path = folder.path().join(RECORDING);
+        std::fs::write(&path, recorded)?;
+        let recording = recording::open(&path, None)?;
+        let mut checker = Checker::new(Analysis::load(self.analysis)?.conformance, Vec::new());
+        let report = checker.report(&recording, true);
+        Ok((recording, report))
     }
 
     fn program(&self) -> &'static str {

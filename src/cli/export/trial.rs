@@ -13,7 +13,7 @@ use crate::capture::process::scratch;
 #[cfg(unix)]
 use crate::capture::tap::at_hand;
 use crate::capture::tls;
-use crate::model::resource::{Mode, Phase, ResourceChange};
+use crate::model::resource::{Diagnostic, Mode, Phase, ResourceChange};
 use crate::rerun::repro::{Reproduction, TrialResult};
 use crate::show::document::text;
 
@@ -37,6 +37,10 @@ impl TrialBench {
         all: &[ResourceChange],
         roots: &[PathBuf],
     ) -> anyhow::Result<Self> {
+        ensure!(
+            !reproduction.excerpt.calls.iter().any(waits_in_vain),
+            "the recorded call was interrupted or timed out after minutes, and its replay would wait as long"
+        );
         let (terraform, mut providers) = (at_hand::terraform(program)?, Vec::new());
         for provider in &reproduction.providers {
             let source = &provider.source;
@@ -134,6 +138,22 @@ impl TrialBench {
     }
 }
 
+fn waits_in_vain(call: &ResourceChange) -> bool {
+    let is_long = call
+        .call()
+        .is_some_and(|own| own.ended.since(own.started) > TIME_LIMIT);
+    // A poll that ends in a failure can be skipped to its end. One that never ends cannot.
+    let has_timed_out = |own: &Diagnostic| {
+        ["timeout", "timed out", "deadline"]
+            .iter()
+            .any(|sign| own.on_one_line().contains(sign))
+    };
+    let mut diagnostics = call.diagnostics.iter();
+    diagnostics.any(|own| {
+        own.summary == Diagnostic::INTERRUPTED || is_long && own.error && has_timed_out(own)
+    })
+}
+
 /// One that sent no request in the whole run has no API, as `local` has none.
 fn may_act_here(source: &str, replayed: &[ResourceChange], all: &[ResourceChange]) -> bool {
     let is_own = |call: &&ResourceChange| call.provider == source;
@@ -167,7 +187,10 @@ fn await_end(child: &mut Child) -> anyhow::Result<()> {
         }
     }
     let _ = child.kill().and_then(|()| child.wait());
-    bail!("its replay was stopped after {} s", TIME_LIMIT.as_secs())
+    bail!(
+        "a replay had not ended after {} s, and was stopped",
+        TIME_LIMIT.as_secs()
+    )
 }
 
 /// Its summary and its detail, without the lines that quote the configuration.

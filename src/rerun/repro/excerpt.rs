@@ -210,7 +210,10 @@ impl Mention {
         let answer = exchange.response.as_ref();
         let text = |bytes: &[u8]| percent_decode(bytes).decode_utf8_lossy().into_owned();
         Self {
-            request: text(&[request.url.target().as_bytes(), &request.body.content].join(&b'\n')),
+            // S3 has the bucket in the host.
+            request: text(
+                &[request.url.to_string().as_bytes(), &request.body.content].join(&b'\n'),
+            ),
             answer: text(answer.map_or(&[], |response| &response.body.content)),
             is_read: operation::identify(request, body.as_ref()).effect == Effect::Read,
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Reproduction;
+use crate::diagnosis::check::Report;
 use crate::diagnosis::finding::Finding;
 use crate::model::exchange::ExchangeId;
 use crate::model::traffic::Traffic;
@@ -37,11 +38,6 @@ impl TrialResult {
         live: &dyn Traffic,
         has_succeeded: bool,
     ) -> Self {
-        let key = |finding: &Finding| FindingKey {
-            rule: finding.rule.name().into(),
-            resources: finding.resources.clone(),
-            attribute: finding.attribute.clone(),
-        };
         let recorded = fates.iter().filter(|(fate, _)| *fate != Fate::New);
         let misses = outcome.misses.iter().filter_map(|miss| {
             let request = live.summary(miss.request)?.label();
@@ -56,7 +52,7 @@ impl TrialResult {
         });
         Self {
             fates: recorded
-                .map(|(fate, finding)| (*fate, key(finding)))
+                .map(|(fate, finding)| (*fate, FindingKey::of(finding)))
                 .collect(),
             served: outcome.served.values().copied().collect(),
             misses: misses.collect(),
@@ -67,19 +63,37 @@ impl TrialResult {
 
     /// Of a finding in the whole recording. `None` if the reproduction's own does not give it.
     pub fn fate(&self, finding: &Finding, reproduction: &Reproduction) -> Option<Fate> {
-        let renamed = finding
-            .labels()
-            .zip(&finding.resources)
-            .map(|(label, address)| reproduction.addresses.get(&label).unwrap_or(address));
-        let renamed = Vec::from_iter(renamed);
-        let own = self.fates.iter().filter(|(_, key)| {
-            let is_same_resource =
-                renamed.is_empty() || key.resources.iter().any(|own| renamed.contains(&own));
-            key.rule == finding.rule.name()
-                && key.attribute == finding.attribute
-                && is_same_resource
-        });
+        let own = self
+            .fates
+            .iter()
+            .filter(|(_, key)| key.stands_for(finding, reproduction));
         own.map(|(fate, _)| *fate)
             .min_by_key(|fate| *fate != Fate::Remains)
+    }
+}
+
+impl Reproduction {
+    /// `finding` is of the whole recording, and `own` is the report on the reproduction's.
+    pub fn counterpart<'a>(&self, finding: &Finding, own: &'a Report) -> Option<&'a Finding> {
+        let mut all = own.findings.iter();
+        all.find(|other| FindingKey::of(other).stands_for(finding, self))
+    }
+}
+
+impl FindingKey {
+    fn of(finding: &Finding) -> Self {
+        Self {
+            rule: finding.rule.name().into(),
+            resources: finding.resources.clone(),
+            attribute: finding.attribute.clone(),
+        }
+    }
+
+    fn stands_for(&self, finding: &Finding, reproduction: &Reproduction) -> bool {
+        let mut renamed = (finding.labels().zip(&finding.resources))
+            .map(|(label, address)| reproduction.addresses.get(&label).unwrap_or(address));
+        let is_same_resource =
+            finding.resources.is_empty() || renamed.any(|own| self.resources.contains(own));
+        self.rule == finding.rule.name() && self.attribute == finding.attribute && is_same_resource
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::markdown::{code, inline_code};
 use super::replay::{named, reason};
+use crate::diagnosis::check::Report;
 use crate::diagnosis::finding::Finding;
 use crate::rerun::replay::Fate;
 use crate::rerun::repro::{Reproduction, TrialResult, variables};
@@ -19,10 +20,12 @@ pub struct Proof {
 }
 
 /// A line for the whole, and then one for each finding. The error says why there was no trial.
+/// `own` is the report on the folder's recording, whose words name no neighbour.
 pub fn verdict(
     proof: &anyhow::Result<Proof>,
     reproduction: &Reproduction,
     findings: &[&Finding],
+    own: &Report,
 ) -> (String, Vec<String>) {
     let proof = match proof {
         Ok(proof) => proof,
@@ -34,6 +37,10 @@ pub fn verdict(
         }
     };
     let result = &proof.result;
+    let named = |finding: &Finding| match reproduction.counterpart(finding, own) {
+        Some(counterpart) => named(counterpart),
+        None => finding.rule.to_string(),
+    };
     let is_shown =
         |result: &TrialResult, finding| result.fate(finding, reproduction) == Some(Fate::Remains);
     let count = findings.iter().filter(|own| is_shown(result, own)).count();

@@ -34,3 +34,9 @@ resource "aws_iam_role" "this" {
     Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "ec2.amazonaws.com" } }]
   })
 }
+
+# Its name is in the host of its requests, and nowhere else in them.
+resource "aws_s3_bucket" "this" {
+  count  = var.create ? 1 : 0
+  bucket = "files-${var.name}"
+}

@@ -76,7 +76,7 @@ fn a_resource_in_an_aws_module_replays_with_default_tags_and_without_its_neighbo
     ]);
     let cut = cut.expect(0).stdout;
     assert!(cut.contains("SetTopicAttributes") && cut.contains("GetCallerIdentity"));
-    for foreign in ["south", "CreateTopic", "app-north", "platform"] {
+    for foreign in ["south", "CreateTopic", "app-north", "files-", "platform"] {
         assert!(!cut.contains(foreign), "{foreign}: {cut}");
     }
 

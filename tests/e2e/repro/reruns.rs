@@ -147,3 +147,27 @@ fn a_provider_that_runs_programs_is_not_tried() {
         "{said}"
     );
 }
+
+#[test]
+fn a_finding_that_stands_for_several_instances_is_told_of_the_named_one_alone() {
+    let reporter = Reporter::new(5);
+    let queues = "resource \"acme_queue\" \"q\" {\n for_each = toset([\"north\", \"south\"])\n name = each.key\n delay_seconds = 3600\n}\n";
+    let ran = reporter
+        .configure(queues)
+        .run("", "apply -auto-approve")
+        .expect(1);
+    assert!(ran.stderr.contains("--> also"), "{ran:?}");
+    for (own, other) in [("north", "south"), ("south", "north")] {
+        let (reproduction, said) =
+            reporter.export(&["--resource", &format!("acme_queue.q[\"{own}\"]")], "");
+        assert!(
+            said.contains("reproduces 1 of 1") && reproduction.0[3].contains("error[api-error]"),
+            "{said}"
+        );
+        assert!(
+            !reproduction.0.concat().contains(other),
+            "{}",
+            reproduction.0[3]
+        );
+    }
+}
