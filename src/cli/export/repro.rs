@@ -110,7 +110,10 @@ pub fn folder(
         report: &own,
         overview: &Overview::new(&own, &recording, None),
     };
-    let report = bug_report::write(&Vec::from_iter(&own.findings), run, &reproduction.providers);
+    let counterparts = loud
+        .iter()
+        .filter_map(|finding| reproduction.counterpart(finding, &own));
+    let report = bug_report::write(&Vec::from_iter(counterparts), run, &reproduction.providers);
     let verdict = reproduction::verdict(&proof, &reproduction, &loud, &own);
     let words = source.replay_words(&reproduction, source.program());
     let readme = reproduction::readme(&reproduction, source.program(), &words, &verdict, &report);

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use crate::capture::interception::KnownProvider;
+use crate::capture::interception::{KnownProvider, settings};
 use crate::capture::process::scratch;
 #[cfg(unix)]
 use crate::capture::tap::at_hand;
 use crate::capture::tls;
-use crate::model::resource::{Diagnostic, Mode, Phase, ResourceChange};
+use crate::model::resource::{Diagnostic, Mode, Phase, ProviderSetup, ResourceChange};
 use crate::rerun::repro::{Reproduction, TrialResult};
 use crate::show::document::text;
 
@@ -154,12 +154,20 @@ fn waits_in_vain(call: &ResourceChange) -> bool {
     })
 }
 
-/// One that sent no request in the whole run has no API, as `local` has none.
+/// One that was given no URL and sent no request in the whole run has no API, as `local` has none.
 fn may_act_here(source: &str, replayed: &[ResourceChange], all: &[ResourceChange]) -> bool {
     let is_own = |call: &&ResourceChange| call.provider == source;
     let acts = |call: &ResourceChange| call.phase == Phase::Apply || call.mode == Mode::Data;
-    let has_api =
-        (all.iter().filter(is_own)).any(|own| own.call().is_none_or(|call| call.used_proxy));
+    let has_url = |setup: &ProviderSetup| {
+        let settings = settings(&setup.settings.value);
+        let texts = settings.iter().map(|own| &*own.text);
+        texts
+            .chain(setup.variables.values().map(String::as_str))
+            .any(|text| text.starts_with("https://") || text.starts_with("http://"))
+    };
+    let has_api = all.iter().filter(is_own).any(|own| {
+        own.call().is_none_or(|call| call.used_proxy) || own.setup.as_deref().is_some_and(has_url)
+    });
     KnownProvider::of(source).is_never_decrypted
         || !has_api && replayed.iter().filter(is_own).any(acts)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::markdown::{code, inline_code};
 use super::replay::{named, reason};
 use crate::diagnosis::check::Report;
-use crate::diagnosis::finding::Finding;
+use crate::diagnosis::finding::{Finding, Severity};
 use crate::rerun::replay::Fate;
 use crate::rerun::repro::{Reproduction, TrialResult, variables};
 use crate::show::document::text;
@@ -55,6 +55,22 @@ pub fn verdict(
             (None, _) => "The folder's recording alone does not give it. It needs another resource, another command, a schema or a setting of tfwire's".into(),
         };
         format!("NOT reproduced: {}. {why}.", named(finding))
+    }));
+    let is_counterpart = |other: &Finding| {
+        let mut counterparts = findings
+            .iter()
+            .filter_map(|finding| reproduction.counterpart(finding, own));
+        counterparts.any(|known| (known.rule, &known.attribute) == (other.rule, &other.attribute))
+    };
+    let surplus = own
+        .findings
+        .iter()
+        .filter(|other| other.severity > Severity::Note && !is_counterpart(other));
+    lines.extend(surplus.map(|other| {
+        format!(
+            "not in the whole run, so perhaps only from cutting it down: {}",
+            super::replay::named(other)
+        )
     }));
     let misses = result.misses.iter().take(MAX_MISSES);
     lines.extend(misses.map(|miss| format!("missing: an answer to {miss}")));
