@@ -179,7 +179,10 @@ impl<'a> ReplayComparison<'a> {
             && (is_same_error || self.shares_evidence(old, new));
         let is_about_value = old.attribute.is_some()
             && (errors.is_none() || !old.exchanges.is_empty() && self.shares_evidence(old, new));
-        old.blame == new.blame && (is_about_value || is_same_failure)
+        let sent = self.recorded.sent(old).zip(self.live.sent(new));
+        let is_sent_otherwise =
+            sent.is_some_and(|(old, new)| old != new) && self.misses_of(new).next().is_some();
+        old.blame == new.blame && !is_sent_otherwise && (is_about_value || is_same_failure)
     }
 }
 
@@ -197,6 +200,21 @@ impl<'a> JudgedRun<'a> {
                 .any(|own| is_same_label(own, &self.report.label(call)))
         };
         self.calls.iter().filter(is_own)
+    }
+
+    /// What the provider sent for the finding's attribute, unless that is masked.
+    fn sent(self, finding: &Finding) -> Option<&'a String> {
+        let label = finding.labels().next()?;
+        let resource = self
+            .report
+            .resources
+            .iter()
+            .find(|own| own.label == label)?;
+        let mut rows = resource.attributes.iter();
+        let [_, sent, ..] = &rows
+            .find(|row| Some(&row.attribute) == finding.attribute.as_ref())?
+            .values;
+        sent.as_ref().filter(|text| !has_placeholder(text))
     }
 
     /// What the finding's attribute is set to, in any type: a fix may make a number of `"2"`, or a list of a text.

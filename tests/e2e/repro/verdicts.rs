@@ -75,3 +75,20 @@ fn a_fix_that_changes_an_attributes_type_gets_a_verdict() {
         .stderr;
     assert!(fixed.contains(": 1 gone."), "{fixed}");
 }
+
+#[test]
+fn another_wrong_value_is_not_the_same_finding() {
+    let queue =
+        "resource \"acme_queue\" \"q\" {\n name = \"orders\"\n retention_minutes = 120\n}\n";
+    let mut reproduction = exported("wrong-unit", queue);
+    // As if the reporter's build had been wrong by another factor.
+    let recorded = reproduction.0[2].replace("_seconds\\\":120", "_seconds\\\":720");
+    assert_ne!(
+        std::mem::replace(&mut reproduction.0[2], recorded),
+        reproduction.0[2]
+    );
+    let shown = reproduction
+        .replay_with_a_build(5, &["--lenient"], "wrong-unit")
+        .stderr;
+    assert!(shown.contains(": 1 gone, 1 new."), "{shown}");
+}
