@@ -24,7 +24,7 @@ use crate::rerun::repro::{
 use crate::show::document::CheckedRun;
 use crate::show::overview::Overview;
 use crate::show::report::bug_report;
-use crate::show::report::reproduction::{self, Proof};
+use crate::show::report::reproduction::{self, TrialOutcome};
 
 pub const FILES: [&str; 4] = ["main.tf", "terraform.tfstate", RECORDING, "README.md"];
 const RECORDING: &str = "recording.jsonl";
@@ -132,7 +132,7 @@ impl ReproSource<'_> {
         reproduction: &mut Reproduction,
         findings: &[&Finding],
         make: &dyn Fn(&BTreeSet<ExchangeId>) -> anyhow::Result<Reproduction>,
-    ) -> anyhow::Result<Proof> {
+    ) -> anyhow::Result<TrialOutcome> {
         let bench = TrialBench::new(self.program(), reproduction, self.changes, self.roots)?;
         let replay = |own: &Reproduction, variables: &BTreeSet<String>| {
             bench.replay(
@@ -177,7 +177,7 @@ impl ReproSource<'_> {
                 best.served.contains(id) || result.served.contains(id) || is_cited(id)
             });
         }
-        Ok(Proof {
+        Ok(TrialOutcome {
             result,
             with_variables: other.map(|other| (set, other)),
         })

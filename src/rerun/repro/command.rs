@@ -1,10 +1,10 @@
 //! The Terraform command that makes a reproduction's calls again.
 
-use super::subject::Subject;
+use super::subject::ReproducedResource;
 use crate::model::resource::{Mode, Phase};
 
 /// Its words after the program's name. No `-target` is needed, as the folder has nothing else.
-pub fn words(subjects: &[Subject]) -> Vec<String> {
+pub fn words(subjects: &[ReproducedResource]) -> Vec<String> {
     let recorded = |word: &str| {
         let mut words = subjects.iter().flat_map(|subject| subject.command);
         words.any(|own| own.trim_start_matches('-') == word)
@@ -14,7 +14,7 @@ pub fn words(subjects: &[Subject]) -> Vec<String> {
     {
         return vec!["import".into(), only.address(), id.into()];
     }
-    let is_unrefreshed = |subject: &Subject| {
+    let is_unrefreshed = |subject: &ReproducedResource| {
         let has_only_planned = !subject.has(Phase::Read) && !subject.has(Phase::Other);
         subject.first.mode == Mode::Provider
             || subject.instance().is_some() && has_only_planned && subject.first.source.is_tap()

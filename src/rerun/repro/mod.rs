@@ -26,7 +26,7 @@ use crate::wire::value::contains_word;
 use block::{Block, UNKNOWN, quoted};
 pub use excerpt::RecordingExcerpt;
 use provider::Requests;
-use subject::{Subject, provider_in_state};
+use subject::{ReproducedResource, provider_in_state};
 pub use trial::TrialResult;
 
 /// What a reproduction is made from. All of it is masked.
@@ -99,9 +99,9 @@ impl Reproduction {
         material: &Material,
         needed: &BTreeSet<ExchangeId>,
     ) -> anyhow::Result<Self> {
-        let mut subjects: Vec<Subject> = Vec::new();
+        let mut subjects: Vec<ReproducedResource> = Vec::new();
         for resource in chosen {
-            let mut subject = Subject::new(&resource.label, material)?;
+            let mut subject = ReproducedResource::new(&resource.label, material)?;
             while subjects
                 .iter()
                 .any(|other| other.address() == subject.address())
@@ -217,11 +217,11 @@ fn withhold_unshown_settings(
 
 /// Two resources of one finding keep their order. Any others stay apart, lest one's failure hide the other's.
 fn depends_on(
-    subject: &Subject,
-    all: &[Subject],
+    subject: &ReproducedResource,
+    all: &[ReproducedResource],
     chosen: &[ChosenResource],
 ) -> Option<(String, String)> {
-    let is_beside = |one: &Subject, other: &Subject| {
+    let is_beside = |one: &ReproducedResource, other: &ReproducedResource| {
         let mut resources = chosen.iter();
         resources.any(|own| own.label == one.label && own.beside.as_ref() == Some(&other.label))
     };
@@ -232,12 +232,12 @@ fn depends_on(
             && !other.calls.iter().any(|call| call.has_failed())
             && other.block(Vec::new()).is_some()
     });
-    let earlier = Vec::from_iter(earlier.map(Subject::address));
+    let earlier = Vec::from_iter(earlier.map(ReproducedResource::address));
     (!earlier.is_empty()).then(|| ("depends_on".into(), format!("[{}]", earlier.join(", "))))
 }
 
 fn provider_block(
-    subject: &Subject,
+    subject: &ReproducedResource,
     excerpt: &RecordingExcerpt,
     shown: &ShownTexts,
     material: &Material,

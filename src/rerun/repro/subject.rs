@@ -13,7 +13,7 @@ use crate::model::resource::{Action, Mode, Phase, Preconditions, ResourceChange,
 const ATTRIBUTE_PATH: &str = r#"^[A-Za-z_][\w-]*(\.[\w-]+|\[\d+\]|\["[^"\\$%\pC]*"\])*$"#;
 
 /// One resource, or a provider whose set-up failed, within one Terraform command.
-pub struct Subject<'a> {
+pub struct ReproducedResource<'a> {
     /// In the recording.
     pub label: String,
     /// In the reproduction, which has no modules and no keys.
@@ -24,7 +24,7 @@ pub struct Subject<'a> {
     pub command: &'a [String],
 }
 
-impl<'a> Subject<'a> {
+impl<'a> ReproducedResource<'a> {
     /// Of several commands, it takes the one in which the resource's first finding begins.
     pub fn new(label: &str, material: &Material<'a>) -> anyhow::Result<Self> {
         let is_own = |change: &&ResourceChange| {

@@ -13,7 +13,7 @@ use crate::show::document::text;
 const MAX_MISSES: usize = 3;
 
 /// A replay of the folder as a stranger would make it.
-pub struct Proof {
+pub struct TrialOutcome {
     pub result: TrialResult,
     /// One that also had these variables of the user's, if that showed more.
     pub with_variables: Option<(BTreeSet<String>, TrialResult)>,
@@ -22,7 +22,7 @@ pub struct Proof {
 /// A line for the whole, and then one for each finding. The error says why there was no trial.
 /// `own` is the report on the folder's recording, whose words name no neighbour.
 pub fn verdict(
-    proof: &anyhow::Result<Proof>,
+    proof: &anyhow::Result<TrialOutcome>,
     reproduction: &Reproduction,
     findings: &[&Finding],
     own: &Report,
