@@ -7,7 +7,6 @@ use crate::wire::body::protobuf::{self, WireField};
 pub struct ProtoMessage<'a>(pub &'a [u8]);
 
 /// Encodes one length-delimited field.
-#[cfg(any(test, fuzzing))]
 pub fn field(number: u32, content: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoded = Vec::new();
     prost::encoding::bytes::encode(number, &content.as_ref().to_vec(), &mut encoded);

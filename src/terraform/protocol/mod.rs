@@ -2,6 +2,7 @@
 //! MessagePack in turn. It only listens, does no I/O, and passes over what it cannot read.
 
 mod block;
+pub mod client;
 mod frames;
 #[cfg(fuzzing)]
 pub mod fuzz;
@@ -11,6 +12,7 @@ mod opening;
 mod schema;
 #[cfg(test)]
 mod tests;
+pub mod types;
 mod values;
 
 use std::collections::{BTreeMap, HashMap};
