@@ -6,5 +6,7 @@ pub mod proxy;
 #[cfg(unix)]
 pub mod steering;
 #[cfg(unix)]
+pub mod sandbox;
+#[cfg(unix)]
 pub mod tap;
 pub mod tls;

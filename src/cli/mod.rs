@@ -1,6 +1,8 @@
 //! The command line: one file a subcommand, and the parts that they share.
 
 mod analysis;
+#[cfg(unix)]
+mod audit;
 mod ca;
 mod check;
 mod command;
@@ -58,6 +60,8 @@ enum Command {
     View(view::Args),
     Show(show::Args),
     Check(check::Args),
+    #[cfg(unix)]
+    Audit(audit::Args),
     Replay(replay::Args),
     Diff(diff::Args),
     Export(export::Args),
@@ -75,6 +79,10 @@ const USAGE: u8 = 2;
 pub fn main() -> ExitCode {
     #[cfg(unix)]
     if let Some(status) = crate::capture::tap::run_if_wrapper() {
+        return status;
+    }
+    #[cfg(unix)]
+    if let Some(status) = crate::capture::sandbox::run_if_keeper() {
         return status;
     }
     let command = parse();
@@ -111,6 +119,8 @@ fn execute(command: Command) -> ExitCode {
         Command::View(args) => view::run(args),
         Command::Show(args) => show::run(args),
         Command::Check(args) => check::run(args),
+        #[cfg(unix)]
+        Command::Audit(args) => audit::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Export(args) => export::run(args),

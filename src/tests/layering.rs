@@ -6,7 +6,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-const WITHOUT_IO: [&str; 18] = [
+const WITHOUT_IO: [&str; 19] = [
     "model",
     "wire",
     "mask",
@@ -20,6 +20,7 @@ const WITHOUT_IO: [&str; 18] = [
     "terraform/protocol",
     "recording/filter",
     "recording/formats",
+    "rerun/audit",
     "rerun/experiment",
     "rerun/replay",
     "rerun/repro/mod",

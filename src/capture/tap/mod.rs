@@ -23,6 +23,7 @@ mod hand_over;
 mod host;
 mod hub;
 mod inbox;
+mod installed;
 mod intercept;
 mod invocation;
 mod kubeconfig;
@@ -42,7 +43,9 @@ mod succession;
 mod wrapper;
 
 pub use hub::Tap;
+pub use installed::InstalledProvider;
 pub use options::TapOptions;
+pub use plugin::HANDSHAKE;
 pub use wrapper::run_if_wrapper;
 
 /// Tells Terraform to connect to running providers instead of starting them.

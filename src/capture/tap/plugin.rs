@@ -29,7 +29,7 @@ use crate::capture::tap::provider_log;
 use crate::terraform::protocol;
 
 /// Public constants of the plugin protocol's handshake.
-const HANDSHAKE: [(&str, &str); 4] = [
+pub const HANDSHAKE: [(&str, &str); 4] = [
     (
         "TF_PLUGIN_MAGIC_COOKIE",
         "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",

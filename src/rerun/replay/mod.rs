@@ -26,11 +26,11 @@ use crate::model::exchange::{Exchange, ExchangeId, Request, Response};
 use crate::model::resource::{Phase, ResourceChange};
 use crate::model::traffic::{Summary, Traffic};
 use bindings::{Bindings, Pairs};
-use call::Call;
-pub use call::locate;
+pub use call::{Call, locate};
 use catalog::RequestCatalog;
 pub use fates::{Fate, JudgedRun, ReplayComparison, Shortfall};
 pub use miss::{Miss, MissCause};
+pub use reply::refusal;
 use secrets::MaskedSteps;
 use variables::Lexicon;
 

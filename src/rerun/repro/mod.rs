@@ -1,9 +1,9 @@
 //! Cuts a recording down to some resources, with a configuration and a state to replay it from.
 
-mod block;
 mod command;
+pub mod block;
 mod excerpt;
-mod provider;
+pub mod provider;
 pub mod provider_blocks;
 mod subject;
 #[cfg(test)]

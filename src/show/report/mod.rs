@@ -1,5 +1,6 @@
 //! Output that is not interactive.
 
+pub mod audit;
 pub mod bug_report;
 pub mod diff;
 pub mod experiment;
