@@ -164,7 +164,7 @@ impl RecordedAnswers {
             .map(|own| own.answer)
     }
 
-    /// The fields that hold what a write has at this pointer: at most one in each answer.
+    /// The fields that hold what a write has at this pointer.
     pub fn fields_for(&self, at: &str) -> Vec<AnswerField> {
         let (key, sent) = (
             last_key(at),
@@ -237,14 +237,24 @@ impl RecordedAnswers {
         fits: &dyn Fn(&Holder) -> bool,
     ) -> impl Iterator<Item = &Holder> + use<'_> {
         let parent = pointer::split_last(at).map_or("", |(parent, _)| parent);
-        let best = self
-            .holders
-            .chunk_by(|a, b| a.answer == b.answer)
-            .filter_map(|of_answer| {
-                let fitting = of_answer.iter().filter(|own| fits(own));
-                fitting.max_by_key(|own| (own.at.ends_with(parent), own.likeness))
-            });
-        Vec::from_iter(best).into_iter()
+        let rank = |own: &Holder| {
+            let (is_filed, equal, named, size) = own.likeness;
+            // An answer may have the object twice, as within its envelope and beside it.
+            (
+                own.at.ends_with(parent),
+                is_filed,
+                equal,
+                named,
+                if equal > 0 { 0 } else { size },
+            )
+        };
+        let mut best = Vec::new();
+        for of_answer in self.holders.chunk_by(|a, b| a.answer == b.answer) {
+            let fitting = Vec::from_iter(of_answer.iter().filter(|own| fits(own)));
+            let highest = fitting.iter().map(|own| rank(own)).max();
+            best.extend(fitting.into_iter().filter(|own| Some(rank(own)) == highest));
+        }
+        best.into_iter()
     }
 
     fn members(&self, holder: &Holder) -> impl Iterator<Item = (&String, &Value)> + use<'_> {

@@ -138,6 +138,10 @@ impl<'a> Driver<'a> {
         Ok((change, state))
     }
 
+    pub fn recording(&self) -> &'a dyn Traffic {
+        self.background.recording
+    }
+
     /// The recorded exchanges with these ids, as a run of their own.
     pub fn excerpt(&self, ids: &[ExchangeId]) -> Scene {
         Scene::of(

@@ -3,7 +3,7 @@
 //! The diagnosis cannot call an unread field a mistake, since it may be a namesake. Here it is known to
 //! hold the attribute, and to be all that changed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
@@ -15,7 +15,7 @@ use super::recorded::RecordedObject;
 use super::trial::{Trial, TrialRunner};
 use super::values::{other_than, zero_like};
 use crate::diagnosis::finding::{Blame, Severity, Step, TrailEntry};
-use crate::diagnosis::rules::{misread_value, provider_crash};
+use crate::diagnosis::rules::{api_error, misread_value, provider_crash};
 use crate::model::exchange::Response;
 use crate::model::traffic::Summary;
 use crate::wire::value::{self, quote};
@@ -71,6 +71,7 @@ pub fn change_outside(
         }
         return Ok(excuse.map(str::to_owned));
     }
+    notes.has_seen_change = true;
     if attribute.member.required
         || is_fixed
         || value::is_zero(set.object.held(field, &runner.answers))
@@ -174,29 +175,50 @@ fn observe(
 
 /// How the API said that an object of the type is not there. APIs differ too much for a guess.
 pub fn recorded_absence(driver: &Driver, objects: &[&RecordedObject]) -> Option<Response> {
-    objects.iter().find_map(|object| {
-        let exchanges = Vec::from_iter(
-            object
-                .calls
-                .iter()
-                .flat_map(|(_, ids)| driver.excerpt(ids).exchanges),
-        );
-        let mut absences = exchanges
-            .iter()
-            .filter(|own| own.request.method == "GET" && matches!(own.status(), Some(404 | 410)));
-        // At a URL where the object was also found, so it is no missing feature.
-        let absence = absences.find(|own| {
-            exchanges
-                .iter()
-                .any(|other| other.request.url == own.request.url && other.status() == Some(200))
-        })?;
-        let mut response = absence.response.clone()?;
-        response
-            .headers
-            .0
-            .retain(|(name, _)| name.eq_ignore_ascii_case("content-type"));
-        Some(response)
-    })
+    let recording = driver.recording();
+    let ids = objects
+        .iter()
+        .flat_map(|own| &own.calls)
+        .flat_map(|(_, ids)| ids);
+    let reads = ids
+        .filter_map(|id| recording.summary(*id))
+        .filter(|own| &*own.method == "GET" && own.status == Some(200));
+    // At a URL where the object was also found, so it is no missing feature. A test's own check counts too.
+    let found = HashSet::<_>::from_iter(reads.map(|own| &own.url));
+    let mut absences = recording
+        .summaries()
+        .iter()
+        .filter(|own| matches!(own.status, Some(404 | 410)));
+    let absence = absences.find(|own| &*own.method == "GET" && found.contains(&own.url))?;
+    let mut response = recording.exchange(absence.id)?.response?;
+    response
+        .headers
+        .0
+        .retain(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+    Some(response)
+}
+
+/// The id in the state need not be the one to import by, so only a read that goes without any id counts.
+pub fn import(
+    runner: &mut TrialRunner,
+    baseline: &Trial,
+    notes: &mut TypeNotes,
+) -> Result<(), Halt> {
+    let Some(id) = baseline.state.value["id"].as_str() else {
+        return Ok(());
+    };
+    let trial = runner.import(baseline, id)?;
+    let has_gap = |read: &String| read.ends_with('/') || read.contains("//");
+    if trial.strayed.as_ref().is_some_and(has_gap) && !trial.scene.faults().is_empty() {
+        let read = trial.strayed.as_deref().unwrap_or_default();
+        let message = format!("an import does not use its id, and reads {read}");
+        let finding = api_error::RULE.finding(Severity::Error, Blame::Provider, message);
+        let observation = Observation::new(finding, None, "import", &baseline.scene);
+        notes
+            .observations
+            .push(observation.after(Interference::Imported));
+    }
+    Ok(())
 }
 
 pub fn delete_outside(

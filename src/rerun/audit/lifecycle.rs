@@ -1,28 +1,22 @@
 //! Takes a type's recorded objects through their lives: first as they were recorded, then with one thing changed.
 
-use serde_json::Value;
-
-use super::answers::{LifeStage, RecordedAnswer, RecordedAnswers, last_key};
+use super::answers::{LifeStage, RecordedAnswer, RecordedAnswers};
 use super::attribute::SettableAttribute;
 use super::driver::{self, Driver, Halt};
-use super::inbound;
 use super::mock::MockObject;
 use super::outbound::AttributeProber;
-use super::outcome::{Observation, TypeNotes};
+use super::outcome::TypeNotes;
 use super::recorded::RecordedObject;
-use super::scene::Scene;
 use super::trial::{Trial, TrialRunner};
-use crate::diagnosis::conformance::without_indexes;
-use crate::diagnosis::finding::{Blame, Finding, Severity};
-use crate::diagnosis::rules::{
-    provider_crash, unread_page, unrequested_value, unsettable_attribute,
-};
-use crate::model::resource::{Action, Mode, Phase, ResourceChange};
+use super::{departures, inbound, later_calls};
+use crate::diagnosis::finding::Finding;
+use crate::diagnosis::rules::{provider_crash, unread_page, unsettable_attribute};
+use crate::model::resource::{Action, Mode, Phase};
 use crate::rerun::replay::Call;
-use crate::terraform::protocol::client::{HeldState, PluginRequest, ResourceType};
+use crate::terraform::protocol::client::ResourceType;
 use crate::wire::value::{self, is_blank};
 
-/// Of one type's objects with different attributes set, and of one object's later calls.
+/// Of one type's objects with different attributes set.
 const MOST_RERUN: usize = 6;
 
 pub fn audit(
@@ -64,6 +58,7 @@ pub fn audit(
         chosen.drain(MOST_RERUN - 1..chosen.len() - 1);
     }
     let peers = Vec::from_iter(chosen.iter().map(|own| answers_of(driver, own, &|_| true)));
+    let replaces = objects.iter().any(|own| has_replaced(driver, own));
     let mut subject = None;
     for object in &chosen {
         let answers = answers_of(driver, object, &|_| true);
@@ -72,7 +67,7 @@ pub fn audit(
         let baseline = baseline(&mut runner, object, &peers)?;
         judge_baseline(&baseline, &runner.answers, notes);
         if baseline.is_sound() {
-            rerun_later_calls(&mut runner, object, notes)?;
+            later_calls::rerun(&mut runner, object, replaces, notes)?;
             subject.get_or_insert((runner.answers, runner.can_refresh, baseline));
         } else if subject.is_none() {
             let error = baseline
@@ -86,12 +81,13 @@ pub fn audit(
         return Ok(());
     };
     notes.coverage.skipped = None;
-    let replaces = objects.iter().any(|own| has_replaced(driver, own));
+
     let gone = inbound::recorded_absence(driver, objects);
     let mut runner = TrialRunner::new(driver, kind, answers, baseline.configured.clone());
     runner.can_refresh = can_refresh;
     if kind.mode == Mode::Managed && can_refresh {
         inbound::delete_outside(&mut runner, &baseline, gone, notes)?;
+        inbound::import(&mut runner, &baseline, notes)?;
         inbound::null_inner_objects(&mut runner, &baseline, notes)?;
     }
     AttributeProber::new(runner, baseline, &configurations, notes)?.run(&attributes, replaces)
@@ -189,124 +185,18 @@ fn judge_baseline(baseline: &Trial, answers: &RecordedAnswers, notes: &mut TypeN
             .iter()
             .any(|own| own.rule() == finding.rule)
     };
-    note(
+    notes.add_all(
         baseline.scene.faults().into_iter().filter(is_sure),
         &baseline.scene,
-        notes,
     );
-
-    // Another build than the recorded one may send a zero where that one left the choice to the API.
-    for ((_, at), sent) in baseline.sent() {
-        let Some(at) = at
-            .strip_prefix("/body")
-            .filter(|at| !answers.sent.contains_key(*at))
-        else {
-            continue;
-        };
-        let (name, fields) = (last_key(at), answers.fields_for(at));
-        let default = fields
-            .last()
-            .map(|field| answers.recorded(field))
-            .filter(|own| own.is_boolean() || own.is_number());
-        let is_unset = baseline.configured.get(&name).is_some_and(Value::is_null);
-        if let Some(default) = default.filter(|own| {
-            is_unset && !value::is_zero(own) && !sent.is_null() && value::is_zero(&sent)
-        }) && !notes.has_accused(&name)
-        {
-            let message = format!(
-                "the provider sends `{name}` as {sent}, which the configuration does not set. Without that, the API chose {default}"
-            );
-            let finding =
-                unrequested_value::RULE.finding(Severity::Warning, Blame::Provider, message);
-            notes.observations.push(Observation::new(
-                finding,
-                Some(&name),
-                "recorded",
-                &baseline.scene,
-            ));
-        }
+    if baseline.is_sound() {
+        let created = answers
+            .all
+            .iter()
+            .filter(|own| own.stage <= LifeStage::Created);
+        let recorded = Vec::from_iter(created.map(|own| own.exchange.clone()));
+        departures::note(&recorded, &baseline.scene, false, notes);
     }
-}
-
-fn note(findings: impl Iterator<Item = Finding>, scene: &Scene, notes: &mut TypeNotes) {
-    for finding in findings {
-        let attribute = finding.attribute.as_deref().map(without_indexes);
-        if !attribute.as_ref().is_some_and(|own| notes.has_accused(own)) {
-            notes.observations.push(Observation::new(
-                finding,
-                attribute.as_deref(),
-                "create",
-                scene,
-            ));
-        }
-    }
-}
-
-/// Each against its own recorded exchanges, which show what the mock cannot know, such as a counter that moves.
-fn rerun_later_calls(
-    runner: &mut TrialRunner,
-    object: &RecordedObject,
-    notes: &mut TypeNotes,
-) -> Result<(), Halt> {
-    let (kind, first) = (runner.kind, object.first);
-    let version = first.schema_version.unwrap_or_default();
-    if kind.mode == Mode::Managed && version < kind.version {
-        let mut scene = Scene::default();
-        scene.add_call(runner.driver.ask_alone(&PluginRequest::upgrade(
-            kind,
-            version,
-            &first.new.value,
-        ))?);
-        note(scene.faults().into_iter(), &scene, notes);
-        // The recorded states are of another schema.
-        return Ok(());
-    }
-    let is_news = |call: &ResourceChange| {
-        !call.has_failed() && (call.phase == Phase::Apply || call.new.value != call.prior.value)
-    };
-    for (call, ids) in object
-        .calls
-        .iter()
-        .skip(1)
-        .filter(|(call, _)| is_news(call))
-        .take(MOST_RERUN)
-    {
-        runner.warm_up()?;
-        let Some(mut player) = driver::player_of(runner.driver.excerpt(ids), true) else {
-            continue;
-        };
-        let (mut scene, mut has_missed) = (Scene::default(), false);
-        let mut ask = |request: PluginRequest| {
-            let (change, state) = runner.driver.ask(&request, &mut |request, background| {
-                let response = driver::played(&mut player, &request)
-                    .or_else(|| background.answer(&request, false));
-                has_missed |= response.is_none();
-                let response = response.unwrap_or_else(|| driver::refusal(&request));
-                scene.add_exchange(request, response.clone());
-                response
-            })?;
-            let has_failed = change.has_failed();
-            has_missed |= driver::is_late(&change);
-            scene.add_call(change);
-            Ok::<_, Halt>((!has_failed).then_some(state))
-        };
-        let (prior, configured) = (
-            HeldState::of(kind, &call.prior.value),
-            &call.configured.value,
-        );
-        let planned = match call.action {
-            Action::Update => ask(PluginRequest::plan(kind, &prior, configured))?,
-            Action::Delete => Some(HeldState::of(kind, &Value::Null)),
-            _ => ask(PluginRequest::read(kind, &prior)).map(|_| None)?,
-        };
-        if let Some(planned) = planned {
-            ask(PluginRequest::apply(kind, &prior, &planned, configured))?;
-        }
-        if !has_missed {
-            note(scene.faults().into_iter(), &scene, notes);
-        }
-    }
-    Ok(())
 }
 
 /// Whether a recorded update left a field out, and the API emptied it.

@@ -159,7 +159,7 @@ impl MockObject {
                 .keys()
                 .any(|own| format!("{own}/").starts_with(&format!("{below}{key}/")))
         };
-        // A map is replaced. An envelope, or an object to which the API adds fields, is taken field by field.
+        // A map is replaced. An envelope, or an object of several types or with the API's own fields, is taken field by field.
         let is_apis_own = |field: &AnswerField| {
             let mut keys = recorded
                 .recorded(field)
@@ -170,7 +170,15 @@ impl MockObject {
         };
         let is_envelope =
             fields.is_empty() && recorded.sent.keys().any(|own| own.starts_with(&below));
-        if sent.is_object() && (is_envelope || fields.iter().any(is_apis_own)) {
+        let mut members = sent
+            .as_object()
+            .into_iter()
+            .flat_map(|own| own.values())
+            .map(std::mem::discriminant);
+        let is_mixed = members
+            .next()
+            .is_some_and(|first| members.any(|other| other != first));
+        if sent.is_object() && (is_envelope || is_mixed || fields.iter().any(is_apis_own)) {
             return self.take_members(sent, at, recorded);
         }
         if fields.is_empty() && self.may_invent {

@@ -7,8 +7,10 @@
 
 mod answers;
 mod attribute;
+mod departures;
 mod driver;
 mod inbound;
+mod later_calls;
 mod lifecycle;
 mod mock;
 mod outbound;

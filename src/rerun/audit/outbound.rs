@@ -100,6 +100,7 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
         for omission in std::mem::take(&mut self.omissions) {
             self.weigh(omission, replaces);
         }
+        self.notes.doubt_blind_reads();
         Ok(())
     }
 
@@ -470,7 +471,14 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
                 .faults()
                 .into_iter()
                 .find(|own| own.rule == api_error::RULE.rule())
-                .map(|own| (own, None)),
+                .map(|own| {
+                    (
+                        own.saying(
+                            "the API refuses the update, and the provider reports a success".into(),
+                        ),
+                        None,
+                    )
+                }),
             false
                 if attribute.member.sensitive
                     && set.trial.object.edits == self.baseline.object.edits =>

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Audit;
 use super::scene::Scene;
+use crate::diagnosis::conformance::without_indexes;
 use crate::diagnosis::finding::{Finding, Rule};
 use crate::diagnosis::rules;
 use crate::model::resource::ResourceChange;
@@ -57,6 +58,8 @@ pub enum Interference {
         value: Value,
     },
     Deleted,
+    /// It was taken out of the state, and imported by its id.
+    Imported,
     /// The update was refused.
     Refused,
 }
@@ -87,6 +90,8 @@ pub struct UnfollowedAttribute {
 pub(super) struct TypeNotes {
     pub observations: Vec<Observation>,
     pub coverage: TypeCoverage,
+    /// Whether a refresh has stored any change that the audit made in an answer.
+    pub has_seen_change: bool,
 }
 
 impl TypeNotes {
@@ -98,6 +103,33 @@ impl TypeNotes {
         Self {
             observations: Vec::new(),
             coverage,
+            has_seen_change: false,
+        }
+    }
+
+    /// Those of a call that is as it was recorded.
+    pub fn add_all(&mut self, findings: impl IntoIterator<Item = Finding>, scene: &Scene) {
+        for finding in findings {
+            let attribute = finding.attribute.as_deref().map(without_indexes);
+            if !attribute.as_ref().is_some_and(|own| self.has_accused(own)) {
+                self.observations.push(Observation::new(
+                    finding,
+                    attribute.as_deref(),
+                    "create",
+                    scene,
+                ));
+            }
+        }
+    }
+
+    /// If no change is ever read, the audit may have changed an answer that the provider does not go by.
+    pub fn doubt_blind_reads(&mut self) {
+        let changed = self
+            .observations
+            .iter_mut()
+            .filter(|own| matches!(own.interference, Some(Interference::Changed { .. })));
+        for own in changed.filter(|_| !self.has_seen_change) {
+            own.question.get_or_insert("A refresh stores no change of these, nor of any other attribute. Does the API keep them where the audit changed them?".into());
         }
     }
 
@@ -174,7 +206,13 @@ impl AuditOutcome {
                 }
             }
         }
-        for ((.., question), observations) in groups {
+        // A crash that is certain needs no question about another way to it.
+        let crashes = groups.iter().filter(|((_, question), all)| {
+            question.is_none() && all[0].rule() == rules::provider_crash::RULE.rule()
+        });
+        let crashes = Vec::from_iter(crashes.map(|((cause, _), _)| cause.clone()));
+        groups.retain(|(cause, question), _| question.is_none() || !crashes.contains(cause));
+        for ((_, question), observations) in groups {
             let attributes =
                 Vec::from_iter(observations.iter().filter_map(|own| own.attribute.clone()));
             let mut finding = observations[0].finding.clone();

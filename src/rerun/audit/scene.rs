@@ -20,7 +20,7 @@ pub struct Scene {
     clock: Timestamp,
     /// When the last call ended.
     idle_since: Timestamp,
-    /// Terraform starts a provider anew for each refresh and each apply.
+    /// Terraform starts a provider anew for each command.
     instance: usize,
 }
 

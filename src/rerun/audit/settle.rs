@@ -135,6 +135,7 @@ fn readme(conclusion: &Conclusion, observation: &Observation) -> String {
     text += &match &observation.interference {
         None => "    tfwire run -- terraform plan\n\nIt is confirmed if the apply fails, the plan is not empty, or the API does not have what is configured.\n".to_owned(),
         Some(Interference::Refused) => "\nHave the API refuse the last apply, as with credentials that may only read. It is confirmed if that apply\nsucceeds, or the next plan is empty.\n".to_owned(),
+        Some(Interference::Imported) => "\nThen note its id, and `terraform state rm` it. It is confirmed if `terraform import` fails with that id.\n".to_owned(),
         Some(Interference::Deleted) => "\nThen delete the object outside Terraform. It is confirmed if `terraform plan` does not offer to create it.\n".to_owned(),
         Some(Interference::Changed { read, pointer, value }) => format!(
             "\nThen change the object outside Terraform, so that:\n\n{}\nIt is confirmed if `terraform plan` is empty, or crashes.\n",

@@ -7,7 +7,7 @@ use super::answers::{RecordedAnswers, flatten};
 use super::driver::{self, Driver, Halt};
 use super::mock::MockObject;
 use super::scene::Scene;
-use crate::model::exchange::Response;
+use crate::model::exchange::{Exchange, Response};
 use crate::model::resource::{Mode, Phase, ResourceChange};
 use crate::model::traffic::Summary;
 use crate::rerun::replay::Call;
@@ -55,20 +55,25 @@ impl Trial {
         self.scene.calls.last().is_some_and(is_change)
     }
 
-    /// All that the last apply sent, with the URL and the headers that say whose object is meant.
+    /// In the last apply.
     pub fn sent(&self) -> SentFields {
-        let mut sent = SentFields::new();
-        for exchange in self.scene.applied_exchanges() {
-            let (label, mut fields) = (Summary::of(exchange).label(), IndexMap::new());
-            flatten(&Call::new(&exchange.request).meaning(), "", &mut fields);
-            sent.extend(
-                fields
-                    .into_iter()
-                    .map(|(at, own)| ((label.clone(), at), own)),
-            );
-        }
-        sent
+        sent_fields(self.scene.applied_exchanges())
     }
+}
+
+/// With the URL, and the headers that say whose object is meant.
+pub fn sent_fields<'a>(exchanges: impl Iterator<Item = &'a Exchange>) -> SentFields {
+    let mut sent = SentFields::new();
+    for exchange in exchanges {
+        let (label, mut fields) = (Summary::of(exchange).label(), IndexMap::new());
+        flatten(&Call::new(&exchange.request).meaning(), "", &mut fields);
+        sent.extend(
+            fields
+                .into_iter()
+                .map(|(at, own)| ((label.clone(), at), own)),
+        );
+    }
+    sent
 }
 
 fn is_change(plan: &ResourceChange) -> bool {
@@ -173,6 +178,24 @@ impl<'a, 'd> TrialRunner<'a, 'd> {
         Ok((trial, UpdateCourse::Applied))
     }
 
+    /// Imports the object of `created` by its id, and reads it.
+    pub fn import(&mut self, created: &Trial, id: &str) -> Result<Trial, Halt> {
+        self.warm_up()?;
+        let mut trial = Trial {
+            scene: Scene::default(),
+            ..created.clone()
+        };
+        trial.state = self.step(&PluginRequest::import(self.kind, id), &mut trial, false)?;
+        if trial.is_sound() {
+            trial.state = self.step(
+                &PluginRequest::read(self.kind, &trial.state),
+                &mut trial,
+                false,
+            )?;
+        }
+        Ok(trial)
+    }
+
     /// After a start, makes one create that is thrown away, so that a lazy login is in no trial.
     pub fn warm_up(&mut self) -> Result<(), Halt> {
         self.driver.set_up()?;
@@ -231,7 +254,6 @@ impl<'a, 'd> TrialRunner<'a, 'd> {
     }
 
     fn apply(&mut self, trial: &mut Trial, planned: &HeldState, lenient: bool) -> Result<(), Halt> {
-        trial.scene.next_command();
         let request = PluginRequest::apply(self.kind, &trial.state, planned, &trial.configured);
         trial.state = self.step(&request, trial, lenient)?;
         Ok(())

@@ -116,7 +116,7 @@ pub fn offered(refusal: &str, value_type: &Value) -> Vec<Value> {
             .collect();
     }
     let lower = refusal.to_ascii_lowercase();
-    let mut starts = ["one of", "must be", "valid ", "expected"].into_iter();
+    let mut starts = ["one of", "must be", " valid ", "expected"].into_iter();
     let start = starts
         .find_map(|own| Some(lower.find(own)? + own.len()))
         .unwrap_or(0);

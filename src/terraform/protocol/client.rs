@@ -8,7 +8,7 @@ use super::message::{ProtoMessage, field};
 use super::methods::{Method, PluginCall};
 use super::types::BlockType;
 use super::{ProviderSchemas, Version, values};
-use crate::model::resource::{Mode, ResourceChange};
+use crate::model::resource::{Mode, Phase, ResourceChange};
 
 /// What providers are told that they talk to.
 const TERRAFORM_VERSION: &str = "1.15.0";
@@ -42,8 +42,8 @@ pub struct PluginRequest {
     /// In protocols 5 and 6.
     names: [&'static str; 2],
     pub message: Vec<u8>,
-    /// The response's fields with the private state and the identity, beside the state in field 1.
-    kept: [u32; 2],
+    /// The response's fields with the state, the private state and the identity.
+    kept: [u32; 3],
 }
 
 impl PluginClient {
@@ -99,20 +99,26 @@ impl PluginClient {
         };
         call.answer(response, schemas);
         let change = call.end(schemas);
-        let [private, identity] = request.kept;
+        // An import answers with a list of resources.
+        let response = if change.phase == Phase::Import {
+            response.child(1)
+        } else {
+            response
+        };
+        let [state, private, identity] = request.kept;
         let result = if change.new.is_absent() {
             &change.planned
         } else {
             &change.new
         };
-        let is_null = response.find(1).is_none_or(values::is_null);
+        let is_null = response.find(state).is_none_or(values::is_null);
         let state = HeldState {
             value: if is_null {
                 Value::Null
             } else {
                 result.value.clone()
             },
-            dynamic: response.child(1).0.to_vec(),
+            dynamic: response.child(state).0.to_vec(),
             private: response.child(private).0.to_vec(),
             identity: response.find(identity).map(|own| own.0.to_vec()),
         };
@@ -143,7 +149,7 @@ impl PluginRequest {
         Self {
             names,
             message: fields.concat(),
-            kept: [0; 2],
+            kept: [1, 0, 0],
         }
     }
 
@@ -194,7 +200,7 @@ impl PluginRequest {
             prior.identity(8),
         ];
         Self {
-            kept: [3, 7],
+            kept: [1, 3, 7],
             ..Self::new(["PlanResourceChange"; 2], &fields)
         }
     }
@@ -214,7 +220,7 @@ impl PluginRequest {
             planned.identity(7),
         ];
         Self {
-            kept: [2, 5],
+            kept: [1, 2, 5],
             ..Self::new(["ApplyResourceChange"; 2], &fields)
         }
     }
@@ -227,8 +233,18 @@ impl PluginRequest {
             state.identity(6),
         ];
         Self {
-            kept: [3, 5],
+            kept: [1, 3, 5],
             ..Self::new(["ReadResource"; 2], &fields)
+        }
+    }
+
+    pub fn import(kind: &ResourceType, id: &str) -> Self {
+        Self {
+            kept: [2, 3, 4],
+            ..Self::new(
+                ["ImportResourceState"; 2],
+                &[field(1, &kind.name), field(2, id)],
+            )
         }
     }
 
