@@ -246,9 +246,9 @@ pub fn delete_outside(
         let finding = finding.with_note(
             "The audit answered that the object is gone, as the API did in a recording.".to_owned(),
         );
-        notes.observations.push(
-            Observation::new(finding, None, "gone", &trial.scene).after(Interference::Deleted),
-        );
+        notes
+            .observations
+            .push(Observation::new(finding, None, "", &trial.scene).after(Interference::Deleted));
     }
     Ok(())
 }

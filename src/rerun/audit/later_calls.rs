@@ -7,6 +7,7 @@ use super::outcome::TypeNotes;
 use super::recorded::RecordedObject;
 use super::scene::Scene;
 use super::trial::TrialRunner;
+use crate::diagnosis::rules::unexplained_failure;
 use crate::model::exchange::ExchangeId;
 use crate::model::resource::{Action, Mode, Phase, ResourceChange};
 use crate::terraform::protocol::client::{HeldState, PluginRequest};
@@ -45,7 +46,14 @@ pub fn rerun(
         .take(MOST)
     {
         if let Some(scene) = again(runner, call, ids)? {
-            notes.add_all(scene.faults(), &scene);
+            // An update that fails before any request is met again with each attribute, which says more.
+            let faults = scene.faults().into_iter();
+            notes.add_all(
+                faults.filter(|own| {
+                    own.rule != unexplained_failure::RULE.rule() || call.action != Action::Update
+                }),
+                &scene,
+            );
             if call.action == Action::Update && !scene.calls.iter().any(ResourceChange::has_failed)
             {
                 departures::note(

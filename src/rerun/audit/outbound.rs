@@ -54,6 +54,8 @@ struct Omission {
     /// Those in which the attribute travels.
     fields: BTreeSet<(String, String)>,
     sent: SentFields,
+    /// A recording shows an object without the attribute, so the API allows that.
+    may_be_empty: bool,
 }
 
 /// A create with a value that the provider takes.
@@ -97,8 +99,9 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
                 None => coverage.followed.push(attribute),
             }
         }
+        let is_proven = self.omissions.iter().any(|own| own.may_be_empty);
         for omission in std::mem::take(&mut self.omissions) {
-            self.weigh(omission, replaces);
+            self.weigh(omission, replaces, is_proven);
         }
         self.notes.doubt_blind_reads();
         Ok(())
@@ -537,10 +540,16 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
             ) {
                 let observation =
                     Observation::new(finding, Some(&attribute.path), "clear", &trial.scene);
+                let may_be_empty = set.value.is_boolean()
+                    || self
+                        .recorded
+                        .iter()
+                        .any(|own| own.is_object() && value::is_zero(attribute.get(own)));
                 self.omissions.push(Omission {
                     observation,
                     fields,
                     sent,
+                    may_be_empty,
                 });
                 break;
             }
@@ -548,15 +557,14 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
         Ok(())
     }
 
-    fn weigh(
-        &mut self,
-        Omission {
+    /// `is_proven` says that the API is known to allow the empty value, or that of another attribute with this mistake.
+    fn weigh(&mut self, omission: Omission, replaces: bool, is_proven: bool) {
+        let Omission {
             mut observation,
             fields,
             sent,
-        }: Omission,
-        replaces: bool,
-    ) {
+            ..
+        } = omission;
         let Some((call, _)) = fields.first() else {
             return;
         };
@@ -577,12 +585,13 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
         if merges || !replaces {
             // One mistake is behind a removal and a zero that are left out, though they have two rules.
             observation.cause = call.clone();
-            let question = format!(
-                "An update leaves these out when they are emptied. Does {call} keep a field that it is not sent? If so, they can never be cleared."
-            );
-            self.notes
-                .observations
-                .push(observation.asking((!merges).then_some(question)));
+            let doubt = match (merges, is_proven) {
+                (true, true) => None,
+                (true, false) => Some("Can the API hold them empty?".to_owned()),
+                (false, _) => Some(format!("Does {call} keep a field that it is not sent?")),
+            };
+            let question = doubt.map(|own| format!("An update leaves these out when they are emptied. {own} If so, they can never be cleared."));
+            self.notes.observations.push(observation.asking(question));
         }
     }
 }

@@ -112,10 +112,11 @@ impl TypeNotes {
         for finding in findings {
             let attribute = finding.attribute.as_deref().map(without_indexes);
             if !attribute.as_ref().is_some_and(|own| self.has_accused(own)) {
+                let cause = if attribute.is_some() { "create" } else { "" };
                 self.observations.push(Observation::new(
                     finding,
                     attribute.as_deref(),
-                    "create",
+                    cause,
                     scene,
                 ));
             }
