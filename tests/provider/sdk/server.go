@@ -49,6 +49,9 @@ func resourceServer() *schema.Resource {
 }
 
 func validateSize(_ context.Context, req schema.ValidateResourceConfigFuncRequest, resp *schema.ValidateResourceConfigFuncResponse) {
+	if trespassed != "" {
+		panic(trespassed)
+	}
 	size, text := req.RawConfig.GetAttr("size"), ""
 	if size.IsKnown() && !size.IsNull() {
 		text = size.AsString()
