@@ -111,7 +111,7 @@ impl RecordedAnswers {
             .iter()
             .filter(|own| own.stage == LifeStage::Created && !own.call.is_read())
         {
-            flatten(&write.call.parts["body"], "", &mut own.sent);
+            flatten(written(&write.call), "", &mut own.sent);
         }
         let mut holders = Vec::new();
         for (index, answer) in own.all.iter().enumerate() {
@@ -342,6 +342,14 @@ pub fn flatten(tree: &Value, at: &str, fields: &mut IndexMap<String, Value>) {
         }
         _ if at.is_empty() => {}
         _ => drop(fields.insert(at.to_owned(), tree.clone())),
+    }
+}
+
+/// A write's body. Some APIs take a list of objects, also for one.
+pub fn written(call: &Call) -> &Value {
+    match &call.parts["body"] {
+        Value::Array(items) if items.len() == 1 => &items[0],
+        body => body,
     }
 }
 

@@ -42,6 +42,9 @@ pub fn change_outside(
     // A flag goes from false to true here, and back below.
     let from = trials.last().unwrap_or(set);
     let changed = drift(runner, from, held, &|now, _| Some(other_than(now)))?;
+    if changed.object.edits == from.object.edits {
+        return Ok(Some("the audit has no other value for its field".into()));
+    }
     if !changed.is_sound() {
         return Ok(Some(format!(
             "a changed answer fails the refresh: {}",
@@ -80,15 +83,17 @@ pub fn change_outside(
     }
     // The recording shows how the API says that the field is empty, if it was empty then.
     let is_known = value::is_zero(runner.answers.recorded(field));
-    let emptied = drift(
-        runner,
-        set,
-        held,
-        &|now, recorded| match value::is_zero(recorded) {
-            true => (!is_invented).then(|| recorded.clone()),
-            false => Some(zero_like(now)),
-        },
-    )?;
+    let emptied = drift(runner, set, held, &|now, recorded| {
+        // A field that was null until it was set is, as a rule, empty once it is cleared.
+        let is_empty = value::is_zero(recorded) && !recorded.is_null();
+        (!is_invented).then(|| {
+            if is_empty {
+                recorded.clone()
+            } else {
+                zero_like(now)
+            }
+        })
+    })?;
     if emptied.is_sound() && is_unnoticed(set, &emptied) && !attribute.member.sensitive {
         let message = format!(
             "a read keeps the old `{}` when the API has none, so its removal outside Terraform is never seen",

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::answers::{AnswerField, LifeStage, RecordedAnswer, RecordedAnswers, flatten};
+use super::answers::{AnswerField, LifeStage, RecordedAnswer, RecordedAnswers, flatten, written};
 use super::values::zero_like;
 use crate::model::exchange::{Headers, Payload, Request, Response};
 use crate::rerun::replay::Call;
@@ -30,8 +30,10 @@ pub struct MockObject {
     pub exists: bool,
     has_written: bool,
     goes_by_alias: bool,
-    /// It gave an answer of a form that the API may never use.
-    pub has_guessed: bool,
+    /// It answered a write that no recording has.
+    pub has_improvised: bool,
+    /// It put a value where the recording shows none, and so no type.
+    pub has_filled_null: bool,
     /// The answers that it has given, by index.
     pub served: BTreeSet<usize>,
 }
@@ -68,7 +70,7 @@ impl MockObject {
         call: &Call,
         recorded: &RecordedAnswers,
     ) -> Response {
-        self.has_guessed = true;
+        self.has_improvised = true;
         self.write(call, None, recorded);
         let read = recorded.own_read().filter(|_| request.method != "DELETE");
         read.and_then(|read| self.render(read, recorded))
@@ -126,10 +128,10 @@ impl MockObject {
 
     fn write(&mut self, call: &Call, model: Option<&RecordedAnswer>, recorded: &RecordedAnswers) {
         self.has_written = true;
-        let body = &call.parts["body"];
+        let body = written(call);
         if let Some(model) = model.filter(|own| !self.exists && own.stage == LifeStage::Created) {
             let mut fields = IndexMap::new();
-            flatten(&model.call.parts["body"], "", &mut fields);
+            flatten(written(&model.call), "", &mut fields);
             for (at, _) in fields
                 .iter()
                 .filter(|(at, sent)| body.pointer(at).is_none() && !value::is_zero(sent))
@@ -198,7 +200,7 @@ impl MockObject {
                 });
                 continue;
             }
-            self.has_guessed |= like.is_null();
+            self.has_filled_null |= like.is_null();
             let held = converted(sent, like);
             self.edits.shift_remove(&field);
             if held != *like {

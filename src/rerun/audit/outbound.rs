@@ -119,7 +119,7 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
                 .into(),
             ));
         }
-        let frame = attribute.make_room(&self.baseline.configured);
+        let frame = self.frame(attribute)?;
         let reference = match frame == self.baseline.configured {
             true => self.baseline.clone(),
             false => match self.create(attribute, &frame, None)? {
@@ -173,6 +173,39 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
             course == UpdateCourse::Replaces,
             self.notes,
         )
+    }
+
+    /// The recorded configuration with the attribute's blocks. What a new one requires gets a value that its validator names.
+    fn frame(&mut self, attribute: &SettableAttribute) -> Result<Value, Halt> {
+        let mut frame = attribute.make_room(&self.baseline.configured);
+        for _ in 0..MOST_CREATES {
+            if frame == self.baseline.configured {
+                break;
+            }
+            let change = self.runner.validate(&frame)?;
+            let errors = change.diagnostics.iter().filter(|own| own.error);
+            let mends = errors.filter_map(|error| {
+                let at = error.pointer.as_deref()?;
+                let kind = if frame.pointer(at)?.is_number() {
+                    "number"
+                } else {
+                    frame.pointer(at)?.as_str().map(|_| "string")?
+                };
+                Some((
+                    at,
+                    values::offered(&error.on_one_line(), &kind.into())
+                        .into_iter()
+                        .next()?,
+                ))
+            });
+            let Some((at, value)) = mends.min_by_key(|(at, _)| *at) else {
+                break;
+            };
+            if let Some(place) = frame.pointer_mut(at) {
+                *place = value;
+            }
+        }
+        Ok(frame)
     }
 
     /// One for the first value that is taken, or for a flag one for each of the two.
@@ -314,7 +347,7 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
         if !trial.has_crashed() || trial.strayed.is_some() {
             return;
         }
-        let question = trial.object.has_guessed.then(|| {
+        let question = (trial.object.has_improvised || trial.object.has_filled_null).then(|| {
             "The provider crashed after an answer that the audit had to make up. Does it crash with the API's?".to_owned()
         });
         let mut faults = trial.scene.faults().into_iter();
@@ -369,9 +402,11 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
             return;
         }
         let is_zero = value::is_zero(attribute.get(&trial.configured));
-        let question = (is_unsent && !is_zero && self.runner.kind.mode == Mode::Managed).then(|| {
-            "No request of the create has these. Do they apply only with other settings, or to other versions of the API?".to_owned()
-        });
+        let question = if is_unsent && !is_zero && self.runner.kind.mode == Mode::Managed {
+            Some("No request of the create has these. Do they apply only with other settings, or to other versions of the API?".to_owned())
+        } else {
+            doubt_of_reading(&finding, trial)
+        };
         let observation = Observation::new(
             finding,
             Some(&attribute.path),
@@ -397,7 +432,8 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
             .iter()
             .find(|own| value::is_zero(&own.value))
             .map(|own| own.trial.clone());
-        if member.value_type == "number" && !fields.is_empty() {
+        // Unless the mock holds the number, its answer has the recorded one whatever is sent.
+        if member.value_type == "number" && !held_in(probes, reference).is_empty() {
             zero = self
                 .create(
                     attribute,
@@ -428,12 +464,11 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
             .fault(attribute, &changed, rules)
             .filter(|own| !rests_on_invention(own, &changed))
         {
-            self.notes.observations.push(Observation::new(
-                finding,
-                Some(&attribute.path),
-                "update",
-                &changed.scene,
-            ));
+            let question = doubt_of_reading(&finding, &changed);
+            self.notes.observations.push(
+                Observation::new(finding, Some(&attribute.path), "update", &changed.scene)
+                    .asking(question),
+            );
         }
         if course != UpdateCourse::Applied || !changed.is_sound() || before.object.alias.is_some() {
             return Ok(course);
@@ -599,6 +634,12 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
 /// Only a value that went missing on the way out is the provider's fault whatever the API would return.
 fn rests_on_invention(finding: &Finding, trial: &Trial) -> bool {
     !trial.object.invented.is_empty() && finding.rule == misread_value::RULE.rule()
+}
+
+/// A field that was null in the recording may stay so, while the API keeps the value elsewhere.
+fn doubt_of_reading(finding: &Finding, trial: &Trial) -> Option<String> {
+    let is_doubtful = finding.rule == misread_value::RULE.rule() && trial.object.has_filled_null;
+    is_doubtful.then(|| "A read does not take these from the fields of their names, which were null in the recording. Does the API return them there?".to_owned())
 }
 
 fn differences(a: &SentFields, b: &SentFields) -> BTreeSet<(String, String)> {

@@ -171,7 +171,7 @@ pub fn other_than(held: &Value) -> Value {
         Value::Array(items) => items.iter().map(other_than).collect(),
         Value::Object(members) => members
             .iter()
-            .map(|(key, own)| (key.clone(), other_than(own)))
+            .map(|(key, own)| (key.replace("probe", "other"), other_than(own)))
             .collect(),
     }
 }
