@@ -107,6 +107,8 @@ fn start(order: &KeeperOrder, command: &mut Command, channel: &Channel) -> anyho
             ("AWS_EC2_METADATA_DISABLED", "true"),
             ("CHECKPOINT_DISABLE", "1"),
         ])
+        // Go then collects less often, which is much of the work of a provider with a large schema.
+        .env("GOGC", "400")
         .envs(&order.contents.variables)
         .envs([("HTTP_PROXY", &proxy), ("HTTPS_PROXY", &proxy)])
         .envs(HANDSHAKE)

@@ -69,6 +69,8 @@ pub struct TypeCoverage {
     /// With `data.` before that of a data source.
     #[serde(rename = "type")]
     pub type_name: String,
+    /// How far it was validated with unknown values.
+    pub validated: &'static str,
     /// How many recorded objects it has.
     pub objects: usize,
     /// The attributes that those set.
@@ -98,6 +100,7 @@ impl TypeNotes {
     pub fn new(label: &str) -> Self {
         let coverage = TypeCoverage {
             type_name: label.to_owned(),
+            validated: "until the audit was cut short",
             ..TypeCoverage::default()
         };
         Self {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::driver::{Driver, Halt, has_crashed};
+use super::driver::{Driver, Halt, has_crashed, is_late};
 use super::outcome::{Observation, TypeNotes};
 use super::scene::Scene;
 use super::values;
@@ -18,6 +18,8 @@ use crate::wire::value::name::Words;
 
 /// Optional blocks are filled in this deep. Some schemas nest theirs a dozen times, with many branches.
 const DEPTH: usize = 3;
+/// A provider takes seconds over each call for a schema with more members, as aws does for `wafv2`.
+const LARGE: usize = 1000;
 /// Of one configuration's errors, and of the unknown values that one error may be about.
 const MOST_EXAMINED: usize = 6;
 /// An error with these words is about which attributes are set, and no value mends it.
@@ -46,15 +48,31 @@ pub fn validate(
         driver,
         kind,
         notes,
+        is_late: false,
     };
-    for unknowns in [Required, Attributes, Items, Blocks(0), Blocks(1)] {
+    let all: &[_] = match size(&kind.block) > LARGE {
+        true => &[Blocks(0)],
+        false => &[Required, Attributes, Items, Blocks(0), Blocks(1)],
+    };
+    for &unknowns in all {
         let configured = fill(&kind.block, unknowns, 0);
-        if !tried.contains(&configured) {
+        if !tried.contains(&configured) && !validator.is_late {
             validator.examine(&configured)?;
             tried.push(configured);
         }
     }
+    notes.coverage.validated = match (validator.is_late, all.len()) {
+        (true, _) => "until a call ran past the deadline",
+        (false, 1) => "with unknown blocks only, since its schema is very large",
+        (false, _) => "fully",
+    };
     Ok(())
+}
+
+/// The number of its attributes and blocks, at any depth.
+fn size(block: &BlockType) -> usize {
+    let nested = block.members.iter().filter_map(|own| own.nested.as_ref());
+    block.members.len() + nested.map(|(_, inner)| size(inner)).sum::<usize>()
 }
 
 fn fill(block: &BlockType, unknowns: Unknowns, depth: usize) -> Value {
@@ -83,16 +101,23 @@ struct UnknownsValidator<'a, 'd> {
     driver: &'a mut Driver<'d>,
     kind: &'a ResourceType,
     notes: &'a mut TypeNotes,
+    is_late: bool,
 }
 
 impl UnknownsValidator<'_, '_> {
     fn ask(&mut self, configured: &Value) -> Result<ResourceChange, Halt> {
-        self.driver
-            .ask_alone(&PluginRequest::validate(self.kind, configured))
+        let change = self
+            .driver
+            .ask_alone(&PluginRequest::validate(self.kind, configured))?;
+        self.is_late |= is_late(&change);
+        Ok(change)
     }
 
     fn examine(&mut self, configured: &Value) -> Result<(), Halt> {
         let change = self.ask(configured)?;
+        if self.is_late {
+            return Ok(());
+        }
         if has_crashed(&change) {
             return self.examine_crash(configured);
         }
