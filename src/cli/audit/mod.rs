@@ -17,6 +17,7 @@ use super::verdict::VerdictArgs;
 use crate::capture::sandbox::{SandboxContents, SandboxedProvider};
 use crate::capture::tap::InstalledProvider;
 use crate::diagnosis::finding::Severity;
+use crate::model::resource::without_keys;
 use crate::model::traffic::Traffic;
 use crate::recording::{self, Recording};
 use crate::rerun::audit::{Audit, AuditOutcome, AuditProgress, Scene, settle};
@@ -104,25 +105,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         .as_ref()
         .map_or(&nothing as &dyn Traffic, |own| own);
     let outcome = audit(&args, traffic, &analysis)?;
-    for wanted in args.resource.iter().filter(|_| !outcome.is_interrupted) {
-        let is_resource =
-            |label: &str| label == wanted || crate::model::resource::without_keys(label) == *wanted;
-        ensure!(
-            outcome.coverage.iter().any(|own| own.type_name == *wanted)
-                || traffic
-                    .resources()
-                    .iter()
-                    .any(|own| is_resource(&own.label())),
-            "{wanted} is neither a type of the providers nor a recorded resource"
-        );
-    }
-    if !args.files.is_empty()
-        && outcome.coverage.iter().all(|own| own.objects == 0)
-        && !outcome.is_interrupted
-    {
-        say(
-            "the recordings create none of these resources, so the types were only validated. Record an apply that does.",
-        );
+    if !outcome.is_interrupted && outcome.failures.is_empty() {
+        ensure_selected(&args, &outcome, traffic)?;
     }
 
     let (mut out, summary) = (super::output::stdout(), report::audit::as_report(&outcome));
@@ -149,12 +133,37 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let fails =
         super::verdict::fails(&summary, threshold) && !matches!(args.format, AuditFormat::Ignore);
-    Ok(if outcome.is_interrupted {
-        INTERRUPTED
-    } else {
-        fails.into()
+    Ok(ExitCode::from(
+        match (outcome.is_interrupted, outcome.failures.is_empty()) {
+            (true, _) => INTERRUPTED,
+            (false, false) => super::USAGE,
+            (false, true) => fails.into(),
+        },
+    ))
+}
+
+/// A name with a slip in it, or a recording of a plan alone, must not pass for a clean audit.
+fn ensure_selected(
+    args: &Args,
+    outcome: &AuditOutcome,
+    recording: &dyn Traffic,
+) -> anyhow::Result<()> {
+    for wanted in &args.resource {
+        let is_type = outcome.coverage.iter().any(|own| own.type_name == *wanted);
+        let mut labels = recording.resources().iter().map(|own| own.label());
+        let is_resource = !outcome.coverage.is_empty()
+            && labels.any(|own| without_keys(&own) == *wanted || own == *wanted);
+        ensure!(
+            is_type || is_resource,
+            "{wanted} is neither a type of the providers nor a resource that a recording creates"
+        );
     }
-    .into())
+    if !args.files.is_empty() && outcome.coverage.iter().all(|own| own.objects == 0) {
+        say(
+            "the recordings create none of these resources, so the types were only validated. Record an apply that does.",
+        );
+    }
+    Ok(())
 }
 
 /// Masked, so that no real credential reaches the provider or a report.
@@ -207,12 +216,6 @@ fn audit(
         program,
     } in providers(args, &root, recording)?
     {
-        let failed = || format!("cannot audit {source}");
-        let contents = SandboxContents {
-            program: program.with_context(failed)?,
-            ..contents.clone()
-        };
-        let mut provider = SandboxedProvider::new(contents, args.deadline, interrupted.clone())?;
         let bar = progress_bar();
         let audit = Audit {
             source: &source,
@@ -225,13 +228,29 @@ fn audit(
             },
             progress: &|progress| show_progress(&bar, progress),
         };
-        let result = audit.run(&mut provider, &mut outcome);
+        let result = program.and_then(|program| {
+            let contents = SandboxContents {
+                program,
+                ..contents.clone()
+            };
+            let mut provider =
+                SandboxedProvider::new(contents, args.deadline, interrupted.clone())?;
+            audit.run(&mut provider, &mut outcome)
+        });
         bar.finish_and_clear();
         outcome.is_interrupted |= interrupted.load(Ordering::Relaxed);
         if outcome.is_interrupted {
             break;
         }
-        result.with_context(failed)?;
+        if let Err(error) = result {
+            outcome
+                .failures
+                .push(format!("cannot audit {source}: {error:#}"));
+        }
+    }
+    // One provider that does not start must not cost the findings in the others.
+    if let (Some(failure), []) = (outcome.failures.first(), &outcome.coverage[..]) {
+        bail!("{failure}");
     }
     Ok(outcome)
 }

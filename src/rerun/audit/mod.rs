@@ -132,20 +132,17 @@ impl Audit<'_> {
             let Some(kind) = driver.client.resource_type(*mode, name) else {
                 continue;
             };
-            let (mut notes, mut block) = (TypeNotes::new(label), Block::default());
-            if let Some(call) = recorded.first().and_then(|own| own.first.call()) {
-                let settings;
-                (settings, block) = (self.settings)(&call.instance, &driver.client.provider_block);
-                driver.configure_with(Some(settings));
-            } else {
-                driver.configure_with(None);
-            }
+            let call = recorded.first().and_then(|own| own.first.call());
+            let settings =
+                call.map(|call| (self.settings)(&call.instance, &driver.client.provider_block));
+            let ((settings, block), mut notes) = (settings.unzip(), TypeNotes::new(label));
+            driver.configure_with(settings);
             let result = unknowns::validate(&mut driver, &kind, &mut notes)
                 .and_then(|()| lifecycle::audit(&mut driver, &kind, recorded, &mut notes));
             if result.is_err() {
                 notes.coverage.skipped = Some("the audit was cut short".into());
             }
-            outcome.add(notes, self, &block);
+            outcome.add(notes, self, &block.unwrap_or_default());
             outcome.calls += std::mem::take(&mut driver.calls);
             result?;
         }

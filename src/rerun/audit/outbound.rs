@@ -140,8 +140,10 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
             );
         }
         let is_address = probes.iter().any(|own| own.trial.object.alias.is_some());
-        for probe in probes.iter().filter(|_| !is_address) {
-            self.judge_create(attribute, &probe.trial, fields.is_empty());
+        if !is_address {
+            for probe in &probes {
+                self.judge_create(attribute, &probe.trial, fields.is_empty());
+            }
         }
         if self.runner.kind.mode == Mode::Data {
             return Ok(fields
@@ -242,9 +244,9 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
             0,
             "the audit has none of its type".to_owned(),
         );
-        while let Some(value) = open
-            .pop_front()
-            .filter(|_| tried.len() < MOST_VALIDATIONS && failures < MOST_CREATES)
+        while tried.len() < MOST_VALIDATIONS
+            && failures < MOST_CREATES
+            && let Some(value) = open.pop_front()
         {
             if tried.contains(&value) || (!is_flag && (value == *current || value == *stored)) {
                 continue;
@@ -264,12 +266,8 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
                 Ok(trial) => probes.push(Probe { value, trial }),
                 Err(said) => {
                     failures += usize::from(self.runner.driver.calls > calls + 1);
-                    open.extend(
-                        values::offered(&said, &member.value_type)
-                            .into_iter()
-                            .filter(|_| tried.len() == 1),
-                    );
                     if tried.len() == 1 {
+                        open.extend(values::offered(&said, &member.value_type));
                         error = said;
                     }
                 }

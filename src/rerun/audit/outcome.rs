@@ -20,6 +20,8 @@ pub struct AuditOutcome {
     /// To providers.
     pub calls: usize,
     pub is_interrupted: bool,
+    /// Why a provider could not be audited, or not to the end.
+    pub failures: Vec<String>,
 }
 
 /// A finding or a question, with the observations that it stands for.
@@ -128,11 +130,14 @@ impl TypeNotes {
 
     /// If no change is ever read, the audit may have changed an answer that the provider does not go by.
     pub fn doubt_blind_reads(&mut self) {
+        if self.has_seen_change {
+            return;
+        }
         let changed = self
             .observations
             .iter_mut()
             .filter(|own| matches!(own.interference, Some(Interference::Changed { .. })));
-        for own in changed.filter(|_| !self.has_seen_change) {
+        for own in changed {
             own.question.get_or_insert("A refresh stores no change of these, nor of any other attribute. Does the API keep them where the audit changed them?".into());
         }
     }

@@ -110,6 +110,7 @@ pub fn json(out: &mut impl Write, outcome: &AuditOutcome) -> io::Result<()> {
         },
         "findings": Value::from_iter(outcome.findings.iter().map(|own| described(own, json!(own.finding)))),
         "questions": Value::from_iter(outcome.questions.iter().map(|own| described(own, json!({"text": own.question})))),
+        "omissions": Vec::from_iter(gaps(outcome)),
         "coverage": outcome.coverage,
     });
     writeln!(out, "{document:#}")
@@ -151,7 +152,7 @@ fn gaps(outcome: &AuditOutcome) -> impl Iterator<Item = String> {
             own.skipped.as_ref()?
         ))
     });
-    skipped.chain(
+    skipped.chain(outcome.failures.clone()).chain(
         outcome
             .is_interrupted
             .then(|| "the audit was interrupted.".to_owned()),
