@@ -8,7 +8,7 @@ use crate::model::traffic::Traffic;
 use crate::rerun::repro::block::Block;
 use crate::rerun::repro::provider::Requests;
 use crate::rerun::repro::provider_blocks;
-use crate::terraform::protocol::types::{BlockType, Nesting};
+use crate::terraform::protocol::types::{BlockNesting, BlockType};
 use crate::terraform::{hcl, sensitive};
 
 /// For the recorded process `instance` of a provider. As values, and as it is written.
@@ -49,7 +49,7 @@ fn values(root: &Path, block: &Block, schema: &BlockType) -> Value {
             Some((nesting, inner)) if member.is_block => {
                 let mut items = written.map(|(_, own)| values(root, own, inner));
                 let value = match nesting {
-                    Nesting::List | Nesting::Set => items.collect(),
+                    BlockNesting::List | BlockNesting::Set => items.collect(),
                     _ => items.next().unwrap_or_default(),
                 };
                 object.insert(member.name.clone(), value);

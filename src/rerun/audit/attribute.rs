@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::values;
-use crate::terraform::protocol::types::{BlockType, Nesting, TypeMember};
+use crate::terraform::protocol::types::{BlockNesting, BlockType, TypeMember};
 use crate::wire::value::is_blank;
 
 /// Blocks are entered this deep.
@@ -45,6 +45,17 @@ impl<'a> SettableAttribute<'a> {
                 blocks: blocks.to_vec(),
             }),
         }
+    }
+
+    /// The innermost one around it.
+    pub fn block(&self) -> Option<Self> {
+        let (member, blocks) = self.blocks.split_last()?;
+        let (path, _) = self.path.rsplit_once('.')?;
+        Some(Self {
+            path: path.to_owned(),
+            member,
+            blocks: blocks.to_vec(),
+        })
     }
 
     /// In the first item of each block. Null if it is not set.
@@ -102,14 +113,14 @@ impl<'a> SettableAttribute<'a> {
 }
 
 fn is_map(block: &TypeMember) -> bool {
-    matches!(block.nested, Some((Nesting::Map, _)))
+    matches!(block.nested, Some((BlockNesting::Map, _)))
 }
 
 /// The pointer from a collection that `values::nested` made to its first item.
-pub fn first_item(nesting: Nesting) -> &'static str {
+pub fn first_item(nesting: BlockNesting) -> &'static str {
     match nesting {
-        Nesting::List | Nesting::Set => "/0",
-        Nesting::Map => "/probe",
-        Nesting::Single | Nesting::Group => "",
+        BlockNesting::List | BlockNesting::Set => "/0",
+        BlockNesting::Map => "/probe",
+        BlockNesting::Single | BlockNesting::Group => "",
     }
 }

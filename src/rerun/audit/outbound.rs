@@ -1,6 +1,6 @@
 //! The way out: each attribute set, changed, zero and cleared, in a create and in an update.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::{Value, json};
 
@@ -44,6 +44,8 @@ pub struct AttributeProber<'a, 'd> {
     notes: &'a mut TypeNotes,
     /// The fields that an update sends when their attribute changes.
     updatable: BTreeSet<(String, String)>,
+    /// By the path of their block.
+    references: BTreeMap<String, Result<Trial, String>>,
     omissions: Vec<Omission>,
     has_tried_refusal: bool,
 }
@@ -79,6 +81,7 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
             recorded,
             notes,
             updatable: BTreeSet::new(),
+            references: BTreeMap::new(),
             omissions: Vec::new(),
             has_tried_refusal: false,
         })
@@ -119,13 +122,9 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
                 .into(),
             ));
         }
-        let frame = self.frame(attribute)?;
-        let reference = match frame == self.baseline.configured {
-            true => self.baseline.clone(),
-            false => match self.create(attribute, &frame, None)? {
-                Ok(trial) => trial,
-                Err(error) => return Ok(Some(format!("its block cannot be added: {error}"))),
-            },
+        let reference = match self.reference(attribute)? {
+            Ok(trial) => trial,
+            Err(error) => return Ok(Some(format!("its block cannot be added: {error}"))),
         };
         let probes = match self.probes(attribute, &reference)? {
             Ok(probes) => probes,
@@ -175,6 +174,23 @@ impl<'a, 'd> AttributeProber<'a, 'd> {
             course == UpdateCourse::Replaces,
             self.notes,
         )
+    }
+
+    /// A create that has the attribute's blocks. What goes wrong in it is the block's doing.
+    fn reference(&mut self, attribute: &SettableAttribute) -> Result<Result<Trial, String>, Halt> {
+        let Some(block) = attribute.block() else {
+            return Ok(Ok(self.baseline.clone()));
+        };
+        if let Some(known) = self.references.get(&block.path) {
+            return Ok(known.clone());
+        }
+        let frame = self.frame(attribute)?;
+        let reference = match frame == self.baseline.configured {
+            true => Ok(self.baseline.clone()),
+            false => self.create(&block, &frame, None)?,
+        };
+        self.references.insert(block.path, reference.clone());
+        Ok(reference)
     }
 
     /// The recorded configuration with the attribute's blocks. What a new one requires gets a value that its validator names.

@@ -260,7 +260,10 @@ impl AuditOutcome {
 
 /// Takes out what points into a scene, which the user cannot open.
 fn detach(finding: &mut Finding, type_name: &str, attribute: Option<String>) {
-    finding.resource = Some(type_name.to_owned());
+    // Such as the advice to import an object that only the mock has.
+    if let Some(address) = finding.resource.replace(type_name.to_owned()) {
+        finding.notes.retain(|note| !note.contains(&address));
+    }
     finding.resources = vec![type_name.to_owned()];
     finding.attribute = attribute;
     finding.exchanges.clear();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::terraform::protocol::types::{BlockType, Nesting, TypeMember};
+use crate::terraform::protocol::types::{BlockNesting, BlockType, TypeMember};
 use crate::wire::duration;
 use crate::wire::value::{self, name};
 
@@ -195,13 +195,13 @@ pub fn sample(member: &TypeMember) -> Value {
 }
 
 /// One item in its collection, or as many as that must have.
-pub fn nested(nesting: Nesting, least: usize, item: Value) -> Value {
+pub fn nested(nesting: BlockNesting, least: usize, item: Value) -> Value {
     /// No real schema asks for more.
     const MOST: usize = 8;
     match nesting {
-        Nesting::List | Nesting::Set => vec![item; least.clamp(1, MOST)].into(),
-        Nesting::Map => json!({"probe": item}),
-        Nesting::Single | Nesting::Group => item,
+        BlockNesting::List | BlockNesting::Set => vec![item; least.clamp(1, MOST)].into(),
+        BlockNesting::Map => json!({"probe": item}),
+        BlockNesting::Single | BlockNesting::Group => item,
     }
 }
 

@@ -22,7 +22,7 @@ pub struct TypeMember {
     pub name: String,
     /// As Terraform writes it, such as `["set", "string"]`. Null if it is `nested`.
     pub value_type: Value,
-    pub nested: Option<(Nesting, BlockType)>,
+    pub nested: Option<(BlockNesting, BlockType)>,
     pub is_block: bool,
     pub min_items: usize,
     pub required: bool,
@@ -33,7 +33,7 @@ pub struct TypeMember {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Nesting {
+pub enum BlockNesting {
     Single,
     List,
     Set,
@@ -42,7 +42,7 @@ pub enum Nesting {
     Group,
 }
 
-impl Nesting {
+impl BlockNesting {
     fn numbered(number: u64) -> Self {
         match number {
             2 => Self::List,
@@ -65,7 +65,7 @@ impl BlockType {
         let blocks = block.all(3).map(|own| TypeMember {
             name: own.text(1),
             nested: Some((
-                Nesting::numbered(own.number(3)),
+                BlockNesting::numbered(own.number(3)),
                 Self::of_block(own.child(2), version, depth + 1),
             )),
             is_block: true,
@@ -122,7 +122,7 @@ impl TypeMember {
                 .all(1)
                 .map(|own| Self::of_attribute(own, version, depth + 1));
             (
-                Nesting::numbered(object.number(3)),
+                BlockNesting::numbered(object.number(3)),
                 BlockType::sorted(members.collect()),
             )
         });
@@ -148,15 +148,17 @@ impl TypeMember {
             return pack(value, &self.value_type);
         };
         match (nesting, value) {
-            (Nesting::List | Nesting::Set, Value::Array(items)) => {
+            (BlockNesting::List | BlockNesting::Set, Value::Array(items)) => {
                 items.iter().map(|item| block.pack(item)).collect()
             }
-            (Nesting::Map, Value::Object(items)) => pack_map(items, |_, item| block.pack(item)),
-            (Nesting::List | Nesting::Set, Value::Null) if self.is_block => {
+            (BlockNesting::Map, Value::Object(items)) => {
+                pack_map(items, |_, item| block.pack(item))
+            }
+            (BlockNesting::List | BlockNesting::Set, Value::Null) if self.is_block => {
                 Packed::Array(Vec::new())
             }
-            (Nesting::Map, Value::Null) if self.is_block => Packed::Map(Vec::new()),
-            (Nesting::Group, Value::Null) => block.pack(&json!({})),
+            (BlockNesting::Map, Value::Null) if self.is_block => Packed::Map(Vec::new()),
+            (BlockNesting::Group, Value::Null) => block.pack(&json!({})),
             _ => block.pack(value),
         }
     }
@@ -170,17 +172,19 @@ impl TypeMember {
             };
         };
         match (nesting, configured) {
-            (Nesting::List, Value::Array(items)) => (items.iter().enumerate())
+            (BlockNesting::List, Value::Array(items)) => (items.iter().enumerate())
                 .map(|(index, item)| block.propose(&prior[index], item))
                 .collect(),
             // An item of a set is an earlier one only if it differs in nothing that is configured.
-            (Nesting::Set, Value::Array(items)) => Value::from_iter(items.iter().map(|item| {
-                let mut earlier = prior.as_array().into_iter().flatten();
-                let same =
-                    earlier.find(|old| block.pack(&block.propose(old, item)) == block.pack(old));
-                block.propose(same.unwrap_or(&Value::Null), item)
-            })),
-            (Nesting::Map, Value::Object(items)) => (items.iter())
+            (BlockNesting::Set, Value::Array(items)) => {
+                Value::from_iter(items.iter().map(|item| {
+                    let mut earlier = prior.as_array().into_iter().flatten();
+                    let same = earlier
+                        .find(|old| block.pack(&block.propose(old, item)) == block.pack(old));
+                    block.propose(same.unwrap_or(&Value::Null), item)
+                }))
+            }
+            (BlockNesting::Map, Value::Object(items)) => (items.iter())
                 .map(|(key, item)| (key.clone(), block.propose(&prior[key], item)))
                 .collect(),
             _ => block.propose(prior, configured),
@@ -266,7 +270,7 @@ mod tests {
         };
         let rule = BlockType::sorted(vec![attribute("port", false), attribute("id", true)]);
         let rules = TypeMember {
-            nested: Some((Nesting::Set, rule)),
+            nested: Some((BlockNesting::Set, rule)),
             ..TypeMember::default()
         };
         let prior = json!([{"id": "a", "port": "22"}, {"id": "b", "port": "80"}]);
