@@ -4,9 +4,9 @@ pub mod interception;
 pub mod process;
 pub mod proxy;
 #[cfg(unix)]
-pub mod steering;
-#[cfg(unix)]
 pub mod sandbox;
+#[cfg(unix)]
+pub mod steering;
 #[cfg(unix)]
 pub mod tap;
 pub mod tls;

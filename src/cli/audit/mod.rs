@@ -21,6 +21,7 @@ use crate::model::resource::without_keys;
 use crate::model::traffic::Traffic;
 use crate::recording::{self, Recording};
 use crate::rerun::audit::{Audit, AuditOutcome, AuditProgress, Scene, settle};
+use crate::rerun::repro::variables;
 use crate::show::report;
 
 /// As a shell reports a Ctrl-C.
@@ -229,8 +230,13 @@ fn audit(
             progress: &|progress| show_progress(&bar, progress),
         };
         let result = program.and_then(|program| {
+            let mut variables = variables::to_give(recording.resources())
+                .remove(&source)
+                .unwrap_or_default();
+            variables.extend(contents.variables.clone());
             let contents = SandboxContents {
                 program,
+                variables,
                 ..contents.clone()
             };
             let mut provider =

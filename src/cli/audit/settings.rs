@@ -4,9 +4,11 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
+use crate::mask::ShownTexts;
+use crate::model::resource::ResourceChange;
 use crate::model::traffic::Traffic;
 use crate::rerun::repro::block::Block;
-use crate::rerun::repro::provider::Requests;
+use crate::rerun::repro::provider::{self, Requests};
 use crate::rerun::repro::provider_blocks;
 use crate::terraform::protocol::types::{BlockNesting, BlockType};
 use crate::terraform::{hcl, sensitive};
@@ -19,16 +21,24 @@ pub fn stand_in(
     instance: &str,
     schema: &BlockType,
 ) -> (Value, Block) {
-    let own = recording
-        .exchanges()
-        .filter(|own| own.request.instance.as_deref() == Some(instance));
-    let (requests, written) = (Requests::new(own), provider_blocks::read(root, source));
+    let own = || {
+        recording
+            .exchanges()
+            .filter(|own| own.request.instance.as_deref() == Some(instance))
+    };
+    let is_own = |call: &&ResourceChange| call.call().is_some_and(|own| own.instance == instance);
+    let recorded = recording
+        .resources()
+        .iter()
+        .filter(is_own)
+        .find_map(|call| call.setup.as_deref());
+    let setup = recorded.cloned().unwrap_or_else(|| {
+        let written = provider_blocks::read(root, source);
+        let requests = own().filter_map(|exchange| serde_json::to_vec(&exchange.request).ok());
+        provider::likeliest(&ShownTexts::search(&written, requests), written)
+    });
     let offered = Vec::from_iter(schema.members.iter().map(|own| &*own.name));
-    let block = requests
-        .likeliest(&written)
-        .cloned()
-        .unwrap_or_default()
-        .to_block(&requests, &offered);
+    let block = provider::block(&setup, &Requests::new(own()), &offered);
     (values(root, &block, schema), block)
 }
 

@@ -1,7 +1,7 @@
 //! Cuts a recording down to some resources, with a configuration and a state to replay it from.
 
-mod command;
 pub mod block;
+mod command;
 mod excerpt;
 pub mod provider;
 pub mod provider_blocks;
@@ -257,14 +257,7 @@ fn provider_block(
         || (material.settings)(&subject.first.provider),
         |own| vec![own],
     );
-    // An older recording does not say which alias a call went to, but its requests show that one's settings.
-    let judged = candidates
-        .into_iter()
-        .map(|mut setup| (shown.withhold_others(&mut setup), setup));
-    let (_, setup) = judged
-        .min_by_key(|(withheld, _)| *withheld)
-        .unwrap_or_default();
-    provider::block(&setup, &requests, &offered)
+    provider::block(&provider::likeliest(shown, candidates), &requests, &offered)
 }
 
 /// The blocks of one provider. The first has no alias.

@@ -52,6 +52,17 @@ fn signed_region(authorization: &str) -> Option<String> {
     scope.rsplit('/').nth(1).map(str::to_owned)
 }
 
+/// Without the texts that are not `shown`. An older recording does not say which alias a call went to, but its requests show that one's settings.
+pub fn likeliest(shown: &mask::ShownTexts, candidates: Vec<ProviderSetup>) -> ProviderSetup {
+    let judged = candidates
+        .into_iter()
+        .map(|mut setup| (shown.withhold_others(&mut setup), setup));
+    judged
+        .min_by_key(|(withheld, _)| *withheld)
+        .unwrap_or_default()
+        .1
+}
+
 /// `offered` are the names that the provider's schema has. What a file of the user's gave is added under those.
 pub fn block(setup: &ProviderSetup, requests: &Requests, offered: &[&str]) -> Block {
     let (mut settings, mut left_out) = (setup.settings.value.clone(), Vec::new());

@@ -13,11 +13,12 @@ use super::{Order, Ran, STANDBY, Takeover, WORKER, is_started_as};
 use crate::capture::process::channel::Channel;
 use crate::capture::process::{child, signals};
 
+/// Runs the command with these further variables, and gives its status.
+type RunCommand = fn(&[OsString], &[(OsString, OsString)]) -> anyhow::Result<u8>;
+
 /// Has a worker carry out this process's arguments, and returns the exit status. `None` if this
 /// process is to do so itself. `run_command` is given the command and what it adds to the environment.
-pub fn run(
-    run_command: fn(&[OsString], &[(OsString, OsString)]) -> anyhow::Result<u8>,
-) -> Option<u8> {
+pub fn run(run_command: RunCommand) -> Option<u8> {
     if is_started_as(WORKER) || is_started_as(STANDBY) {
         return None;
     }
