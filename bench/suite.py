@@ -40,7 +40,9 @@ def description() -> str:
         "/things": {"post": {"requestBody": body, "responses": {"200": body}}},
         "/things/{id}": {"get": {"responses": {"200": body}}, "delete": {}},
     }
-    return json.dumps({"openapi": "3.0.3", "servers": [{"url": "https://api.test"}], "paths": paths})
+    return json.dumps(
+        {"openapi": "3.0.3", "servers": [{"url": "https://api.test"}], "paths": paths}
+    )
 
 
 def main() -> None:
