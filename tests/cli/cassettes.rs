@@ -122,7 +122,7 @@ fn a_bad_cassette_is_refused_with_the_cause() {
         sandbox.write("bad.yaml", VERSION_1.replace(old, new));
         let said = sandbox.run(&["show", "bad.yaml"]).expect(2).stderr;
         assert!(
-            said.contains("go-vcr cassette") && said.contains(cause),
+            said.contains("as a cassette") && said.contains(cause),
             "{said}"
         );
     }
