@@ -112,7 +112,7 @@ fn a_bad_cassette_is_refused_with_the_cause() {
     for (old, new, cause) in [
         ("version: 1", "version: 3", "Upgrade tfwire"),
         ("code: 400", "code: many", "line 20"),
-        ("url:", "uri:", "`url`"),
+        ("url:", "link:", "`url`"),
         (
             "body: '{\"height",
             "body: !!binary '{\"height",
