@@ -121,12 +121,18 @@ impl<'a> ValueEvidence<'a> {
     /// What this run, or one that it remembers, shows of the value that a plan changes.
     pub fn past(&self) -> Option<Past> {
         let (call, attribute) = (self.of.call?, self.planned_change()?);
-        let in_run = self
+        let only_read = self
             .of
-            .run
-            .history
-            .borrow()
-            .past(call, self.trace, self.of.own_read());
+            .traffic
+            .reads
+            .first()
+            .filter(|read| read.whole && self.of.traffic.reads.len() == 1);
+        let in_run =
+            self.of
+                .run
+                .history
+                .borrow()
+                .past(call, self.trace, self.of.own_read().or(only_read));
         in_run.or_else(|| {
             let own = call
                 .change
