@@ -293,6 +293,7 @@ impl State {
                 phase: change.phase,
                 provider: change.provider.clone(),
                 source: change.source.clone(),
+                unit: change.unit.clone(),
                 setup: Some(setup),
                 ..ResourceChange::default()
             });
