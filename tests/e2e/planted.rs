@@ -21,6 +21,9 @@ struct Case {
     /// Each step finds the recordings of the earlier ones in `.tfwire/`.
     #[serde(default)]
     remembers: bool,
+    /// The verdict rests on a character of the text, which a mask hides.
+    #[serde(default)]
+    needs_plain_text: bool,
     summary: String,
     steps: Vec<Step>,
 }
@@ -288,7 +291,7 @@ fn play_sensitive(protocol: u8) {
             move |config: &str| text.replace_all(config, "${1}sensitive($2)").into_owned()
         };
         let mut configs = case.steps.iter().flat_map(|step| &step.config);
-        if configs.any(|own| with_sensitive(&fields)(own) != *own) {
+        if !case.needs_plain_text && configs.any(|own| with_sensitive(&fields)(own) != *own) {
             played += 1;
             disagreements.extend(play(&case, protocol, &with_sensitive(&fields)));
         }

@@ -829,6 +829,7 @@
         - { rule: clobbered-value, resource: acme_alias_owner.www, blame: provider, says: acme_alias.www }
 
 - name: unescaped-name
+  needs_plain_text: true
   summary: A name goes into the URL as it is.
   steps:
     - name: create

@@ -35,6 +35,7 @@ type disk struct {
 type server struct {
 	ID string `json:"id"`
 	serverSettings
+	Monitored bool   `json:"monitored"`
 	Status    string `json:"status"`
 	PublicIP  object `json:"public_ip"`
 	CreatedAt string `json:"created_at"`
@@ -61,7 +62,7 @@ func listImages(r *http.Request) reply {
 }
 
 func (c *cloud) createServer(r *http.Request) reply {
-	s := &server{ID: newID("srv"), Status: "provisioning", CreatedAt: now()}
+	s := &server{ID: newID("srv"), Status: "provisioning", Monitored: true, CreatedAt: now()}
 	s.serverSettings = serverSettings{ImageID: "img-d3b1an12", MemoryMB: 1024, Backups: true, Public: true, Disks: []disk{}}
 	if refusal, ok := s.apply(r); !ok {
 		return refusal
