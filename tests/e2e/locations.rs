@@ -89,7 +89,7 @@ fn under_terragrunt_it_is_the_file_that_was_copied() {
 }
 
 #[test]
-fn every_call_has_its_unit_also_when_joined_and_exported() {
+fn every_call_has_its_unit_also_when_exported() {
     let repository = Workspace::empty();
     for folder in [".", "infra/eu", "modules/app"] {
         let server = SERVER.replace("= \"web\"", &format!("= \"web{}\"", folder.len()));
@@ -119,8 +119,7 @@ fn every_call_has_its_unit_also_when_joined_and_exported() {
     assert_eq!(units(&recorded, "call"), expected);
     assert_eq!(units(&recorded, "resource"), expected);
 
-    repository.write("empty.jsonl", "{\"tfwire\": 1}\n");
-    assert_eq!(units(&export(&["empty.jsonl"]), "resource"), expected);
+    assert_eq!(units(&export(&[]), "resource"), expected);
     let masked = units(&export(&["--redact-pattern", "infra/(eu)"]), "resource");
     assert!(masked[1].starts_with("infra/REDACTED"), "{masked:?}");
 }

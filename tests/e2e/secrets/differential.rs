@@ -398,7 +398,7 @@ fn a_test() {
 #[test]
 fn a_provisioner_turns_the_tap_off() {
     on_both(13, |lab| {
-        let provisioner = "resource \"terraform_data\" \"p\" {\n provisioner \"local-exec\" {\n command = \"/usr/bin/env true\"\n }\n}\n";
+        let provisioner = "resource \"terraform_data\" \"p\" {\n provisioner \"local-exec\" {\n command = \"program=true; $program\"\n }\n}\n";
         lab.stack.workspace.write("provisioner.tf", provisioner);
         let places = lab.run(&[], &lab.with_options(&APPLY));
         assert_eq!(
