@@ -65,7 +65,8 @@ impl Order {
         let accepted = exchange.response.as_ref().filter(|r| r.status < 400);
         if let Some(response) = accepted.filter(|_| !call.is_read()) {
             let returned = body::decode(&response.headers, &response.body).value;
-            let subjects = written(call, &returned.unwrap_or_default());
+            let adds_member = call.part("method") == "POST" && matches!(response.status, 201 | 202);
+            let subjects = written(call, &returned.unwrap_or_default(), adds_member);
             for subject in &subjects {
                 self.recorded.entry(*subject).or_default().push(position);
             }
@@ -185,7 +186,7 @@ impl Interest {
     }
 }
 
-fn written(call: &Call, returned: &Value) -> HashSet<Subject> {
+fn written(call: &Call, returned: &Value, adds_member: bool) -> HashSet<Subject> {
     let place = Place::new(call);
     let names = names(&[&call.parts["query"], &call.parts["body"], returned]);
     let named = |name| Subject::Named(place.whole, name);
@@ -195,7 +196,8 @@ fn written(call: &Call, returned: &Value) -> HashSet<Subject> {
         None => {
             let paths = place.steps.iter().map(|step| step.0).chain([place.whole]);
             subjects.extend(paths.map(Subject::Within));
-            let last = place.steps.last();
+            // Otherwise each new member would hold back the polls of all the others.
+            let last = place.steps.last().filter(|_| !adds_member);
             subjects.extend(last.map(|&(parent, name)| Subject::Named(parent, name)));
             // A POST to a collection leaves its other members alone.
             if call.part("method") != "POST" {
