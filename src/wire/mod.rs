@@ -4,6 +4,7 @@ pub mod body;
 pub mod decoded;
 pub mod duration;
 pub mod hash;
+pub mod listing;
 pub mod operation;
 pub mod pattern;
 pub mod signature;

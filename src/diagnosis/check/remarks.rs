@@ -19,10 +19,13 @@ use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::vocabulary::{CREDENTIALS, EXPLICIT_DENY};
 use crate::model::event::Notice;
+use crate::wire::listing::some_of;
 use crate::wire::value::unmatched;
 
 /// Nobody wonders where the time of a shorter run went.
 const SLOW_RUN: Duration = Duration::from_secs(5);
+
+const NAMED_LISTS: usize = 5;
 
 #[derive(Default)]
 pub struct Remarks {
@@ -103,7 +106,8 @@ impl Remarks {
         {
             remarks.push("no exchange is about any resource of the given plan or configuration. Is it that of this run?".into());
         }
-        remarks.extend(some_of(&self.too_long).map(|names| {
+        remarks.extend((!self.too_long.is_empty()).then(|| {
+            let names = some_of(self.too_long.iter().map(String::as_str), NAMED_LISTS);
             format!("the lists in {names} are too long and too unlike to be compared item by item")
         }));
         remarks.extend(IndexSet::<_>::from_iter(
@@ -169,16 +173,6 @@ fn may_be_edit(value: ValueEvidence) -> bool {
             .is_some_and(|call| call.change.is_computed_only(&own.field.top().text));
         !is_computed_only && !value.is_imported() && !value.was_applied_before()
     })
-}
-
-fn some_of(all: &BTreeSet<String>) -> Option<String> {
-    const NAMED: usize = 5;
-    let named: Vec<_> = all.iter().take(NAMED).map(String::as_str).collect();
-    match all.len() {
-        0 => None,
-        1..=NAMED => Some(named.join(", ")),
-        count => Some(format!("{} and {} more", named.join(", "), count - NAMED)),
-    }
 }
 
 fn time_spent(run: &Run) -> Option<String> {

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use crate::diagnosis::check::SuiteReport;
 use crate::diagnosis::conformance::UsageReport;
 use crate::show::document::text::{count, printable};
+use crate::wire::listing::some_of;
 
 /// Of each list, unless all are asked for.
 const NAMED: usize = 3;
@@ -35,10 +36,12 @@ fn coverage(usage: &UsageReport, named: usize) -> Vec<String> {
         "tfwire: the suite calls {} of the {operations} on the paths that it uses.",
         usage.called
     )];
-    lines.extend(
-        (!usage.uncalled.is_empty())
-            .then(|| format!("  never called: {}", some_of(usage.uncalled.iter(), named))),
-    );
+    lines.extend((!usage.uncalled.is_empty()).then(|| {
+        format!(
+            "  never called: {}",
+            some_of(usage.uncalled.iter().map(String::as_str), named)
+        )
+    }));
     let fields = usage.sent + usage.unsent.values().map(|own| own.len()).sum::<usize>();
     lines.extend((fields > 0).then(|| {
         format!(
@@ -52,7 +55,7 @@ fn coverage(usage: &UsageReport, named: usize) -> Vec<String> {
     lines.extend(unsent.iter().take(named).map(|(operation, fields)| {
         format!(
             "  never sent to {operation}: {}",
-            some_of(fields.iter(), named)
+            some_of(fields.iter().map(String::as_str), named)
         )
     }));
     lines.extend((unsent.len() > named).then(|| {
@@ -62,14 +65,4 @@ fn coverage(usage: &UsageReport, named: usize) -> Vec<String> {
         )
     }));
     lines
-}
-
-fn some_of<'a>(all: impl ExactSizeIterator<Item = &'a String>, named: usize) -> String {
-    let more = all.len().saturating_sub(named);
-    let listed = Vec::from_iter(all.take(named).map(String::as_str)).join(", ");
-    if more == 0 {
-        listed
-    } else {
-        format!("{listed} and {more} more")
-    }
 }

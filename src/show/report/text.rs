@@ -12,6 +12,7 @@ use crate::model::resource::Phase;
 use crate::model::traffic::Traffic;
 use crate::show::document::text::{count, keep_start, printable};
 use crate::show::document::{self, Tone};
+use crate::wire::listing::some_of;
 
 /// Further findings get one line each.
 const SHOWN_WHOLE: usize = 12;
@@ -133,18 +134,14 @@ fn removals(out: &mut impl Write, report: &Report, traffic: &dyn Traffic) -> io:
 
 /// Such as `aws_subnet.a[1], [2]`.
 fn abridged(labels: &[String]) -> String {
-    let named = labels.iter().take(NAMED).enumerate().map(|(index, label)| {
+    let named = labels.iter().enumerate().map(|(index, label)| {
         let before = labels[..index]
             .last()
             .and_then(|before| before.rsplit_once('['));
         let key = before.and_then(|(block, _)| label.strip_prefix(block));
         key.filter(|key| key.starts_with('[')).unwrap_or(label)
     });
-    let named = Vec::from_iter(named).join(", ");
-    match labels.len().saturating_sub(NAMED) {
-        0 => named,
-        more => format!("{named} and {more} more"),
-    }
+    some_of(named, NAMED)
 }
 
 /// The run's notices, what was checked, and the count of findings.
