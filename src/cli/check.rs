@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use super::analysis::{Analysis, AnalysisArgs};
 use super::verdict::{self, VerdictArgs};
+use crate::cli::output::FindingsFormat;
 use crate::diagnosis::check::Report;
 use crate::diagnosis::finding::Severity;
 use crate::model::traffic::{NoTraffic, Traffic};
@@ -31,25 +32,13 @@ pub struct Args {
     files: Vec<PathBuf>,
 
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: FindingsFormat,
 
     #[command(flatten)]
     analysis: AnalysisArgs,
 
     #[command(flatten)]
     verdict: VerdictArgs,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-    Markdown,
-    Sarif,
-    Junit,
-    /// The [[ignore]] tables for tfwire.toml that accept these findings
-    Ignore,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -79,7 +68,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         );
     }
     let mut open = |file: Option<&Path>| match args.format {
-        Format::Text | Format::Json => analysis.open_for_findings(file),
+        FindingsFormat::Text | FindingsFormat::Json => analysis.open_for_findings(file),
         _ => analysis.open_masked(file),
     };
     let recording = if args.files.is_empty() {
@@ -107,8 +96,8 @@ fn write(
     let (mut out, notes) = (super::output::stdout(), args.verdict.notes);
     let omissions = summary::omissions(report, traffic);
     match args.format {
-        Format::Text => report::text::write(&mut out, report, traffic, notes)?,
-        Format::Markdown => {
+        FindingsFormat::Text => report::text::write(&mut out, report, traffic, notes)?,
+        FindingsFormat::Markdown => {
             let overview = &Overview::new(report, traffic, None);
             report::markdown::write(
                 &mut out,
@@ -120,13 +109,13 @@ fn write(
                 notes,
             )?
         }
-        Format::Sarif => report::sarif::write(&mut out, report, name, &omissions, notes)?,
-        Format::Junit => report::junit::write(&mut out, report, traffic, threshold, notes)?,
-        Format::Ignore => report::ignore::write(&mut out, report)?,
-        Format::Json => report::json::write(&mut out, report, &omissions)?,
+        FindingsFormat::Sarif => report::sarif::write(&mut out, report, name, &omissions, notes)?,
+        FindingsFormat::Junit => report::junit::write(&mut out, report, traffic, threshold, notes)?,
+        FindingsFormat::Ignore => report::ignore::write(&mut out, report)?,
+        FindingsFormat::Json => report::json::write(&mut out, report, &omissions)?,
     }
     out.flush()?;
-    let fails = verdict::fails(report, threshold) && !matches!(args.format, Format::Ignore);
+    let fails = verdict::fails(report, threshold) && !matches!(args.format, FindingsFormat::Ignore);
     let is_incomplete = report
         .suite
         .as_ref()

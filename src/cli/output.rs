@@ -103,3 +103,15 @@ pub fn stdout() -> impl Write {
 pub fn stderr() -> impl Write {
     Escaping::new(anstream::stderr().lock())
 }
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum FindingsFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Sarif,
+    Junit,
+    /// The [[ignore]] tables for tfwire.toml that accept these findings
+    Ignore,
+}

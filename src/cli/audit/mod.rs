@@ -16,6 +16,7 @@ use super::say;
 use super::verdict::VerdictArgs;
 use crate::capture::sandbox::{SandboxContents, SandboxedProvider};
 use crate::capture::tap::InstalledProvider;
+use crate::cli::output::FindingsFormat;
 use crate::diagnosis::finding::Severity;
 use crate::model::resource::without_keys;
 use crate::model::traffic::Traffic;
@@ -41,7 +42,7 @@ pub struct Args {
     #[arg(value_name = "RECORDING")]
     files: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: AuditFormat,
+    format: FindingsFormat,
     /// Only this recorded resource, or this type; `data.TYPE` is a data source
     #[arg(long, value_name = "ADDRESS|TYPE")]
     resource: Vec<String>,
@@ -62,18 +63,6 @@ pub struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     verdict: VerdictArgs,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum AuditFormat {
-    #[default]
-    Text,
-    Json,
-    Markdown,
-    Sarif,
-    Junit,
-    /// The [[ignore]] tables for tfwire.toml that accept these findings
-    Ignore,
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
@@ -112,10 +101,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let (mut out, summary) = (super::output::stdout(), report::audit::as_report(&outcome));
     match args.format {
-        AuditFormat::Text => report::audit::text(&mut out, &outcome, args.coverage)?,
-        AuditFormat::Json => report::audit::json(&mut out, &outcome)?,
-        AuditFormat::Markdown => report::audit::markdown(&mut out, &outcome, args.coverage)?,
-        AuditFormat::Sarif => {
+        FindingsFormat::Text => report::audit::text(&mut out, &outcome, args.coverage)?,
+        FindingsFormat::Json => report::audit::json(&mut out, &outcome)?,
+        FindingsFormat::Markdown => report::audit::markdown(&mut out, &outcome, args.coverage)?,
+        FindingsFormat::Sarif => {
             let place = args
                 .files
                 .first()
@@ -123,17 +112,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             let remarks = Vec::from_iter(summary.coverage.remarks.iter().map(String::as_str));
             report::sarif::write(&mut out, &summary, &place, &remarks, args.verdict.notes)?
         }
-        AuditFormat::Junit => {
+        FindingsFormat::Junit => {
             report::junit::write(&mut out, &summary, &nothing, threshold, args.verdict.notes)?
         }
-        AuditFormat::Ignore => report::ignore::write(&mut out, &summary)?,
+        FindingsFormat::Ignore => report::ignore::write(&mut out, &summary)?,
     }
     out.flush()?;
     if let Some(folder) = &args.output {
         write_folder(folder, &outcome)?;
     }
-    let fails =
-        super::verdict::fails(&summary, threshold) && !matches!(args.format, AuditFormat::Ignore);
+    let fails = super::verdict::fails(&summary, threshold)
+        && !matches!(args.format, FindingsFormat::Ignore);
     Ok(ExitCode::from(
         match (outcome.is_interrupted, outcome.failures.is_empty()) {
             (true, _) => INTERRUPTED,
