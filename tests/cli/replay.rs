@@ -245,13 +245,21 @@ fn diff_shows_changes_without_the_noise_of_ids_times_and_order() {
 
 #[test]
 fn a_poll_does_not_wait_for_the_create_of_another_member() {
-    let read = |har: Har, body| har.call("GET https://api.test/v1/jobs/a", "", 200, body);
-    let create = |har: Har, body| har.call("POST https://api.test/v1/jobs", body, 202, "made");
-    let har = read(create(Har::default(), r#"{"name": "a"}"#), "1");
-    let har = read(create(har, r#"{"name": "b"}"#), "done");
-    let sandbox = Sandbox::new();
-    let proxy = replay(&sandbox, &har, &[]);
-    ask(&proxy, post("/v1/jobs", "", r#"{"name": "a"}"#));
-    let polls = [(); 2].map(|()| ask(&proxy, get("/v1/jobs/a")));
-    assert_eq!(polls, ["200 1", "200 done"]);
+    for (status, id) in [(200, "a"), (200, "j-1"), (202, "j-1"), (201, "unnamed")] {
+        let path = format!("/v1/jobs/{id}");
+        let read = |har: Har, body| har.call(&format!("GET https://api.test{path}"), "", 200, body);
+        let create = |har: Har, body, answer| {
+            har.call("POST https://api.test/v1/jobs", body, status, answer)
+        };
+        let har = read(
+            create(Har::default(), r#"{"name": "a"}"#, r#"{"id": "j-1"}"#),
+            "1",
+        );
+        let har = read(create(har, r#"{"name": "b"}"#, r#"{"id": "j-2"}"#), "done");
+        let sandbox = Sandbox::new();
+        let proxy = replay(&sandbox, &har, &[]);
+        ask(&proxy, post("/v1/jobs", "", r#"{"name": "a"}"#));
+        let polls = [(); 2].map(|()| ask(&proxy, get(&path)));
+        assert_eq!(polls, ["200 1", "200 done"], "{status} {id}");
+    }
 }

@@ -58,15 +58,37 @@ pub struct Order {
     writes: HashMap<usize, (HashSet<Subject>, Timestamp)>,
     /// Since when, and how often, nothing but held-back reads were asked.
     stalled: Option<(Timestamp, u32)>,
+    /// The names in each POST and its answer, with the path that it went to.
+    posted: HashSet<(u64, u64)>,
+    /// The paths at which a POST adds a member.
+    collections: HashSet<u64>,
 }
 
 impl Order {
     pub fn record(&mut self, position: usize, call: &Call, exchange: &Exchange) -> Turn {
+        let place = Place::new(call);
+        let of_members = place.steps.iter().filter(|step| self.posted.contains(step));
+        self.collections.extend(of_members.map(|step| step.0));
         let accepted = exchange.response.as_ref().filter(|r| r.status < 400);
         if let Some(response) = accepted.filter(|_| !call.is_read()) {
-            let returned = body::decode(&response.headers, &response.body).value;
-            let adds_member = call.part("method") == "POST" && matches!(response.status, 201 | 202);
-            let subjects = written(call, &returned.unwrap_or_default(), adds_member);
+            let returned = body::decode(&response.headers, &response.body)
+                .value
+                .unwrap_or_default();
+            let location = response.headers.get("location").into();
+            let names = names(&[
+                &call.parts["query"],
+                &call.parts["body"],
+                &returned,
+                &location,
+            ])
+            .concat();
+            if call.part("method") == "POST" {
+                self.posted
+                    .extend(names.iter().map(|&name| (place.whole, name)));
+                self.collections
+                    .extend((response.status == 201).then_some(place.whole));
+            }
+            let subjects = written(call, &place, &names);
             for subject in &subjects {
                 self.recorded.entry(*subject).or_default().push(position);
             }
@@ -133,7 +155,10 @@ impl Order {
         let known = interest.filters.iter().filter(|filter| writes(filter) > 0);
         let rarest = known.min_by_key(|filter| writes(filter));
         let chosen = rarest.map_or(interest.unfiltered.as_slice(), |filter| filter);
-        [chosen, &interest.always].concat()
+        // Otherwise each new member would hold back the polls of all the others.
+        let is_collection = |subject: &Subject| matches!(*subject, Subject::Named(path, name) if self.collections.contains(&hash((path, name))));
+        let above = interest.always.iter().filter(|own| !is_collection(own));
+        chosen.iter().chain(above).copied().collect()
     }
 
     /// The first turn that shows the latest played write.
@@ -186,18 +211,15 @@ impl Interest {
     }
 }
 
-fn written(call: &Call, returned: &Value, adds_member: bool) -> HashSet<Subject> {
-    let place = Place::new(call);
-    let names = names(&[&call.parts["query"], &call.parts["body"], returned]);
-    let named = |name| Subject::Named(place.whole, name);
-    let mut subjects: HashSet<_> = names.into_iter().flatten().map(named).collect();
+fn written(call: &Call, place: &Place, names: &[u64]) -> HashSet<Subject> {
+    let mut subjects =
+        HashSet::from_iter(names.iter().map(|&name| Subject::Named(place.whole, name)));
     match place.kind {
         Some(kind) => subjects.extend([Subject::Kind(kind)]),
         None => {
             let paths = place.steps.iter().map(|step| step.0).chain([place.whole]);
             subjects.extend(paths.map(Subject::Within));
-            // Otherwise each new member would hold back the polls of all the others.
-            let last = place.steps.last().filter(|_| !adds_member);
+            let last = place.steps.last();
             subjects.extend(last.map(|&(parent, name)| Subject::Named(parent, name)));
             // A POST to a collection leaves its other members alone.
             if call.part("method") != "POST" {
