@@ -1,7 +1,9 @@
-//! Which failures mattered, and which the provider expected or got past.
+//! What came of a failure, by the other exchanges about its resource or object.
 
 use foldhash::HashMap;
 
+use super::Consequence;
+use super::successes::{Successes, went_well};
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::problem::{Problem, ProblemKind, ProblemSource};
 use crate::diagnosis::calls::timeline::ResourceCall;
@@ -11,206 +13,23 @@ use crate::model::resource::Action;
 use crate::wire::operation::Effect;
 use crate::wire::value::id::tail;
 use crate::wire::value::name::Words;
-use crate::wire::value::{Fingerprint, text_fingerprint};
+use crate::wire::value::text_fingerprint;
 
-/// The write that a read follows is looked for among so many earlier exchanges of its object.
-const LOOK_BACK: usize = 1000;
-
-/// An exchange that reports a failure.
-pub struct Incident<'a> {
+pub struct Circumstances<'a, 's> {
     pub digest: &'a Digest,
     pub problem: &'a Problem,
-    pub consequence: Consequence,
-    /// The create that had just made what was not found.
-    pub created_by: Option<&'a Digest>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Consequence {
-    /// A probe, or a poll until something is gone.
-    Expected,
-    /// The same call went through later, or the provider found another way.
-    Recovered,
-    /// A write failed for good, and the provider told Terraform that all went well.
-    Swallowed,
-    /// Nothing shows that the provider got past it, nor that it stopped there.
-    Doubtful,
-    Fatal,
-}
-
-impl Incident<'_> {
-    pub fn matters(&self) -> bool {
-        self.consequence >= Consequence::Swallowed
-    }
-}
-
-/// What went well in the whole run, to hold a single failure against.
-#[derive(Default)]
-pub struct Successes {
-    /// The last exchange that went well: of each call and route that ever failed, and of each host.
-    calls: HashMap<(Fingerprint, Fingerprint), ExchangeId>,
-    routes: HashMap<Fingerprint, ExchangeId>,
-    hosts: HashMap<Fingerprint, ExchangeId>,
-    /// By host, in order.
-    writes: HashMap<Fingerprint, Vec<ExchangeId>>,
-    removals: HashMap<Fingerprint, Vec<ExchangeId>>,
-}
-
-impl Successes {
-    pub fn new(digests: &[Digest]) -> Self {
-        let mut successes = Self::default();
-        let failed = digests.iter().filter(|digest| digest.problem.is_some());
-        successes
-            .routes
-            .extend(failed.map(|digest| (digest.route, ExchangeId(0))));
-        for digest in digests.iter().filter(|digest| went_well(digest)) {
-            successes.hosts.insert(digest.host, digest.id);
-            if let Some(last) = successes.routes.get_mut(&digest.route) {
-                *last = digest.id;
-                successes
-                    .calls
-                    .insert((digest.route, digest.subject), digest.id);
-            }
-            if !digest.is_read() {
-                successes
-                    .writes
-                    .entry(digest.host)
-                    .or_default()
-                    .push(digest.id);
-            }
-            if digest.removes {
-                successes
-                    .removals
-                    .entry(digest.host)
-                    .or_default()
-                    .push(digest.id);
-            }
-        }
-        successes
-    }
-
-    /// The last exchange that went well with the same method, place and operation as this failed one.
-    pub fn last_like(&self, failed: &Digest) -> Option<ExchangeId> {
-        self.routes
-            .get(&failed.route)
-            .copied()
-            .filter(|id| id.0 > 0)
-    }
-
-    /// The first write to the same host after this exchange.
-    pub fn next_write(&self, after: &Digest) -> Option<ExchangeId> {
-        first_after(self.writes.get(&after.host)?, after.id)
-    }
-
-    /// Whether anything was removed from the host between the two, as with the object's parent.
-    fn removed_between(&self, earlier: &Digest, later: &Digest) -> bool {
-        let removal = self
-            .removals
-            .get(&later.host)
-            .and_then(|all| first_after(all, earlier.id));
-        removal.is_some_and(|removal| removal < later.id)
-    }
-}
-
-fn first_after(ids: &[ExchangeId], id: ExchangeId) -> Option<ExchangeId> {
-    ids.get(ids.partition_point(|other| *other <= id)).copied()
-}
-
-fn went_well(digest: &Digest) -> bool {
-    digest.answered && digest.problem.is_none()
-}
-
-/// `digests` are those of one call or object, in order.
-pub fn incidents<'a>(
-    digests: &[&'a Digest],
-    call: Option<&ResourceCall>,
-    successes: &Successes,
-) -> Vec<Incident<'a>> {
-    let last_good = |is_read| {
-        digests
-            .iter()
-            .copied()
-            .rfind(|digest| went_well(digest) && digest.is_read() == is_read)
-    };
-    let (last_read, last_write) = (last_good(true), last_good(false));
-    let is_backend = digests.iter().any(|digest| digest.is_backend);
-    let incidents = digests.iter().enumerate().filter_map(|(index, &digest)| {
-        let problem = digest.problem.as_deref()?;
-        let before = &digests[index.saturating_sub(LOOK_BACK)..index];
-        let circumstances = Circumstances {
-            digest,
-            problem,
-            call,
-            successes,
-            before,
-            after: &digests[index + 1..digests.len().min(index + LOOK_BACK)],
-            write: before
-                .iter()
-                .copied()
-                .rfind(|earlier| !earlier.is_read() && earlier.succeeded()),
-            later_read: last_read.is_some_and(|read| read.id > digest.id),
-            later_write: last_write.filter(|write| write.id > digest.id),
-        };
-        // A new state is not there yet, though its lock is.
-        if is_backend && problem.kind == ProblemKind::NotFound {
-            return None;
-        }
-        let created_by = circumstances.created_by();
-        let consequence = circumstances.consequence(created_by.is_some());
-        let is_quoted = || {
-            call.and_then(ResourceCall::error)
-                .is_some_and(|error| problem.is_quoted_in(&error))
-        };
-        Some(Incident {
-            digest,
-            problem,
-            consequence: if digest.is_guessed && !is_quoted() {
-                consequence.min(Consequence::Doubtful)
-            } else {
-                consequence
-            },
-            created_by,
-        })
-    });
-    incidents.collect()
-}
-
-/// The incident that ended the call: that which Terraform's error quotes, or else the last that
-/// mattered. A clean-up that fails after it is not it.
-pub fn decisive<'i, 'a>(
-    incidents: &'i [Incident<'a>],
-    call: Option<&ResourceCall>,
-) -> Option<&'i Incident<'a>> {
-    if call.is_some_and(ResourceCall::has_crashed) {
-        return None;
-    }
-    let error = call.and_then(ResourceCall::error).unwrap_or_default();
-    let mattering = incidents.iter().filter(|incident| incident.matters());
-    mattering.max_by_key(|incident| {
-        (
-            incident.problem.is_quoted_in(&error),
-            incident.consequence,
-            !incident.digest.removes,
-        )
-    })
-}
-
-/// A failure among the other exchanges about its resource or object.
-struct Circumstances<'a, 's> {
-    digest: &'a Digest,
-    problem: &'a Problem,
-    call: Option<&'s ResourceCall<'s>>,
-    successes: &'s Successes,
-    before: &'s [&'a Digest],
-    after: &'s [&'a Digest],
+    pub call: Option<&'s ResourceCall<'s>>,
+    pub successes: &'s Successes,
+    pub before: &'s [&'a Digest],
+    pub after: &'s [&'a Digest],
     /// The last write that succeeded before it.
-    write: Option<&'a Digest>,
-    later_read: bool,
-    later_write: Option<&'a Digest>,
+    pub write: Option<&'a Digest>,
+    pub later_read: bool,
+    pub later_write: Option<&'a Digest>,
 }
 
-impl<'a> Circumstances<'a, '_> {
-    fn consequence(&self, is_missing_new_object: bool) -> Consequence {
+impl Circumstances<'_, '_> {
+    pub fn consequence(&self, is_missing_new_object: bool) -> Consequence {
         let error = self.call.and_then(ResourceCall::error);
         // A log may go on with another run, in which the same request is taken.
         let is_logged_cause = !self.digest.is_read()
@@ -364,76 +183,11 @@ impl<'a> Circumstances<'a, '_> {
             && (is_before_create || (self.write.is_some() && self.is_being_deleted()))
     }
 
-    fn is_being_deleted(&self) -> bool {
+    pub fn is_being_deleted(&self) -> bool {
         self.write.is_some_and(|write| write.removes)
             || self
                 .call
                 .is_some_and(|call| call.change.action == Action::Delete)
-    }
-
-    fn created_by(&self) -> Option<&'a Digest> {
-        let digest = self.digest;
-        if self.problem.kind != ProblemKind::NotFound || digest.removes || self.is_being_deleted() {
-            return None;
-        }
-        let is_new = self.call.is_some_and(ResourceCall::creates);
-        let mut was_read = self.later_read;
-        let earlier = self
-            .before
-            .iter()
-            .rev()
-            .filter(|earlier| earlier.succeeded());
-        for earlier in earlier.take_while(|earlier| !earlier.removes) {
-            was_read |= earlier.is_read();
-            let is_same_place = earlier.place.is_some()
-                && earlier.place == digest.place
-                && earlier.effect != Effect::Create;
-            let creates = earlier.effect == Effect::Create
-                || (!earlier.is_read()
-                    && (is_new
-                        || (is_same_place
-                            && (self.call.is_some() || self.may_have_created(earlier)))));
-            let names = |id: &Fingerprint| earlier.given.contains(id) || earlier.asked.contains(id);
-            let is_member = earlier.place.is_some()
-                && earlier.place == digest.above
-                && earlier.effect == Effect::Create;
-            let is_same_kind = earlier.noun.is_some() && earlier.noun == digest.noun;
-            // With no resource to go by, an object that was once found may have been removed by any means.
-            let may_be_gone = self.call.is_none()
-                && (self.was_found() || self.successes.removed_between(earlier, digest));
-            // Parts of an object, such as a bucket's policy, are probed once the object itself was read.
-            let is_same = (is_same_place && is_new)
-                || ((is_member || is_same_kind) && digest.asked.first().is_some_and(names));
-            let is_first_read = !was_read
-                && (is_same_place || digest.asked.iter().any(|id| earlier.given.contains(id)));
-            let asks_for_other_id = is_new
-                && is_member
-                && !self.later_read
-                && self.after.iter().all(|later| later.is_read());
-            if creates && !may_be_gone && (is_same || is_first_read || asks_for_other_id) {
-                return Some(earlier);
-            }
-        }
-        None
-    }
-
-    /// A PUT creates, unless an earlier write may have made the object.
-    fn may_have_created(&self, write: &Digest) -> bool {
-        let is_absence = |read: &&Digest| {
-            read.id < write.id && read.place == write.place && read.problem.is_some()
-        };
-        self.successes
-            .writes
-            .get(&write.host)
-            .and_then(|all| all.first())
-            == Some(&write.id)
-            || self.before.iter().any(is_absence)
-    }
-
-    fn was_found(&self) -> bool {
-        self.before.iter().any(|earlier| {
-            earlier.is_read() && earlier.succeeded() && earlier.object() == self.digest.object()
-        })
     }
 
     fn of_outcome(&self) -> Consequence {
