@@ -19,7 +19,9 @@ pub trait Traffic {
     fn exchange(&self, id: ExchangeId) -> Option<Exchange>;
 
     /// What the plugin tap saw, in the order that the provider calls ended.
-    fn resources(&self) -> &[ResourceChange];
+    fn resources(&self) -> &[ResourceChange] {
+        &[]
+    }
 
     /// The provider calls that have begun and not ended, the oldest first. Plans are not among them.
     fn calls_in_flight(&self) -> &[ResourceChange] {
@@ -36,9 +38,13 @@ pub trait Traffic {
         None
     }
 
-    fn providers(&self) -> &[Provider];
+    fn providers(&self) -> &[Provider] {
+        &[]
+    }
 
-    fn notices(&self) -> &[Notice];
+    fn notices(&self) -> &[Notice] {
+        &[]
+    }
 
     fn summary(&self, id: ExchangeId) -> Option<&Summary> {
         let summaries = self.summaries();
@@ -61,18 +67,6 @@ impl Traffic for NoTraffic {
 
     fn exchange(&self, _: ExchangeId) -> Option<Exchange> {
         None
-    }
-
-    fn resources(&self) -> &[ResourceChange] {
-        &[]
-    }
-
-    fn providers(&self) -> &[Provider] {
-        &[]
-    }
-
-    fn notices(&self) -> &[Notice] {
-        &[]
     }
 }
 

@@ -18,11 +18,10 @@ use crate::cli::demo::scenario::Scenario;
 use crate::diagnosis::check::{Checker, Report};
 use crate::diagnosis::conformance::{Conformance, Policy};
 use crate::diagnosis::finding::{Finding, Severity};
-use crate::model::event::Notice;
 use crate::model::exchange::{
     Exchange, ExchangeId, Headers, Payload, Request, Response, Timestamp,
 };
-use crate::model::resource::{Provider, ProviderCall, ResourceChange, Source};
+use crate::model::resource::{ProviderCall, ResourceChange, Source};
 use crate::model::traffic::{Summary, Traffic};
 use crate::spec::api::Catalog;
 
@@ -175,13 +174,5 @@ impl Traffic for Run {
 
     fn resources(&self) -> &[ResourceChange] {
         &self.changes
-    }
-
-    fn providers(&self) -> &[Provider] {
-        &[]
-    }
-
-    fn notices(&self) -> &[Notice] {
-        &[]
     }
 }

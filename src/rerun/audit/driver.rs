@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use super::scene::Scene;
 use super::{AuditedProvider, NoAnswer};
-use crate::model::event::Notice;
 use crate::model::exchange::{Exchange, ExchangeId, Request, Response};
 use crate::model::resource::{Diagnostic, Provider, ResourceChange};
 use crate::model::traffic::{Summary, Traffic};
@@ -240,9 +239,5 @@ impl Traffic for Lent<'_> {
 
     fn providers(&self) -> &[Provider] {
         self.0.providers()
-    }
-
-    fn notices(&self) -> &[Notice] {
-        &[]
     }
 }

@@ -5,9 +5,8 @@ use std::time::Duration;
 use crate::diagnosis::check::Checker;
 use crate::diagnosis::conformance::{Conformance, Policy};
 use crate::diagnosis::finding::{Blame, Finding, Severity};
-use crate::model::event::Notice;
 use crate::model::exchange::{Exchange, ExchangeId, Request, Response, Timestamp};
-use crate::model::resource::{Mode, Phase, Provider, ProviderCall, ResourceChange, Source};
+use crate::model::resource::{Mode, Phase, ProviderCall, ResourceChange, Source};
 use crate::model::traffic::{Summary, Traffic};
 use crate::spec::api::Catalog;
 
@@ -119,13 +118,5 @@ impl Traffic for Scene {
 
     fn resources(&self) -> &[ResourceChange] {
         &self.calls
-    }
-
-    fn providers(&self) -> &[Provider] {
-        &[]
-    }
-
-    fn notices(&self) -> &[Notice] {
-        &[]
     }
 }
