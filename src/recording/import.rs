@@ -95,6 +95,13 @@ pub fn open(path: &Path, redactor: Option<&mut Redactor>) -> anyhow::Result<Reco
                 .read_to_end(&mut first)
                 .with_context(unreadable)?;
             ensure!(first.len() as u64 <= IMPORT_LIMIT, too_large());
+            if !first.contains(&b'\n') {
+                // Its lines may end in a bare carriage return.
+                first
+                    .iter_mut()
+                    .filter(|byte| **byte == b'\r')
+                    .for_each(|byte| *byte = b'\n');
+            }
             let mut events = imported_events(&name, &String::from_utf8_lossy(&first))?;
             drop(first);
             let mut redactor = redactor;

@@ -96,7 +96,7 @@ fn an_export_has_the_call_without_its_secret() {
 }
 
 #[test]
-fn a_cassette_saved_on_windows_reads_the_same() {
+fn a_cassette_reads_the_same_in_any_encoding_and_with_any_line_ends() {
     let sandbox = sandbox();
     let text = format!("\u{feff}{}", VERSION_2.replace('\n', "\r\n"));
     let utf_16 = text.encode_utf16().flat_map(u16::to_le_bytes);
@@ -104,6 +104,8 @@ fn a_cassette_saved_on_windows_reads_the_same() {
     let shown = |file| sandbox.run(&["show", file, "1"]).expect(0).stdout;
     assert!(shown("created.yaml").contains("h-1"));
     assert_eq!(shown("windows.yaml"), shown("created.yaml"));
+    sandbox.write("returns.yaml", VERSION_2.replace('\n', "\r"));
+    assert_eq!(shown("returns.yaml"), shown("created.yaml"));
 }
 
 #[test]
