@@ -51,6 +51,8 @@ impl Sandbox {
 
     /// A command with this folder as its home and working directory, and no inherited variables.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        #[cfg(unix)]
+        stop_ignoring_signals();
         let mut command = Command::new(program);
         command
             .current_dir(self.0.path())
@@ -205,4 +207,18 @@ pub fn free_port() -> u16 {
         .local_addr()
         .unwrap()
         .port()
+}
+
+/// A shell's background job ignores these, and would hand that down to every program of a test.
+#[cfg(unix)]
+fn stop_ignoring_signals() {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT};
+
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        for signal in [SIGHUP, SIGINT, SIGQUIT] {
+            let always = std::sync::Arc::new(true.into());
+            signal_hook::flag::register_conditional_default(signal, always).unwrap();
+        }
+    });
 }
