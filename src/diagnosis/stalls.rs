@@ -9,7 +9,7 @@ use crate::diagnosis::evidence::run::{Run, SchemaResults};
 use crate::diagnosis::failures::polling;
 use crate::model::exchange::Timestamp;
 use crate::model::resource::ResourceChange;
-use crate::model::traffic::Traffic;
+use crate::model::traffic::{Summary, Traffic};
 use crate::wire::decoded::DecodedExchange;
 use crate::wire::value::{Fingerprint, fingerprint};
 
@@ -40,7 +40,7 @@ impl StallFinder {
             .min()
             .filter(|start| now.since(*start) >= PATIENCE)
         else {
-            return Vec::new();
+            return Vec::from_iter(outside_calls(traffic, now).filter(|_| in_flight.is_empty()));
         };
         self.read_since(start, traffic);
         let overlapping = traffic
@@ -105,6 +105,36 @@ impl StallFinder {
     }
 }
 
+/// A provider's set-up and its plans are on record only once they end, so its last requests have to tell.
+fn outside_calls(traffic: &dyn Traffic, now: Timestamp) -> Option<Stall> {
+    let last = traffic.summaries().last()?;
+    let exchange = DecodedExchange::new(traffic.exchange(last.id)?);
+    let instance = exchange.exchange.request.instance.as_ref()?;
+    let mut calls = traffic.resources().iter().filter_map(ResourceChange::call);
+    let idle_since = calls
+        .rfind(|call| call.instance == *instance)
+        .map(|call| call.ended);
+    let is_in_vain = |own: &&Summary| {
+        Some(own.started) > idle_since
+            && own
+                .status
+                .is_none_or(|status| status == 429 || status >= 500)
+    };
+    let attempts = Vec::from_iter(traffic.summaries().iter().rev().take_while(is_in_vain));
+    if now.since(attempts.last()?.started) < PATIENCE {
+        return None;
+    }
+    let (cause, reason) = silence(last, now).or_else(|| {
+        let digest = Digest::new(&exchange, false);
+        retries(last, &digest, attempts.len()).filter(|_| now.since(last.started) < PATIENCE)
+    })?;
+    Some(Stall {
+        label: "a provider's set-up or plan".into(),
+        reason,
+        cause,
+    })
+}
+
 fn started(change: &ResourceChange) -> Timestamp {
     change.call().map(|call| call.started).unwrap_or_default()
 }
@@ -116,20 +146,27 @@ fn reason(evidence: &Evidence, now: Timestamp) -> Option<Reason> {
     let last = evidence.digests.last()?;
     let summary = evidence.run.traffic.summary(last.id)?;
     let (label, quiet) = (summary.label(), now.since(last.started));
-    if summary.status.is_none() && !summary.failed && quiet >= SLOW_ANSWER {
-        let (host, seconds) = (summary.url.authority(), quiet.as_secs());
-        return Some((
-            fingerprint(host),
-            format!("{host} has not answered {label} for {seconds} s"),
-        ));
-    }
-    refusals(evidence).or_else(|| polls(evidence)).or_else(|| {
-        let reason = format!(
-            "the provider has made no request for {} s, since {label}",
-            quiet.as_secs()
-        );
-        (quiet >= PATIENCE).then(|| (fingerprint(&label), reason))
-    })
+    silence(summary, now)
+        .or_else(|| refusals(evidence))
+        .or_else(|| polls(evidence))
+        .or_else(|| {
+            let reason = format!(
+                "the provider has made no request for {} s, since {label}",
+                quiet.as_secs()
+            );
+            (quiet >= PATIENCE).then(|| (fingerprint(&label), reason))
+        })
+}
+
+fn silence(request: &Summary, now: Timestamp) -> Option<Reason> {
+    let (host, quiet) = (request.url.authority(), now.since(request.started));
+    let reason = format!(
+        "{host} has not answered {} for {} s",
+        request.label(),
+        quiet.as_secs()
+    );
+    (request.status.is_none() && !request.failed && quiet >= SLOW_ANSWER)
+        .then(|| (fingerprint(host), reason))
 }
 
 /// A write that has not gone through yet, or else a read whose last attempt failed.
@@ -142,16 +179,19 @@ fn refusals(evidence: &Evidence) -> Option<Reason> {
     let refused = last_write
         .filter(|write| !write.succeeded())
         .or(ended.next_back())?;
-    let problem = refused
-        .problem
-        .as_deref()
-        .filter(|own| own.source != ProblemSource::Outcome)?;
     let attempts = evidence
         .digests
         .iter()
         .filter(|other| other.route == refused.route && other.problem.is_some())
         .count();
-    let summary = evidence.run.traffic.summary(refused.id)?;
+    retries(evidence.run.traffic.summary(refused.id)?, refused, attempts)
+}
+
+fn retries(summary: &Summary, refused: &Digest, attempts: usize) -> Option<Reason> {
+    let problem = refused
+        .problem
+        .as_deref()
+        .filter(|own| own.source != ProblemSource::Outcome)?;
     let label = summary.label();
     let reason = match problem.source {
         _ if attempts < 2 => return None,

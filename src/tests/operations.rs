@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Run, loud, verdicts};
+use super::{Run, loud, moment, verdicts};
+use crate::diagnosis::stalls::StallFinder;
+use crate::model::exchange::Response;
 use crate::model::resource::{Action, Diagnostic};
 
 /// The refresh and the plan of a resource, which the refresh finds as `found`.
@@ -199,4 +201,30 @@ fn a_header_is_a_warning_only_if_something_was_ignored() {
             .map(|own| format!("{} {}", own.severity, own.blame));
         assert_eq!(found.as_deref(), expected, "{text}");
     }
+}
+
+#[test]
+fn a_set_up_that_gets_nowhere_is_a_stall_while_the_provider_keeps_at_it() {
+    let reasons = |statuses: [Option<u16>; 2], now| {
+        let mut run = Run::scripted(Vec::new(), vec![get("me", &Value::Null); 2]).tapped();
+        run.exchanges[1].request.time = moment(20_000);
+        for (exchange, status) in run.exchanges.iter_mut().zip(statuses) {
+            exchange.response = status
+                .zip(exchange.response.take())
+                .map(|(status, own)| Response { status, ..own });
+        }
+        let stalls = StallFinder::default().find(&Run::new(run.exchanges, Vec::new()), moment(now));
+        String::from_iter(stalls.into_iter().map(|stall| stall.reason))
+    };
+    assert_eq!(
+        reasons([Some(503); 2], 31_000),
+        "GET /me was refused 2 times, and the provider keeps trying: 503"
+    );
+    assert_eq!(
+        reasons([Some(503), None], 31_000),
+        "api.test has not answered GET /me for 11 s"
+    );
+    assert_eq!(reasons([Some(503); 2], 29_000), "");
+    assert_eq!(reasons([Some(503); 2], 60_000), "");
+    assert_eq!(reasons([Some(503), Some(200)], 31_000), "");
 }
