@@ -6,7 +6,6 @@ use crate::diagnosis::calls::triage::{Consequence, Incident};
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::failures::contract::{self, ContractViolation};
 use crate::diagnosis::failures::likeness;
-use crate::diagnosis::finding::Verdict;
 use crate::diagnosis::finding::{Blame, Correction, Finding, Severity};
 use crate::diagnosis::links::attribute::dotted;
 use crate::diagnosis::vocabulary::MESSAGE_KEYS;
@@ -60,7 +59,14 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
             .subject_of(incident)
             .filter(|own| problem.kind != ProblemKind::Server || own.trace.is_configured()),
     };
-    let (blame, help) = refusals::blame(evidence, incident, subject);
+    let extra_field = (subject.is_none() && problem.kind != ProblemKind::Conflict)
+        .then(|| likeness::only_extra_field(evidence.run, incident.digest))
+        .flatten();
+    let (blame, help) = match refusals::blame(evidence, incident, subject) {
+        // Nothing says who added the field that the API minds.
+        (Blame::Config | Blame::Api, help) if extra_field.is_some() => (Blame::Unknown, help),
+        blamed => blamed,
+    };
     let mut finding = Finding {
         help,
         ..RULE.about_incident(evidence, incident, blame, message)
@@ -77,10 +83,7 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     {
         finding.marks.clear();
     }
-    if subject.is_none()
-        && problem.kind != ProblemKind::Conflict
-        && let Some((accepted, extra)) = likeness::only_extra_field(evidence.run, incident.digest)
-    {
+    if let Some((accepted, extra)) = extra_field {
         finding = with_extra_field(finding, accepted, extra);
     } else if is_about_account {
         finding.cause = Some(cause_of_denial(evidence, incident));
@@ -95,14 +98,6 @@ fn with_extra_field(mut finding: Finding, accepted: ExchangeId, extra: String) -
         dotted(&extra)
     );
     Finding {
-        verdict: Verdict {
-            blame: if finding.blame == Blame::Provider {
-                Blame::Provider
-            } else {
-                Blame::Unknown
-            },
-            ..finding.verdict
-        },
         pointer: Some(extra),
         help: Some("If you did not change that value, the provider should leave it out.".into()),
         ..finding.with_note(note)
