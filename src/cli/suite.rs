@@ -109,6 +109,7 @@ impl Work<'_> {
         let recording = analysis.open_masked(Some(&self.files[number]))?;
         let mut checker = analysis.into_checker();
         checker.conformance.usage = Some(Usage::default());
+        checker.is_of_suite = true;
         let report = checker.report(&recording, true);
         self.accepted
             .lock()

@@ -82,6 +82,7 @@ fn may_have_done_harm(departure: &Finding, evidence: &Evidence) -> bool {
         (Some(call), ..) if call.change.source.is_tap() || call.change.has_failed() => {
             evidence.error().is_some() && evidence.failure.is_none()
         }
+        _ if run.schemas.is_of_suite => false,
         (_, Some(last), [earlier @ .., id]) if last.id == *id && !is_new_field => !earlier
             .iter()
             .filter_map(|id| run.digest(*id))

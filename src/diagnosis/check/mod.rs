@@ -42,6 +42,8 @@ pub struct Checker {
     pub with_reasons: bool,
     /// Fills in the report's `totals`.
     pub with_totals: bool,
+    /// The traffic is one file of a test suite.
+    pub is_of_suite: bool,
 }
 
 impl Checker {
@@ -55,6 +57,7 @@ impl Checker {
             configuration: None,
             with_reasons: false,
             with_totals: false,
+            is_of_suite: false,
         }
     }
 
@@ -71,6 +74,7 @@ impl Checker {
         let schemas = SchemaResults {
             breaches: &breaches,
             checked_refusals: self.conformance.checked_refusals().clone(),
+            is_of_suite: self.is_of_suite,
         };
         let (configuration, in_flight) = (
             self.configuration.as_deref(),

@@ -73,13 +73,7 @@ impl Suite {
             *self.unchecked.entry(reason).or_default() += count;
         }
         for finding in report.findings {
-            let mut finding = self_contained(finding, traffic);
-            if finding.breach.as_ref().is_some_and(|own| own.is_departure)
-                && finding.resource.is_none()
-            {
-                // A test that ends on such an answer has passed.
-                finding.verdict.severity = Severity::Note;
-            }
+            let finding = self_contained(finding, traffic);
             let cause = self
                 .causes
                 .entry((finding.verdict, cause(&finding)))

@@ -64,6 +64,8 @@ pub struct SchemaResults<'a> {
     pub breaches: &'a [Finding],
     /// The refused requests that were held against a description.
     pub checked_refusals: HashSet<ExchangeId>,
+    /// The traffic is that of a test, which has passed whatever answer it ends on.
+    pub is_of_suite: bool,
 }
 
 /// What is known of all the traffic, before any one resource is looked at.
