@@ -1085,3 +1085,22 @@
       ends: { 5: [1, timeout while waiting], 6: [1, deadline exceeded] }
       findings:
         - { rule: stuck-polling, resource: acme_server.web, blame: api, says: starting }
+
+- name: no-lock
+  summary: Two resources read one list at the same time, and each writes it back with only its own item added.
+  steps:
+    - name: create
+      correct: true
+      config: |
+        resource "acme_allowed_host" "a" { host = "a.example.com" }
+        resource "acme_allowed_host" "b" { host = "b.example.com" }
+      ends: { 5: [0, '2 added'], 6: [0, '2 added'] }
+    - name: update
+      config: |
+        resource "acme_allowed_host" "a" { host = "a.example.com" }
+        resource "acme_allowed_host" "b" { host = "b.example.com" }
+        resource "acme_allowed_host" "c" { host = "c.example.com" }
+        resource "acme_allowed_host" "d" { host = "d.example.com" }
+      ends: { 5: [1, inconsistent result], 6: [0, '2 added'] }
+      findings:
+        - { rule: clobbered-value, resource: acme_allowed_host, blame: provider, field: host, says: at the same time }

@@ -1,6 +1,7 @@
 //! What the rules judge: all that is known of one call or object.
 
 mod loading;
+pub mod race;
 pub mod references;
 pub mod run;
 mod subject;
@@ -32,6 +33,7 @@ pub struct Evidence<'a> {
     pub failure: Option<&'a Incident<'a>>,
     pub traffic: &'a ResourceTraffic<'a>,
     pub traces: &'a [Trace<'a>],
+    pub lost_race: Option<race::LostRace<'a>>,
     /// What schemas say of the exchanges.
     pub breaches: &'a [&'a Finding],
 }

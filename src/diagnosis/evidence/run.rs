@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{Evidence, loading};
+use super::{Evidence, loading, race};
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::ownership::profile::Profile;
 use crate::diagnosis::calls::ownership::{Ownership, objects};
@@ -278,6 +278,7 @@ impl<'a> Run<'a> {
             failure,
             traffic,
             traces: &traces,
+            lost_race: finished.and_then(|call| race::lost(self, call, &traces)),
         });
         let Some(call) = finished else { return };
         let mut history = self.history.borrow_mut();

@@ -2,7 +2,7 @@ use crate::diagnosis::calls::timeline::ResourceCall;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::fields::{Field, Origin};
-use crate::diagnosis::finding::{Blame, Finding, Severity};
+use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};
 use crate::diagnosis::links::Trace;
 use crate::diagnosis::rules::definition::Definition;
 use crate::diagnosis::rules::trail;
@@ -18,7 +18,8 @@ The object had a field that no attribute of the resource stands for. The update 
 took that for \"remove it\", and a later read lacks it. Terraform will never show this. It is a warning, \
 and the provider is to blame: it should send the field back, or name only what it changes. \
 The same goes for an attribute that the configuration leaves to others. If another resource sets it, the \
-finding names both.",
+finding names both. It is an error where resources that are applied at the same time each write one list back whole, \
+and a later read lacks the item of one of them.",
     example: "\
 returned #1  GET /queues/7   \"alert_email\": \"ops@shop.test\"
 sent     #2  PUT /queues/7   (not in the request)
@@ -55,6 +56,21 @@ pub fn describe(finding: Finding, value: &ValueEvidence) -> Finding {
             .other_setter()
             .map(|other| format!("{} sets it.", other.label())),
     )
+}
+
+pub fn describe_race(mut finding: Finding, value: &ValueEvidence) -> Finding {
+    let (Some(race), run) = (&value.of.lost_race, value.of.run) else {
+        return finding;
+    };
+    let lacking =
+        |step, id| TrailEntry::new(step, Some(id), format!("{}   (without it)", run.label(id)));
+    finding.trail.retain(|entry| entry.step <= Step::Sent);
+    finding.notes.clear();
+    finding.cause = Some(race.write.route);
+    finding
+        .saying(format!("{} wrote the same list at the same time, and so wiped `{} = {}`", race.winner.label(), value.name(), value.show_wanted()))
+        .with_trail([lacking(Step::Sent, race.winning_write), lacking(Step::Returned, race.read)])
+        .with_help("Apply with `-parallelism=1`, and report it: the provider needs a lock from its read to its write.")
 }
 
 /// The most fields that are named beside the first.

@@ -19,6 +19,7 @@ fn row(fault: Fault) -> TableRow {
         Fault::LostInPlan | Fault::Unfiltered =>  (&dropped_value::RULE,     Provider, Warning, Warning),
         Fault::Readdressed =>                     (&uncleared_value::RULE,   Provider, Warning, Warning),
         Fault::Wiped =>                           (&clobbered_value::RULE,   Provider, Warning, Warning),
+        Fault::Raced =>                           (&clobbered_value::RULE,   Provider, Error,   Error),
         Fault::Altered(_) =>                      (&altered_value::RULE,     Provider, Warning, Error),
         Fault::Uncleared =>                       (&uncleared_value::RULE,   Provider, Error,   Error),
         Fault::Unrequested(Harm::Overwrote(_)) => (&unrequested_value::RULE, Provider, Error,   Error),
@@ -91,6 +92,7 @@ fn describe(finding: Finding, fault: Fault, value: &ValueEvidence) -> Finding {
         Fault::DefaultUnread => misread_value::describe_default(finding, value),
         Fault::Readdressed => uncleared_value::describe_readdressed(finding, value),
         Fault::Wiped => clobbered_value::describe(finding, value),
+        Fault::Raced => clobbered_value::describe_race(finding, value),
         Fault::NotAsImported => planned_change::describe_imported(finding, value),
         Fault::Edited => planned_change::describe(finding, value),
     }

@@ -22,7 +22,7 @@ pub fn check<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     let is_asked_for = value
         .attribute()
         .is_none_or(|own| own.wanted.is_some() || own.configured || own.changes());
-    if value.of.failure.is_some() || !is_asked_for {
+    if value.of.failure.is_some() || value.of.lost_race.is_some() || !is_asked_for {
         return None;
     }
     let proof = match value.trace.omitted_by {

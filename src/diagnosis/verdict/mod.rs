@@ -40,6 +40,8 @@ pub enum Fault<'a> {
     Readdressed,
     /// An update that was not to change it wiped it: the resource's own, or the remembered one of another.
     Wiped,
+    /// Another resource wrote the same list at the same time, without it.
+    Raced,
     /// The update failed, and the state has the new value.
     KeptAfterFailure,
     /// It is not set, the API gives it a value, and the plan takes that away.
@@ -121,6 +123,7 @@ type StepCheck = for<'a> fn(&ValueEvidence<'a>) -> Option<Break<'a>>;
 
 const OF_A_WRITE: &[StepCheck] = &[
     planning::check,
+    side_effects::check_race,
     side_effects::check,
     sending::check,
     paging::check,

@@ -20,6 +20,16 @@ pub fn check<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     }
 }
 
+pub fn check_race<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
+    let (race, wanted) = value.of.lost_race.as_ref().zip(value.attribute()?.wanted)?;
+    let proof = if value.of.error().is_some() {
+        Proof::Failure
+    } else {
+        Proof::Contradiction
+    };
+    std::ptr::eq(wanted, race.value).then(|| Fault::Raced.by(proof))?
+}
+
 /// The next refresh mends that, unless the API does not tell of the value.
 fn proof_of_keeping(value: &ValueEvidence, attribute: &Attribute) -> Option<Proof> {
     let (refused, _) = value.of.refusal().filter(|_| !value.of.has_swallowed())?;

@@ -134,6 +134,20 @@ proptest! {
     }
 
     #[test]
+    fn two_resources_that_write_one_list_at_once(setting in setting::any()) {
+        let [own, mut other, mut old] = [(); 3].map(|()| setting.values(Wanted));
+        (other["name"], old["name"]) = ("shop-back".into(), "shop-old".into());
+        let read = |pools: &[&Value]| json!({"request": format!("GET {URL}"), "response": {"pools": pools}});
+        let write = |pool: &Value| json!({"request": format!("PUT {URL}"), "body": {"pools": [old, pool]}, "status": 204});
+        for (held, expected) in [(&[&old, &other][..], &["clobbered-value provider name"][..]), (&[&old, &own, &other], &[])] {
+            let mut resources = [&own, &other].map(|values| resource_with(json!({}), values.clone(), values.clone()));
+            resources[1]["address"] = "acme_pool.back".into();
+            let calls = vec![read(&[&old]), read(&[&old]), write(&own), write(&other), read(held)];
+            assert_eq!(verdicts(&setting.dress(Run::scripted(resources.into(), calls).tapped())), expected);
+        }
+    }
+
+    #[test]
     fn an_object_that_is_gone(setting in setting::any()) {
         let (state, error) = (setting.state(Wanted), "No such pool here");
         let refresh = json!({"phase": "read", "prior": state, "state": state});

@@ -23,12 +23,13 @@ type object = map[string]any
 
 type cloud struct {
 	sync.Mutex
-	tokens  map[string]bool
-	servers map[string]*server
-	jobs    map[string]*job
-	queues  map[string]*queue
-	aliases map[string]*alias
-	members []*member
+	tokens    map[string]bool
+	servers   map[string]*server
+	jobs      map[string]*job
+	queues    map[string]*queue
+	aliases   map[string]*alias
+	members   []*member
+	allowlist allowlist
 	// Every other invitation is refused as too fast.
 	invitations int
 }
@@ -71,6 +72,8 @@ func (c *cloud) routes() http.Handler {
 		"GET /v1/aliases/{id}":    c.getAlias,
 		"PUT /v1/aliases/{id}":    c.putAlias,
 		"DELETE /v1/aliases/{id}": c.deleteAlias,
+		"GET /v1/allowlist":       c.getAllowlist,
+		"PUT /v1/allowlist":       c.putAllowlist,
 		"GET /v1/members":         c.listMembers,
 		"POST /v1/members":        c.inviteMember,
 		"DELETE /v1/members/{id}": c.removeMember,

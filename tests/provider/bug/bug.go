@@ -31,6 +31,7 @@ var (
 	FirstMatch       = on("first-match")
 	MissedMatch      = on("missed-match")
 	FilterNotSent    = on("filter-not-sent")
+	NoLock           = on("no-lock")
 )
 
 // Mistakes in a resource, which each provider makes in its own idiom.

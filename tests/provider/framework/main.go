@@ -63,6 +63,7 @@ func (acme) Resources(context.Context) []func() resource.Resource {
 		func() resource.Resource { return &memberResource{base{name: "acme_member"}} },
 		func() resource.Resource { return &aliasResource{base{name: "acme_alias"}} },
 		func() resource.Resource { return &ownerResource{base{name: "acme_alias_owner"}} },
+		func() resource.Resource { return &hostResource{base{name: "acme_allowed_host"}} },
 	}
 }
 

@@ -26,11 +26,12 @@ func newProvider() *schema.Provider {
 			"client_secret": {Type: schema.TypeString, Required: true, Sensitive: true},
 		},
 		ResourcesMap: map[string]*schema.Resource{
-			"acme_server":      resourceServer(),
-			"acme_queue":       resourceQueue(),
-			"acme_member":      resourceMember(),
-			"acme_alias":       resourceAlias(),
-			"acme_alias_owner": resourceAliasOwner(),
+			"acme_server":       resourceServer(),
+			"acme_queue":        resourceQueue(),
+			"acme_member":       resourceMember(),
+			"acme_alias":        resourceAlias(),
+			"acme_alias_owner":  resourceAliasOwner(),
+			"acme_allowed_host": resourceAllowedHost(),
 		},
 		DataSourcesMap: map[string]*schema.Resource{"acme_image": dataSourceImage(), "acme_zones": dataSourceZones()},
 		ConfigureContextFunc: func(ctx context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
