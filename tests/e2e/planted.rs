@@ -244,7 +244,7 @@ fn assert_tapped(workspace: &Sandbox, place: &str, step: &Step) {
         let calls = workspace.records("r.jsonl", "resource");
         let has_name = |call: &Value, step: &str| {
             let value = &call[step]["value"];
-            ["name", "email", "only", "id"]
+            ["name", "email", "only", "host", "id"]
                 .iter()
                 .any(|key| value[key].is_string())
         };

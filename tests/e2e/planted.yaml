@@ -1099,8 +1099,10 @@
       config: |
         resource "acme_allowed_host" "a" { host = "a.example.com" }
         resource "acme_allowed_host" "b" { host = "b.example.com" }
-        resource "acme_allowed_host" "c" { host = "c.example.com" }
-        resource "acme_allowed_host" "d" { host = "d.example.com" }
+        resource "acme_allowed_host" "more" {
+          count = 2
+          host  = "${count.index}.example.com"
+        }
       ends: { 5: [1, inconsistent result], 6: [0, '2 added'] }
       findings:
         - { rule: clobbered-value, resource: acme_allowed_host, blame: provider, field: host, says: at the same time }

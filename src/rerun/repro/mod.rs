@@ -78,14 +78,14 @@ impl ChosenResource {
             let named = (report.resources.iter()).filter(|own| {
                 own.label.contains('.') && texts().any(|text| contains_word(text, &own.label))
             });
-            for other in cited
-                .chain(named)
-                .filter(|own| !own.label.contains("provider["))
-            {
-                let (label, beside) = (other.label.clone(), finding.labels().next());
-                chosen
-                    .entry(without_keys(&label))
-                    .or_insert(Self { label, beside });
+            // One that a finding names has a part in it, also if it is of the same block.
+            let cited = cited.map(|own| (without_keys(&own.label), own));
+            let others = cited.chain(named.map(|own| (own.label.clone(), own)));
+            for (key, other) in others.filter(|(_, own)| !own.label.contains("provider[")) {
+                if chosen.values().all(|own| own.label != other.label) {
+                    let (label, beside) = (other.label.clone(), finding.labels().next());
+                    chosen.entry(key).or_insert(Self { label, beside });
+                }
             }
         }
         chosen.into_values().collect()

@@ -171,3 +171,18 @@ fn a_finding_that_stands_for_several_instances_is_told_of_the_named_one_alone() 
         );
     }
 }
+
+#[test]
+fn a_run_of_opentofu_is_tried_with_opentofu() {
+    let reporter = Reporter::new(6);
+    reporter.configure(&server("size = \"small\"\n backups = false"));
+    let apply = ["tofu", "apply", "-auto-approve"];
+    let mut command = reporter.user.through(&RUN, &reporter.api.routing(), &apply);
+    Ran::of(command.env("ACME_BUG", "omitempty"));
+    let (reproduction, said) = reporter.export(&[], "omitempty");
+    assert!(
+        said.starts_with("was replayed, and reproduces 1 of 1 finding."),
+        "{said}"
+    );
+    assert!(reproduction.0[3].contains(" -- tofu apply"));
+}
