@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::net::{SocketAddr, TcpListener};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::Duration;
 
@@ -32,8 +32,9 @@ impl Sandbox {
     }
 
     pub fn write_program(&self, name: &str, script: &str) {
-        use std::os::unix::fs::PermissionsExt;
-        fs::set_permissions(self.write(name, script), fs::Permissions::from_mode(0o755)).unwrap();
+        let text = self.write(&format!("{name}.text"), script);
+        install_program(&text, &self.path(name));
+        fs::remove_file(text).unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -221,4 +222,9 @@ fn stop_ignoring_signals() {
             signal_hook::flag::register_conditional_default(signal, always).unwrap();
         }
     });
+}
+
+/// In another process: a file that is open here while a test forks cannot be run until that fork has started its program.
+pub fn install_program(from: &Path, to: &Path) {
+    Ran::of(Command::new("install").args([from, to])).expect(0);
 }

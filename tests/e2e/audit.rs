@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::acme::{Acme, provider_blocks, provider_program};
 use crate::lab::{APPLY, VAULT_TOKEN, Vault, Workspace, config};
-use crate::support::{Ran, Sandbox, TFWIRE, signal};
+use crate::support::{Ran, Sandbox, TFWIRE, install_program, signal};
 
 /// The bug, and the rule, the type and the attribute of its finding. A `?` is a question. The first
 /// `SAMPLE` always run. `TFWIRE_ALL_BUGS=1` runs all, each with every type.
@@ -260,8 +260,8 @@ impl Bait {
         socket.set_nonblocking(true).unwrap();
         files.write("file", "bait");
         files.write_program("command", "#!/bin/sh\n: > \"$ACME_TRESPASS/ran\"\n");
-        fs::copy(TFWIRE, files.path("tfwire")).unwrap();
-        fs::copy(provider_program(5), files.path("terraform-provider-acme")).unwrap();
+        install_program(TFWIRE.as_ref(), &files.path("tfwire"));
+        install_program(&provider_program(5), &files.path("terraform-provider-acme"));
         for name in ["", "socket", "file"] {
             fs::set_permissions(files.path(name), fs::Permissions::from_mode(0o777)).unwrap();
         }

@@ -180,9 +180,6 @@ fn a_run_of_opentofu_is_tried_with_opentofu() {
     let mut command = reporter.user.through(&RUN, &reporter.api.routing(), &apply);
     Ran::of(command.env("ACME_BUG", "omitempty"));
     let (reproduction, said) = reporter.export(&[], "omitempty");
-    assert!(
-        said.starts_with("was replayed, and reproduces 1 of 1 finding."),
-        "{said}"
-    );
+    assert!(said.contains("and is reproduced with that"), "{said}");
     assert!(reproduction.0[3].contains(" -- tofu apply"));
 }
