@@ -26,7 +26,7 @@ fn typo_is_found_behind(program: &'static str, install: impl Fn(&mut Stack, &str
 fn install_as(stack: &Stack, real: &str, name: &str) -> String {
     let path = stack.outside.path(name);
     if fs::hard_link(real, &path).is_err() {
-        crate::support::install_program(&real, &path);
+        crate::support::install_program(real.as_ref(), &path);
     }
     path.display().to_string()
 }
