@@ -50,15 +50,12 @@ impl Ended {
     ) -> std::io::Result<()> {
         writeln!(out)?;
         report::text::write(out, report, recording, self.notes)?;
-        if report.exchanges == 0 && report.findings.is_empty() {
-            return Ok(());
-        }
         let has_failed_call = recording
             .resources()
             .iter()
             .any(|change| change.has_failed());
         if self.status == 1
-            && !recording.resources().is_empty()
+            && !recording.providers().is_empty()
             && !has_failed_call
             && report.count(Severity::Error) == 0
         {
@@ -66,6 +63,9 @@ impl Ended {
                 out,
                 "tfwire: the command failed, though no call to a provider did. Look at its own error."
             )?;
+        }
+        if report.exchanges == 0 && report.findings.is_empty() {
+            return Ok(());
         }
         let name = crate::show::document::text::printable(recording.name());
         let file = shlex::try_quote(&name).ok().filter(|_| self.named);

@@ -414,8 +414,10 @@ impl Connection {
         match reading.conversation.as_mut()?.read(side, unread)? {
             CallProgress::Started(change) => {
                 reading.is_configured |= change.phase == Phase::Configure;
-                if !matches!(change.phase, Phase::Validate | Phase::Function)
-                    && !reading.is_configured
+                if !matches!(
+                    change.phase,
+                    Phase::Schema | Phase::Validate | Phase::Function
+                ) && !reading.is_configured
                     && self.service.has_crashed.load(SeqCst)
                 {
                     return Some(Step::Mistaken);
@@ -428,7 +430,7 @@ impl Connection {
                     ended: now(),
                     ..ProviderCall::default()
                 });
-                if change.phase == Phase::Validate {
+                if matches!(change.phase, Phase::Schema | Phase::Validate) {
                     return None;
                 }
                 if self.is_logged {

@@ -159,6 +159,7 @@ impl ResourceCall<'_> {
     /// Such as `the create`.
     pub fn step(&self) -> String {
         let step = match self.change.phase {
+            Phase::Schema => "the loading of its schema",
             Phase::Validate => "validation",
             Phase::Configure => "the provider's set-up",
             Phase::Plan => "the plan",

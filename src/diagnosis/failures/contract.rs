@@ -34,7 +34,8 @@ pub fn violation<'a>(evidence: &'a Evidence<'a>) -> Option<ContractViolation<'a>
     );
     if call.is_upgrade() {
         Some(ContractViolation::FailedUpgrade)
-    } else if problem.is_none() && is_internal(call, &error) {
+    } else if call.change.phase == Phase::Schema || (problem.is_none() && is_internal(call, &error))
+    {
         Some(ContractViolation::InternalError)
     } else if let Some(value) = unescaped(evidence) {
         Some(ContractViolation::Unescaped(value))

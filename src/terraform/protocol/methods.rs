@@ -21,7 +21,7 @@ const APPLY_IS_LEGACY: u32 = 4;
 #[derive(Clone, Copy, Default)]
 pub struct Method {
     mode: Mode,
-    phase: Phase,
+    pub phase: Phase,
     configured: Option<u32>,
     prior: Option<u32>,
     planned: Option<u32>,
@@ -47,6 +47,7 @@ impl Method {
         };
         // The columns are those of the closure above; 0 where the call has no such value.
         match name {
+            "GetSchema" | "GetProviderSchema" => method(Provider, Schema, [0, 0, 0, 0, 4]),
             "PrepareProviderConfig" | "ValidateProviderConfig" => {
                 method(Provider, Validate, [1, 0, 0, 0, 2])
             }

@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use crate::model::exchange::Side;
-use crate::model::resource::{Diagnostic, ResourceChange};
+use crate::model::resource::{Diagnostic, Phase, ResourceChange};
 pub use block::{Arrival, HeldBlock};
 use frames::{Frame, FrameReader};
 use message::ProtoMessage;
@@ -58,12 +58,12 @@ pub enum CallProgress<'a> {
 }
 
 struct Stream {
+    version: Version,
     state: State,
     message: Vec<u8>,
 }
 
 enum State {
-    Schema(Version),
     Asking(Method),
     Waiting(Box<PluginCall>),
     /// Some other call, which only counts as being in flight.
@@ -160,17 +160,22 @@ impl Conversation {
             self.interrupt();
         }
         self.configuring = matches!(name, "Configure" | "ConfigureProvider").then_some(id);
-        let wants_schema = self.schemas.get().is_none();
         let state = match Method::named(name) {
-            Some(method) => State::Asking(method),
-            None if wants_schema && matches!(name, "GetSchema" | "GetProviderSchema") => {
-                State::Schema(version)
+            Some(method) if method.phase != Phase::Schema || self.schemas.get().is_none() => {
+                State::Asking(method)
             }
-            None => State::Unread,
+            _ => State::Unread,
         };
         self.has_spoken = true;
         let message = Vec::new();
-        self.streams.insert(id, Stream { state, message });
+        self.streams.insert(
+            id,
+            Stream {
+                version,
+                state,
+                message,
+            },
+        );
     }
 
     fn receive(&mut self, id: u32, side: Side, data: &[u8]) -> Option<CallProgress<'_>> {
@@ -196,28 +201,26 @@ impl Conversation {
     }
 
     fn close(&mut self, id: u32, failure: Option<String>) -> Option<CallProgress<'static>> {
-        let Stream { state, message } = self.streams.remove(&id)?;
-        match (state, whole(&message)) {
-            (State::Schema(version), Some(response)) => {
-                self.schemas
-                    .get_or_init(|| ProviderSchemas::new(response, version));
-                None
-            }
-            (State::Waiting(mut call), response) => {
-                match (response, failure.filter(|text| !text.is_empty())) {
-                    (Some(_), _) => {
-                        for response in messages(&message) {
-                            call.answer(response, self.schemas.get());
-                        }
-                    }
-                    (None, Some(failure)) => (call.change.diagnostics)
-                        .insert(0, Diagnostic::error(Diagnostic::UNANSWERED, failure)),
-                    (None, None) => {}
-                }
-                Some(CallProgress::Ended(call.end(self.schemas.get()).into()))
-            }
-            _ => None,
+        let Stream {
+            version,
+            state: State::Waiting(mut call),
+            message,
+        } = self.streams.remove(&id)?
+        else {
+            return None;
+        };
+        if let Some(response) = whole(&message).filter(|_| call.change.phase == Phase::Schema) {
+            self.schemas
+                .get_or_init(|| ProviderSchemas::new(response, version));
         }
+        for response in messages(&message) {
+            call.answer(response, self.schemas.get());
+        }
+        if let Some(failure) = failure.filter(|text| !text.is_empty() && whole(&message).is_none())
+        {
+            (call.change.diagnostics).insert(0, Diagnostic::error(Diagnostic::UNANSWERED, failure));
+        }
+        Some(CallProgress::Ended(call.end(self.schemas.get()).into()))
     }
 }
 

@@ -122,6 +122,7 @@ fn listen(script: &[(Side, Vec<u8>)], piece_size: usize) -> Vec<ResourceChange> 
         }
     }
     ended.extend(conversation.hang_up());
+    ended.retain(|own| own.phase != Phase::Schema || own.has_failed());
     ended
 }
 
@@ -156,6 +157,17 @@ fn without_a_schema_no_value_is_kept_since_none_can_be_masked() {
     let mut script = script(6);
     script.remove(2);
     assert!(listen(&script, 4096)[0].configured.is_absent());
+}
+
+#[test]
+fn an_error_in_place_of_a_schema_is_a_failed_call() {
+    let error = field(4, [flag(1), field(2, "Schemas differ")].concat());
+    let method = Method::named("GetSchema").unwrap();
+    let mut call = PluginCall::new(method, ProtoMessage(&[]), None);
+    call.answer(ProtoMessage(&error), None);
+    let change = call.end(None);
+    assert!(change.has_failed() && change.phase == Phase::Schema);
+    assert_eq!(change.diagnostics[0].summary, "Schemas differ");
 }
 
 /// An optional attribute, as a block or a nested type holds it.
