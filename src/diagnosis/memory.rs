@@ -52,12 +52,13 @@ pub fn recall<'t>(
                 .any(|own| own.is_hidden());
             let is_wiped = past.by.is_some() && attribute.stored.is_none_or(|own| own.is_blank());
             let attribute = attribute.field.pointer.to_string();
-            (Some(past.time) < start && (is_wiped || !is_hidden)).then_some(Remembered {
-                attribute,
-                time: past.time,
-                outcome: past.outcome,
-                by: past.by,
-            })
+            (Some(past.time) < start && (is_wiped || !is_hidden || value.is_changed_by_refresh()))
+                .then_some(Remembered {
+                    attribute,
+                    time: past.time,
+                    outcome: past.outcome,
+                    by: past.by,
+                })
         });
         let remembered = Vec::from_iter(each);
         if let Some(call) = evidence.call.filter(|_| !remembered.is_empty()) {

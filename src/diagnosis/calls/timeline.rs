@@ -9,8 +9,10 @@ use crate::model::resource::{
     Action, Diagnostic, Mode, Phase, ResourceChange, Values, has_several_units, in_unit,
     without_keys,
 };
+use crate::wire::value::placeholder;
 use crate::wire::value::tree::{Scalar, scalars};
 use crate::wire::value::{Fingerprint, fingerprint};
+use crate::wire::{tree_diff, walk};
 
 /// Terraform's words for a create that ends with neither a state nor an error.
 const NO_RESULT: &str = "Provider produced inconsistent result after apply: the resource was present, but is now absent";
@@ -149,11 +151,17 @@ impl ResourceCall<'_> {
         self.change.phase == Phase::Other && self.change.source.is_tap()
     }
 
-    /// Stands for all that is configured.
+    /// Stands for all that is configured, in any recording.
     pub fn configuration(&self) -> u64 {
-        *self
-            .configuration
-            .get_or_init(|| crate::wire::tree_diff::fingerprint(&self.change.configured.value))
+        *self.configuration.get_or_init(|| {
+            let mut configured = self.change.configured.value.clone();
+            walk::edit_leaves(&mut configured, &mut |_, leaf| {
+                if let Some(text) = leaf.as_str() {
+                    *leaf = placeholder::without_numbers(text).into();
+                }
+            });
+            tree_diff::fingerprint(&configured)
+        })
     }
 
     /// Such as `the create`.

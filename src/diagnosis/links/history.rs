@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::attribute::Attribute;
 use super::link::Certainty;
+use super::symptom::difference;
 use super::trace::{SeenColumns, Trace};
 use super::traffic::ResourceTraffic;
 use crate::diagnosis::calls::timeline::ResourceCall;
@@ -12,7 +13,7 @@ use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Step, TrailEntry};
 use crate::model::exchange::Timestamp;
 use crate::model::resource::PastOutcome;
-use crate::wire::value::{Comparison, Fingerprint, fingerprint};
+use crate::wire::value::{self, Comparison, Fingerprint, fingerprint, placeholder};
 
 #[derive(Default)]
 pub struct History {
@@ -39,7 +40,15 @@ struct LastApply {
     id: Option<String>,
     time: Timestamp,
     /// By attribute, each with what was asked of it and what was stored. An import has none.
-    attributes: Option<HashMap<Fingerprint, (Fingerprint, Past)>>,
+    attributes: Option<HashMap<Fingerprint, (Situation, Past)>>,
+}
+
+/// What is asked of an attribute, and what the state has.
+#[derive(Clone, Copy)]
+struct Situation {
+    exact: Fingerprint,
+    /// With all secrets alike, since each recording numbers its own.
+    blind: Fingerprint,
 }
 
 /// The values of an object, by the keys of their names.
@@ -207,8 +216,13 @@ impl History {
                 Some(attributes) => {
                     let (then, past) = attributes.get(&attribute.id())?;
                     let is_decided = attribute.written.is_some() || !attribute.unknown;
-                    (is_decided && *then == situation(call, &attribute, attribute.prior))
-                        .then(|| past.clone())
+                    let now = situation(call, &attribute, attribute.prior);
+                    // A secret that the state has as it is wanted has not been edited.
+                    let is_same = match difference(attribute.wanted, attribute.prior) {
+                        Comparison::Same => then.blind == now.blind,
+                        _ => then.exact == now.exact,
+                    };
+                    (is_decided && is_same).then(|| past.clone())
                 }
             });
         let read = trace.returned.map(|link| link.message).or(own_read);
@@ -261,16 +275,22 @@ fn resource(call: &ResourceCall) -> Fingerprint {
     fingerprint((&call.change.unit, &call.address))
 }
 
-/// What is asked of an attribute, and what the state has. One that is not set may follow from any other.
-fn situation(call: &ResourceCall, attribute: &Attribute, state: Option<&Field>) -> Fingerprint {
-    let [written, wanted, state] = [attribute.written, attribute.wanted, state]
-        .map(|own| own.filter(|own| !own.is_blank()).map(Field::spelling));
-    fingerprint((
-        written,
-        wanted,
-        state,
-        (!attribute.configured).then(|| call.configuration()),
-    ))
+/// An attribute that is not set may follow from any other.
+fn situation(call: &ResourceCall, attribute: &Attribute, state: Option<&Field>) -> Situation {
+    let steps =
+        [attribute.written, attribute.wanted, state].map(|own| own.filter(|own| !own.is_blank()));
+    let blind = |own: &Field| {
+        Vec::from_iter(
+            own.items()
+                .iter()
+                .map(|item| placeholder::without_numbers(&value::text(item))),
+        )
+    };
+    let rest = (!attribute.configured).then(|| call.configuration());
+    Situation {
+        exact: fingerprint((steps.map(|own| own.map(Field::spelling)), rest)),
+        blind: fingerprint((steps.map(|own| own.map(blind)), rest)),
+    }
 }
 
 fn snapshot(read: &Message) -> Snapshot {

@@ -139,3 +139,15 @@ pub fn without_variants(text: &str) -> String {
     }
     text
 }
+
+/// The text with all placeholders alike, as far as two recordings can be compared.
+pub fn without_numbers(text: &str) -> String {
+    let mut text = text.to_owned();
+    for (at, _) in Vec::from_iter(all_in(text.as_bytes())) {
+        text.replace_range(
+            at + PREFIX.len()..at + PREFIX.len() + DIGITS,
+            &"0".repeat(DIGITS),
+        );
+    }
+    text
+}
