@@ -333,6 +333,16 @@ fn outcome(
             false => Unknown,
         };
     };
+    if let Some((prior, held)) = attribute.prior.zip(returned.map(|link| link.field))
+        && wanted.is_list()
+        && wanted.lost_in(held).is_empty()
+        && prior
+            .beyond(Some(wanted))
+            .into_iter()
+            .any(|item| held.holds(item))
+    {
+        return NotCleared;
+    }
     // Without the tap, a resource with no write may be one whose provider logs none.
     let is_all_seen = traffic.whole && (call.change.source.is_tap() || !traffic.writes.is_empty());
     match (

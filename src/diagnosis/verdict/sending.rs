@@ -225,7 +225,8 @@ fn is_of_another_block(value: &ValueEvidence, wanted: &Field, sent: &Field) -> b
 /// The plan removes a value or some items of a list, and no request says so.
 fn uncleared<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
     let (attribute, traffic) = (value.attribute()?, value.of.traffic);
-    let prior = taken_away(&attribute).filter(|_| traffic.whole && !value.of.ended_badly())?;
+    let prior = taken_away(&attribute, value.returned())
+        .filter(|_| traffic.whole && !value.of.ended_badly())?;
     let removed = prior.beyond(attribute.wanted);
     let still_has = |field: &Field| {
         let gone = value::unmatched(prior.items(), field.items()).unwrap_or_default();
@@ -281,7 +282,7 @@ fn uncleared<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
 }
 
 /// The earlier value, if the plan removes it or some of its items.
-fn taken_away<'a>(attribute: &Attribute<'a>) -> Option<&'a Field> {
+fn taken_away<'a>(attribute: &Attribute<'a>, returned: Option<Link>) -> Option<&'a Field> {
     let prior = attribute
         .prior
         .filter(|prior| !prior.is_zero() && !prior.is_document)?;
@@ -289,7 +290,11 @@ fn taken_away<'a>(attribute: &Attribute<'a>) -> Option<&'a Field> {
         None => !attribute.unknown,
         Some(wanted) if wanted.is_zero() => !attribute.configured || wanted.is_list(),
         Some(wanted) => {
-            prior.is_list() && attribute.changes() && wanted.beyond(Some(prior)).is_empty()
+            // If the new items did not arrive either, the whole change was dropped.
+            let has_new_items = |own: &Field| wanted.beyond(Some(own)).is_empty();
+            prior.is_list()
+                && !prior.beyond(Some(wanted)).is_empty()
+                && (has_new_items(prior) || returned.is_some_and(|link| has_new_items(link.field)))
         }
     };
     is_removal.then_some(prior)
