@@ -156,7 +156,12 @@ fn altered<'a>(value: &ValueEvidence<'a>, wanted: &'a Field, sent: Link<'a>) -> 
     } else {
         return None;
     };
-    Fault::Altered(slip).by(proof)
+    if sent.field.value.is_null() {
+        Fault::Dropped(None)
+    } else {
+        Fault::Altered(slip)
+    }
+    .by(proof)
 }
 
 /// The state keeps a new value that no request and no answer has, so it is only the plan's copy.
