@@ -110,10 +110,7 @@ impl Circumstances<'_, '_> {
     /// Whether a provider that goes on after this failure has left something undone.
     fn loses_something(&self) -> bool {
         let is_lost_write = !self.digest.is_read()
-            && !matches!(
-                self.problem.kind,
-                ProblemKind::NotFound | ProblemKind::Conflict
-            )
+            && self.problem.kind != ProblemKind::Conflict
             && !self.is_unsupported();
         is_lost_write
             || matches!(
