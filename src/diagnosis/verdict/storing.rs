@@ -5,7 +5,7 @@ use crate::diagnosis::evidence::ValueEvidence;
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::links::attribute::Attribute;
 use crate::diagnosis::links::symptom::Symptom;
-use crate::diagnosis::links::{Basis, Link};
+use crate::diagnosis::links::{Basis, Link, Trace};
 use crate::diagnosis::vocabulary::SERVER_OWNED;
 use crate::model::resource::{Action, Mode};
 use crate::wire::value::{self, name};
@@ -142,8 +142,9 @@ fn differs_unnoticed(value: &ValueEvidence, attribute: &Attribute, returned: Lin
     let Some((stored, call)) = attribute.stored.zip(value.of.call) else {
         return false;
     };
-    let is_own_answer =
-        returned.basis == Basis::Name && returned.is_read() && returned.message.is_identified;
+    // A singleton has no id to know its answer by. Many things have a `status`, and few a `backup_window`.
+    let is_of_object = returned.message.is_identified || stored.name().word_count > 1;
+    let is_own_answer = returned.basis == Basis::Name && returned.is_read() && is_of_object;
     // A zero in the state of an attribute that nobody set is how some providers say "not managed".
     let is_unmanaged =
         stored.is_zero() && !attribute.configured && !attribute.unknown && !call.is_import();
@@ -170,8 +171,24 @@ fn differs_unnoticed(value: &ValueEvidence, attribute: &Attribute, returned: Lin
 /// Another answer has the stored value under that name, or has it at all if it is distinctive.
 fn has_source(value: &ValueEvidence, stored: &Field) -> bool {
     let is_telling = stored.is_distinctive() && stored.number().is_none();
+    let has_its_name = |field: &Field| {
+        let (own, other) = (stored.name(), field.name());
+        own.key() == other.key()
+            || (!own.core.is_empty() && own.core.iter().all(|word| other.core.contains(word)))
+    };
+    // An answer may have what was asked for beside what is in effect, and an attribute for each.
+    let is_of_twin = |field: &Field| {
+        let is_its_field = |other: &Trace| {
+            other
+                .returned
+                .is_some_and(|link| std::ptr::eq(link.field, field))
+        };
+        stored.row.is_some()
+            && field.name().key() == stored.name().key()
+            && value.of.traces.iter().any(is_its_field)
+    };
     let is_source = |field: &Field| {
-        (is_telling || field.name().key() == stored.name().key()) && stored.compare(field).is_same()
+        (is_telling || has_its_name(field)) && stored.compare(field).is_same() && !is_of_twin(field)
     };
     !stored.is_zero()
         && value
