@@ -13,7 +13,7 @@ error if an apply leaves the API with what was configured and the state without 
 plan shows a change for that reason, or if the state keeps an old value so that no plan shows the \
 difference.
 
-It also covers a data source that takes the wrong one of several objects, and a failed update that \
+It also covers an import that leaves a value unset which then forces a replacement, a data source that takes the wrong one of several objects, and a failed update that \
 stores its new value. That is a note if the next refresh can mend it.",
     example: "\
 configured   max_page_size = 200
@@ -80,4 +80,11 @@ pub fn describe_kept(finding: Finding, value: &ValueEvidence) -> Finding {
 pub fn describe_default(finding: Finding, value: &ValueEvidence) -> Finding {
     let (name, default) = (value.name(), value.show_wanted());
     finding.saying(format!("the read leaves `{name}` empty, so the plan changes it to the provider's default, {default}"))
+}
+
+pub fn describe_not_imported(finding: Finding, value: &ValueEvidence) -> Finding {
+    let name = value.attribute().map(|own| own.path()).unwrap_or_default();
+    Finding { cause: value.top_cause(), ..finding }
+        .saying(format!("the import leaves `{name}` unset, so the plan replaces the object"))
+        .with_help("Do not apply. If the object is as configured, list the attribute in `ignore_changes`, and report it.")
 }

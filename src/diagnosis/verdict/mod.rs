@@ -50,6 +50,8 @@ pub enum Fault<'a> {
     DefaultUnread,
     /// The wire is as it should be, and still the plan and the state do not come to agree.
     Unconverged,
+    /// An import leaves it unset, and the plan replaces the object for that.
+    NotImported,
     /// The first plan after an import changes it.
     NotAsImported,
     /// It was sent under nearly the name of this field of the API's.

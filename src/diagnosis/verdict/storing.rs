@@ -24,6 +24,9 @@ pub fn check<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
         Some(_) if is_empty_block(value, &attribute) => None,
         Some(symptom) if symptom.comparison.is_same() => respelled(value, &attribute, symptom),
         Some(_) if is_default_unread(value, &attribute) => Fault::DefaultUnread.by(Proof::Symptom),
+        Some(_) if is_replaced_for_import(value, &attribute) => {
+            Fault::NotImported.by(Proof::Symptom)
+        }
         Some(_) if is_known_from_url(value, &attribute) => Fault::Misread.by(Proof::Symptom),
         Some(_) => {
             misread(&attribute, returned?).filter(|_| !is_stored_elsewhere(value, &attribute))
@@ -51,6 +54,19 @@ fn is_default_unread(value: &ValueEvidence, attribute: &Attribute) -> bool {
     let has_default =
         !attribute.configured && attribute.wanted.is_some_and(|wanted| !wanted.is_zero());
     value.is_review() && is_emptied && has_default && value.of.own_read().is_some()
+}
+
+/// Nobody imports an object in order to destroy it, so it is the import that lacks the value.
+fn is_replaced_for_import(value: &ValueEvidence, attribute: &Attribute) -> bool {
+    value.is_review()
+        && value.is_imported()
+        && attribute.written.is_some()
+        && attribute.stored.is_none_or(|own| own.value.is_null())
+        && value.trace.returned.is_none()
+        && value
+            .of
+            .call
+            .is_some_and(|call| call.change.is_replaced_over(&attribute.field.pointer))
 }
 
 /// An import leaves empty what the provider has just used to find the object.
