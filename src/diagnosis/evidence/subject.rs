@@ -62,9 +62,15 @@ fn score(evidence: &Evidence, trace: &Trace, problem: &Problem) -> Option<(usize
     let is_echoed = |field: &Field| {
         field.origin == Origin::Embedded && is_json_key_in(&problem.message, &field.name().text)
     };
+    let is_own_name = attribute.is_some_and(|field| evidence.is_own_name(field))
+        || (attribute.is_none()
+            && sent.is_some_and(|field| {
+                field.parents().count() < 2 && OWN_KEYS.has(&field.name().text)
+            }));
+    // The object's own `id` refers to nothing.
     let named = fields()
         .filter(|field| !is_echoed(field))
-        .flat_map(names)
+        .flat_map(|field| names(field).skip(usize::from(is_own_name && names(field).count() > 1)))
         .filter_map(|name| problem.position_of(name))
         .min();
     let quotes = |value: &serde_json::Value| {
@@ -76,11 +82,6 @@ fn score(evidence: &Evidence, trace: &Trace, problem: &Problem) -> Option<(usize
     };
     let quoted = fields().flat_map(Field::items).filter_map(quotes).min();
     let is_quoted = quoted.is_some();
-    let is_own_name = attribute.is_some_and(|field| evidence.is_own_name(field))
-        || (attribute.is_none()
-            && sent.is_some_and(|field| {
-                field.parents().count() < 2 && OWN_KEYS.has(&field.name().text)
-            }));
     let is_taken = problem.kind == ProblemKind::Conflict && problem.says(EXISTS);
     let is_pointed_at = sent.is_some_and(|field| is_pointed_at(field, &problem.message));
     let mut score = named.map_or(0, |_| NAMED) + POINTED_AT * usize::from(is_pointed_at);

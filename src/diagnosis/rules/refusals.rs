@@ -17,6 +17,7 @@ use crate::model::resource::Mode;
 use crate::wire::value::id::is_id;
 use crate::wire::value::name;
 use crate::wire::value::name::Words;
+use crate::wire::value::{contains_word, text};
 
 /// With the next step, if there is a better one than the rule's own.
 pub type Blamed = (Blame, Option<String>);
@@ -212,6 +213,10 @@ fn of_unconfigured(value: &ValueEvidence, problem: &Problem) -> Blamed {
             Config,
             format!("The API objects to `{name}`, which comes from the provider block."),
         ),
+        Some(sent) if let Some(text) = text_with(value, sent.field) => (
+            Config,
+            format!("The API objects to `{name}`, which was sent as `{text}` has it."),
+        ),
         Some(sent) if sent.field.is_zero() && problem.says(NEEDED) && trace.attribute.is_some() => {
             (Config, format!("Set `{name}`."))
         }
@@ -231,6 +236,19 @@ fn of_unconfigured(value: &ValueEvidence, problem: &Problem) -> Blamed {
         ),
     };
     (blame, Some(help))
+}
+
+/// The attribute with a text in some language, such as HCL or YAML, that has the field's name and value on one line.
+fn text_with(value: &ValueEvidence, sent: &Field) -> Option<String> {
+    let (key, held) = (name::letters(&sent.name().text), text(&sent.value));
+    let has_it = |line: &str| name::letters(line).contains(&key) && contains_word(line, &held);
+    let mut attributes = value.of.traces.iter().filter_map(|trace| trace.attribute);
+    let holder = attributes.find(|own| {
+        own.written
+            .and_then(|own| own.value.as_str())
+            .is_some_and(|own| own.lines().any(has_it))
+    });
+    holder.map(|own| own.path())
 }
 
 /// Many attributes go by another name on the wire. This one does not: it is free text and the field is
