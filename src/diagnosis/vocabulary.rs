@@ -167,3 +167,8 @@ pub const MERGED_MAPS: Words = Words("tags_all all_tags effective_labels terrafo
 pub const UNSETTABLE: Words = Words(
     "thisfieldcannotbeset unconfigurableattribute readonlyattribute computedattributescannot",
 );
+
+/// Last words of the query parameters that say where an object is.
+pub const SCOPES: Words = Words(
+    "namespace ns project region zone dc datacenter partition tenant org organization workspace",
+);

@@ -1,4 +1,5 @@
 use crate::diagnosis::rules::definition::Definition;
+use crate::diagnosis::vocabulary::SCOPES;
 
 use crate::diagnosis::calls::digest::Digest;
 use crate::diagnosis::calls::triage::Incident;
@@ -9,7 +10,7 @@ use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step, TrailEntry};
 use crate::diagnosis::rules::trail;
 use crate::wire::value::id::tail;
-use crate::wire::value::{self, text_fingerprint};
+use crate::wire::value::{self, name, text_fingerprint};
 
 pub const RULE: Definition = Definition {
     name: "read-after-write",
@@ -17,7 +18,7 @@ pub const RULE: Definition = Definition {
     detail: "\
 A create succeeded, and a call for the same object then got \"not found\", or a look-up got an empty \
 list. Usually the API is eventually consistent, and the provider did not wait. If the provider asks for \
-another id than it was given, or without a query parameter of the create, it is to blame. It is an error. A retry that found the object, probes for \
+another id than it was given, or looks in another place by its query, it is to blame. It is an error. A retry that found the object, probes for \
 parts of an object that was found, and reads after a delete are not reported.",
     example: "\
 sent     #2  POST /groups
@@ -51,6 +52,17 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
             format!("{asked} lacks `{parameter}`, with which {made} had just created the object"),
             "The provider looks for it in another place than it put it. Report it.",
         ),
+        None if let Some((name, [then, now])) =
+            changed_parameter(evidence, create, incident.digest) =>
+        {
+            (
+                Blame::Provider,
+                format!(
+                    "{asked} has `{name}={now}`, and {made} had just created the object with `{name}={then}`"
+                ),
+                "The provider looks for it in another place than it put it. Report it.",
+            )
+        }
         None => (
             Blame::Api,
             format!("{asked} did not find what {made} had just created"),
@@ -96,6 +108,26 @@ fn lost_parameter<'a>(evidence: &Evidence<'a>, create: &Digest, read: &Digest) -
         .iter()
         .any(Field::is_in_body)
         .then_some(&lost.field.name().text)
+}
+
+/// A query parameter that both have, with the create's value and the read's.
+fn changed_parameter(
+    evidence: &Evidence,
+    create: &Digest,
+    read: &Digest,
+) -> Option<(String, [String; 2])> {
+    let [made, asked] = [create, read].map(|own| evidence.run.traffic.summary(own.id));
+    let asked = &asked?.url;
+    let mut places = made?
+        .url
+        .query_pairs()
+        .filter(|(key, _)| name::ends_with(key, SCOPES));
+    places.find_map(|(key, then)| {
+        let (_, now) = asked
+            .query_pairs()
+            .find(|(own, now)| *own == key && *now != then)?;
+        Some((key.into(), [then.into(), now.into()]))
+    })
 }
 
 /// The new object's id, if the read asks for another: the object was found by it, or the read has none of its ids.

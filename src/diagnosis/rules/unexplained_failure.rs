@@ -4,6 +4,7 @@ use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::failures::{contract, named};
 use crate::diagnosis::finding::{Blame, Finding, Step, TrailEntry};
 use crate::diagnosis::rules::definition::Definition;
+use crate::model::resource::Diagnostic;
 use crate::wire::value::fingerprint;
 
 pub const RULE: Definition = Definition {
@@ -13,7 +14,7 @@ pub const RULE: Definition = Definition {
 The provider returned an error, and none of the resource's requests was refused. Most often the provider \
 could not use an answer, or checked something itself after a look-up. The finding has Terraform's error \
 and the last exchanges. It is an error. The provider is to blame if the error is Go's, a decoder's or the \
-plugin library's, if a refresh or a delete fails because the object is gone, or if a data source misses \
+plugin library's, if Terraform refuses its result, if a refresh or a delete fails because the object is gone, or if a data source misses \
 the one object that fits. Otherwise the blame is unknown.",
     example: "\
 the read failed: decoding response: json: cannot unmarshal object into Go value of type string
@@ -31,7 +32,9 @@ fn detect(evidence: &Evidence) -> Option<Finding> {
     let (call, error) = (evidence.call?, evidence.error()?);
     let last = &evidence.digests[evidence.digests.len().saturating_sub(LAST_EXCHANGES)..];
     let violation = contract::violation(evidence);
-    let blame = if violation.is_some() {
+    // With no error of the provider's, it is Terraform that refuses its result.
+    let is_bad_result = call.errors().next().is_none() && !call.has(Diagnostic::INTERRUPTED);
+    let blame = if violation.is_some() || is_bad_result {
         Blame::Provider
     } else {
         Blame::Unknown

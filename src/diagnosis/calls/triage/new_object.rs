@@ -43,11 +43,15 @@ impl<'a> Circumstances<'a, '_> {
                 || ((is_member || is_same_kind) && digest.asked.first().is_some_and(names));
             let is_first_read = !was_read
                 && (is_same_place || digest.asked.iter().any(|id| earlier.given.contains(id)));
+            let is_lost = self.call.is_some_and(ResourceCall::left_no_state)
+                && !was_read
+                && digest.asked.first().is_some_and(names);
             let asks_for_other_id = is_new
                 && is_member
                 && !self.later_read
                 && self.after.iter().all(|later| later.is_read());
-            if creates && !may_be_gone && (is_same || is_first_read || asks_for_other_id) {
+            if creates && !may_be_gone && (is_same || is_first_read || is_lost || asks_for_other_id)
+            {
                 return Some(earlier);
             }
         }
