@@ -172,3 +172,7 @@ pub const UNSETTABLE: Words = Words(
 pub const SCOPES: Words = Words(
     "namespace ns project region zone dc datacenter partition tenant org organization workspace",
 );
+
+/// What an API's decoder says of a body that does not fit its types.
+pub const UNDECODABLE: Words =
+    Words("unmarshal deserializ parsejson parsethejson decodejson decodefailed");

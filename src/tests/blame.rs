@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Run, loud};
+use super::{Run, loud, verdicts};
 use crate::diagnosis::finding::{Blame, Finding};
-use crate::model::resource::{Diagnostic, Phase};
+use crate::model::resource::{Action, Diagnostic, Phase};
 
 /// A create of a pool, which makes these calls and fails.
 fn failing(calls: Vec<Value>, error: Diagnostic) -> Run {
@@ -200,5 +200,87 @@ fn a_crash_names_nulls_only_if_it_is_about_one() {
             names_it,
             "{finding:#?}"
         );
+    }
+}
+
+fn create(configured: Value, state: Value, calls: Vec<Value>) -> Run {
+    let resource = json!({"address": "acme_pool.web", "configured": configured, "state": state});
+    Run::scripted(vec![resource], calls).tapped()
+}
+
+#[test]
+fn a_field_from_a_configured_text_is_the_users() {
+    let refused = json!({"request": "PUT https://api.test/pools", "status": 400,
+        "body": {"Pool": {"ID": "web", "Priority": 900}}, "response": {"message": "pool priority is out of range"}});
+    for (spec, blame) in [
+        ("pool {\n  priority = 900\n}", Blame::Config),
+        ("pool {\n}", Blame::Provider),
+    ] {
+        let mut run = create(
+            json!({"id": "web", "spec": spec}),
+            Value::Null,
+            vec![refused.clone()],
+        );
+        run.changes[0]
+            .diagnostics
+            .push(error("pool priority is out of range"));
+        let finding = only_finding(&run);
+        assert_eq!(
+            (finding.blame, finding.pointer.as_deref()),
+            (blame, Some("/Pool/Priority"))
+        );
+    }
+}
+
+#[test]
+fn a_body_that_cannot_be_decoded_is_the_providers_unless_the_user_shaped_it() {
+    let refused = json!({"request": "POST https://api.test/pools", "status": 400,
+        "body": {"name": "web", "limit": [5]}, "response": {"message": "Cannot parse the JSON"}});
+    for (configured, blame) in [
+        (json!({"name": "web", "limit": [5]}), Blame::Provider),
+        (
+            json!({"name": "web", "body": r#"{"limit": [5]}"#}),
+            Blame::Unknown,
+        ),
+    ] {
+        let mut run = create(configured, Value::Null, vec![refused.clone()]);
+        run.changes[0]
+            .diagnostics
+            .push(error("Cannot parse the JSON"));
+        assert_eq!(only_finding(&run).blame, blame);
+    }
+}
+
+#[test]
+fn a_read_in_another_namespace_and_a_create_with_no_result_are_the_providers() {
+    let made =
+        json!({"request": "PUT https://api.test/pools?namespace=ci", "body": {"name": "web"}});
+    let missed = json!({"request": "GET https://api.test/pool/web?namespace=shop", "status": 404});
+    for (calls, expected) in [
+        (vec![made, missed], "read-after-write provider -"),
+        (
+            vec![json!({"request": "GET https://api.test/me"})],
+            "unexplained-failure provider -",
+        ),
+    ] {
+        assert_eq!(
+            verdicts(&create(json!({"name": "web"}), Value::Null, calls)),
+            [expected]
+        );
+    }
+}
+
+#[test]
+fn a_swallowed_not_found_and_a_null_lose_a_configured_value() {
+    let values = json!({"id": "web", "users": ["ana", "dora"]});
+    for (users, status, expected) in [
+        (json!(["ana", "dora"]), 404, "api-error provider users"),
+        (Value::Null, 204, "dropped-value provider users"),
+    ] {
+        let write = json!({"request": "PUT https://api.test/pools/web", "body": {"id": "web", "users": users},
+            "status": status, "response": {"message": "No such user: dora"}});
+        let mut run = create(values.clone(), values.clone(), vec![write]);
+        run.changes[0].action = Action::Update;
+        assert_eq!(verdicts(&run), [expected]);
     }
 }

@@ -8,6 +8,7 @@ mod invariance;
 mod layering;
 mod limits;
 mod operations;
+mod reads;
 mod reports;
 
 use std::time::Duration;

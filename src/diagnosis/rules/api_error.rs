@@ -21,7 +21,7 @@ pub const RULE: Definition = Definition {
 The vendor's code and message are pulled out of the answer, and the finding points at the attribute that \
 they speak of. The configuration is to blame for a value that was sent as the resource or the provider block has it, for a name that is \
 taken, and for credentials, permissions and quotas; the scope or action is named if the API names it. The \
-provider is to blame for a field that it added, or offers though the server lacks it, for a refusal that \
+provider is to blame for a field that it added, or offers though the server lacks it, for a body whose shape the API cannot decode, for a refusal that \
 it swallowed, and where it breaks Terraform's contract: a refresh or a delete fails because the object is \
 gone, an update needs a replacement, or an import's id is never used. The API is to blame for a job that \
 failed, and for a server error whose message finds no fault with the request. It is an error if the provider did not get past it, and a \

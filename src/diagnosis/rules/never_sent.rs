@@ -13,7 +13,7 @@ pub const RULE: Definition = Definition {
     detail: "\
 The provider returned an error to Terraform, and no request was made for the resource in that step. The \
 API was never asked, so it is not the API's fault. It is an error. The configuration is to blame if it \
-failed validation. The provider is to blame if it cannot upgrade a state or make an update that it \
+failed validation. The provider is to blame if it cannot give its schema, upgrade a state or make an update that it \
 planned, or if the error is Go's or the plugin library's. Otherwise the blame is unknown.",
     example: "\
 configured   length = -1

@@ -9,6 +9,7 @@ use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::Blame::{self, Api, Config, Provider, Unknown};
 use crate::diagnosis::links::{Basis, Link};
 use crate::diagnosis::vocabulary::PROSE;
+use crate::diagnosis::vocabulary::UNDECODABLE;
 use crate::diagnosis::vocabulary::{
     ASKS_FOR_TYPE, CREDENTIALS, EXISTS, EXPIRED, NEEDED, UNKNOWN_FIELD, WRONG_TYPE,
 };
@@ -144,6 +145,14 @@ fn of_request(evidence: &Evidence, problem: &Problem, subject: Option<ValueEvide
             )
         }
         (_, Some(subject)) if is_configuration_known => return of_value(&subject, problem),
+        (ProblemKind::Invalid, None)
+            if is_configuration_known && is_misshapen(evidence, problem) =>
+        {
+            (
+                Provider,
+                "The request is valid JSON, so the API cannot decode the shape or the types that the provider gave it. Report it.",
+            )
+        }
         (ProblemKind::NotFound, _) if call.is_some_and(|call| call.change.mode == Mode::Data) => {
             (Config, "Check what the data source asks for.")
         }
@@ -158,6 +167,27 @@ fn of_request(evidence: &Evidence, problem: &Problem, subject: Option<ValueEvide
         _ => return (Unknown, None),
     };
     (blame, Some(help.to_owned()))
+}
+
+/// The API's decoder fails on a body in which no JSON of the user's own has its shape, or a slip.
+fn is_misshapen(evidence: &Evidence, problem: &Problem) -> bool {
+    let is_users_json = |value: ValueEvidence| {
+        let Some(written) = value.attribute().and_then(|own| own.written) else {
+            return false;
+        };
+        let is_broken = !written.is_document
+            && text(&written.value).starts_with(['{', '['])
+            && written.value.is_string();
+        is_broken
+            || (written.origin == Origin::Embedded
+                && value
+                    .sent()
+                    .is_some_and(|own| own.field.origin == Origin::Tree))
+    };
+    let is_json = evidence
+        .refusal()
+        .is_some_and(|(write, _)| write.typed && write.whole);
+    problem.says(UNDECODABLE) && is_json && !evidence.values().any(is_users_json)
 }
 
 fn of_value(value: &ValueEvidence, problem: &Problem) -> Blamed {
