@@ -82,11 +82,14 @@ impl<'a> OwnerSearch<'a> {
             Some(calls) if !calls.is_empty() => (calls.to_vec(), true),
             _ => (self.candidates(digest), false),
         };
+        let is_url_shared = is_tapped && self.is_first_write_of_another(digest, &candidates);
         let able = candidates
             .into_iter()
             .filter(|&call| can_make(&self.changes[call], digest));
         let mut owners = Vec::from_iter(able.filter_map(|call| {
-            let reasons = self.reasons(index, digest, call, is_tapped)?.into();
+            let reasons = self
+                .reasons(index, digest, call, is_tapped, is_url_shared)?
+                .into();
             Some(Owner { call, reasons })
         }));
         let score = |owner: &Owner| {
@@ -100,6 +103,27 @@ impl<'a> OwnerSearch<'a> {
         let best = owners.iter().map(score).max().unwrap_or(0);
         owners.retain(|owner| best >= threshold && score(owner) + margin > best);
         owners
+    }
+
+    /// Several resources may write to one URL. This write has a value of one that has not written yet, and not of the first.
+    fn is_first_write_of_another(&self, digest: &Digest, in_flight: &[usize]) -> bool {
+        let first = digest.place.and_then(|place| *self.learnt.get(&place)?);
+        let Some((first, clues)) = first
+            .zip(digest.clues.as_ref())
+            .filter(|_| !digest.is_read())
+        else {
+            return false;
+        };
+        let values = clues
+            .values
+            .iter()
+            .filter(|own| !self.profiles[first].values.contains_key(own));
+        let mut waiting = in_flight.iter().filter(|&&call| self.begun[call].is_none());
+        waiting.any(|&call| {
+            values
+                .clone()
+                .any(|own| self.profiles[call].values.get(own) >= Some(&TELLING_VALUE))
+        })
     }
 
     fn candidates(&self, digest: &Digest) -> Vec<usize> {
@@ -143,6 +167,7 @@ impl<'a> OwnerSearch<'a> {
         digest: &Digest,
         call: usize,
         tapped: bool,
+        is_url_shared: bool,
     ) -> Option<Vec<Reason>> {
         let (change, profile, clues) = (
             &self.changes[call],
@@ -157,7 +182,7 @@ impl<'a> OwnerSearch<'a> {
         let begun = before(self.begun[call]);
 
         let named = digest.asked.iter().any(|id| is_key(id) || learnt(id));
-        let at_home = digest.place.iter().any(learnt) && !is_create;
+        let at_home = digest.place.iter().any(learnt) && !is_create && !is_url_shared;
         let values: i32 = clues
             .values
             .iter()

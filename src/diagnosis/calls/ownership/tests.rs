@@ -124,3 +124,18 @@ fn a_write_that_fits_two_calls_alike_has_no_owner_and_neither_is_known_whole() {
         (vec![None], vec![true, true])
     );
 }
+
+#[test]
+fn a_second_write_to_one_url_goes_by_its_values() {
+    let hosts = ["a.test", "b.test"];
+    let traffic = hosts.iter().fold(Transcript::default(), |all, host| {
+        all.call(
+            "PUT https://api.test/list",
+            &json!({"hosts": [host]}).to_string(),
+            204,
+            "",
+        )
+    });
+    let changes = hosts.map(|host| create(json!({"host": host}), None, [0, 9]));
+    assert_eq!(owners(&traffic, &changes, 2).0, [0, 1].map(Some));
+}
