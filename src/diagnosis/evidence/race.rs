@@ -62,17 +62,29 @@ pub fn lost<'a>(
             .then_some((other, &run.digests[at]))
     });
     let rivals = Vec::from_iter(rivals);
+    let ended = |own: &Digest| run.traffic.summary(own.id)?.ended;
+    let ends = Vec::from_iter(
+        rivals
+            .iter()
+            .map(|(_, own)| *own)
+            .chain([write])
+            .filter_map(ended),
+    );
+    let began = rivals
+        .iter()
+        .filter_map(|(other, _)| other.change.call())
+        .map(|own| own.started)
+        .min()?;
     let mut reads = at_place
         .map(|at| &run.digests[at])
         .filter(|own| own.is_read());
-    reads.find(|read| span.started <= read.started && read.id < write.id && !rivals.is_empty())?;
-    let ended = |own: &Digest| run.traffic.summary(own.id)?.ended;
-    let settled = rivals
-        .iter()
-        .map(|(_, own)| ended(own))
-        .chain([ended(write)])
-        .max()??;
-    let read = reads.find(|read| read.started >= settled)?;
+    // Under a lock, only one reads before the first write has ended.
+    let unguarded = began.min(span.started)..*ends.iter().min()?;
+    reads
+        .clone()
+        .filter(|read| unguarded.contains(&read.started))
+        .nth(1)?;
+    let read = reads.find(|read| ends.iter().all(|end| *end <= read.started))?;
     let answer = fields(run, read)?;
     let is_held = |like: &Field, wanted: &Field| {
         answer
