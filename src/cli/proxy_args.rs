@@ -91,8 +91,10 @@ impl ProxyArgs {
                 .transpose();
             anyhow::Ok((host.clone(), identity.context("--client-cert")?))
         });
+        let (trust, common_trust) = self.trust()?;
         Ok(Network {
-            trust: Arc::new(self.trust()?),
+            trust: Arc::new(trust),
+            common_trust: common_trust.map(Arc::new),
             parents: Parents::from_variables(|name| env::var(name).ok(), address)?,
             connect_to: self.connect_to.clone(),
             identities: identities.collect::<Result<_, _>>()?,
@@ -100,8 +102,9 @@ impl ProxyArgs {
         })
     }
 
-    fn trust(&self) -> anyhow::Result<Trust> {
-        let mut roots = trust::inherited_roots(&|name| env::var_os(name));
+    /// With the roots of single providers, and without them if there are any.
+    fn trust(&self) -> anyhow::Result<(Trust, Option<Trust>)> {
+        let mut roots = trust::hidden_system_roots(&|name| env::var_os(name));
         for path in &self.upstream_ca {
             roots.extend(tls::read_certificates(path).context("--upstream-ca")?);
         }
@@ -109,8 +112,10 @@ impl ProxyArgs {
             say(
                 "WARNING: --insecure: API certificates are NOT verified, so an impostor could read your credentials.",
             );
-            return Ok(Trust::everyone());
+            return Ok((Trust::everyone(), None));
         }
-        Ok(Trust::system_and(roots))
+        let of_providers = trust::providers_roots(&|name| env::var_os(name));
+        let common = (!of_providers.is_empty()).then(|| Trust::system_and(roots.clone()));
+        Ok((Trust::system_and([roots, of_providers].concat()), common))
     }
 }

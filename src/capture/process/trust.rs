@@ -70,6 +70,8 @@ pub struct Bundles {
     folder: PathBuf,
     /// Where the child works, which relative paths in its variables start from.
     directory: PathBuf,
+    /// A further CA for the variables of single providers, and the folder for those bundles.
+    private: Option<(CertificateDer<'static>, PathBuf)>,
 }
 
 impl Bundles {
@@ -82,7 +84,17 @@ impl Bundles {
             ca,
             folder,
             directory,
+            private: None,
         })
+    }
+
+    /// That CA signs for the servers that only such a variable vouches for, so that a provider which does not
+    /// read the variable still refuses them.
+    pub fn with_private(self, ca: CertificateDer<'static>, folder: &Path) -> Self {
+        Self {
+            private: Some((ca, folder.join("bundles"))),
+            ..self
+        }
     }
 
     /// Every variable that a child needs, given what `inherited` holds.
@@ -111,7 +123,10 @@ impl Bundles {
         }
         let profiles = roots_in_files(&tool_roots::aws_files(inherited));
         if !profiles.is_empty() && inherited("AWS_CA_BUNDLE").is_none_or(|file| file.is_empty()) {
-            variables.push(("AWS_CA_BUNDLE".into(), with_system(profiles)?));
+            variables.push((
+                "AWS_CA_BUNDLE".into(),
+                self.write_for_provider([system, profiles].concat())?,
+            ));
         }
         Ok(variables)
     }
@@ -122,19 +137,20 @@ impl Bundles {
         let roots_in = |name| roots_in(inherited, name, &self.directory);
         let mut variables = Vec::new();
         for &name in FILE_VARIABLES.iter().chain(TEXT_VARIABLES) {
-            let Some(roots) = roots_in(name).filter(|r| !r.contains(&self.ca)) else {
+            let lacks_ours = |roots: &Roots| self.private.is_some() || !roots.contains(&self.ca);
+            let Some(roots) = roots_in(name).filter(lacks_ours) else {
                 continue;
             };
             let value = if holds_text(inherited, name) {
-                self.text(roots).into()
+                self.text(self.with_private_ca(roots)).into()
             } else {
-                self.write(roots)?
+                self.write_for_provider(roots)?
             };
             variables.push((name.into(), value));
         }
         for &(folder, file) in FOLDER_VARIABLES {
             if let (Some(roots), None) = (roots_in(folder), inherited(file)) {
-                variables.push((file.into(), self.write(roots)?));
+                variables.push((file.into(), self.write_for_provider(roots)?));
             }
         }
         Ok(variables)
@@ -147,24 +163,38 @@ impl Bundles {
         tls::to_pem(&roots)
     }
 
+    fn with_private_ca(&self, mut roots: Roots) -> Roots {
+        roots.extend(self.private.iter().map(|(ca, _)| ca.clone()));
+        roots
+    }
+
+    fn write_for_provider(&self, roots: Roots) -> anyhow::Result<OsString> {
+        let folder = self
+            .private
+            .as_ref()
+            .map_or(&self.folder, |(_, folder)| folder);
+        self.write_to(folder, self.with_private_ca(roots))
+    }
+
     fn write(&self, roots: Roots) -> anyhow::Result<OsString> {
+        self.write_to(&self.folder, roots)
+    }
+
+    fn write_to(&self, folder: &Path, roots: Roots) -> anyhow::Result<OsString> {
         let text = self.text(roots);
-        let path = self.folder.join(format!("{:016x}.pem", hash(&text)));
+        let path = folder.join(format!("{:016x}.pem", hash(&text)));
         if !fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
-            let written = fs::create_dir_all(&self.folder).map_err(Into::into);
+            let written = fs::create_dir_all(folder).map_err(Into::into);
             written
                 .and_then(|()| tls::write_whole(&path, &text, 0o644))
-                .with_context(|| {
-                    format!("cannot write to {} (see --ca-dir)", self.folder.display())
-                })?;
+                .with_context(|| format!("cannot write to {} (see --ca-dir)", folder.display()))?;
         }
         Ok(path.into())
     }
 }
 
-/// The roots that the environment has a child trust beyond the system's. We verify APIs with them
-/// in its place.
-pub fn inherited_roots(inherited: TrustLookup) -> Roots {
+/// The roots that the environment gives to single providers. We verify APIs with them in their place.
+pub fn providers_roots(inherited: TrustLookup) -> Roots {
     let folders = FOLDER_VARIABLES.iter().map(|(folder, _)| folder);
     let names = FILE_VARIABLES.iter().chain(TEXT_VARIABLES).chain(folders);
     let mut roots: Roots = names
@@ -172,13 +202,12 @@ pub fn inherited_roots(inherited: TrustLookup) -> Roots {
         .flatten()
         .collect();
     roots.extend(roots_in_files(&tool_roots::aws_files(inherited)));
-    roots.extend(hidden_system_roots(inherited));
     roots
 }
 
 /// With either variable set, rustls reads nothing else. Go still reads the system's bundle or its
 /// folder, and git and Python's requests heed neither variable.
-fn hidden_system_roots(inherited: TrustLookup) -> Roots {
+pub fn hidden_system_roots(inherited: TrustLookup) -> Roots {
     if inherited("SSL_CERT_FILE").is_none() && inherited("SSL_CERT_DIR").is_none() {
         return Roots::new();
     }

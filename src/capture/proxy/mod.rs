@@ -103,6 +103,8 @@ impl ProxySettings {
 /// How APIs are reached. In each list the first matching entry counts.
 pub struct Network {
     pub trust: Arc<Trust>,
+    /// What is left of it without the roots in the variables of single providers, if there are any.
+    pub common_trust: Option<Arc<Trust>>,
     pub parents: Parents,
     pub connect_to: Vec<(HostPattern, Target)>,
     /// `None` decrypts a host without offering the certificate that it asks for.

@@ -28,6 +28,7 @@ use super::serve::{Route, serve};
 use super::upstream::{Destination, redial};
 use super::{Shared, Target, now};
 use crate::capture::interception::{self, Decision, KnownProvider, process};
+use crate::capture::proxy::Network;
 use crate::capture::tls::Authority;
 use crate::model::event::Event;
 use crate::model::exchange::{Failure, Request, Stage, Timestamp, Url};
@@ -315,9 +316,20 @@ impl Tunnel {
     fn authority_for(&self, host: &Host, server: &Secured, name: &str) -> Option<&Authority> {
         let settings = &self.shared.settings;
         let has_own_roots = self.private.as_ref().is_some_and(|own| own.has_own_roots);
+        let Network {
+            trust,
+            common_trust,
+            ..
+        } = &settings.network;
+        let may_have_roots = has_own_roots || (self.decided.is_some() && common_trust.is_some());
         if host.approach.is_lenient {
             self.shared.untrusted_authority()
-        } else if has_own_roots && !settings.network.trust.accepts(&server.chain, name) {
+        } else if may_have_roots
+            && !common_trust
+                .as_ref()
+                .unwrap_or(trust)
+                .accepts(&server.chain, name)
+        {
             Some(&settings.private_authority)
         } else {
             Some(&settings.authority)

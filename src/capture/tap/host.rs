@@ -173,6 +173,7 @@ impl Host {
                 crate::capture::proxy::USER,
                 &Environment::inherited(),
                 directory,
+                None,
             );
             invoked.proxy = proxied.unwrap_or_default();
         }

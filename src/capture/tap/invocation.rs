@@ -69,7 +69,8 @@ impl Invocation<'_> {
             invoked = Invoked::Terraform;
         }
         if needs_proxy {
-            let proxy = (self.options).proxy_variables(proxy::USER, environment, &parsed.directory);
+            let proxy =
+                (self.options).proxy_variables(proxy::USER, environment, &parsed.directory, None);
             let proxy = proxy
                 .inspect_err(|why| self.link.say_unproxied(self.name, why))
                 .unwrap_or_default();

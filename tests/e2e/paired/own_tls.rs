@@ -93,3 +93,23 @@ fn vault_has_another_ca_and_still_refuses_a_server_that_the_system_trusts() {
         assert!(stack.output().contains("x509") && !is_recorded(stack, "/v1/auth"));
     });
 }
+
+#[test]
+fn a_ca_in_a_variable_vouches_only_to_the_provider_that_reads_it() {
+    let vault = Vault::start();
+    let play = |stack: &mut Stack| {
+        let own = stack.provider(5);
+        let block = own[own.find("provider \"acme\"").unwrap()..]
+            .replace(
+                &format!("api.acme.test:{}", stack.acme.port),
+                &format!("vault.lab.test:{}", vault.port),
+            )
+            .replace("client_id ", "alias = \"other\"\n client_id ");
+        let other = member("c", "").replace(" role", " provider = acme.other\n role");
+        stack.variables.push(("VAULT_CACERT", vault.ca().into()));
+        start_after_members(stack, &(block + &other))
+    };
+    unprivileged_row("terraform", 1, &play, &|stack| {
+        assert!(stack.output().contains("x509") && !stack.output().contains("tfwire ca trust"));
+    });
+}
