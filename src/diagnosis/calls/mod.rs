@@ -1,6 +1,7 @@
 //! Terraform's calls and the provider's exchanges, each reduced to what ties it to the others.
 
 pub mod digest;
+mod invalid_plan;
 pub mod ownership;
 pub mod paging;
 pub mod problem;

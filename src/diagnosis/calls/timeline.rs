@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 
 use super::digest::Digest;
+use super::invalid_plan;
 use crate::model::resource::{
     Action, Diagnostic, Mode, Phase, ResourceChange, Values, has_several_units, in_unit,
     without_keys,
@@ -47,6 +48,8 @@ pub struct ResourceCall<'a> {
     pub is_followed_by_apply: bool,
     /// The call that imports the resource, up to the first plan after it.
     pub import: Option<usize>,
+    /// Of a plan: the attribute over which Terraform refuses it.
+    pub misplanned: Option<&'a str>,
     configuration: OnceCell<u64>,
 }
 
@@ -86,6 +89,7 @@ impl<'a> Timeline<'a> {
                 next_plan: None,
                 is_followed_by_apply: false,
                 import: (change.phase == Phase::Import).then_some(index),
+                misplanned: invalid_plan::attribute(change),
                 configuration: OnceCell::new(),
             };
             resources.all[resource].link(&mut call, &mut calls);
@@ -210,7 +214,11 @@ impl ResourceCall<'_> {
             return Some("Plugin did not respond".to_owned());
         }
         let said = self.errors().next().map(Diagnostic::on_one_line);
-        said.or_else(|| self.refusal_of_result().map(str::to_owned))
+        let invalid_plan = self.misplanned.map(|name| {
+            format!("Provider produced invalid plan: `{name}` is not planned as it is configured")
+        });
+        said.or(invalid_plan)
+            .or_else(|| self.refusal_of_result().map(str::to_owned))
     }
 
     fn refusal_of_result(&self) -> Option<&'static str> {

@@ -19,6 +19,9 @@ static DECODER: LazyLock<Regex> =
 /// As a dotted path. `None` unless the error points at one, or singles one out.
 pub fn attribute(evidence: &Evidence) -> Option<String> {
     let call = evidence.call?;
+    if let Some(name) = call.misplanned {
+        return Some(name.to_owned());
+    }
     let pointer = call
         .errors()
         .find_map(|error| error.pointer.as_ref())

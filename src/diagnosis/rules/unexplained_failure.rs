@@ -14,7 +14,7 @@ pub const RULE: Definition = Definition {
 The provider returned an error, and none of the resource's requests was refused. Most often the provider \
 could not use an answer, or checked something itself after a look-up. The finding has Terraform's error \
 and the last exchanges. It is an error. The provider is to blame if the error is Go's, a decoder's or the \
-plugin library's, if Terraform refuses its result, if a refresh or a delete fails because the object is gone, or if a data source misses \
+plugin library's, if Terraform refuses its plan or its result, if a refresh or a delete fails because the object is gone, or if a data source misses \
 the one object that fits. Otherwise the blame is unknown.",
     example: "\
 the read failed: decoding response: json: cannot unmarshal object into Go value of type string
