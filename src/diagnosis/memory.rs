@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::evidence::run::{self, Run};
 use crate::diagnosis::links::history::History;
+use crate::model::resource::PastOutcome;
 use crate::model::resource::{Phase, Remembered, ResourceChange};
 use crate::model::traffic::Traffic;
 
@@ -60,7 +61,16 @@ pub fn recall<'t>(
                     by: past.by,
                 })
         });
-        let remembered = Vec::from_iter(each);
+        let applied = evidence
+            .applied_as_it_is()
+            .filter(|time| Some(*time) < start && evidence.only_recomputes());
+        let whole = applied.map(|time| Remembered {
+            attribute: String::new(),
+            time,
+            outcome: PastOutcome::Unknown,
+            by: None,
+        });
+        let remembered = Vec::from_iter(each.chain(whole));
         if let Some(call) = evidence.call.filter(|_| !remembered.is_empty()) {
             plans.push(ResourceChange {
                 remembered,

@@ -17,6 +17,7 @@ use crate::diagnosis::fields::message::Message;
 use crate::diagnosis::finding::{Finding, Severity};
 use crate::diagnosis::links::traffic::ResourceTraffic;
 use crate::diagnosis::links::{Certainty, Trace};
+use crate::model::exchange::Timestamp;
 use crate::model::resource::{Diagnostic, Phase};
 use crate::wire::operation::Effect;
 use crate::wire::value::fingerprint;
@@ -190,6 +191,25 @@ impl<'a> Evidence<'a> {
             .reads
             .iter()
             .rfind(|read| read.is_identified && read.whole)
+    }
+
+    /// A plan changes the resource, though it changes no value that Terraform compares.
+    pub fn only_recomputes(&self) -> bool {
+        let is_open = |call: &ResourceCall| call.plans_a_change() && call.error().is_none();
+        self.call.is_some_and(is_open) && self.values().all(|value| value.symptom().is_none())
+    }
+
+    /// When this run, or one that it remembers, applied the configuration that the plan has.
+    pub fn applied_as_it_is(&self) -> Option<Timestamp> {
+        let call = self.call?;
+        let whole = call
+            .change
+            .remembered
+            .iter()
+            .find(|own| own.attribute.is_empty());
+        whole
+            .map(|own| own.time)
+            .or_else(|| self.run.history.borrow().applied_as_it_is(call))
     }
 
     pub fn has_swallowed(&self) -> bool {

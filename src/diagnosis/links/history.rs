@@ -38,6 +38,7 @@ pub struct Past {
 
 struct LastApply {
     id: Option<String>,
+    configuration: u64,
     time: Timestamp,
     /// By attribute, each with what was asked of it and what was stored. An import has none.
     attributes: Option<HashMap<Fingerprint, (Situation, Past)>>,
@@ -130,6 +131,7 @@ impl History {
             resource(call),
             LastApply {
                 id,
+                configuration: call.configuration(),
                 time,
                 attributes,
             },
@@ -185,6 +187,13 @@ impl History {
                 outcome => outcome,
             };
         }
+    }
+
+    /// When the resource was last applied, if that was with the configuration that it has now.
+    pub fn applied_as_it_is(&self, call: &ResourceCall) -> Option<Timestamp> {
+        let apply = self.applies.get(&resource(call))?;
+        (apply.attributes.is_some() && apply.configuration == call.configuration())
+            .then_some(apply.time)
     }
 
     /// For an attribute that a plan changes. `None` if the configuration or the state is another by now.

@@ -1,8 +1,9 @@
 use super::definition::Definition;
 use super::trail;
-use crate::diagnosis::evidence::ValueEvidence;
+use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
+use crate::diagnosis::links::attribute::dotted;
 
 pub const RULE: Definition = Definition {
     name: "perpetual-diff",
@@ -14,17 +15,37 @@ shows the four steps. It also covers a configuration that makes a new value in e
 is a warning, or a note until a plan confirms it.
 
 The provider is to blame where the wire is as it should be: for a value that the API fills in and every \
-plan takes away, and for an empty block that is never stored. Otherwise the blame is unknown.",
+plan takes away, for an update that is planned though nothing has changed since a recorded apply, and for an empty block that is never stored. Otherwise the blame is unknown.",
     example: "\
 configured   rule.0.priority = 10
 sent     #2  PUT /rules   \"order\": 10
 stored       rule.0.priority = 1",
     next_step: "\
 Compare the steps above. `tfwire show --resource`, with its address, has the exchanges.",
-    step: Step::Stored,
+    of_call: Some(detect_recomputed),
+step: Step::Stored,
     is_fallback: true,
     ..Definition::BLANK
 };
+
+/// Neither the configuration nor the object has changed since the apply, and the provider plans an update.
+fn detect_recomputed(evidence: &Evidence) -> Option<Finding> {
+    let call = evidence.call.filter(|_| evidence.only_recomputes())?;
+    let refresh = evidence.run.timeline.calls[call.refresh?].change;
+    let unknown = &call.change.planned.unknown;
+    let attribute = dotted(unknown.iter().find(|at| *at != "/id").or(unknown.first())?);
+    evidence
+        .applied_as_it_is()
+        .filter(|_| refresh.prior.value == refresh.new.value)?;
+    let message = format!(
+        "nothing has changed since the last apply, and the provider plans to compute `{attribute}` anew"
+    );
+    let finding = Finding {
+        attribute: Some(attribute),
+        ..RULE.finding(Severity::Warning, Blame::Provider, message)
+    };
+    Some(finding.with_help("Report it to the provider, unless a file that it reads has changed."))
+}
 
 pub fn describe_regenerated(finding: Finding, value: &ValueEvidence, function: &str) -> Finding {
     finding

@@ -64,12 +64,9 @@ pub fn describe_imported(finding: Finding, value: &ValueEvidence) -> Finding {
 
 /// A plan that changes none of the values that Terraform compares.
 fn detect_computed(evidence: &Evidence) -> Option<Finding> {
-    let call = evidence.call.filter(|call| {
-        call.plans_a_change() && !call.is_followed_by_apply && call.error().is_none()
-    })?;
-    if evidence.values().any(|value| value.symptom().is_some()) {
-        return None;
-    }
+    let call = evidence
+        .call
+        .filter(|call| !call.is_followed_by_apply && evidence.only_recomputes())?;
     let attribute = call.change.planned.unknown.first().map(|at| dotted(at));
     let message = match &attribute {
         Some(name) => {

@@ -6,7 +6,7 @@ use crate::model::exchange::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remembered {
-    /// A JSON Pointer into the resource's values.
+    /// A JSON Pointer into the resource's values. The empty one says that the whole configuration was applied.
     pub attribute: String,
     /// When the apply or the import began.
     pub time: Timestamp,
