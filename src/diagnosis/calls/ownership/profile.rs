@@ -54,7 +54,9 @@ impl Profile {
                         .extend([scalar.fingerprint(), text_fingerprint(tail(&text))]);
                 }
                 // A resource for any endpoint is called by its path, which its type says nothing of.
-                if scalar.depth == 1 && scalar.key == "path" {
+                if scalar.key == "path"
+                    && (scalar.depth == 1 || text.trim_matches('/').contains('/'))
+                {
                     profile.weigh(path_fingerprint(&text), WHOLE_PATH);
                 }
                 if scalar.key == "id" {
