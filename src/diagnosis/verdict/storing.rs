@@ -2,7 +2,7 @@
 
 use super::{Break, Fault, Proof, spelling};
 use crate::diagnosis::evidence::ValueEvidence;
-use crate::diagnosis::fields::Field;
+use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::links::attribute::Attribute;
 use crate::diagnosis::links::symptom::Symptom;
 use crate::diagnosis::links::{Basis, Link, Trace};
@@ -159,7 +159,8 @@ fn differs_unnoticed(value: &ValueEvidence, attribute: &Attribute, returned: Lin
         return false;
     };
     // A singleton has no id to know its answer by. Many things have a `status`, and few a `backup_window`.
-    let is_of_object = returned.message.is_identified || stored.name().word_count > 1;
+    let is_of_object =
+        returned.message.is_identified || (attribute.configured && stored.name().word_count > 1);
     let is_own_answer = returned.basis == Basis::Name && returned.is_read() && is_of_object;
     // A zero in the state of an attribute that nobody set is how some providers say "not managed".
     let is_unmanaged =
@@ -170,6 +171,7 @@ fn differs_unnoticed(value: &ValueEvidence, attribute: &Attribute, returned: Lin
     let is_plain = match stored.value.as_str() {
         _ if stored.is_blank() => {
             attribute.unknown
+                && stored.origin != Origin::Embedded
                 && returned.field.is_distinctive()
                 && !returned.field.is_list()
                 && stored.name().word_count > 1
