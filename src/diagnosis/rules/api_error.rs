@@ -24,7 +24,7 @@ taken, and for credentials, permissions and quotas; the scope or action is named
 provider is to blame for a field that it added, or offers though the server lacks it, for a body whose shape the API cannot decode, for a refusal that \
 it swallowed, and where it breaks Terraform's contract: a refresh or a delete fails because the object is \
 gone, an update needs a replacement, or an import's id is never used. The API is to blame for a job that \
-failed, and for a server error whose message finds no fault with the request. It is an error if the provider did not get past it, and a \
+failed, and for a server error whose message speaks of nothing in the request. It is an error if the provider did not get past it, and a \
 warning if that cannot be told. Probes for things that may not exist, and polling until something is \
 gone, are not reported. A server error that a retry got past is a note. An answer that looks successful \
 counts too, if Terraform's error repeats its message.",

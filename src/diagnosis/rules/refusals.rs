@@ -117,8 +117,8 @@ fn of_request(evidence: &Evidence, problem: &Problem, subject: Option<ValueEvide
     let (blame, help) = match (problem.kind, subject) {
         (ProblemKind::Server, None) => (Api, "Try again, and tell the API's owner if it lasts."),
         (ProblemKind::Server, Some(_)) => (
-            Api,
-            "The API failed over this value, and did not refuse it properly. Try another, and tell its owner.",
+            Unknown,
+            "The API speaks of this value, so this may be a refusal with the wrong status. Read its message.",
         ),
         (ProblemKind::NotFound | ProblemKind::Invalid, _)
             if call.is_some_and(|call| call.is_import()) =>
