@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Run, loud, verdicts};
+use super::{Run, loud, moment, verdicts};
 use crate::diagnosis::finding::{Blame, Finding};
-use crate::model::resource::{Action, Diagnostic, Phase};
+use crate::model::resource::{Action, Diagnostic, Phase, Source};
 
 /// A create of a pool, which makes these calls and fails.
 fn failing(calls: Vec<Value>, error: Diagnostic) -> Run {
@@ -283,4 +283,23 @@ fn a_swallowed_not_found_and_a_null_lose_a_configured_value() {
         run.changes[0].action = Action::Update;
         assert_eq!(verdicts(&run), [expected]);
     }
+}
+
+#[test]
+fn an_update_that_fails_before_any_write_must_not_keep_a_value_that_is_never_read() {
+    let pool = |version| json!({"id": "web", "version": version});
+    let keeping = |stored| {
+        let refresh = json!({"address": "acme_pool.web", "phase": "read", "prior": pool("1.2"), "state": pool("1.2")});
+        let update = json!({"address": "acme_pool.web", "prior": pool("1.2"), "configured": {"version": "9.9"}, "state": pool(stored)});
+        let read = json!({"request": "GET https://api.test/pools/web", "response": {"id": "web"}});
+        let mut run = Run::scripted(vec![refresh, update], vec![read]).tapped();
+        run.changes[0].action = Action::Read;
+        if let Source::Tap(call) = &mut run.changes[1].source {
+            (call.started, call.ended) = (moment(5), moment(6));
+        }
+        run.changes[1].diagnostics.push(error("no such release"));
+        verdicts(&run).contains(&"misread-value provider version".to_owned())
+    };
+    assert!(keeping("9.9"));
+    assert!(!keeping("1.2"));
 }

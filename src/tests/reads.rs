@@ -97,3 +97,39 @@ fn an_item_that_stays_beside_a_new_one_is_remembered_though_it_is_secret() {
     plan.changes[1] = memory::recall([&apply as &dyn Traffic].into_iter(), &plan).remove(0);
     assert_eq!(verdicts(&plan), ["uncleared-value provider users"]);
 }
+
+#[test]
+fn an_update_that_is_planned_though_nothing_changed_since_the_apply_is_the_providers() {
+    let pool = |size| json!({"id": "web", "size": size, "revision": 1});
+    let create = json!({"address": "acme_pool.web", "configured": {"size": 2}, "state": pool(2)});
+    let post =
+        json!({"request": "POST https://api.test/pools", "body": {"size": 2}, "response": pool(2)});
+    let apply = Run::scripted(vec![create], vec![post]).tapped();
+
+    let mut plan = review([&pool(2), &pool(2), &json!({"size": 2})], pool(2));
+    plan.changes[1].planned.value = json!({"id": "web", "size": 2, "revision": null});
+    plan.changes[1].planned.unknown.insert("/revision".into());
+    assert_eq!(verdicts(&plan), [""; 0], "a first plan may follow an edit");
+    plan.changes[1] = memory::recall([&apply as &dyn Traffic].into_iter(), &plan).remove(0);
+    assert_eq!(verdicts(&plan), ["perpetual-diff provider revision"]);
+}
+
+#[test]
+fn a_plan_against_the_configuration_is_named_unless_the_sdk_is_excused() {
+    let state = json!({"id": "web", "image": "debian"});
+    let planning = |image: &str, strict| {
+        let mut run = review([&state, &state, &json!({"image": "alpine"})], state.clone());
+        let plan = &mut run.changes[1];
+        plan.schema =
+            serde_json::from_value(json!([{"path": "image", "type": "string", "optional": true}]))
+                .unwrap();
+        (plan.planned.value, plan.strict) = (json!({"id": "web", "image": image}), strict);
+        verdicts(&run)
+    };
+    assert_eq!(
+        planning("fedora", true),
+        ["unexplained-failure provider image"]
+    );
+    assert_eq!(planning("alpine", true), [""; 0]);
+    assert!(!planning("fedora", false).contains(&"unexplained-failure provider image".to_owned()));
+}

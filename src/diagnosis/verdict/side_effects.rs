@@ -32,15 +32,25 @@ pub fn check_race<'a>(value: &ValueEvidence<'a>) -> Option<Break<'a>> {
 
 /// The next refresh mends that, unless the API does not tell of the value.
 fn proof_of_keeping(value: &ValueEvidence, attribute: &Attribute) -> Option<Proof> {
-    let (refused, _) = value.of.refusal().filter(|_| !value.of.has_swallowed())?;
     let is_stored = attribute
         .wanted
         .zip(attribute.stored)
         .is_some_and(|(wanted, stored)| wanted.is_written_like(stored));
-    let was_refused = value
-        .sent()
-        .is_some_and(|sent| sent.message.digest.id == refused.digest.id);
-    if !(attribute.configured && attribute.changes() && is_stored && was_refused) {
+    let was_refused = match value.sent() {
+        Some(sent) => !sent.message.digest.succeeded(),
+        None => {
+            value.of.traffic.whole
+                && !value
+                    .of
+                    .traffic
+                    .writes
+                    .iter()
+                    .any(|own| own.digest.succeeded())
+        }
+    };
+    if value.of.has_swallowed()
+        || !(attribute.configured && attribute.changes() && is_stored && was_refused)
+    {
         return None;
     }
     let is_never_read = value.trace.earlier.is_none()
