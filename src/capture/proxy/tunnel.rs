@@ -26,9 +26,8 @@ use super::private::PrivateServer;
 use super::relay::{relay, relay_handshake};
 use super::serve::{Route, serve};
 use super::upstream::{Destination, redial};
-use super::{Shared, Target, now};
+use super::{Network, Shared, Target, now};
 use crate::capture::interception::{self, Decision, KnownProvider, process};
-use crate::capture::proxy::Network;
 use crate::capture::tls::Authority;
 use crate::model::event::Event;
 use crate::model::exchange::{Failure, Request, Stage, Timestamp, Url};
@@ -267,7 +266,7 @@ impl Tunnel {
         {
             Ok(stream) => stream,
             Err(error) => {
-                self.client_refused(&host, &error);
+                self.client_refused(&host, authority, &error);
                 return None;
             }
         };
@@ -405,21 +404,27 @@ impl Tunnel {
         None
     }
 
-    fn client_refused(&self, host: &Host, error: &io::Error) {
+    fn client_refused(&self, host: &Host, authority: &Authority, error: &io::Error) {
         // Some clients refuse by hanging up, which once is no different from a cancelled dial.
         let silent = tls_error(error).is_none();
         if silent && (host.accepted.load(Relaxed) || host.abandoned.fetch_add(1, Relaxed) == 0) {
             return;
         }
-        if host.approach.is_lenient {
-            let why = "no trusted CA signed the server's certificate";
+        let is_public = std::ptr::eq(authority, &self.shared.settings.authority);
+        // The client may have roots that we do not know of, so it gets to see the server's certificate.
+        if !host.approach.is_lenient && !self.shared.settings.is_offline() {
+            let reason = match is_public {
+                true => TunnelReason::ClientRefused,
+                false => TunnelReason::PrivateCa,
+            };
+            host.tunnel_from_now_on(&self.shared, &self.target, reason);
+        }
+        if !is_public {
+            let why = "no CA that it trusts signed the server's certificate";
             return self.record(
                 Stage::Tls,
                 format!("the client refused {}: {why}", self.target),
             );
-        }
-        if !self.shared.settings.is_offline() {
-            host.tunnel_from_now_on(&self.shared, &self.target, TunnelReason::ClientRefused);
         }
         let advice = "Make it trust the CA: see `tfwire ca trust`";
         self.record(
