@@ -1,9 +1,12 @@
+use serde_json::Value;
+
 use super::definition::Definition;
 use super::trail;
 use crate::diagnosis::evidence::{Evidence, ValueEvidence};
 use crate::diagnosis::fields::Field;
 use crate::diagnosis::finding::{Blame, Finding, Severity, Step};
 use crate::diagnosis::links::attribute::dotted;
+use crate::wire::{value, walk};
 
 pub const RULE: Definition = Definition {
     name: "perpetual-diff",
@@ -36,7 +39,7 @@ fn detect_recomputed(evidence: &Evidence) -> Option<Finding> {
     let attribute = dotted(unknown.iter().find(|at| *at != "/id").or(unknown.first())?);
     evidence
         .applied_as_it_is()
-        .filter(|_| refresh.prior.value == refresh.new.value)?;
+        .filter(|_| filled(&refresh.prior.value) == filled(&refresh.new.value))?;
     let message = format!(
         "nothing has changed since the last apply, and the provider plans to compute `{attribute}` anew"
     );
@@ -45,6 +48,14 @@ fn detect_recomputed(evidence: &Evidence) -> Option<Finding> {
         ..RULE.finding(Severity::Warning, Blame::Provider, message)
     };
     Some(finding.with_help("Report it to the provider, unless a file that it reads has changed."))
+}
+
+/// The old SDK's first refresh turns a null into an empty value.
+fn filled(state: &Value) -> Vec<(&str, &Value)> {
+    let mut leaves = Vec::new();
+    walk::each_leaf(state, &mut |name, leaf| leaves.push((name, leaf)));
+    leaves.retain(|&(_, leaf)| !value::is_zero(leaf));
+    leaves
 }
 
 pub fn describe_regenerated(finding: Finding, value: &ValueEvidence, function: &str) -> Finding {
