@@ -19,6 +19,7 @@ mod evidence;
 mod failures;
 mod fields;
 pub mod finding;
+pub mod invalid_plan;
 mod links;
 pub mod memory;
 pub mod rules;

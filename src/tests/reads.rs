@@ -130,6 +130,7 @@ fn a_plan_against_the_configuration_is_named_unless_the_sdk_is_excused() {
         planning("fedora", true),
         ["unexplained-failure provider image"]
     );
+    assert_eq!(planning("Alpine", true), planning("fedora", true));
     assert_eq!(planning("alpine", true), [""; 0]);
     assert!(!planning("fedora", false).contains(&"unexplained-failure provider image".to_owned()));
 }

@@ -19,9 +19,9 @@ use super::stand_ins;
 use crate::capture::process::marks::TerraformCommand;
 use crate::capture::process::scratch;
 use crate::capture::proxy::Instances;
+use crate::diagnosis::invalid_plan;
 use crate::model::event::{Event, EventSink, Gap, Notice};
-use crate::model::resource::Action;
-use crate::model::resource::{Mode, Phase, ResourceChange};
+use crate::model::resource::{Action, Mode, Phase, ResourceChange};
 
 /// How long hosts get to end their providers once the command has gone.
 const GRACE: Duration = Duration::from_secs(5);
@@ -206,6 +206,7 @@ impl Observers {
             && !is_kept
             && !used_proxy
             && !change.has_failed()
+            && invalid_plan::attribute(change).is_none()
     }
 }
 

@@ -1,7 +1,6 @@
 //! Terraform's calls and the provider's exchanges, each reduced to what ties it to the others.
 
 pub mod digest;
-mod invalid_plan;
 pub mod ownership;
 pub mod paging;
 pub mod problem;

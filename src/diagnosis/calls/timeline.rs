@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 
 use super::digest::Digest;
-use super::invalid_plan;
+use crate::diagnosis::invalid_plan;
 use crate::model::resource::{
     Action, Diagnostic, Mode, Phase, ResourceChange, Values, has_several_units, in_unit,
     without_keys,

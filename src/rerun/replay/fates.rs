@@ -77,10 +77,10 @@ impl<'a> ReplayComparison<'a> {
                 .map(|call| call.phase),
         );
         // Such a call makes no request, and is recorded only if it fails.
-        let mut offline = self
-            .recorded
-            .calls_about(old)
-            .filter(|call| call.phase.matters_only_if_failed());
+        let mut offline = self.recorded.calls_about(old).filter(|call| {
+            call.phase.matters_only_if_failed()
+                || (call.phase == Phase::Plan && call.prior.is_absent())
+        });
         if let Some(call) = offline
             .next()
             .filter(|_| old.terraform_error.is_some() && old.exchanges.is_empty())

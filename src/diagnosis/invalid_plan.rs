@@ -1,7 +1,7 @@
 //! The plans that Terraform refuses, though the provider reported no error.
 
 use crate::model::resource::{Mode, Phase, ResourceChange};
-use crate::wire::value;
+use crate::wire::value::{self, Comparison};
 
 /// The first plain attribute that is planned against the configuration. The old SDK is excused.
 pub fn attribute(change: &ResourceChange) -> Option<&str> {
@@ -33,9 +33,11 @@ pub fn attribute(change: &ResourceChange) -> Option<&str> {
             (true, is_unplanned) => !is_unplanned && !own.computed,
             (false, true) => true,
             // Keeping the state's value says that the two mean the same.
-            (false, false) => {
-                planned != prior && value::compare(configured, planned).is_different()
-            }
+            (false, false) if planned == prior => false,
+            (false, false) => match value::compare(configured, planned) {
+                Comparison::Respelled(_) => planned.is_string(),
+                other => other.is_different(),
+            },
         }
     });
     found.map(|own| &*own.path)
