@@ -1106,3 +1106,100 @@
       ends: { 5: [1, inconsistent result], 6: [0, '2 added'] }
       findings:
         - { rule: clobbered-value, resource: acme_allowed_host, blame: provider, field: host, says: at the same time }
+
+- name: ignored-404
+  summary: An update goes to the name in place of the id, and takes "not found" for nothing to do.
+  steps:
+    - name: create
+      config: |
+        resource "acme_queue" "orders" {
+          name        = "orders"
+          description = "New orders"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: update
+      config: |
+        resource "acme_queue" "orders" {
+          name        = "orders"
+          description = "Paid orders"
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [1, inconsistent result] }
+      findings:
+        - { rule: api-error, resource: acme_queue.orders, blame: provider }
+
+- name: items-only-added
+  summary: An update adds the new items of a set, and keeps those that were removed.
+  steps:
+    - name: create
+      config: |
+        resource "acme_queue" "orders" {
+          name   = "orders"
+          topics = ["paid", "created"]
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: update
+      config: |
+        resource "acme_queue" "orders" {
+          name   = "orders"
+          topics = ["paid", "shipped"]
+        }
+      ends: { 5: [0, 'Apply complete!'], 6: [1, inconsistent result] }
+      findings:
+        - { rule: uncleared-value, resource: acme_queue.orders, blame: provider, field: topics }
+
+- name: wrong-shape
+  summary: One object is sent as a list.
+  steps:
+    - name: create
+      config: |
+        resource "acme_member" "ada" {
+          email = "ada@example.com"
+          role  = "editor"
+        }
+      ends: { 5: [1, 'cannot unmarshal'], 6: [1, 'cannot unmarshal'] }
+      findings:
+        - { rule: api-error, resource: acme_member.ada, blame: provider }
+
+- name: always-recomputed
+  remembers: true
+  summary: Every plan computes an attribute anew.
+  steps:
+    - name: create
+      config: |
+        resource "acme_queue" "orders" { name = "orders" }
+      ends: { 5: [0, 'Apply complete!'], 6: [0, 'Apply complete!'] }
+    - name: plan
+      ends: { 5: [2, 1 to change], 6: [2, 1 to change] }
+      findings:
+        - { rule: perpetual-diff, resource: acme_queue.orders, blame: provider, field: revision }
+
+- name: import-lacks-name
+  summary: The read does not store an attribute that forces a replacement, so an import replaces the object.
+  steps:
+    - name: plan
+      config: |
+        import {
+          to = acme_alias.www
+          id = "www"
+        }
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "shop.example.com"
+        }
+      console: [PUT, /v1/aliases/www, '{"target":"shop.example.com"}']
+      ends: { 5: [2, must be replaced], 6: [2, must be replaced] }
+      findings:
+        - { rule: misread-value, resource: acme_alias.www, blame: provider, field: name }
+
+- name: respelled-plan
+  summary: The plan has a configured value in another spelling.
+  steps:
+    - name: plan
+      config: |
+        resource "acme_alias" "www" {
+          name   = "www"
+          target = "Shop.example.com"
+        }
+      ends: { 6: [1, invalid plan] }
+      findings:
+        - { rule: unexplained-failure, resource: acme_alias, blame: provider, field: target }

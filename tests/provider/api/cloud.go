@@ -140,7 +140,7 @@ func with[T any](objects map[string]*T, handle func(*http.Request, *T) reply) ha
 // decode overwrites the fields that the request has, and ignores those that it does not know.
 func decode(r *http.Request, into any) (refusal reply, ok bool) {
 	err := json.NewDecoder(r.Body).Decode(into)
-	if mistyped := new(json.UnmarshalTypeError); errors.As(err, &mistyped) {
+	if mistyped := new(json.UnmarshalTypeError); errors.As(err, &mistyped) && mistyped.Field != "" {
 		field := mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:]
 		return invalid(field, fmt.Sprintf("must be of type %s, not %s", mistyped.Type, mistyped.Value)), false
 	} else if err != nil {

@@ -32,6 +32,9 @@ var (
 	MissedMatch      = on("missed-match")
 	FilterNotSent    = on("filter-not-sent")
 	NoLock           = on("no-lock")
+	Ignored404       = on("ignored-404")
+	ItemsOnlyAdded   = on("items-only-added")
+	WrongShape       = on("wrong-shape")
 )
 
 // Mistakes in a resource, which each provider makes in its own idiom.
@@ -65,6 +68,9 @@ var (
 	SuppressedDiff   = on("suppressed-diff")
 	NotComputed      = on("not-computed")
 	WipesSibling     = on("wipes-sibling")
+	AlwaysRecomputed = on("always-recomputed")
+	ImportLacksName  = on("import-lacks-name")
+	RespelledPlan    = on("respelled-plan") // only the framework is held to its plans
 )
 
 func on(name string) bool {

@@ -1,6 +1,10 @@
 package client
 
-import "context"
+import (
+	"context"
+
+	"example.com/terraform-provider-acme/bug"
+)
 
 type Member struct {
 	ID    string `json:"id,omitempty"`
@@ -9,7 +13,11 @@ type Member struct {
 }
 
 func (c *Client) InviteMember(ctx context.Context, member Member) (*Member, error) {
-	answer, err := call[*Member](ctx, c, "POST", "/v1/members", member, 201)
+	var body any = member
+	if bug.WrongShape {
+		body = []Member{member}
+	}
+	answer, err := call[*Member](ctx, c, "POST", "/v1/members", body, 201)
 	return answer.Data, err
 }
 

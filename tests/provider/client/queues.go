@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"example.com/terraform-provider-acme/bug"
@@ -47,6 +48,9 @@ func (q *Queue) PolicyText() string {
 // Keep copies what Terraform does not manage from the queue that the request will replace.
 func (r *QueueRequest) Keep(current *Queue) {
 	r.AlertEmail = current.AlertEmail
+	if bug.ItemsOnlyAdded {
+		r.Topics = slices.Compact(slices.Sorted(slices.Values(append(r.Topics, current.Topics...))))
+	}
 	if bug.AnswerSentBack {
 		r.CreatedAt = current.CreatedAt
 	}
@@ -78,7 +82,13 @@ func (c *Client) GetNewQueue(ctx context.Context, id string) (queue *Queue, err 
 }
 
 func (c *Client) ReplaceQueue(ctx context.Context, id string, request QueueRequest) error {
+	if bug.Ignored404 {
+		id = request.Name
+	}
 	_, err := call[Queue](ctx, c, "PUT", "/v1/queues/"+id, request, 200)
+	if IsNotFound(err) && bug.Ignored404 {
+		return nil
+	}
 	return err
 }
 

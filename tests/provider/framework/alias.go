@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -35,11 +36,20 @@ func (keepZero) PlanModifyInt64(_ context.Context, req planmodifier.Int64Request
 	}
 }
 
+type lowerCase struct{ planmodifier.String }
+
+func (lowerCase) PlanModifyString(_ context.Context, req planmodifier.StringRequest, resp *planmodifier.StringResponse) {
+	resp.PlanValue = types.StringValue(strings.ToLower(req.PlanValue.ValueString()))
+}
+
 func (*aliasResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	id := schema.StringAttribute{Computed: true, PlanModifiers: keepString}
 	name := schema.StringAttribute{Required: true, PlanModifiers: replaceString}
 	ttl := schema.Int64Attribute{Optional: true, Computed: true, PlanModifiers: keepInt}
+	target := schema.StringAttribute{Required: true}
 	switch {
+	case bug.RespelledPlan:
+		target.PlanModifiers = []planmodifier.String{lowerCase{keepString[0]}}
 	case bug.RenameInPlace:
 		id.PlanModifiers, name.PlanModifiers = nil, nil
 	case bug.NotComputed:
@@ -53,7 +63,7 @@ func (*aliasResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 		"id":     id,
 		"name":   name,
 		"zone":   schema.StringAttribute{Optional: true, PlanModifiers: replaceString[1:]},
-		"target": schema.StringAttribute{Required: true},
+		"target": target,
 		"ttl":    ttl,
 		"owner":  schema.StringAttribute{Computed: true, PlanModifiers: keepString},
 		"secret": schema.StringAttribute{Optional: true, Sensitive: true},
@@ -65,7 +75,10 @@ func (m *aliasModel) expand() client.Alias {
 }
 
 func (m *aliasModel) flatten(alias *client.Alias) {
-	m.ID, m.Name = types.StringValue(alias.Name), types.StringValue(alias.Name)
+	m.ID = types.StringValue(alias.Name)
+	if !bug.ImportLacksName {
+		m.Name = m.ID
+	}
 	m.Target, m.TTL = types.StringValue(alias.Target), types.Int64PointerValue(alias.TTL)
 	m.Owner = types.StringValue(alias.Owner)
 }

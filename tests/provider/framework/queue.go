@@ -50,6 +50,12 @@ func (*queueResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 	}
 }
 
+func (*queueResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if bug.AlwaysRecomputed && !req.Plan.Raw.IsNull() {
+		resp.Diagnostics.Append(resp.Plan.SetAttribute(ctx, path.Root("revision"), types.Int64Unknown())...)
+	}
+}
+
 func (m *queueModel) expand() client.QueueRequest {
 	request := client.QueueRequest{
 		Name:              m.Name.ValueString(),

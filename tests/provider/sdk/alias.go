@@ -71,7 +71,11 @@ func readAlias(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagn
 	} else if err != nil {
 		return failure("reading alias", err)
 	}
-	return setAll(d, map[string]any{"name": alias.Name, "target": alias.Target, "ttl": *alias.TTL, "owner": alias.Owner})
+	values := map[string]any{"name": alias.Name, "target": alias.Target, "ttl": *alias.TTL, "owner": alias.Owner}
+	if bug.ImportLacksName {
+		delete(values, "name")
+	}
+	return setAll(d, values)
 }
 
 func updateAlias(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {

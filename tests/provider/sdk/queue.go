@@ -42,7 +42,7 @@ func resourceQueue() *schema.Resource {
 }
 
 func planRevision(_ context.Context, d *schema.ResourceDiff, _ any) error {
-	if len(d.GetChangedKeysPrefix("")) == 0 || bug.StaleComputed {
+	if (len(d.GetChangedKeysPrefix("")) == 0 && !bug.AlwaysRecomputed) || bug.StaleComputed {
 		return nil
 	}
 	return d.SetNewComputed("revision")
