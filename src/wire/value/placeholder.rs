@@ -1,6 +1,10 @@
 //! The text that stands in for a secret. It is a value like any other: equal ones stand for equal
 //! secrets, and its digits say how it stands to another.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::{Comparison, Respelling};
 
 /// With eight digits after it: safe in a URL, a header, JSON and XML, and valid base64.
@@ -113,7 +117,8 @@ pub fn is_placeholder(text: &str) -> bool {
 
 /// Each with where it starts.
 pub fn all_in(bytes: &[u8]) -> impl Iterator<Item = (usize, Placeholder)> {
-    memchr::memmem::find_iter(bytes, PREFIX).filter_map(|at| {
+    static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(PREFIX));
+    FINDER.find_iter(bytes).filter_map(|at| {
         let digits = bytes.get(at + PREFIX.len()..)?.get(..DIGITS)?;
         let placeholder = Placeholder {
             number: str::from_utf8(&digits[2..]).ok()?.parse().ok()?,
