@@ -149,7 +149,10 @@ impl Session {
         let address = reachable(bound);
         let credentials = password.as_ref().map(|p| format!("{}:{p}@", proxy::USER));
         let url = format!("http://{}{address}", credentials.unwrap_or_default());
-        let (certificates, authority, environment) = Certificates::open(&args.proxy, &url)?;
+        let (private_authority, private_ca) = tls::Authority::temporary()?;
+        let has_private_roots = clients == Clients::Command && network.common_trust.is_some();
+        let (certificates, authority, environment) =
+            Certificates::open(&args.proxy, &url, has_private_roots.then_some(&private_ca))?;
 
         let redactor = with_ambient_secrets(analysis.redactor.clone());
         let path = args.record.as_deref().or(settings.record.as_deref());
@@ -187,7 +190,6 @@ impl Session {
             }
             None => api,
         };
-        let (private_authority, private_ca) = tls::Authority::temporary()?;
         let proxy_settings = proxy::ProxySettings {
             connections,
             authority,

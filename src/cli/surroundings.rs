@@ -47,8 +47,13 @@ pub struct Certificates {
 }
 
 impl Certificates {
-    /// Also returns the variables that make a client use the proxy at `url`, and trust it.
-    pub fn open(args: &ProxyArgs, url: &str) -> anyhow::Result<(Self, Authority, Variables)> {
+    /// Also returns the variables that make a client use the proxy at `url`, and trust it. Those of
+    /// single providers also get `private_ca`, which lasts for one run.
+    pub fn open(
+        args: &ProxyArgs,
+        url: &str,
+        private_ca: Option<&str>,
+    ) -> anyhow::Result<(Self, Authority, Variables)> {
         let mut temporary = None;
         let usual = args.ca_folder();
         let must_be_used = args.ca_dir.is_some()
@@ -63,10 +68,17 @@ impl Certificates {
             opened => opened?,
         };
         let variables_below = |parent: &Path| {
-            let bundles = Bundles::new(&folder, parent, Path::new("."))?;
+            let mut bundles = Bundles::new(&folder, parent, Path::new("."))?;
+            if let Some(pem) = private_ca {
+                bundles = bundles.with_private(pem, parent)?;
+            }
             environment::variables(url, &bundles, &|name| env::var_os(name))
         };
-        let variables = match variables_below(&folder) {
+        if private_ca.is_some() && temporary.is_none() {
+            temporary = Some(temporary_folder()?);
+        }
+        let parent = temporary.as_ref().map_or(&*folder, TempDir::path);
+        let variables = match variables_below(parent) {
             Err(_) if temporary.is_none() => {
                 variables_below(temporary.insert(temporary_folder()?).path())
             }

@@ -1,5 +1,5 @@
 use crate::lab::{APPLY, VAULT_TOKEN, Vault, Workspace, config, route_to};
-use crate::support::Ran;
+use crate::support::{Ran, Sandbox};
 
 #[test]
 fn real_provider_typo_is_found_with_vaults_own_document() {
@@ -59,6 +59,23 @@ fn inherited_vault_cacert_is_extended_and_trusted_upstream() {
     );
     Ran::of(command.env("VAULT_CACERT", vault.ca())).expect(0);
     assert!(workspace.read("r.jsonl").contains("min_encryption_versoin"));
+}
+
+#[test]
+fn vault_cacert_vouches_to_no_untapped_client_that_does_not_read_it() {
+    let (vault, workspace) = (Vault::start(), Sandbox::new());
+    let url = format!("https://vault.lab.test:{}/v1/sys/health", vault.port);
+    for (options, status) in [("", 60), ("--cacert $VAULT_CACERT", 0)] {
+        let mut command = workspace.tfwire(&["run", "--record", "r.jsonl", "--overwrite"]);
+        command
+            .args(route_to(vault.port, &[]))
+            .env("VAULT_CACERT", vault.ca());
+        Ran::of(command.args(["--", "sh", "-c", &format!("curl {options} {url}")])).expect(status);
+        assert_eq!(
+            workspace.read("r.jsonl").contains("/sys/health"),
+            status == 0
+        );
+    }
 }
 
 #[test]

@@ -88,13 +88,14 @@ impl Bundles {
         })
     }
 
-    /// That CA signs for the servers that only such a variable vouches for, so that a provider which does not
+    /// That CA signs for the servers that only such a variable vouches for, so that a client which does not
     /// read the variable still refuses them.
-    pub fn with_private(self, ca: CertificateDer<'static>, folder: &Path) -> Self {
-        Self {
+    pub fn with_private(self, pem: &str, folder: &Path) -> anyhow::Result<Self> {
+        let ca = tls::parse_certificates(pem, "")?.swap_remove(0);
+        Ok(Self {
             private: Some((ca, folder.join("bundles"))),
             ..self
-        }
+        })
     }
 
     /// Every variable that a child needs, given what `inherited` holds.

@@ -320,7 +320,7 @@ impl Tunnel {
             common_trust,
             ..
         } = &settings.network;
-        let may_have_roots = has_own_roots || (self.decided.is_some() && common_trust.is_some());
+        let may_have_roots = has_own_roots || (settings.is_for_command && common_trust.is_some());
         if host.approach.is_lenient {
             self.shared.untrusted_authority()
         } else if may_have_roots

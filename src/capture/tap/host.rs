@@ -173,7 +173,7 @@ impl Host {
                 crate::capture::proxy::USER,
                 &Environment::inherited(),
                 directory,
-                None,
+                hub,
             );
             invoked.proxy = proxied.unwrap_or_default();
         }

@@ -23,12 +23,8 @@ impl Launcher {
         if KnownProvider::of(&self.source).is_never_decrypted && !options.takes_all_traffic {
             return Ok(None);
         }
-        let mut variables = options.proxy_variables(
-            instance,
-            environment,
-            directory,
-            Some(&self.places.sockets),
-        )?;
+        let mut variables =
+            options.proxy_variables(instance, environment, directory, &self.places.sockets)?;
         let recorded = &options.recorded_variables;
         let given = (recorded.for_provider(&self.source))
             .filter(|(name, _)| recorded.override_own || environment.get(name).is_none());

@@ -69,8 +69,12 @@ impl Invocation<'_> {
             invoked = Invoked::Terraform;
         }
         if needs_proxy {
-            let proxy =
-                (self.options).proxy_variables(proxy::USER, environment, &parsed.directory, None);
+            let proxy = (self.options).proxy_variables(
+                proxy::USER,
+                environment,
+                &parsed.directory,
+                self.hub,
+            );
             let proxy = proxy
                 .inspect_err(|why| self.link.say_unproxied(self.name, why))
                 .unwrap_or_default();

@@ -54,7 +54,7 @@ impl TapOptions {
         user: &str,
         own: &Environment,
         directory: &Path,
-        hub_of_provider: Option<&Path>,
+        hub: &Path,
     ) -> anyhow::Result<Variables> {
         let parents = Parents::from_variables(|name| own.text(name), self.proxy.address)?;
         ensure!(
@@ -63,13 +63,8 @@ impl TapOptions {
                 .is_none_or(|ours| *ours == parents.addresses()),
             "it was given another proxy than tfwire was. Set HTTPS_PROXY and HTTP_PROXY before `tfwire run`, and not within it"
         );
-        let mut bundles = Bundles::new(&self.ca_folder, &self.bundle_folder, directory)?;
-        if let Some(hub) = hub_of_provider {
-            bundles = bundles.with_private(
-                tls::parse_certificates(&self.private_ca, "")?.swap_remove(0),
-                hub,
-            );
-        }
+        let bundles = Bundles::new(&self.ca_folder, &self.bundle_folder, directory)?
+            .with_private(&self.private_ca, hub)?;
         environment::variables(&self.proxy.url(user), &bundles, &|name| own.get(name))
     }
 
