@@ -1,6 +1,6 @@
 //! Where in the Terraform configuration a finding's attribute is written.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,8 @@ pub struct Sources {
     /// The folder that the recording belongs to.
     home: PathBuf,
     recorded: IndexSet<String>,
-    roots: Vec<Workspace>,
+    /// Finding them lists `home`, which may hold a whole suite.
+    roots: OnceCell<Vec<Workspace>>,
     /// For each file that has been named, the one that terragrunt copied it from, or else itself.
     originals: RefCell<HashMap<PathBuf, PathBuf>>,
 }
@@ -55,7 +56,7 @@ impl Configuration for Sources {
                 .filter_map(|provider| provider.folder.clone()),
         );
         if self.recorded.len() > known {
-            self.roots = workspaces(&self.recorded, &self.home);
+            self.roots.take();
         }
     }
 
@@ -141,17 +142,10 @@ fn changing_function(expression: &str, module: &Module, depth: usize) -> Option<
     })
 }
 
-fn workspaces(recorded: &IndexSet<String>, home: &Path) -> Vec<Workspace> {
-    roots::find(recorded, home)
-        .iter()
-        .map(|root| Workspace::at(root))
-        .collect()
-}
-
 impl Sources {
     pub fn new(home: &Path) -> Self {
         Self {
-            roots: workspaces(&IndexSet::new(), home),
+            roots: OnceCell::new(),
             home: home.to_owned(),
             recorded: IndexSet::new(),
             originals: RefCell::default(),
@@ -159,7 +153,14 @@ impl Sources {
     }
 
     pub fn into_roots(self) -> Vec<PathBuf> {
-        self.roots.into_iter().map(|own| own.root).collect()
+        roots::find(&self.recorded, &self.home)
+    }
+
+    fn roots(&self) -> &[Workspace] {
+        self.roots.get_or_init(|| {
+            let found = roots::find(&self.recorded, &self.home);
+            found.iter().map(|root| Workspace::at(root)).collect()
+        })
     }
 
     /// `caller` stands for it in the repository, if it is in a downloaded module.
@@ -199,9 +200,9 @@ impl Sources {
             let own = own.and_then(Path::parent).unwrap_or(&root.root);
             unit.is_some_and(|unit| own.ends_with(unit))
         };
-        let is_unit_known = self.roots.iter().any(|root| is_of_unit(&root));
+        let is_unit_known = self.roots().iter().any(|root| is_of_unit(&root));
         let roots = self
-            .roots
+            .roots()
             .iter()
             .filter(|root| !is_unit_known || is_of_unit(root));
         let mut answers = roots.filter_map(|root| self.in_root(root, &names, &read));
