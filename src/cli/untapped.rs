@@ -56,6 +56,10 @@ impl UntappedRuns {
 
     /// Has the values that were withheld recorded after all, or says why not.
     pub fn conclude(self, has_succeeded: bool, recorder: &Recorder) {
+        if !self.announced.is_empty() && !recorder.has_traffic() {
+            let message = "Terraform ran without the plugin tap, and no request came through. If an endpoint is on loopback, write it as `localhost.`";
+            recorder.emit(Event::Notice(Notice::of_gap(Gap::Traffic, message.into())));
+        }
         let has_succeeded =
             has_succeeded && (self.has_own_status || !recorder.has_withheld_failure());
         match self.learn_marks(has_succeeded, recorder) {

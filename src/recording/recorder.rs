@@ -41,6 +41,7 @@ struct State {
     redactor: Redactor,
     is_masked: bool,
     keeps_values: bool,
+    has_traffic: bool,
     held: Held,
     /// What `close` masks and writes in place of the line that starts there.
     originals: HashMap<u64, Event>,
@@ -69,6 +70,7 @@ impl Recorder {
             redactor,
             is_masked: header.redacted,
             keeps_values: false,
+            has_traffic: false,
             held: Held::default(),
             originals: HashMap::new(),
             superseded: HashSet::new(),
@@ -146,6 +148,10 @@ impl Recorder {
     /// Has nothing withheld for want of Terraform's marks.
     pub fn keep_values(&self) {
         self.state.lock().keeps_values = true;
+    }
+
+    pub fn has_traffic(&self) -> bool {
+        self.state.lock().has_traffic
     }
 
     pub fn has_withheld(&self) -> bool {
@@ -250,6 +256,7 @@ impl EventSink for Recorder {
                 state.withhold(Withholding::Everything);
             }
         }
+        state.has_traffic |= matches!(event, Event::Request(_));
         state.take_setup(&mut event);
         let due = state.follow_calls(&mut event);
         let flaw = state.hold(&event);

@@ -79,6 +79,21 @@ fn vault_cacert_vouches_to_no_untapped_client_that_does_not_read_it() {
 }
 
 #[test]
+fn an_untapped_run_that_goes_round_the_proxy_is_not_called_clean() {
+    let vault = Vault::start();
+    let address = format!("localhost:{}", vault.port);
+    let workspace = Workspace::new(&config("vault-typo").replace("vault.lab.test:18200", &address));
+    let mut command = workspace.through(&["run", "--no-tap"], &[], &APPLY);
+    let said = Ran::of(command.env("VAULT_CACERT", vault.ca()))
+        .expect(0)
+        .stderr;
+    assert!(
+        said.contains("`localhost.`") && !said.contains("no findings."),
+        "{said}"
+    );
+}
+
+#[test]
 fn localhost_is_captured_when_written_with_a_final_dot() {
     let vault = Vault::start();
     let address = format!("localhost.:{}", vault.port);
