@@ -190,17 +190,12 @@ fn an_apply_that_the_api_refuses() {
 #[test]
 fn ctrl_c_in_mid_apply() {
     let interrupt = in_mid_apply(|_, group| signal("INT", &format!("-{group}")));
-    let (ran, workspace) = compare(
-        &pause_after_policy(),
-        &APPLY,
-        |_| {},
-        |workspace, command| {
-            let mut ran = interrupt(workspace, command);
-            // Whether the provisioner dies of the signal or is cancelled first is a race in Terraform.
-            ran.stderr.clear();
-            ran
-        },
+    // A provisioner that died of the signal could end the apply before Terraform has heeded it.
+    let resources = pause_after_policy().replace(
+        "command = \"",
+        "interpreter = [\"sh\", \"-c\"]\n command = \"trap '' INT; ",
     );
+    let (ran, workspace) = compare(&resources, &APPLY, |_| {}, interrupt);
     assert!(ran.expect(1).stdout.contains("Gracefully shutting down"));
     assert_eq!(tapped(&workspace), ["vault_policy.a"]);
 }
