@@ -5,8 +5,7 @@ use std::cell::RefCell;
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::evidence::run::{self, Run};
 use crate::diagnosis::links::history::History;
-use crate::model::resource::PastOutcome;
-use crate::model::resource::{Phase, Remembered, ResourceChange};
+use crate::model::resource::{PastOutcome, Phase, Remembered, ResourceChange};
 use crate::model::traffic::Traffic;
 
 /// Whether the run plans a change of a resource that exists, which the past may explain.

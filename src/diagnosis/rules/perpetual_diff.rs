@@ -26,7 +26,7 @@ stored       rule.0.priority = 1",
     next_step: "\
 Compare the steps above. `tfwire show --resource`, with its address, has the exchanges.",
     of_call: Some(detect_recomputed),
-step: Step::Stored,
+    step: Step::Stored,
     is_fallback: true,
     ..Definition::BLANK
 };

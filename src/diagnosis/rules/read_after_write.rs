@@ -31,6 +31,8 @@ provider to retry this read.",
     ..Definition::BLANK
 };
 
+const ELSEWHERE: &str = "The provider looks for it in another place than it put it. Report it.";
+
 fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
     let create = incident.created_by.filter(|_| {
         incident.matters()
@@ -50,7 +52,7 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
         None if let Some(parameter) = lost_parameter(evidence, create, incident.digest) => (
             Blame::Provider,
             format!("{asked} lacks `{parameter}`, with which {made} had just created the object"),
-            "The provider looks for it in another place than it put it. Report it.",
+            ELSEWHERE,
         ),
         None if let Some((name, [then, now])) =
             changed_parameter(evidence, create, incident.digest) =>
@@ -60,7 +62,7 @@ fn detect(evidence: &Evidence, incident: &Incident) -> Option<Finding> {
                 format!(
                     "{asked} has `{name}={now}`, and {made} had just created the object with `{name}={then}`"
                 ),
-                "The provider looks for it in another place than it put it. Report it.",
+                ELSEWHERE,
             )
         }
         None => (

@@ -8,10 +8,9 @@ use crate::diagnosis::failures::contract;
 use crate::diagnosis::fields::{Field, Origin};
 use crate::diagnosis::finding::Blame::{self, Api, Config, Provider, Unknown};
 use crate::diagnosis::links::{Basis, Link};
-use crate::diagnosis::vocabulary::PROSE;
-use crate::diagnosis::vocabulary::UNDECODABLE;
 use crate::diagnosis::vocabulary::{
-    ASKS_FOR_TYPE, CREDENTIALS, EXISTS, EXPIRED, NEEDED, UNKNOWN_FIELD, WRONG_TYPE,
+    ASKS_FOR_TYPE, CREDENTIALS, EXISTS, EXPIRED, NEEDED, PROSE, UNDECODABLE, UNKNOWN_FIELD,
+    WRONG_TYPE,
 };
 use crate::diagnosis::vocabulary::{EXPLICIT_DENY, QUOTA};
 use crate::model::resource::Mode;
