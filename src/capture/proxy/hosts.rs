@@ -116,9 +116,7 @@ impl TunnelReason {
             Self::ClientCertificate => format!(
                 "it asks for a client certificate. To decrypt it, pass --client-cert {host}=FILE, or {host}=none if the client has none."
             ),
-            Self::PrivateCa => {
-                "a provider does not trust the CA that signed its certificate.".into()
-            }
+            Self::PrivateCa => "a client does not trust the CA that signed its certificate.".into(),
             Self::ClientRefused => format!(
                 "a client refused tfwire's certificate. To decrypt it, make the client trust the CA (see `tfwire ca trust`); to spare the failed first call, pass --passthrough {host}."
             ),
